@@ -1,0 +1,105 @@
+/* Contexts and what belongs to them: errors, scopes, the memory pool and counters. */
+#ifndef QUERN_CONTEXT_H
+#define QUERN_CONTEXT_H
+
+#include <quern/types.h>
+
+typedef enum qn_context_flags {
+    QN_NO_POOL = 1,       /* give each buffer back to the driver as soon as it is free */
+    QN_NO_DISK_CACHE = 2, /* neither read nor write compiled programs on disk */
+    QN_CONTRACT = 4,      /* let a*b + c become one multiply-add, which rounds once */
+    QN_REPEATABLE = 8,    /* float scans and scatter-adds give the same bits on every run */
+    QN_PORTABLE = 16      /* use no fast path that rests on one driver's behaviour */
+} qn_context_flags;
+
+/* Set `size` to sizeof(qn_context_options); any other field left at zero takes its default. */
+typedef struct qn_context_options {
+    size_t size;
+    const char *device;    /* a selector, as for qn_open */
+    const char *cache_dir; /* default: $QUERN_CACHE_DIR, else $XDG_CACHE_HOME/quern */
+    uint64_t pool_limit;   /* most bytes kept free for reuse; default: a share of the device */
+    uint64_t memory_limit; /* most bytes held at all; default: the device's memory */
+    uint32_t flags;        /* qn_context_flags */
+} qn_context_options;
+
+/* Opens a context. `selector` is an index, "gpu", "cpu", "accelerator" or part of a device's or
+ * platform's name in any letter case. NULL or "" means $QUERN_DEVICE, and without that the most
+ * capable device of all platforms. A failed open returns a context that holds the reason, and
+ * keeps it; close it like any other. Only a host with no memory left gives NULL, which every
+ * function accepts. */
+QN_API qn_context *qn_open(const char *selector);
+QN_API qn_context *qn_open_with(const qn_context_options *options);
+
+/* A context is used by one thread at a time. A sibling, for another thread, has its own queue,
+ * handles, pool and error, and shares the OpenCL context and compiled programs. This call is safe
+ * while another thread uses `ctx`. Siblings close in any order. */
+QN_API qn_context *qn_open_sibling(qn_context *ctx);
+
+/* Waits for the device and releases everything. Returns the context's error, and prints it to
+ * standard error if nobody has read it. */
+QN_API qn_status qn_close(qn_context *ctx);
+
+/* Waits for all work that has been started. It starts none: see qn_eval. */
+QN_API qn_status qn_finish(qn_context *ctx);
+
+/* The first error sticks: until it is cleared, calls do nothing and return empty handles, though
+ * releases still run. The message is "" without an error, and lives until the error is cleared. */
+QN_API qn_status qn_error(qn_context *ctx);
+QN_API const char *qn_error_message(qn_context *ctx);
+QN_API void qn_error_clear(qn_context *ctx);
+
+/* Raises an error of your own, from a callback for instance. An earlier error stays. */
+QN_API void qn_error_raise(qn_context *ctx, qn_status status, const char *message);
+
+/* Has `callback` told of each error as it is raised; that counts as reading it. The callback must
+ * return, and must not call into the context. NULL removes it. */
+typedef void (*qn_error_callback)(qn_status status, const char *message, void *user);
+QN_API void qn_error_observe(qn_context *ctx, qn_error_callback callback, void *user);
+
+/* Results belong to the innermost open scope, and the context is the outermost one. */
+QN_API qn_scope qn_scope_begin(qn_context *ctx);
+/* Releases what the scope holds and ends the scopes inside it. The scope stays open. */
+QN_API void qn_scope_reset(qn_scope scope);
+/* Ends the scope and those inside it. */
+QN_API void qn_scope_end(qn_scope scope);
+/* Ends the scope and those inside it, and passes `result` to the scope around it. */
+QN_API qn_array qn_scope_return(qn_scope scope, qn_array result);
+
+/* Moves a handle to the context, where it lives until qn_free or qn_close. */
+QN_API qn_array qn_keep(qn_array a);
+/* Releases a handle early. Pending results that use the array are not harmed, and an empty handle
+ * is ignored. */
+QN_API void qn_free(qn_array a);
+/* The context of a handle, even of an empty or released one. */
+QN_API qn_context *qn_context_of(qn_array a);
+
+/* Set `size` to sizeof(qn_stats) before asking for them. */
+typedef struct qn_stats {
+    size_t size;
+    uint64_t launches;
+    uint64_t compiles;  /* programs built from source */
+    uint64_t disk_hits; /* programs loaded from the disk cache */
+    uint64_t live_handles;
+    uint64_t live_bytes;   /* device memory in use */
+    uint64_t pooled_bytes; /* device memory kept free for reuse */
+    uint64_t peak_bytes;   /* the most that was in use at once */
+    uint64_t allocations;  /* buffers taken from the driver */
+    uint64_t pool_hits;    /* buffers taken from the pool */
+    uint64_t uploaded_bytes;
+    uint64_t downloaded_bytes;
+} qn_stats;
+
+/* Reads the context's counters; works after an error too. */
+QN_API qn_status qn_context_stats(qn_context *ctx, qn_stats *stats);
+/* Sets the counts of events to zero, and the peak to the bytes now in use. */
+QN_API void qn_context_reset_stats(qn_context *ctx);
+
+/* Gives pooled buffers back to the driver until at most `keep_bytes` remain. */
+QN_API void qn_pool_trim(qn_context *ctx, uint64_t keep_bytes);
+
+/* Between these calls each launch is noted. The second returns the list of launches followed by
+ * the source of their kernels, as text that belongs to the innermost scope. */
+QN_API void qn_explain_begin(qn_context *ctx);
+QN_API const char *qn_explain_end(qn_context *ctx);
+
+#endif

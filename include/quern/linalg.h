@@ -1,0 +1,20 @@
+/* Products and norms. */
+#ifndef QUERN_LINALG_H
+#define QUERN_LINALG_H
+
+#include <quern/types.h>
+
+/* NumPy's `a @ b`. With a vector on either side it is lazy, and fuses like a reduction. */
+QN_API qn_array qn_matmul(qn_array a, qn_array b);
+/* NumPy's dot: sums over the last axis of `a` and the last but one (or only) axis of `b`. */
+QN_API qn_array qn_dot(qn_array a, qn_array b);
+/* sum(conj(a) * b) over all elements of two arrays of one size. */
+QN_API qn_array qn_vdot(qn_array a, qn_array b);
+
+/* The square root of the sum of all squares, scaled so that it neither overflows nor vanishes. */
+QN_API qn_array qn_norm(qn_array a);
+/* The vector norm of any `order` (1, 2, INFINITY, ...), with the elements along `axes` as the
+ * vector. Over two axes, order 2 is therefore the Frobenius norm. */
+QN_API qn_array qn_norm_axes(qn_array a, qn_axes axes, double order);
+
+#endif

@@ -1,0 +1,18 @@
+/* Quern: array computing for C on any OpenCL device. This header brings in every topic. */
+#ifndef QUERN_QUERN_H
+#define QUERN_QUERN_H
+
+#include <quern/argument.h>
+#include <quern/array.h>
+#include <quern/cache.h>
+#include <quern/context.h>
+#include <quern/device.h>
+#include <quern/elementwise.h>
+#include <quern/file.h>
+#include <quern/formula.h>
+#include <quern/linalg.h>
+#include <quern/reduce.h>
+#include <quern/types.h>
+#include <quern/view.h>
+
+#endif

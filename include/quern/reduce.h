@@ -1,0 +1,67 @@
+/* Reductions over a whole array, or with the _axes forms over any set of its axes.
+ *
+ * All are lazy: the work that makes `a` runs inside the same kernel. One device gives the same
+ * bits on every run. qn_keepdims(axes) keeps the reduced axes with length 1. */
+#ifndef QUERN_REDUCE_H
+#define QUERN_REDUCE_H
+
+#include <quern/types.h>
+
+/* Integers accumulate in 64 bits, and floats in blocks. An empty sum is 0, and a product 1. */
+QN_API qn_array qn_sum(qn_array a);
+QN_API qn_array qn_sum_axes(qn_array a, qn_axes axes);
+QN_API qn_array qn_prod(qn_array a);
+QN_API qn_array qn_prod_axes(qn_array a, qn_axes axes);
+
+/* A NaN wins. Over no elements these are errors. */
+QN_API qn_array qn_min(qn_array a);
+QN_API qn_array qn_min_axes(qn_array a, qn_axes axes);
+QN_API qn_array qn_max(qn_array a);
+QN_API qn_array qn_max_axes(qn_array a, qn_axes axes);
+
+/* The first place of the extreme, counted in row order over the reduced axes. */
+QN_API qn_array qn_argmin(qn_array a);
+QN_API qn_array qn_argmin_axes(qn_array a, qn_axes axes);
+QN_API qn_array qn_argmax(qn_array a);
+QN_API qn_array qn_argmax_axes(qn_array a, qn_axes axes);
+
+QN_API qn_array qn_any(qn_array a);
+QN_API qn_array qn_any_axes(qn_array a, qn_axes axes);
+QN_API qn_array qn_all(qn_array a);
+QN_API qn_array qn_all_axes(qn_array a, qn_axes axes);
+QN_API qn_array qn_count_nonzero(qn_array a);
+QN_API qn_array qn_count_nonzero_axes(qn_array a, qn_axes axes);
+
+/* The variance is taken about the mean in a second pass, and divided by the count less `ddof`. */
+QN_API qn_array qn_mean(qn_array a);
+QN_API qn_array qn_mean_axes(qn_array a, qn_axes axes);
+QN_API qn_array qn_var(qn_array a);
+QN_API qn_array qn_var_axes(qn_array a, qn_axes axes, double ddof);
+QN_API qn_array qn_std(qn_array a);
+QN_API qn_array qn_std_axes(qn_array a, qn_axes axes, double ddof);
+
+/* These leave NaN out. Where nothing remains, a sum is 0, a product 1, a place an error at the
+ * next read, and the rest NaN. */
+QN_API qn_array qn_nansum(qn_array a);
+QN_API qn_array qn_nansum_axes(qn_array a, qn_axes axes);
+QN_API qn_array qn_nanprod(qn_array a);
+QN_API qn_array qn_nanprod_axes(qn_array a, qn_axes axes);
+QN_API qn_array qn_nanmin(qn_array a);
+QN_API qn_array qn_nanmin_axes(qn_array a, qn_axes axes);
+QN_API qn_array qn_nanmax(qn_array a);
+QN_API qn_array qn_nanmax_axes(qn_array a, qn_axes axes);
+QN_API qn_array qn_nanargmin(qn_array a);
+QN_API qn_array qn_nanargmin_axes(qn_array a, qn_axes axes);
+QN_API qn_array qn_nanargmax(qn_array a);
+QN_API qn_array qn_nanargmax_axes(qn_array a, qn_axes axes);
+QN_API qn_array qn_nanmean(qn_array a);
+QN_API qn_array qn_nanmean_axes(qn_array a, qn_axes axes);
+QN_API qn_array qn_nanvar(qn_array a);
+QN_API qn_array qn_nanvar_axes(qn_array a, qn_axes axes, double ddof);
+QN_API qn_array qn_nanstd(qn_array a);
+QN_API qn_array qn_nanstd_axes(qn_array a, qn_axes axes, double ddof);
+
+/* Whether qn_isclose holds everywhere. */
+QN_API qn_array qn_allclose(qn_array a, qn_array b, double rtol, double atol);
+
+#endif

@@ -1,0 +1,158 @@
+/* Lists the devices of all platforms and picks one. */
+#include "base/memory.h"
+#include "base/text.h"
+#include "driver/device.h"
+#include "driver/opencl.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_PLATFORMS = 32, MOST_DEVICES = 64 };
+
+/* PoCL and the ocl-icd loader set themselves up in the first query, and a second thread that asks
+ * meanwhile is told that there is no device. */
+static pthread_mutex_t listing = PTHREAD_MUTEX_INITIALIZER;
+
+static int find_ids(cl_device_id *ids, cl_uint *platform_count)
+{
+    cl_platform_id platforms[MOST_PLATFORMS];
+    int count = 0;
+    pthread_mutex_lock(&listing);
+    if (qi_cl.clGetPlatformIDs(MOST_PLATFORMS, platforms, platform_count) != CL_SUCCESS)
+        *platform_count = 0;
+    for (cl_uint i = 0; i < *platform_count && i < MOST_PLATFORMS && count < MOST_DEVICES; i++) {
+        cl_uint found = 0;
+        if (qi_cl.clGetDeviceIDs(platforms[i], CL_DEVICE_TYPE_ALL, (cl_uint)(MOST_DEVICES - count),
+                                 ids + count, &found) == CL_SUCCESS)
+            count = (int)qi_min(MOST_DEVICES, count + (int64_t)found);
+    }
+    pthread_mutex_unlock(&listing);
+    return count;
+}
+
+bool qi_device_list(qi_device **devices, int *count, qi_error *error)
+{
+    *devices = NULL;
+    *count = 0;
+    if (!qi_cl_load())
+        return qi_error_set(error, QN_ERROR_NO_DEVICE,
+                            "no OpenCL loader (libOpenCL.so.1) is installed. On Debian or Ubuntu: "
+                            "sudo apt install ocl-icd-libopencl1 pocl-opencl-icd");
+    cl_device_id ids[MOST_DEVICES];
+    cl_uint platforms = 0;
+    int found = find_ids(ids, &platforms);
+    qi_device *list = calloc((size_t)found + 1, sizeof *list);
+    if (!list)
+        return qi_error_set(error, QN_ERROR_MEMORY, "out of host memory");
+    for (int i = 0; i < found; i++) {
+        if (qi_device_read(ids[i], &list[*count])) {
+            list[*count].info.index = *count;
+            ++*count;
+        }
+    }
+    if (*count) {
+        *devices = list;
+        return true;
+    }
+    free(list);
+    return qi_error_set(error, QN_ERROR_NO_DEVICE,
+                        "%s. Install your GPU's OpenCL driver, or PoCL to run on the CPU. On Debian "
+                        "or Ubuntu: sudo apt install pocl-opencl-icd",
+                        platforms ? "the installed OpenCL drivers offer no device"
+                                  : "no OpenCL driver is installed");
+}
+
+/* Orders devices by class first, since clock and unit counts do not compare across classes. */
+static double capability(const qi_device *device)
+{
+    const qn_device_info *info = &device->info;
+    bool emulated = device->driver == QI_DRIVER_OCLGRIND || strstr(info->name, "llvmpipe");
+    bool discrete = !(info->features & QN_HAS_HOST_MEMORY);
+    int tier = emulated                              ? 0
+               : info->kind == QN_DEVICE_GPU         ? 3 + discrete
+               : info->kind == QN_DEVICE_ACCELERATOR ? 1
+                                                     : 2;
+    return tier * 1e12 + (double)info->compute_units * (info->clock_mhz + 1);
+}
+
+static bool matches(const qi_device *device, const char *selector)
+{
+    const qn_device_info *info = &device->info;
+    if (!*selector)
+        return true;
+    if (!selector[strspn(selector, "0123456789")] && strlen(selector) <= 2)
+        return strtol(selector, NULL, 10) == info->index;
+    if (qi_equal_folded(selector, "gpu"))
+        return info->kind == QN_DEVICE_GPU;
+    if (qi_equal_folded(selector, "cpu"))
+        return info->kind == QN_DEVICE_CPU;
+    if (qi_equal_folded(selector, "accelerator"))
+        return info->kind == QN_DEVICE_ACCELERATOR;
+    if (qi_equal_folded(selector, "pocl"))
+        return device->driver == QI_DRIVER_POCL;
+    return qi_contains_folded(info->name, selector) || qi_contains_folded(info->platform, selector);
+}
+
+bool qi_device_select(const char *selector, qi_device *device, qi_error *error)
+{
+    bool from_environment = !selector || !*selector;
+    if (from_environment)
+        selector = getenv("QUERN_DEVICE");
+    if (!selector)
+        selector = "";
+    qi_device *devices;
+    int count, best = -1;
+    if (!qi_device_list(&devices, &count, error))
+        return false;
+    for (int i = 0; i < count; i++)
+        if (matches(&devices[i], selector) &&
+            (best < 0 || capability(&devices[i]) > capability(&devices[best])))
+            best = i;
+    if (best >= 0) {
+        *device = devices[best];
+    } else {
+        qi_text names = {0};
+        for (int i = 0; i < count; i++)
+            qi_text_add(&names, "%s%d: %s", i ? "; " : "", i, devices[i].info.name);
+        qi_error_write(error, QN_ERROR_NO_DEVICE, "no device matches '%.100s'%s (there are %s)",
+                       selector, from_environment ? " from QUERN_DEVICE" : "",
+                       qi_text_string(&names));
+        qi_text_free(&names);
+    }
+    free(devices);
+    return best >= 0;
+}
+
+int qn_device_count(void)
+{
+    qi_device *devices;
+    qi_error error;
+    int count;
+    qi_device_list(&devices, &count, &error);
+    free(devices);
+    return count;
+}
+
+int qn_device_find(const char *selector)
+{
+    qi_device device;
+    qi_error error;
+    return qi_device_select(selector, &device, &error) ? device.info.index : -1;
+}
+
+qn_status qn_device_describe(int index, qn_device_info *info)
+{
+    qi_device *devices;
+    qi_error error;
+    int count;
+    if (!qi_device_list(&devices, &count, &error))
+        return error.status;
+    qn_status status = QN_OK;
+    if (index < 0 || index >= count)
+        status = QN_ERROR_NO_DEVICE;
+    else if (!qi_result_write(info, &devices[index].info, sizeof *info))
+        status = QN_ERROR_ARGUMENT;
+    free(devices);
+    return status;
+}

@@ -1,0 +1,107 @@
+/* The inside of a context, and how a public function enters it and fails.
+ *
+ * An inner function that takes a context raises its own errors on it, and returns false or NULL. */
+#ifndef QI_RUNTIME_CONTEXT_H
+#define QI_RUNTIME_CONTEXT_H
+
+#include "base/text.h"
+#include "driver/device.h"
+#include "runtime/handles.h"
+#include "runtime/pool.h"
+#include "runtime/program.h"
+
+#include <quern/context.h>
+
+/* What a message says about where it arose. */
+typedef struct qi_place {
+    const char *operation; /* static text */
+    bool pinned;           /* public functions that are called now keep that name */
+    const char *file;
+    int line;
+    const char *formula;
+    int offset; /* in the formula */
+} qi_place;
+
+/* State that a module keeps for as long as the context lives. */
+typedef struct qi_attachment {
+    const void *key;
+    void *state;
+    void (*destroy)(void *state);
+    struct qi_attachment *next;
+} qi_attachment;
+
+struct qn_context {
+    qn_status status;
+    bool error_read;
+    bool opened;
+    qi_text message;
+    qi_place place;
+    qn_error_callback observer;
+    void *observer_user;
+
+    const volatile char *alive; /* reads 0 in a forked child; NULL where the system cannot do that */
+    long process;
+
+    uint32_t flags; /* qn_context_flags */
+    qi_device device;
+    qi_family *family;
+    qi_cl_queue queue;
+    int unfinished; /* commands since the queue was last known to be empty */
+    qi_buffer *faults;
+    bool faults_armed; /* a kernel may have written to `faults` since the last look */
+
+    qi_handles handles;
+    qi_pool pool;
+    qi_kernels kernels;
+    qi_attachment *attachments;
+    qn_stats stats;
+
+    bool explaining;
+    qi_text explained_launches;
+    qi_text explained_sources;
+};
+
+void qi_raise(qn_context *ctx, qn_status status, const char *format, ...) QI_PRINTF(3, 4);
+/* Raises an error, unless one is there already, and is false. The place goes in front. */
+#define qi_fail(...) (qi_raise(__VA_ARGS__), qi_false())
+#define qi_fail_with(ctx, error) qi_fail(ctx, (error)->status, "%s", (error)->message)
+#define qi_fail_memory(ctx) qi_fail(ctx, QN_ERROR_MEMORY, "out of host memory")
+/* True for code 0. Otherwise it raises "<doing> failed on <device>: <code>". */
+bool qi_check_cl(qn_context *ctx, int code, const char *doing);
+
+/* Whether this process opened the context, and is not a forked child of the one that did. */
+bool qi_is_own_process(const qn_context *ctx);
+
+/* Starts a public function: names it in messages, and says whether it may go on. */
+bool qi_enter(qn_context *ctx, const char *operation);
+
+static inline qn_status qi_status(const qn_context *ctx)
+{
+    return ctx ? ctx->status : QN_ERROR_HANDLE;
+}
+
+/* Reads a caller's size-prefixed options, which may be NULL, or raises the error. */
+bool qi_read_options(qn_context *ctx, void *ours, size_t our_size, const void *theirs);
+/* Gives a caller's size-prefixed struct our result, or raises the error. */
+bool qi_write_result(qn_context *ctx, void *theirs, const void *ours, size_t our_size);
+
+/* The state kept under `key`, the address of one of the module's statics. The first call makes
+ * `size` zeroed bytes. At qn_close, with the queue finished, `destroy` (which may be NULL) releases
+ * what the state holds. */
+void *qi_attached(qn_context *ctx, const void *key, size_t size, void (*destroy)(void *state));
+
+/* Waits for the queue, then reports any fault that a kernel found. */
+bool qi_finish(qn_context *ctx);
+/* Counts a queued command, and waits now and then so that they cannot pile up. */
+bool qi_count_command(qn_context *ctx);
+
+/* The buffer of one int to which the kernel about to be launched may write a qi_fault. */
+qi_buffer *qi_fault_buffer(qn_context *ctx);
+bool qi_check_faults(qn_context *ctx);
+
+/* `dtype`, or its 32-bit stand-in where the device lacks it. */
+qn_dtype qi_fit(const qn_context *ctx, qn_dtype dtype);
+/* Refuses a value that is no type, and a type that the device lacks. */
+bool qi_check_dtype(qn_context *ctx, qn_dtype dtype);
+
+#endif

@@ -1,0 +1,118 @@
+/* The one path by which kernels get their arguments and are launched. */
+#include "runtime/launch.h"
+
+#include "runtime/explain.h"
+
+#include <string.h>
+
+static void add(qi_arguments *args, qi_argument argument)
+{
+    if (args->count < QI_MAX_ARGUMENTS)
+        args->list[args->count] = argument;
+    args->count++;
+}
+
+void qi_arg_buffer(qi_arguments *args, const qi_buffer *buffer)
+{
+    add(args, (qi_argument){{QI_ARGUMENT_BUFFER, sizeof(qi_cl_memory), {buffer ? buffer->serial : 0}},
+                            buffer ? &buffer->memory : NULL});
+}
+
+void qi_arg_local(qi_arguments *args, size_t bytes)
+{
+    add(args, (qi_argument){{QI_ARGUMENT_LOCAL, (uint32_t)bytes}});
+}
+
+void qi_arg_handle(qi_arguments *args, const void *handle, size_t bytes)
+{
+    add(args, (qi_argument){{QI_ARGUMENT_BORROWED, (uint32_t)bytes}, handle});
+}
+
+void qi_arg_value(qi_arguments *args, const void *value, size_t bytes)
+{
+    qi_argument argument = {{QI_ARGUMENT_VALUE, (uint32_t)bytes}};
+    if (bytes > sizeof argument.bound.words) {
+        qi_arg_handle(args, value, bytes);
+        return;
+    }
+    memcpy(argument.bound.words, value, bytes);
+    add(args, argument);
+}
+
+void qi_arg_scalar(qi_arguments *args, qi_scalar value)
+{
+    char element[16];
+    value.dtype = qi_computed_as(value.dtype);
+    qi_scalar_store(value, element);
+    qi_arg_value(args, element, qi_types[value.dtype].size);
+}
+
+void qi_arg_int(qi_arguments *args, int32_t value)
+{
+    qi_arg_value(args, &value, sizeof value);
+}
+
+void qi_arg_index(qi_arguments *args, int64_t value, bool wide)
+{
+    if (wide)
+        qi_arg_value(args, &value, sizeof value);
+    else
+        qi_arg_int(args, (int32_t)value);
+}
+
+/* Sets the arguments that differ from those of the kernel's last launch. */
+static bool bind(qn_context *ctx, qi_kernel *kernel, const qi_arguments *args)
+{
+    size_t count = (size_t)args->count;
+    if (count > QI_MAX_ARGUMENTS)
+        return qi_fail(ctx, QN_ERROR_LIMIT, "kernel '%s' has more than %d arguments", kernel->name,
+                       QI_MAX_ARGUMENTS);
+    if (kernel->bound_count < count) {
+        qi_bound *bound = qi_grow(kernel->bound, &kernel->bound_capacity, count, sizeof *bound);
+        if (!bound)
+            return qi_fail_memory(ctx);
+        memset(bound, 0, count * sizeof *bound);
+        kernel->bound = bound;
+        kernel->bound_count = count;
+    }
+    for (unsigned i = 0; i < count; i++) {
+        const qi_bound *next = &args->list[i].bound;
+        if (next->kind != QI_ARGUMENT_BORROWED && memcmp(next, &kernel->bound[i], sizeof *next) == 0)
+            continue;
+        const void *value = next->kind == QI_ARGUMENT_VALUE ? next->words : args->list[i].data;
+        int code = qi_cl_set_argument(kernel->handle, i, next->bytes, value);
+        kernel->bound[i] = code ? (qi_bound){QI_ARGUMENT_UNSET} : *next;
+        if (code) {
+            char doing[160];
+            qi_print(doing, sizeof doing, "setting argument %u of '%s'", i + 1, kernel->name);
+            return qi_check_cl(ctx, code, doing);
+        }
+    }
+    return true;
+}
+
+bool qi_launch(qn_context *ctx, qi_kernel *kernel, const qi_grid *grid, const qi_arguments *args)
+{
+    bool shifted = false;
+    for (unsigned i = 0; i < grid->rank; i++) {
+        if (!grid->items[i])
+            return true;
+        shifted |= grid->offset[i] != 0;
+    }
+    if (!bind(ctx, kernel, args))
+        return false;
+    int code;
+    do
+        code = qi_cl_launch(ctx->queue, kernel->handle, grid->rank, shifted ? grid->offset : NULL,
+                            grid->items, grid->group[0] ? grid->group : NULL, NULL);
+    while (qi_pool_drained_for(ctx, code));
+    if (code) {
+        char doing[160];
+        qi_print(doing, sizeof doing, "launching '%s'", kernel->name);
+        return qi_check_memory(ctx, code, doing);
+    }
+    ctx->stats.launches++;
+    if (ctx->explaining)
+        qi_explain_launch(ctx, kernel, grid);
+    return qi_count_command(ctx);
+}

@@ -1,0 +1,58 @@
+/* The one path by which kernels get their arguments and are launched. */
+#ifndef QI_RUNTIME_LAUNCH_H
+#define QI_RUNTIME_LAUNCH_H
+
+#include "base/scalar.h"
+#include "runtime/context.h"
+
+enum { QI_MAX_ARGUMENTS = 256 };
+
+typedef enum qi_argument_kind {
+    QI_ARGUMENT_UNSET,
+    QI_ARGUMENT_VALUE,  /* up to 16 bytes, held in `words` */
+    QI_ARGUMENT_BUFFER, /* `words` holds the buffer's serial */
+    QI_ARGUMENT_LOCAL,
+    QI_ARGUMENT_BORROWED /* bytes at `data`, set afresh at each launch */
+} qi_argument_kind;
+
+typedef struct qi_argument {
+    qi_bound bound;
+    const void *data;
+} qi_argument;
+
+/* Large, so start one with `args.count = 0` and not with an initialiser. */
+typedef struct qi_arguments {
+    int count; /* past QI_MAX_ARGUMENTS the launch is refused */
+    qi_argument list[QI_MAX_ARGUMENTS];
+} qi_arguments;
+
+/* Each adds the kernel's next argument. A NULL buffer is a null pointer. */
+void qi_arg_buffer(qi_arguments *args, const qi_buffer *buffer);
+void qi_arg_local(qi_arguments *args, size_t bytes);
+/* Copies up to 16 bytes, and borrows more until the launch. */
+void qi_arg_value(qi_arguments *args, const void *value, size_t bytes);
+/* Borrows an OpenCL handle, such as an image or a sampler, until the launch. */
+void qi_arg_handle(qi_arguments *args, const void *handle, size_t bytes);
+/* In the type that kernels compute in: a float16 goes as a float. */
+void qi_arg_scalar(qi_arguments *args, qi_scalar value);
+void qi_arg_int(qi_arguments *args, int32_t value);
+/* A `long` if `wide`, and otherwise an `int`. */
+void qi_arg_index(qi_arguments *args, int64_t value, bool wide);
+
+/* Counted in work-items, x first. A zero `group[0]` leaves the group size to the driver. */
+typedef struct qi_grid {
+    unsigned rank;
+    size_t items[3];
+    size_t group[3];
+    size_t offset[3];
+} qi_grid;
+
+static inline qi_grid qi_grid_of_groups(int64_t groups, int64_t group_size)
+{
+    return (qi_grid){1, {(size_t)(groups * group_size)}, {(size_t)group_size}};
+}
+
+/* Queues the kernel. A grid without work-items does nothing. */
+bool qi_launch(qn_context *ctx, qi_kernel *kernel, const qi_grid *grid, const qi_arguments *args);
+
+#endif

@@ -1,0 +1,78 @@
+/* Waiting for the device, and the faults that kernels report. */
+#include "base/fault.h"
+#include "runtime/context.h"
+
+enum { FLUSH_EVERY = 32, MOST_UNFINISHED = 4096 };
+
+static const struct {
+    qn_status status;
+    const char *message;
+} FAULTS[QI_FAULT_END] = {
+    [QI_FAULT_NONE] = {QN_ERROR_DEVICE, "an unknown fault"},
+    [QI_FAULT_INDEX] = {QN_ERROR_INDEX, "an index out of range"},
+    [QI_FAULT_NEGATIVE_POWER] = {QN_ERROR_ARGUMENT,
+                                 "an integer raised to a negative power; convert it to a float"},
+    [QI_FAULT_ALL_NAN] = {QN_ERROR_ARGUMENT, "nothing but NaN where nanargmin or nanargmax looked"},
+};
+
+static bool clear_faults(qn_context *ctx)
+{
+    const int32_t none = QI_FAULT_NONE;
+    return qi_check_cl(ctx, qi_cl_write(ctx->queue, ctx->faults->memory, 0, sizeof none, &none, NULL),
+                       "writing to the device");
+}
+
+qi_buffer *qi_fault_buffer(qn_context *ctx)
+{
+    if (!ctx->faults) {
+        ctx->faults = qi_buffer_create(ctx, sizeof(int32_t), "the context");
+        if (ctx->faults && !clear_faults(ctx)) {
+            qi_buffer_release(ctx->faults);
+            ctx->faults = NULL;
+        }
+    }
+    ctx->faults_armed = ctx->faults != NULL;
+    return ctx->faults;
+}
+
+bool qi_check_faults(qn_context *ctx)
+{
+    int32_t fault = QI_FAULT_NONE;
+    if (!ctx->faults_armed)
+        return true;
+    if (!qi_check_cl(ctx, qi_cl_read(ctx->queue, ctx->faults->memory, 0, sizeof fault, &fault, NULL),
+                     "reading from the device") ||
+        (fault && !clear_faults(ctx)))
+        return false;
+    ctx->faults_armed = false;
+    int row = fault > 0 && fault < QI_FAULT_END ? fault : QI_FAULT_NONE;
+    return !fault || qi_fail(ctx, FAULTS[row].status, "the device found %s", FAULTS[row].message);
+}
+
+static bool wait_for_queue(qn_context *ctx)
+{
+    ctx->unfinished = 0;
+    return qi_check_cl(ctx, qi_cl_finish(ctx->queue), "waiting for queued work");
+}
+
+bool qi_finish(qn_context *ctx)
+{
+    return wait_for_queue(ctx) && qi_check_faults(ctx);
+}
+
+bool qi_count_command(qn_context *ctx)
+{
+    if (++ctx->unfinished >= MOST_UNFINISHED)
+        return wait_for_queue(ctx);
+    /* A driver may sit on commands until a flush, though NVIDIA's and PoCL start them at once. */
+    bool eager = ctx->device.driver == QI_DRIVER_NVIDIA || ctx->device.driver == QI_DRIVER_POCL;
+    return eager || ctx->unfinished % FLUSH_EVERY != 1 ||
+           qi_check_cl(ctx, qi_cl_flush(ctx->queue), "starting queued work");
+}
+
+qn_status qn_finish(qn_context *ctx)
+{
+    if (qi_enter(ctx, __func__))
+        qi_finish(ctx);
+    return qi_status(ctx);
+}

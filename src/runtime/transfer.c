@@ -1,0 +1,104 @@
+/* Moves bytes between the host and buffers. */
+#include "runtime/transfer.h"
+
+#include "runtime/staging.h"
+
+#include <quern/array.h>
+#include <stdlib.h>
+
+enum { STAGED_FROM = 8 << 20, STREAM_PIECE = 32 << 20 };
+
+static bool shares_memory(const qn_context *ctx)
+{
+    return ctx->device.info.features & QN_HAS_HOST_MEMORY;
+}
+
+static int transfer_once(qn_context *ctx, bool up, qi_buffer *buffer, size_t offset, void *data,
+                         size_t bytes)
+{
+    int code;
+    if (bytes >= STAGED_FROM && !shares_memory(ctx) &&
+        qi_staged_transfer(ctx, up, buffer->memory, offset, data, bytes, &code))
+        return code;
+    return up ? qi_cl_write(ctx->queue, buffer->memory, offset, bytes, data, NULL)
+              : qi_cl_read(ctx->queue, buffer->memory, offset, bytes, data, NULL);
+}
+
+static bool transfer(qn_context *ctx, bool up, qi_buffer *buffer, size_t offset, void *data,
+                     size_t bytes)
+{
+    if (!bytes)
+        return true;
+    int code;
+    do
+        code = transfer_once(ctx, up, buffer, offset, data, bytes);
+    while (qi_pool_drained_for(ctx, code));
+    *(up ? &ctx->stats.uploaded_bytes : &ctx->stats.downloaded_bytes) += bytes;
+    if (!up)
+        ctx->unfinished = 0;
+    return !ctx->status &&
+           qi_check_memory(ctx, code, up ? "writing to the device" : "reading from the device");
+}
+
+bool qi_upload(qn_context *ctx, qi_buffer *to, size_t offset, const void *data, size_t bytes)
+{
+    return transfer(ctx, true, to, offset, (void *)data, bytes);
+}
+
+bool qi_download(qn_context *ctx, void *data, qi_buffer *from, size_t offset, size_t bytes)
+{
+    return transfer(ctx, false, from, offset, data, bytes) && qi_check_faults(ctx);
+}
+
+bool qi_copy(qn_context *ctx, qi_buffer *to, size_t to_offset, qi_buffer *from, size_t from_offset,
+             size_t bytes)
+{
+    if (!bytes)
+        return true;
+    int code;
+    do
+        code = qi_cl_copy(ctx->queue, to->memory, to_offset, from->memory, from_offset, bytes);
+    while (qi_pool_drained_for(ctx, code));
+    return qi_check_memory(ctx, code, "copying a buffer") && qi_count_command(ctx);
+}
+
+static bool stream_mapped(qn_context *ctx, bool up, qi_buffer *buffer, size_t offset, size_t bytes,
+                          qi_piece_function function, void *user)
+{
+    void *address;
+    int code = qi_cl_map(ctx->queue, buffer->memory, offset, bytes, up ? QN_MAP_WRITE : QN_MAP_READ, &address);
+    if (!qi_check_memory(ctx, code, "mapping a buffer"))
+        return false;
+    bool ok = (up || qi_check_faults(ctx)) && function(address, bytes, user);
+    return qi_check_cl(ctx, qi_cl_unmap(ctx->queue, buffer->memory, address), "unmapping a buffer") && ok;
+}
+
+static bool stream(qn_context *ctx, bool up, qi_buffer *buffer, size_t offset, size_t bytes,
+                   qi_piece_function function, void *user)
+{
+    if (!bytes)
+        return true;
+    if (shares_memory(ctx))
+        return stream_mapped(ctx, up, buffer, offset, bytes, function, user);
+    char *piece = malloc(bytes < STREAM_PIECE ? bytes : STREAM_PIECE);
+    bool ok = piece || qi_fail_memory(ctx);
+    for (size_t done = 0; ok && done < bytes; done += STREAM_PIECE) {
+        size_t count = bytes - done < STREAM_PIECE ? bytes - done : STREAM_PIECE;
+        ok = up ? function(piece, count, user) && qi_upload(ctx, buffer, offset + done, piece, count)
+                : qi_download(ctx, piece, buffer, offset + done, count) && function(piece, count, user);
+    }
+    free(piece);
+    return ok;
+}
+
+bool qi_upload_stream(qn_context *ctx, qi_buffer *to, size_t offset, size_t bytes,
+                      qi_piece_function function, void *user)
+{
+    return stream(ctx, true, to, offset, bytes, function, user);
+}
+
+bool qi_download_stream(qn_context *ctx, qi_buffer *from, size_t offset, size_t bytes,
+                        qi_piece_function function, void *user)
+{
+    return stream(ctx, false, from, offset, bytes, function, user);
+}
