@@ -1,0 +1,261 @@
+/* Array handles: making them, reading their values as nodes, and asking about them. */
+#include "array/array.h"
+
+#include "array/schedule.h"
+
+#include <stdlib.h>
+
+/* Pending work deeper than this is computed, which bounds every walk over the graph. */
+enum { MOST_DEPTH = 96 };
+
+static void destroy_array(qn_context *ctx, void *object)
+{
+    qi_array *array = object;
+    qi_storage *storage = array->storage;
+    if (storage->mapped && array->maps) {
+        qi_cl_unmap(ctx->queue, qi_buffer_of(storage->node)->memory, storage->mapped);
+        storage->mapped = NULL;
+    }
+    if (--storage->references == 0) {
+        qi_node_release(storage->node);
+        free(storage);
+    }
+    free(array);
+}
+
+const qi_handle_kind qi_array_kind = {"array", destroy_array};
+
+qi_array *qi_array_get(qn_context *ctx, qn_array a)
+{
+    return qi_status(ctx) ? NULL : qi_handle_get(ctx, QI_HANDLE(a), &qi_array_kind);
+}
+
+qi_array *qi_array_enter(const char *operation, qn_array a)
+{
+    return qi_enter(a.context, operation) ? qi_array_get(a.context, a) : NULL;
+}
+
+qn_dtype qi_array_dtype(const qi_array *array)
+{
+    qn_dtype stored = array->storage->node->dtype;
+    return array->part == QI_PART_WHOLE ? stored : qi_types[stored].component;
+}
+
+bool qi_array_check(qn_context *ctx, const qi_array *array, bool for_reading)
+{
+    if (array->storage->mapped)
+        return qi_fail(ctx, QN_ERROR_HANDLE, "the array is mapped; call qn_unmap first");
+    if (for_reading && array->storage->invalid)
+        return qi_fail(ctx, QN_ERROR_HANDLE,
+                       "the array is invalid, because an error kept it from being written; assign "
+                       "all of it again");
+    return true;
+}
+
+bool qi_weak_value(qn_array a, qi_scalar *value)
+{
+    const qi_array *array = qi_handle_peek(QI_HANDLE(a), &qi_array_kind);
+    if (!array || !array->storage->node->weak || array->storage->invalid ||
+        array->layout.shape.rank > 0 || array->part != QI_PART_WHOLE)
+        return false;
+    *value = array->storage->node->value;
+    return true;
+}
+
+static qi_node *strengthen(qn_context *ctx, qi_node *node)
+{
+    if (!node || !node->weak)
+        return node;
+    qn_dtype dtype = qi_fit(ctx, node->dtype);
+    if (qi_scalar_fits(node->value, dtype))
+        return qi_node_cast(node, dtype);
+    qi_raise(ctx, QN_ERROR_TYPE, "the integer %s needs 64 bits, which %s lacks",
+             qi_scalar_show(node->value).text, ctx->device.info.name);
+    qi_node_release(node);
+    return NULL;
+}
+
+static qi_node *read_array(qn_context *ctx, qn_array a, bool keep_weak)
+{
+    const qi_array *array = qi_array_get(ctx, a);
+    if (!array || !qi_array_check(ctx, array, true))
+        return NULL;
+    qi_node *node = qi_node_retain(array->storage->node);
+    if (!keep_weak || array->layout.shape.rank > 0 || array->part != QI_PART_WHOLE)
+        node = strengthen(ctx, node);
+    node = qi_node_view(node, &array->layout);
+    if (node && array->part != QI_PART_WHOLE)
+        node = qi_node_op(&qi_ops[array->part == QI_PART_REAL ? QI_REAL_PART : QI_IMAG_PART],
+                          qi_types[node->dtype].component, &array->layout.shape, &node);
+    if (!node)
+        qi_raise(ctx, QN_ERROR_MEMORY, "out of host memory");
+    return node;
+}
+
+qi_node *qi_read(qn_context *ctx, qn_array a)
+{
+    return read_array(ctx, a, false);
+}
+
+qi_node *qi_read_weak(qn_context *ctx, qn_array a)
+{
+    return read_array(ctx, a, true);
+}
+
+qn_array qi_wrap_view(qn_context *ctx, const qi_array *view)
+{
+    qi_array *array = malloc(sizeof *array);
+    if (!array) {
+        qi_raise(ctx, QN_ERROR_MEMORY, "out of host memory");
+        return qi_no_array(ctx);
+    }
+    *array = *view;
+    array->maps = false;
+    array->storage->references++;
+    qi_handle handle = qi_handle_create(ctx, &qi_array_kind, array);
+    return (qn_array){ctx, handle.slot, handle.generation};
+}
+
+static qn_array wrap(qn_context *ctx, qi_node *node, bool pinned)
+{
+    qi_array array = {.storage = node && !ctx->status ? malloc(sizeof(qi_storage)) : NULL};
+    if (!array.storage) {
+        qi_raise(ctx, QN_ERROR_MEMORY, "out of host memory");
+        qi_node_release(node);
+        return qi_no_array(ctx);
+    }
+    *array.storage = (qi_storage){.references = 1, .node = node, .pinned = pinned};
+    qi_layout_dense(&array.layout, &node->layout.shape);
+    qn_array handle = qi_wrap_view(ctx, &array);
+    if (--array.storage->references == 0) {
+        qi_node_release(node);
+        free(array.storage);
+    }
+    return handle;
+}
+
+qn_array qi_wrap(qn_context *ctx, qi_node *node)
+{
+    bool shares_pinned = node && node->kind == QI_NODE_DATA && qi_buffer_of(node)->pinned;
+    if (shares_pinned)
+        node = qi_node_copy(node);
+    if (node && !node->origin)
+        node->origin = ctx->place.operation;
+    if (node && (shares_pinned || (node->depth > MOST_DEPTH && qi_depth(ctx, node) > MOST_DEPTH)))
+        qi_evaluate(ctx, &node, 1);
+    return wrap(ctx, node, false);
+}
+
+qn_array qi_wrap_buffer(qn_context *ctx, qn_dtype dtype, const qn_shape *shape, qi_buffer *buffer)
+{
+    bool pinned = buffer && buffer->pinned;
+    return wrap(ctx, qi_node_data(dtype, shape, (qi_counted *)buffer), pinned);
+}
+
+qn_array qi_literal(qn_context *ctx, qi_scalar value)
+{
+    return qi_status(ctx) ? qi_no_array(ctx) : qi_wrap(ctx, qi_node_weak(value, true));
+}
+
+bool qi_check_new(qn_context *ctx, qn_dtype *dtype, const qn_shape *shape)
+{
+    qi_error error;
+    if (*dtype == QN_DEFAULT_DTYPE)
+        *dtype = qi_fit(ctx, QN_F64);
+    return qi_check_dtype(ctx, *dtype) && (qi_shape_check(shape, &error) || qi_fail_with(ctx, &error));
+}
+
+qi_buffer *qi_buffer_for(qn_context *ctx, qn_dtype dtype, int64_t size)
+{
+    return qi_buffer_create(ctx, (uint64_t)size * qi_types[dtype].size, ctx->place.operation);
+}
+
+bool qi_check_axis(qn_context *ctx, int *axis, int rank)
+{
+    qi_error error;
+    return qi_axis_resolve(axis, rank, &error) || qi_fail_with(ctx, &error);
+}
+
+bool qi_check_axes(qn_context *ctx, const qn_axes *axes, int rank, uint32_t *mask)
+{
+    qi_error error;
+    return qi_axes_resolve(axes, rank, mask, &error) || qi_fail_with(ctx, &error);
+}
+
+bool qi_begin(qi_compound *call, qn_context *ctx, const char *operation)
+{
+    if (!qi_enter(ctx, operation))
+        return false;
+    call->place = ctx->place;
+    ctx->place.pinned = true;
+    call->scope = qn_scope_begin(ctx);
+    if (ctx->status)
+        ctx->place = call->place;
+    return !ctx->status;
+}
+
+qn_array qi_end(qi_compound *call, qn_array result)
+{
+    qn_context *ctx = call->scope.context;
+    result = qn_scope_return(call->scope, ctx->status ? qi_no_array(ctx) : result);
+    ctx->place = call->place;
+    return result;
+}
+
+qn_array qn_scope_return(qn_scope scope, qn_array result)
+{
+    qi_scope_return(__func__, scope, QI_HANDLE(result), &qi_array_kind);
+    return result.context ? result : qi_no_array(scope.context);
+}
+
+qn_array qn_keep(qn_array a)
+{
+    qi_handle_keep(__func__, QI_HANDLE(a), &qi_array_kind);
+    return a;
+}
+
+void qn_free(qn_array a)
+{
+    qi_handle_free(__func__, QI_HANDLE(a), &qi_array_kind);
+}
+
+qn_context *qn_context_of(qn_array a)
+{
+    return a.context;
+}
+
+qn_dtype qn_dtype_of(qn_array a)
+{
+    const qi_array *array = qi_array_enter(__func__, a);
+    return array ? qi_fit(a.context, qi_array_dtype(array)) : QN_DEFAULT_DTYPE;
+}
+
+qn_shape qn_shape_of(qn_array a)
+{
+    const qi_array *array = qi_array_enter(__func__, a);
+    return array ? qn_shape_from(array->layout.shape.rank, array->layout.shape.dims) : (qn_shape){0};
+}
+
+int qn_ndim(qn_array a)
+{
+    const qi_array *array = qi_array_enter(__func__, a);
+    return array ? array->layout.shape.rank : 0;
+}
+
+int64_t qn_size(qn_array a)
+{
+    const qi_array *array = qi_array_enter(__func__, a);
+    return array ? qi_shape_size(&array->layout.shape) : 0;
+}
+
+int64_t qn_dim(qn_array a, int axis)
+{
+    const qi_array *array = qi_array_enter(__func__, a);
+    return array && qi_check_axis(a.context, &axis, array->layout.shape.rank) ? array->layout.shape.dims[axis] : 0;
+}
+
+bool qn_is_weak(qn_array a)
+{
+    qi_scalar value;
+    return qi_array_enter(__func__, a) && qi_weak_value(a, &value);
+}

@@ -1,0 +1,100 @@
+/* The inside of an array handle, and the ways between handles and graph nodes. */
+#ifndef QI_ARRAY_ARRAY_H
+#define QI_ARRAY_ARRAY_H
+
+#include "graph/node.h"
+#include "runtime/context.h"
+
+#include <quern/array.h>
+
+/* What an array and its views share. A write gives it a new version, or changes the current one
+ * when nothing else can see it. */
+typedef struct qi_storage {
+    int references;
+    qi_node *node;
+    bool invalid; /* a write to it was skipped */
+    bool pinned;  /* it keeps its buffer through writes; the buffer is marked too */
+    void *mapped;
+} qi_storage;
+
+typedef enum qi_part { QI_PART_WHOLE, QI_PART_REAL, QI_PART_IMAG } qi_part;
+
+typedef struct qi_array {
+    qi_storage *storage;
+    qi_layout layout; /* into the positions of the storage's node */
+    qi_part part;
+    bool read_only;
+    bool maps; /* this handle made the storage's mapping */
+} qi_array;
+
+extern const qi_handle_kind qi_array_kind;
+
+static inline qn_array qi_no_array(qn_context *ctx)
+{
+    return (qn_array){ctx, 0, 0};
+}
+
+static inline qi_buffer *qi_buffer_of(const qi_node *data)
+{
+    return (qi_buffer *)data->data;
+}
+
+/* The array behind a handle, or NULL after any error. */
+qi_array *qi_array_get(qn_context *ctx, qn_array a);
+/* qi_enter on the handle's context, and then the same. */
+qi_array *qi_array_enter(const char *operation, qn_array a);
+qn_dtype qi_array_dtype(const qi_array *array);
+/* Refuses an array that is mapped, or with `for_reading`, one whose write was skipped. */
+bool qi_array_check(qn_context *ctx, const qi_array *array, bool for_reading);
+/* Whether `a` is a weak scalar, and if so its value. Raises nothing. */
+bool qi_weak_value(qn_array a, qi_scalar *value);
+
+/* A reference to the array's present value, or NULL after any error. A weak scalar takes the type
+ * that it has on its own, except with qi_read_weak. */
+qi_node *qi_read(qn_context *ctx, qn_array a);
+qi_node *qi_read_weak(qn_context *ctx, qn_array a);
+
+/* A new array with this value. It takes over the reference; a NULL node means that memory ran out,
+ * unless an error is there already. */
+qn_array qi_wrap(qn_context *ctx, qi_node *node);
+/* A new array over a buffer in row order. It takes over the reference, which may be NULL. */
+qn_array qi_wrap_buffer(qn_context *ctx, qn_dtype dtype, const qn_shape *shape, qi_buffer *buffer);
+/* A new handle to a changed copy of an array, with the same storage. */
+qn_array qi_wrap_view(qn_context *ctx, const qi_array *view);
+
+/* A weak scalar that may be compiled into kernels. Use it only for fixed values. */
+qn_array qi_literal(qn_context *ctx, qi_scalar value);
+
+/* Refuses a bad shape or type. QN_DEFAULT_DTYPE becomes the device's widest float. */
+bool qi_check_new(qn_context *ctx, qn_dtype *dtype, const qn_shape *shape);
+/* A buffer for that many elements. */
+qi_buffer *qi_buffer_for(qn_context *ctx, qn_dtype dtype, int64_t size);
+
+/* Resolves axes as base/shape.h does, and raises the error. */
+bool qi_check_axis(qn_context *ctx, int *axis, int rank);
+bool qi_check_axes(qn_context *ctx, const qn_axes *axes, int rank, uint32_t *mask);
+
+/* A public function that is made of others. Between qi_begin and qi_end, handles belong to a scope
+ * of its own, and errors carry its name:
+ *
+ *     qi_compound call;
+ *     if (!qi_begin(&call, a.context, __func__))
+ *         return qi_no_array(a.context);
+ *     return qi_end(&call, qn_sqrt(qn_var(a)));
+ */
+typedef struct qi_compound {
+    qn_scope scope;
+    qi_place place;
+} qi_compound;
+
+bool qi_begin(qi_compound *call, qn_context *ctx, const char *operation);
+/* Passes `result` to the caller's scope. After an error it gives an empty handle. */
+qn_array qi_end(qi_compound *call, qn_array result);
+
+/* The context of the first of two handles that has one. */
+static inline qn_context *qi_either_context(qn_array a, qn_array b)
+{
+    return a.context ? a.context : b.context;
+}
+
+#endif

@@ -1,0 +1,146 @@
+/* Applies rows of the operation table to handles, and the elementwise functions made of several. */
+#include "array/elementwise.h"
+
+#include "graph/apply.h"
+
+#include <float.h>
+#include <math.h>
+#include <quern/elementwise.h>
+#include <quern/view.h>
+
+qn_array qi_elementwise(const char *operation, const qi_op *op, const qn_array *operands)
+{
+    qn_context *ctx = NULL;
+    for (int i = 0; i < op->arity && !ctx; i++)
+        ctx = operands[i].context;
+    if (!qi_enter(ctx, operation))
+        return qi_no_array(ctx);
+    qi_node *nodes[QI_MAX_OPERANDS], *result = NULL;
+    qi_error error;
+    for (int i = 0; i < op->arity; i++)
+        nodes[i] = qi_read_weak(ctx, operands[i]);
+    if (!ctx->status) {
+        result = qi_apply(op, nodes, ctx->device.info.features, &error);
+        if (!result)
+            qi_raise(ctx, error.status, "%s", error.message);
+    }
+    for (int i = 0; i < op->arity; i++)
+        qi_node_release(nodes[i]);
+    return qi_wrap(ctx, result);
+}
+
+qn_array qi_unary(const char *operation, qi_op_id id, qn_array a)
+{
+    return qi_elementwise(operation, &qi_ops[id], &a);
+}
+
+qn_array qi_binary(const char *operation, qi_op_id id, qn_array a, qn_array b)
+{
+    return qi_elementwise(operation, &qi_ops[id], (const qn_array[]){a, b});
+}
+
+qn_array qi_abs_squared(qn_array a)
+{
+    if (!qi_is_complex(qn_dtype_of(a)))
+        return qn_square(a);
+    return qn_add(qn_square(qn_real(a)), qn_square(qn_imag(a)));
+}
+
+qn_array qn_where(qn_array condition, qn_array a, qn_array b)
+{
+    return qi_elementwise(__func__, &qi_ops[QI_WHERE], (const qn_array[]){condition, a, b});
+}
+
+/* A weak bound beyond what the array's integer type holds, on the side that it limits, is none. */
+static qn_array bounded(qn_array a, qn_array bound, bool upper)
+{
+    qi_scalar value;
+    qn_dtype dtype = qn_dtype_of(a);
+    if (qi_is_integer(dtype) && !qn_is_weak(a) && qi_weak_value(bound, &value) && qi_is_integer(value.dtype) &&
+        !qi_scalar_fits(value, dtype) && (qi_scalar_to_double(value) > 0) == upper)
+        return qn_copy(a);
+    return upper ? qn_minimum(a, bound) : qn_maximum(a, bound);
+}
+
+qn_array qn_clip(qn_array a, qn_array low, qn_array high)
+{
+    qi_compound call;
+    if (!qi_begin(&call, a.context, __func__))
+        return qi_no_array(a.context);
+    return qi_end(&call, bounded(bounded(a, low, false), high, true));
+}
+
+static qn_array round_real(qn_array a, int decimals)
+{
+    qn_dtype dtype = qn_dtype_of(a);
+    if (!qi_is_inexact(dtype) && decimals >= 0)
+        return qn_copy(a);
+    if (decimals == 0)
+        return qn_rint(a);
+    qn_array scale = qn_scalar(a.context, pow(10, fabs((double)decimals)));
+    qn_array rounded = decimals > 0 ? qn_divide(qn_rint(qn_multiply(a, scale)), scale)
+                                    : qn_multiply(qn_rint(qn_divide(a, scale)), scale);
+    return qi_is_inexact(dtype) ? rounded : qn_astype(rounded, dtype);
+}
+
+qn_array qn_round(qn_array a, int decimals)
+{
+    qi_compound call;
+    if (!qi_begin(&call, a.context, __func__))
+        return qi_no_array(a.context);
+    if (!qi_is_complex(qn_dtype_of(a)))
+        return qi_end(&call, round_real(a, decimals));
+    return qi_end(&call, qn_complex(round_real(qn_real(a), decimals), round_real(qn_imag(a), decimals)));
+}
+
+static qn_array is_infinity(const char *operation, qn_array a, bool negative)
+{
+    qi_compound call;
+    if (!qi_begin(&call, a.context, operation))
+        return qi_no_array(a.context);
+    qn_array sign = qn_signbit(a);
+    return qi_end(&call, qn_logical_and(qn_isinf(a), negative ? sign : qn_logical_not(sign)));
+}
+
+qn_array qn_isposinf(qn_array a)
+{
+    return is_infinity(__func__, a, false);
+}
+
+qn_array qn_isneginf(qn_array a)
+{
+    return is_infinity(__func__, a, true);
+}
+
+qn_array qn_isclose(qn_array a, qn_array b, double rtol, double atol)
+{
+    qn_context *ctx = qi_either_context(a, b);
+    qi_compound call;
+    if (!qi_begin(&call, ctx, __func__))
+        return qi_no_array(ctx);
+    if (!qi_is_inexact(qn_dtype_of(b)))
+        b = qn_multiply(b, qn_scalar(ctx, 1));
+    qn_array bound = qn_add(qn_scalar(ctx, atol), qn_multiply(qn_scalar(ctx, rtol), qn_abs(b)));
+    qn_array near = qn_less_equal(qn_abs(qn_subtract(a, b)), bound);
+    return qi_end(&call, qn_logical_or(qn_logical_and(near, qn_isfinite(b)), qn_equal(a, b)));
+}
+
+static qn_array finite_real(qn_array a)
+{
+    qn_context *ctx = a.context;
+    qn_dtype dtype = qn_dtype_of(a);
+    if (!qi_is_float(dtype))
+        return qn_copy(a);
+    double largest = dtype == QN_F16 ? 65504 : dtype == QN_F32 ? FLT_MAX : DBL_MAX;
+    return qn_where(qn_isnan(a), qn_scalar(ctx, 0), qn_clip(a, qn_scalar(ctx, -largest), qn_scalar(ctx, largest)));
+}
+
+qn_array qn_nan_to_num(qn_array a)
+{
+    qi_compound call;
+    if (!qi_begin(&call, a.context, __func__))
+        return qi_no_array(a.context);
+    if (!qi_is_complex(qn_dtype_of(a)))
+        return qi_end(&call, finite_real(a));
+    return qi_end(&call, qn_complex(finite_real(qn_real(a)), finite_real(qn_imag(a))));
+}

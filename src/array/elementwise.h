@@ -1,0 +1,15 @@
+/* Applies a row of an operation table to array handles. */
+#ifndef QI_ARRAY_ELEMENTWISE_H
+#define QI_ARRAY_ELEMENTWISE_H
+
+#include "array/array.h"
+
+/* `operation` is the name for messages. The row may be a module's own. */
+qn_array qi_elementwise(const char *operation, const qi_op *op, const qn_array *operands);
+qn_array qi_unary(const char *operation, qi_op_id id, qn_array a);
+qn_array qi_binary(const char *operation, qi_op_id id, qn_array a, qn_array b);
+
+/* The squared magnitude, as a real number. */
+qn_array qi_abs_squared(qn_array a);
+
+#endif

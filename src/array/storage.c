@@ -1,0 +1,250 @@
+/* Versions of an array's storage: computing it, and writing to it without harm to its readers. */
+#include "array/storage.h"
+
+#include "array/schedule.h"
+#include "runtime/transfer.h"
+
+#include <stdlib.h>
+
+enum {
+    LAUNCH_BYTES = 256 << 10, /* what a launch costs, as bytes moved */
+    MOST_READERS = 32
+};
+
+static int64_t bytes_of(const qi_node *node)
+{
+    return node->size * qi_types[node->dtype].size;
+}
+
+static bool replace(qn_context *ctx, qi_storage *storage, qi_node *node)
+{
+    if (!node)
+        return qi_fail_memory(ctx);
+    qi_node_release(storage->node);
+    storage->node = node;
+    return true;
+}
+
+/* A scalar never becomes data itself, so the storage takes a node that can. */
+static bool make_computable(qn_context *ctx, qi_storage *storage)
+{
+    qi_node *node = storage->node;
+    return node->kind != QI_NODE_SCALAR ||
+           replace(ctx, storage, qi_node_copy(qi_node_cast(qi_node_retain(node), qi_fit(ctx, node->dtype))));
+}
+
+static bool compute(qn_context *ctx, qi_storage *storage)
+{
+    return storage->node->kind == QI_NODE_DATA ||
+           (make_computable(ctx, storage) && qi_evaluate(ctx, &storage->node, 1));
+}
+
+static qi_buffer *locate(const qi_array *array, qi_layout *layout)
+{
+    *layout = array->layout;
+    if (array->part != QI_PART_WHOLE) {
+        layout->offset = 2 * layout->offset + (array->part == QI_PART_IMAG);
+        for (int axis = 0; axis < layout->shape.rank; axis++)
+            layout->strides[axis] *= 2;
+    }
+    return qi_buffer_of(array->storage->node);
+}
+
+qi_buffer *qi_strided(qn_context *ctx, const qi_array *array, qi_layout *layout)
+{
+    return qi_array_check(ctx, array, true) && compute(ctx, array->storage) ? locate(array, layout) : NULL;
+}
+
+static bool has_own_buffer(const qi_node *node)
+{
+    return node->kind == QI_NODE_DATA && node->data->references == 1 && !qi_buffer_of(node)->frozen;
+}
+
+static bool is_exclusive(const qi_storage *storage)
+{
+    return storage->node->references == 1 && (storage->pinned || has_own_buffer(storage->node));
+}
+
+/* Computes the pending readers of a node, if they are all that hold it and cost less than a copy. */
+static bool compute_cheap_readers(qn_context *ctx, qi_node *node)
+{
+    if (!has_own_buffer(node) || node->references != node->user_count + 1 || node->user_count > MOST_READERS)
+        return true;
+    qi_node *readers[MOST_READERS];
+    size_t count = 0;
+    int64_t budget = LAUNCH_BYTES + bytes_of(node);
+    for (const qi_edge *edge = node->users; edge && budget > 0; edge = edge->next) {
+        readers[count++] = edge->user;
+        budget -= LAUNCH_BYTES + bytes_of(edge->user);
+    }
+    return budget <= 0 || qi_evaluate(ctx, readers, count);
+}
+
+/* Gives the storage a node and a buffer that nothing else holds. */
+static bool fork_version(qn_context *ctx, qi_storage *storage, bool keep_contents)
+{
+    qi_node *old = storage->node;
+    qn_dtype dtype = qi_fit(ctx, old->dtype);
+    qi_buffer *spare = qi_buffer_for(ctx, dtype, old->size);
+    if (!spare)
+        return false;
+    if ((keep_contents || storage->pinned) && !qi_copy(ctx, spare, 0, qi_buffer_of(old), 0, (size_t)bytes_of(old))) {
+        qi_buffer_release(spare);
+        return false;
+    }
+    qi_node *fresh = qi_node_data(dtype, &old->layout.shape, &spare->counted);
+    if (fresh && storage->pinned) {
+        fresh->data = old->data;
+        old->data = &spare->counted;
+    }
+    return replace(ctx, storage, fresh);
+}
+
+static bool check_writable(qn_context *ctx, const qi_array *array)
+{
+    return qi_array_check(ctx, array, false) &&
+           (!array->read_only ||
+            qi_fail(ctx, QN_ERROR_ARGUMENT,
+                    "the target is a read-only view, such as a broadcast one; write to a copy of it"));
+}
+
+static bool covers_storage(const qi_array *array)
+{
+    return array->part == QI_PART_WHOLE && qi_shape_size(&array->layout.shape) == array->storage->node->size;
+}
+
+qi_buffer *qi_writable(qn_context *ctx, const qi_array *array, bool overwrites, qi_layout *layout)
+{
+    qi_storage *storage = array->storage;
+    bool keep_contents = !overwrites || !covers_storage(array);
+    if (!check_writable(ctx, array) || (!overwrites && !qi_array_check(ctx, array, true)) ||
+        (keep_contents && !compute(ctx, storage)))
+        return NULL;
+    if (!is_exclusive(storage) && (keep_contents || storage->pinned) && !compute_cheap_readers(ctx, storage->node))
+        return NULL;
+    if (!is_exclusive(storage) && !fork_version(ctx, storage, keep_contents))
+        return NULL;
+    storage->invalid &= keep_contents;
+    return locate(array, layout);
+}
+
+void qi_invalidate(qn_array target)
+{
+    const qi_array *array = qi_handle_peek(QI_HANDLE(target), &qi_array_kind);
+    if (array && !array->read_only)
+        array->storage->invalid = true;
+}
+
+/* The value in the target's type and shape. */
+static qi_node *conform(qn_context *ctx, const qi_array *target, qi_node *value)
+{
+    qn_dtype dtype = qi_fit(ctx, qi_array_dtype(target));
+    const qn_shape *wanted = &target->layout.shape, *given = &value->layout.shape;
+    int surplus = 0;
+    while (given->rank - surplus > wanted->rank && given->dims[surplus] == 1)
+        surplus++;
+    qn_shape shape = qn_shape_from(given->rank - surplus, given->dims + surplus), joint = *wanted;
+    if (!qi_shape_broadcast(&joint, &shape) || !qi_shape_equal(&joint, wanted))
+        qi_raise(ctx, QN_ERROR_SHAPE, "a value of shape %s does not fit a target of shape %s",
+                 qi_shape_show(given).text, qi_shape_show(wanted).text);
+    else if (qi_is_complex(value->dtype) && !qi_is_complex(dtype))
+        qi_raise(ctx, QN_ERROR_TYPE, "a complex value does not fit a target of %s; take its real part",
+                 qi_types[dtype].name);
+    else if (value->weak && !qi_scalar_fits(value->value, dtype))
+        qi_raise(ctx, QN_ERROR_TYPE, "%s does not fit a target of %s", qi_scalar_show(value->value).text,
+                 qi_types[dtype].name);
+    if (ctx->status)
+        return NULL;
+    qi_node *node = qi_node_cast(qi_node_retain(value), dtype);
+    node = qi_node_broadcast(qi_node_reshape(node, &shape), wanted);
+    if (!node)
+        qi_raise(ctx, QN_ERROR_MEMORY, "out of host memory");
+    return node;
+}
+
+static bool swap(qn_context *ctx, qi_storage *storage, qi_node *value)
+{
+    qi_node *node = qi_node_reshape(qi_node_retain(value), &storage->node->layout.shape);
+    if (node && node->kind == QI_NODE_DATA && qi_buffer_of(node)->pinned)
+        node = qi_node_copy(node);
+    if (node && !qi_evaluate(ctx, &node, 1)) {
+        qi_node_release(node);
+        return false;
+    }
+    storage->invalid = false;
+    return replace(ctx, storage, node);
+}
+
+static bool store(qn_context *ctx, const qi_array *array, qi_node *value)
+{
+    if (covers_storage(array) && qi_layout_is_dense(&array->layout) && !array->storage->pinned)
+        return swap(ctx, array->storage, value);
+    qi_layout layout;
+    qi_buffer *buffer = qi_writable(ctx, array, true, &layout);
+    return buffer && qi_evaluate_into(ctx, value, buffer, &layout);
+}
+
+/* Takes over the reference to `value`. A value that is refused leaves the target as it was. */
+static qn_status assign(qn_context *ctx, qn_array target, qi_node *value)
+{
+    const qi_array *array = value || qi_fail_memory(ctx) ? qi_array_get(ctx, target) : NULL;
+    qi_node *node = array && check_writable(ctx, array) ? conform(ctx, array, value) : NULL;
+    qi_node_release(value);
+    if (node && !store(ctx, array, node))
+        qi_invalidate(target);
+    qi_node_release(node);
+    return ctx->status;
+}
+
+qn_status qn_assign(qn_array target, qn_array value)
+{
+    qn_context *ctx = qi_either_context(target, value);
+    qi_node *node = qi_enter(ctx, __func__) ? qi_read_weak(ctx, value) : NULL;
+    if (node)
+        return assign(ctx, target, node);
+    qi_invalidate(target);
+    return qi_status(ctx);
+}
+
+qn_status qn_fill(qn_array target, double value)
+{
+    if (qi_enter(target.context, __func__))
+        return assign(target.context, target, qi_node_weak(qi_scalar_real(value), false));
+    qi_invalidate(target);
+    return qi_status(target.context);
+}
+
+static qn_status evaluate_arrays(const char *operation, const qn_array *arrays, size_t count)
+{
+    qn_context *ctx = NULL;
+    for (size_t i = 0; i < count && !ctx; i++)
+        ctx = arrays[i].context;
+    if (!qi_enter(ctx, operation))
+        return qi_status(ctx);
+    qi_node *few[8];
+    qi_node **nodes = count <= QI_COUNT(few) ? few : calloc(count, sizeof(qi_node *));
+    bool ok = nodes || qi_fail_memory(ctx);
+    for (size_t i = 0; ok && i < count; i++) {
+        const qi_array *array = qi_array_get(ctx, arrays[i]);
+        ok = array && qi_array_check(ctx, array, true) &&
+             (array->storage->node->weak || make_computable(ctx, array->storage));
+        nodes[i] = ok ? array->storage->node : NULL;
+    }
+    if (ok)
+        qi_evaluate(ctx, nodes, count);
+    if (nodes != few)
+        free(nodes);
+    return ctx->status;
+}
+
+qn_array qn_eval(qn_array a)
+{
+    return evaluate_arrays(__func__, &a, 1) ? qi_no_array(a.context) : a;
+}
+
+qn_status qn_eval_all(const qn_array *arrays, size_t count)
+{
+    if (count && !arrays)
+        return QN_ERROR_ARGUMENT;
+    return count ? evaluate_arrays(__func__, arrays, count) : QN_OK;
+}

@@ -1,0 +1,21 @@
+/* The buffer behind an array, for kernels that read or write it where it lies. */
+#ifndef QI_ARRAY_STORAGE_H
+#define QI_ARRAY_STORAGE_H
+
+#include "array/array.h"
+
+/* These give the storage's buffer, borrowed until the array is next written or released, and the
+ * array's `layout` in it, counted in elements of the array's type. */
+
+/* Computes the storage, for reading. */
+qi_buffer *qi_strided(qn_context *ctx, const qi_array *array, qi_layout *layout);
+
+/* Makes the storage safe to change in place: no pending result, copy or other context sees the
+ * buffer any more. So take any node that is to be read by the same kernel first. With
+ * `overwrites`, the caller will write all of the array's elements. Refuses a read-only array. */
+qi_buffer *qi_writable(qn_context *ctx, const qi_array *array, bool overwrites, qi_layout *layout);
+
+/* Marks the target of a write that an error kept from happening. Any handle will do. */
+void qi_invalidate(qn_array target);
+
+#endif
