@@ -116,6 +116,12 @@ qn_array qi_wrap_view(qn_context *ctx, const qi_array *view)
     return (qn_array){ctx, handle.slot, handle.generation};
 }
 
+qn_array qi_own_handle(qn_array a)
+{
+    const qi_array *array = qi_array_get(a.context, a);
+    return array ? qi_wrap_view(a.context, array) : qi_no_array(a.context);
+}
+
 static qn_array wrap(qn_context *ctx, qi_node *node, bool pinned)
 {
     qi_array array = {.storage = node && !ctx->status ? malloc(sizeof(qi_storage)) : NULL};

@@ -61,6 +61,8 @@ qn_array qi_wrap(qn_context *ctx, qi_node *node);
 qn_array qi_wrap_buffer(qn_context *ctx, qn_dtype dtype, const qn_shape *shape, qi_buffer *buffer);
 /* A new handle to a changed copy of an array, with the same storage. */
 qn_array qi_wrap_view(qn_context *ctx, const qi_array *view);
+/* A new handle to the same array, to return where the argument itself would do. */
+qn_array qi_own_handle(qn_array a);
 
 /* A weak scalar that may be compiled into kernels. Use it only for fixed values. */
 qn_array qi_literal(qn_context *ctx, qi_scalar value);

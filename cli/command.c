@@ -1,0 +1,174 @@
+/* What the subcommands share: messages, option parsing and small printers. */
+#include "command.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+int fail(const char *format, ...)
+{
+    va_list values;
+    va_start(values, format);
+    fputs("quern: ", stderr);
+    vfprintf(stderr, format, values);
+    fputc('\n', stderr);
+    va_end(values);
+    return EXIT_FAILED;
+}
+
+int fail_usage(const command *self, const char *format, ...)
+{
+    va_list values;
+    va_start(values, format);
+    fprintf(stderr, "quern %s: ", self->name);
+    vfprintf(stderr, format, values);
+    fprintf(stderr, "\nTry 'quern %s --help'.\n", self->name);
+    va_end(values);
+    return EXIT_USAGE;
+}
+
+int finish(qn_context *ctx, int status)
+{
+    if (qn_finish(ctx) != QN_OK)
+        status = fail("%s", qn_error_message(ctx));
+    qn_close(ctx);
+    return status;
+}
+
+/* The option that `word` names, with any value that is joined to it. */
+static const option *match(const option *options, size_t count, const char *word, const char **value)
+{
+    for (size_t i = 0; i < count; i++) {
+        const option *candidate = &options[i];
+        size_t length = strlen(candidate->name);
+        bool is_long = strncmp(word, candidate->name, length) == 0 && (!word[length] || word[length] == '=');
+        /* Only a repeatable option joins its value to a short form, as in -DN=4. */
+        bool is_short = candidate->alias && strncmp(word, candidate->alias, 2) == 0 && (!word[2] || (candidate->list && word[1] < 'a'));
+        if (is_long || is_short) {
+            *value = is_long ? (word[length] ? word + length + 1 : NULL) : word[2] ? word + 2 : NULL;
+            return candidate;
+        }
+    }
+    return NULL;
+}
+
+static int store(const command *self, const option *chosen, const char *value)
+{
+    if (chosen->flag) {
+        *chosen->flag = true;
+        return value ? fail_usage(self, "%s takes no value", chosen->name) : EXIT_DONE;
+    }
+    if (!value)
+        return fail_usage(self, "%s needs a value", chosen->name);
+    if (chosen->text) {
+        *chosen->text = value;
+    } else if (chosen->list) {
+        if (chosen->list->count == (int)COUNT(chosen->list->words))
+            return fail_usage(self, "%s is given too often", chosen->name);
+        chosen->list->words[chosen->list->count++] = value;
+    } else {
+        char *end;
+        errno = 0;
+        *chosen->count = strtol(value, &end, 10);
+        if (errno || end == value || *end || *chosen->count < 0)
+            return fail_usage(self, "%s takes a whole number, not '%s'", chosen->name, value);
+    }
+    return EXIT_DONE;
+}
+
+bool parse_options(const command *self, const option *options, size_t count, int *argc, char **argv, int *status)
+{
+    int kept = 0;
+    bool ended = false;
+    *status = EXIT_DONE;
+    for (int i = 0; i < *argc && *status == EXIT_DONE; i++) {
+        const char *word = argv[i], *value = NULL;
+        const option *chosen = ended ? NULL : match(options, count, word, &value);
+        if (chosen) {
+            if (!chosen->flag && !value && i + 1 < *argc)
+                value = argv[++i];
+            *status = store(self, chosen, value);
+        } else if (!ended && (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0)) {
+            fputs(self->help, stdout);
+            return false;
+        } else if (!ended && strncmp(word, "--", 2) == 0) {
+            ended = !word[2];
+            *status = ended ? EXIT_DONE : fail_usage(self, "unknown option '%s'", word);
+        } else {
+            argv[kept++] = argv[i];
+        }
+    }
+    *argc = kept;
+    return *status == EXIT_DONE;
+}
+
+size_text show_size(uint64_t bytes)
+{
+    static const char *const UNITS[] = {"B", "KiB", "MiB", "GiB", "TiB"};
+    size_text out;
+    size_t unit = 0;
+    double value = (double)bytes;
+    for (; value >= 1024 && unit + 1 < COUNT(UNITS); unit++)
+        value /= 1024;
+    snprintf(out.text, sizeof out.text, "%.*f %s", value < 100 && value != (double)(int)value, value, UNITS[unit]);
+    return out;
+}
+
+/* The bytes of the UTF-8 character at `text`, or 0 if it is none. */
+static int character_length(const unsigned char *text)
+{
+    int length = *text < 0x80 ? 1 : *text < 0xc2 ? 0 : *text < 0xe0 ? 2 : *text < 0xf0 ? 3 : *text < 0xf5 ? 4 : 0;
+    for (int i = 1; i < length; i++)
+        if ((text[i] & 0xc0) != 0x80)
+            return 0;
+    bool out_of_range = length > 2 && ((*text == 0xe0 && text[1] < 0xa0) || (*text == 0xed && text[1] > 0x9f) ||
+                                       (*text == 0xf0 && text[1] < 0x90) || (*text == 0xf4 && text[1] > 0x8f));
+    return out_of_range ? 0 : length;
+}
+
+void print_json_string(FILE *out, const char *text)
+{
+    fputc('"', out);
+    for (const unsigned char *at = (const unsigned char *)text; *at;) {
+        int length = character_length(at);
+        if (!length || *at < ' ')
+            fprintf(out, "\\u%04x", length ? *at : 0xfffd);
+        else
+            fprintf(out, "%s%.*s", *at == '"' || *at == '\\' ? "\\" : "", length, (const char *)at);
+        at += length ? length : 1;
+    }
+    fputc('"', out);
+}
+
+void print_plain(FILE *out, const char *text, int width)
+{
+    for (const unsigned char *at = (const unsigned char *)text; *at; width--) {
+        int length = character_length(at);
+        if (!length || *at < ' ' || *at == 0x7f)
+            fputc('?', out);
+        else
+            fwrite(at, 1, (size_t)length, out);
+        at += length ? length : 1;
+    }
+    fprintf(out, "%*s", width > 0 ? width : 0, "");
+}
+
+double now_ms(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec * 1e3 + (double)time.tv_nsec / 1e6;
+}
+
+static int compare_doubles(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+double median_of(double *values, size_t count)
+{
+    qsort(values, count, sizeof *values, compare_doubles);
+    return (values[(count - 1) / 2] + values[count / 2]) / 2;
+}

@@ -1,0 +1,61 @@
+/* What the subcommands share: exit statuses, messages and option parsing. */
+#ifndef QUERN_CLI_COMMAND_H
+#define QUERN_CLI_COMMAND_H
+
+#include <quern/quern.h>
+#include <stdio.h>
+
+enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2 };
+
+#define COUNT(list) (sizeof(list) / sizeof((list)[0]))
+
+typedef struct command {
+    const char *name;
+    const char *summary;
+    const char *help; /* usage, options and examples */
+    /* argv[0] is the first word after the subcommand's name. */
+    int (*run)(const struct command *self, int argc, char **argv);
+} command;
+
+/* Every value of an option that may be repeated. */
+typedef struct word_list {
+    int count;
+    const char *words[256];
+} word_list;
+
+/* One of the last four fields is set. An `alias` is a short form, such as "-o". */
+typedef struct option {
+    const char *name;
+    const char *alias;
+    bool *flag;
+    const char **text;
+    long *count; /* a whole number, 0 or more */
+    word_list *list;
+} option;
+
+/* Takes the options out of argv and leaves the other words at its front, counted by *argc. A word
+ * such as "-x + 1" is no option. False means that the command is over, with exit *status: after
+ * --help, or wrong usage. */
+bool parse_options(const command *self, const option *options, size_t count, int *argc, char **argv, int *status);
+
+/* These print "quern: ..." to standard error, and give the exit status. */
+int fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
+int fail_usage(const command *self, const char *format, ...) __attribute__((format(printf, 2, 3)));
+/* Closes the context, reporting its error if it has one. Gives `status` otherwise. */
+int finish(qn_context *ctx, int status);
+
+/* Such as "1.5 GiB". */
+typedef struct size_text {
+    char text[32];
+} size_text;
+size_text show_size(uint64_t bytes);
+
+void print_json_string(FILE *out, const char *text);
+/* Text from a driver or a file, with control characters made harmless for a terminal. */
+void print_plain(FILE *out, const char *text, int width);
+
+double now_ms(void);
+/* Sorts the list. */
+double median_of(double *values, size_t count);
+
+#endif

@@ -1,0 +1,79 @@
+/* Reads the NAME=VALUE words of a command line. */
+#include "values.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define LETTERS "_abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+
+int split_values(const command *self, int count, char **words, values *list)
+{
+    list->names = calloc((size_t)count + 1, sizeof *list->names);
+    list->args = calloc((size_t)count + 1, sizeof *list->args);
+    if (!list->names || !list->args)
+        return fail("out of memory");
+    for (int i = 0; i < count; i++) {
+        size_t length = strspn(words[i], LETTERS "0123456789");
+        if (!strspn(words[i], LETTERS) || words[i][length] != '=')
+            return fail_usage(self, "'%s' is not of the form NAME=VALUE; quote a formula that has spaces", words[i]);
+        words[i][length] = '\0';
+        for (int earlier = 0; earlier < i; earlier++)
+            if (strcmp(words[earlier], words[i]) == 0)
+                return fail_usage(self, "'%s' is given twice", words[i]);
+        list->names[list->count++] = words[i];
+    }
+    return EXIT_DONE;
+}
+
+const char *value_text(const values *list, size_t index)
+{
+    return list->names[index] + strlen(list->names[index]) + 1;
+}
+
+static qn_array load(qn_context *ctx, const char *path, values *list)
+{
+    qn_dtype stored = QN_DEFAULT_DTYPE;
+    qn_load_options options = {sizeof options, QN_LOAD_NARROW, &stored};
+    qn_array array = qn_load_with(ctx, path, &options);
+    qn_dtype held = qn_dtype_of(array);
+    if (held && stored && held != stored && !list->told_of_narrowing) {
+        fprintf(stderr, "quern: the device lacks %s, so %s is read as %s\n", qn_dtype_name(stored), path, qn_dtype_name(held));
+        list->told_of_narrowing = true;
+    }
+    return array;
+}
+
+qn_array read_value(qn_context *ctx, const char *text, values *list, size_t known)
+{
+    if (qn_error(ctx) != QN_OK || qn_can_load(text))
+        return load(ctx, text, list);
+    qn_array array = qn_formula(ctx, text, list->names, list->args, known);
+    if (qn_error(ctx) == QN_ERROR_FORMULA && access(text, F_OK) == 0) {
+        qn_error_clear(ctx);
+        return load(ctx, text, list); /* which says what the formats are */
+    }
+    return array;
+}
+
+void read_values(qn_context *ctx, values *list)
+{
+    for (size_t i = 0; i < list->count; i++)
+        list->args[i] = qn_arg_array(qn_eval(read_value(ctx, value_text(list, i), list, i)));
+}
+
+void free_values(values *list)
+{
+    free(list->names);
+    free(list->args);
+}
+
+void print_stats(qn_context *ctx, uint64_t launches, double median_ms)
+{
+    qn_stats stats = {.size = sizeof stats};
+    qn_context_stats(ctx, &stats);
+    fflush(stdout);
+    fprintf(stderr, "{\"launches\": %" PRIu64 ", \"compiles\": %" PRIu64 ", \"peak_device_bytes\": %" PRIu64 ", \"median_ms\": %.6f}\n",
+            launches, stats.compiles, stats.peak_bytes, median_ms);
+}

@@ -1,0 +1,117 @@
+/* Finds a formula's functions among the rows of the operation table and the topics. */
+#include "array/elementwise.h"
+#include "formula/function.h"
+
+#include <quern/formula.h>
+#include <string.h>
+
+extern const qi_topic qi_topic_elementwise;
+extern const qi_topic qi_topic_creation;
+extern const qi_topic qi_topic_shapes;
+extern const qi_topic qi_topic_reductions;
+extern const qi_topic qi_topic_linalg;
+
+/* clang-format off */
+static const qi_topic *const TOPICS[] = {
+    &qi_topic_elementwise,
+    &qi_topic_creation,
+    &qi_topic_shapes,
+    &qi_topic_reductions,
+    &qi_topic_linalg,
+};
+/* clang-format on */
+
+/* Other names that NumPy or SciPy have for a function. */
+static const struct {
+    const char *alias, *name;
+} ALIASES[] = {
+    {"absolute", "abs"}, {"fabs", "abs"}, {"true_divide", "divide"}, {"mod", "remainder"}, {"pow", "power"},
+    {"conjugate", "conj"}, {"bitwise_not", "invert"}, {"bitwise_invert", "invert"}, {"fix", "trunc"},
+    {"bitwise_left_shift", "left_shift"}, {"bitwise_right_shift", "right_shift"},
+    {"asin", "arcsin"}, {"acos", "arccos"}, {"atan", "arctan"}, {"atan2", "arctan2"}, {"asinh", "arcsinh"},
+    {"acosh", "arccosh"}, {"atanh", "arctanh"}, {"radians", "deg2rad"}, {"degrees", "rad2deg"}, {"lgamma", "gammaln"},
+    {"around", "round"}, {"amin", "min"}, {"amax", "max"}, {"concat", "concatenate"}, {"asarray", "array"},
+    {"permute_dims", "transpose"}, {"flatten", "ravel"}, {"ascontiguousarray", "copy"},
+};
+
+static qn_array run_operation(qi_call *call)
+{
+    qn_array operands[QI_MAX_OPERANDS];
+    for (int i = 0; i < call->count; i++)
+        operands[i] = qi_array_at(call, i);
+    return qi_elementwise(NULL, &qi_ops[call->function->variant], operands);
+}
+
+static qi_function function_of(int id)
+{
+    static const char *const PARAMETERS[] = {"", "a", "a, b", "a, b, c"};
+    const qi_op *op = &qi_ops[id];
+    return (qi_function){op->name, PARAMETERS[op->arity], op->help, run_operation, .variant = id};
+}
+
+static bool is_named(qi_span name, const char *word)
+{
+    return *name.start == *word && qi_span_is(name, word);
+}
+
+static bool find(qi_span name, qi_function *found)
+{
+    for (int id = 0; id < QI_OP_END; id++) {
+        if (qi_ops[id].help && is_named(name, qi_ops[id].name)) {
+            *found = function_of(id);
+            return true;
+        }
+    }
+    for (size_t topic = 0; topic < QI_COUNT(TOPICS); topic++) {
+        for (size_t i = 0; i < TOPICS[topic]->count; i++) {
+            if (is_named(name, TOPICS[topic]->functions[i].name)) {
+                *found = TOPICS[topic]->functions[i];
+                return true;
+            }
+        }
+    }
+    for (size_t i = 0; i < QI_COUNT(ALIASES); i++)
+        if (is_named(name, ALIASES[i].alias))
+            return find((qi_span){ALIASES[i].name, (int)strlen(ALIASES[i].name)}, found);
+    return false;
+}
+
+static qn_array run_conversion(qi_call *call)
+{
+    return qn_astype(qi_array_at(call, 0), (qn_dtype)call->function->variant);
+}
+
+qi_value qi_call_named(qn_context *ctx, qi_span name, const qi_value *arguments, int count)
+{
+    qi_function function;
+    qi_value constant;
+    if (find(name, &function))
+        return qi_call_function(ctx, &function, arguments, count);
+    if (qi_constant_value(ctx, name, &constant) && constant.kind == QI_VALUE_DTYPE) {
+        function = (qi_function){qi_types[constant.dtype].name, "a", NULL, run_conversion, .variant = (int)constant.dtype};
+        return qi_call_function(ctx, &function, arguments, count);
+    }
+    qi_raise(ctx, QN_ERROR_FORMULA, "unknown function '%.*s'; `quern eval --functions` lists them",
+             (int)qi_min(name.length, 80), name.start);
+    return (qi_value){QI_VALUE_NONE};
+}
+
+static bool describe(const qi_function *function, const char *topic, qn_function_info *info)
+{
+    qn_function_info ours = {sizeof ours, function->name, function->parameters, topic, function->summary};
+    return qi_result_write(info, &ours, sizeof ours);
+}
+
+bool qn_function_describe(size_t index, qn_function_info *info)
+{
+    for (int id = 0; id < QI_OP_END; id++) {
+        if (qi_ops[id].help && index-- == 0) {
+            qi_function function = function_of(id);
+            return describe(&function, qi_topic_elementwise.name, info);
+        }
+    }
+    for (size_t topic = 0; topic < QI_COUNT(TOPICS); index -= TOPICS[topic++]->count)
+        if (index < TOPICS[topic]->count)
+            return describe(&TOPICS[topic]->functions[index], TOPICS[topic]->name, info);
+    return false;
+}

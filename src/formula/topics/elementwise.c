@@ -1,0 +1,46 @@
+/* The elementwise functions of formulas that are no single row of the operation table. */
+#include "formula/function.h"
+
+#include <quern/elementwise.h>
+#include <quern/reduce.h>
+#include <quern/view.h>
+
+static qn_array run_clip(qi_call *call)
+{
+    qn_array a = qi_array_at(call, 0);
+    if (qi_given(call, 1) && qi_given(call, 2))
+        return qn_clip(a, qi_array_at(call, 1), qi_array_at(call, 2));
+    if (qi_given(call, 1))
+        return qn_maximum(a, qi_array_at(call, 1));
+    return qi_given(call, 2) ? qn_minimum(a, qi_array_at(call, 2)) : qn_copy(a);
+}
+
+static qn_array run_round(qi_call *call)
+{
+    return qn_round(qi_array_at(call, 0), qi_axis_at(call, 1));
+}
+
+static qn_array run_isclose(qi_call *call)
+{
+    qn_array a = qi_array_at(call, 0), b = qi_array_at(call, 1);
+    qn_array close = qn_isclose(a, b, qi_real_at(call, 2), qi_real_at(call, 3));
+    if (qi_flag_at(call, 4))
+        close = qn_logical_or(close, qn_logical_and(qn_isnan(a), qn_isnan(b)));
+    return call->function->unary ? call->function->unary(close) : close;
+}
+
+#define CLOSENESS "a, b, rtol=1e-05, atol=1e-08, equal_nan=False"
+
+static const qi_function FUNCTIONS[] = {
+    {"clip", "a, min=None, max=None", "a, limited to the range", run_clip},
+    {"round", "a, decimals=0", "rounded to decimal places, halves to even", run_round},
+    {"real", "a", "the real part", qi_run_unary, qn_real},
+    {"imag", "a", "the imaginary part", qi_run_unary, qn_imag},
+    {"isposinf", "a", "whether a is +inf", qi_run_unary, qn_isposinf},
+    {"isneginf", "a", "whether a is -inf", qi_run_unary, qn_isneginf},
+    {"nan_to_num", "a", "0 for NaN, and the largest finite values for infinities", qi_run_unary, qn_nan_to_num},
+    {"isclose", CLOSENESS, "abs(a - b) <= atol + rtol * abs(b)", run_isclose},
+    {"allclose", CLOSENESS, "whether isclose holds everywhere", run_isclose, qn_all},
+};
+
+const qi_topic qi_topic_elementwise = {"Elementwise", FUNCTIONS, QI_COUNT(FUNCTIONS)};

@@ -1,0 +1,139 @@
+/* The functions of formulas that ask about shapes, make views and join arrays. */
+#include "formula/function.h"
+
+#include <quern/view.h>
+
+static qn_array run_shape(qi_call *call)
+{
+    qn_shape shape = qn_shape_of(qi_array_at(call, 0));
+    qn_array lengths[QN_MAX_RANK];
+    for (int axis = 0; axis < shape.rank; axis++)
+        lengths[axis] = qn_scalar_int(call->ctx, shape.dims[axis]);
+    return qi_give_tuple(call, lengths, shape.rank);
+}
+
+static qn_array run_size(qi_call *call)
+{
+    qn_array a = qi_array_at(call, 0);
+    return qn_scalar_int(call->ctx, qi_given(call, 1) ? qn_dim(a, qi_axis_at(call, 1)) : qn_size(a));
+}
+
+static qn_array run_ndim(qi_call *call)
+{
+    return qn_scalar_int(call->ctx, qn_ndim(qi_array_at(call, 0)));
+}
+
+static qn_array run_len(qi_call *call)
+{
+    const qi_value *value = &call->arguments[0];
+    return qn_scalar_int(call->ctx, qi_is_sequence(value) ? value->count : qn_dim(qi_array_at(call, 0), 0));
+}
+
+static qn_array run_reshape(qi_call *call)
+{
+    return qn_reshape(qi_array_at(call, 0), qi_shape_at(call, 1));
+}
+
+static qn_array run_broadcast_to(qi_call *call)
+{
+    return qn_broadcast_to(qi_array_at(call, 0), qi_shape_at(call, 1));
+}
+
+static qn_array run_over_axes(qi_call *call)
+{
+    return call->function->over_axes(qi_array_at(call, 0), qi_axes_at(call, 1));
+}
+
+static qn_array matrix_transpose(qn_array a)
+{
+    return qn_swapaxes(a, -1, -2);
+}
+
+static qn_array run_swapaxes(qi_call *call)
+{
+    return qn_swapaxes(qi_array_at(call, 0), qi_axis_at(call, 1), qi_axis_at(call, 2));
+}
+
+static qn_array run_moveaxis(qi_call *call)
+{
+    return qn_moveaxis(qi_array_at(call, 0), qi_axis_at(call, 1), qi_axis_at(call, 2));
+}
+
+static qn_array expand_dims(qn_array a, qn_axes axes)
+{
+    uint32_t mask = 0;
+    int rank = qn_ndim(a) + axes.count;
+    if (rank > QN_MAX_RANK)
+        qi_raise(a.context, QN_ERROR_LIMIT, "an array has at most %d axes", QN_MAX_RANK);
+    else if (axes.count)
+        qi_check_axes(a.context, &axes, rank, &mask);
+    for (int axis = 0; axis < QN_MAX_RANK; axis++)
+        a = mask >> axis & 1 ? qn_expand_dims(a, axis) : a;
+    return a;
+}
+
+static qn_array run_flip_one(qi_call *call)
+{
+    return qn_flip_axes(qi_array_at(call, 0), QN_AXES(call->function->variant));
+}
+
+static qn_array run_diagonal(qi_call *call)
+{
+    return qn_diagonal_axes(qi_array_at(call, 0), qi_int_at(call, 1), qi_axis_at(call, 2), qi_axis_at(call, 3));
+}
+
+static qn_array run_concatenate(qi_call *call)
+{
+    size_t count;
+    qn_array *arrays = qi_arrays_at(call, 0, &count);
+    for (size_t i = 0; i < count && !qi_given(call, 1); i++)
+        arrays[i] = qn_ravel(arrays[i]);
+    return qn_concatenate(arrays, count, qi_given(call, 1) ? qi_axis_at(call, 1) : 0);
+}
+
+static qn_array run_stack(qi_call *call)
+{
+    size_t count;
+    qn_array *arrays = qi_arrays_at(call, 0, &count);
+    return qn_stack(arrays, count, qi_axis_at(call, 1));
+}
+
+enum { SIDE_BY_SIDE, AS_ROWS, AS_COLUMNS };
+
+static qn_array run_stack_along(qi_call *call)
+{
+    size_t count;
+    qn_array *arrays = qi_arrays_at(call, 0, &count);
+    int way = call->function->variant;
+    for (size_t i = 0; i < count; i++)
+        while (!call->ctx->status && qn_ndim(arrays[i]) < (way == SIDE_BY_SIDE ? 1 : 2))
+            arrays[i] = qn_expand_dims(arrays[i], way == AS_COLUMNS ? -1 : 0);
+    return qn_concatenate(arrays, count, count && way != AS_ROWS && qn_ndim(arrays[0]) > 1);
+}
+
+static const qi_function FUNCTIONS[] = {
+    {"shape", "a", "the tuple of lengths", run_shape},
+    {"size", "a, axis=None", "the number of elements", run_size},
+    {"ndim", "a", "the number of axes", run_ndim},
+    {"len", "a", "the length of the first axis", run_len},
+    {"reshape", "a, *shape", "the same elements in another shape; one length may be -1", run_reshape},
+    {"ravel", "a", "the elements along one axis", qi_run_unary, qn_ravel},
+    {"transpose", "a, *axes=None", "the axes reversed, or in the given order", run_over_axes, .over_axes = qn_transpose_axes},
+    {"matrix_transpose", "a", "the last two axes swapped", qi_run_unary, matrix_transpose},
+    {"swapaxes", "a, axis1, axis2", "two axes swapped", run_swapaxes},
+    {"moveaxis", "a, source, destination", "one axis moved", run_moveaxis},
+    {"broadcast_to", "a, shape", "a, repeated to fill the shape", run_broadcast_to},
+    {"squeeze", "a, axis=None", "without axes of length 1", run_over_axes, .over_axes = qn_squeeze_axes},
+    {"expand_dims", "a, axis", "with new axes of length 1", run_over_axes, .over_axes = expand_dims},
+    {"flip", "a, axis=None", "in reverse order", run_over_axes, .over_axes = qn_flip_axes},
+    {"flipud", "a", "the rows in reverse order", run_flip_one},
+    {"fliplr", "a", "the columns in reverse order", run_flip_one, .variant = 1},
+    {"diagonal", "a, offset=0, axis1=0, axis2=1", "a diagonal, as the last axis", run_diagonal},
+    {"concatenate", "arrays, axis=0", "joined along an axis that they have", run_concatenate},
+    {"stack", "arrays, axis=0", "joined along a new axis", run_stack},
+    {"hstack", "arrays", "joined side by side", run_stack_along, .variant = SIDE_BY_SIDE},
+    {"vstack", "arrays", "joined as rows", run_stack_along, .variant = AS_ROWS},
+    {"column_stack", "arrays", "joined as columns", run_stack_along, .variant = AS_COLUMNS},
+};
+
+const qi_topic qi_topic_shapes = {"Shapes and views", FUNCTIONS, QI_COUNT(FUNCTIONS)};

@@ -1,0 +1,33 @@
+/* What each file format provides, and what it may use. */
+#ifndef QI_IO_FORMAT_H
+#define QI_IO_FORMAT_H
+
+#include "array/array.h"
+
+#include <quern/file.h>
+#include <stdio.h>
+
+/* One call of qn_load. The format's function runs in a scope of its own. */
+typedef struct qi_loading {
+    qn_context *ctx;
+    const char *path;
+    FILE *stream;
+    int64_t bytes; /* of the file, or -1 for a pipe */
+    qn_load_options options;
+} qi_loading;
+
+typedef struct qi_format {
+    const char *extension;
+    qn_array (*load)(qi_loading *loading);
+    /* Writes to a stream, whose errors the caller checks. It raises its own. */
+    void (*save)(qn_array a, FILE *stream, const char *path);
+} qi_format;
+
+/* The type in which to hold elements that the file has as `stored`; QN_DEFAULT_DTYPE after an
+ * error. It also tells the caller of qn_load what the file holds. */
+qn_dtype qi_loaded_type(const qi_loading *loading, qn_dtype stored);
+
+qn_array qi_npy_load(qi_loading *loading);
+void qi_npy_save(qn_array a, FILE *stream, const char *path);
+
+#endif
