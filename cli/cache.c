@@ -19,29 +19,34 @@ static int run(const command *self, int argc, char **argv)
     qn_cache_info info = {.size = sizeof info};
     bool cleared = !clear || qn_cache_clear(NULL) == QN_OK;
     if (qn_cache_describe(NULL, &info) != QN_OK)
-        return fail("cannot read the cache folder '%s'; set QUERN_CACHE_DIR to another", info.directory);
+        return fail("cannot read the cache folder '%s'; set QUERN_CACHE_DIR to another",
+                    info.directory);
     if (!cleared)
         return fail("cannot remove the entries in %s", info.directory);
     if (json) {
         fputs("{\"directory\": ", stdout);
         print_json_string(stdout, info.directory);
-        printf(", \"entries\": %" PRIu64 ", \"bytes\": %" PRIu64 ", \"limit_bytes\": %" PRIu64 "}\n", info.entries, info.bytes, info.limit_bytes);
+        printf(", \"entries\": %" PRIu64 ", \"bytes\": %" PRIu64 ", \"limit_bytes\": %" PRIu64
+               "}\n",
+               info.entries, info.bytes, info.limit_bytes);
     } else {
         print_plain(stdout, info.directory, 0);
-        printf(": %" PRIu64 " programs, %s of at most %s\n", info.entries, show_size(info.bytes).text, show_size(info.limit_bytes).text);
+        printf(": %" PRIu64 " programs, %s of at most %s\n", info.entries,
+               show_size(info.bytes).text, show_size(info.limit_bytes).text);
     }
     return EXIT_DONE;
 }
 
-const command cache_command = {"cache", "Show or clear the cache of compiled kernels",
-                               "Usage: quern cache [--clear] [--json]\n"
-                               "\n"
-                               "Shows the cache's folder and size. QUERN_CACHE_DIR moves it, and QUERN_CACHE_LIMIT\n"
-                               "sets its size in MiB.\n"
-                               "\n"
-                               "  --clear    remove every compiled kernel; 'quern cache clear' does the same\n"
-                               "  --json     print one JSON object\n"
-                               "\n"
-                               "Example:\n"
-                               "  QUERN_CACHE_DIR=/tmp/kernels quern cache --clear\n",
-                               run};
+const command cache_command = {
+    "cache", "Show or clear the cache of compiled kernels",
+    "Usage: quern cache [--clear] [--json]\n"
+    "\n"
+    "Shows the cache's folder and size. QUERN_CACHE_DIR moves it, and QUERN_CACHE_LIMIT\n"
+    "sets its size in MiB.\n"
+    "\n"
+    "  --clear    remove every compiled kernel; 'quern cache clear' does the same\n"
+    "  --json     print one JSON object\n"
+    "\n"
+    "Example:\n"
+    "  QUERN_CACHE_DIR=/tmp/kernels quern cache --clear\n",
+    run};

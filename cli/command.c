@@ -38,16 +38,21 @@ int finish(qn_context *ctx, int status)
 }
 
 /* The option that `word` names, with any value that is joined to it. */
-static const option *match(const option *options, size_t count, const char *word, const char **value)
+static const option *match(const option *options, size_t count, const char *word,
+                           const char **value)
 {
     for (size_t i = 0; i < count; i++) {
         const option *candidate = &options[i];
         size_t length = strlen(candidate->name);
-        bool is_long = strncmp(word, candidate->name, length) == 0 && (!word[length] || word[length] == '=');
+        bool is_long =
+            strncmp(word, candidate->name, length) == 0 && (!word[length] || word[length] == '=');
         /* Only a repeatable option joins its value to a short form, as in -DN=4. */
-        bool is_short = candidate->alias && strncmp(word, candidate->alias, 2) == 0 && (!word[2] || (candidate->list && word[1] < 'a'));
+        bool is_short = candidate->alias && strncmp(word, candidate->alias, 2) == 0 &&
+                        (!word[2] || (candidate->list && word[1] < 'a'));
         if (is_long || is_short) {
-            *value = is_long ? (word[length] ? word + length + 1 : NULL) : word[2] ? word + 2 : NULL;
+            *value = is_long   ? (word[length] ? word + length + 1 : NULL)
+                     : word[2] ? word + 2
+                               : NULL;
             return candidate;
         }
     }
@@ -78,7 +83,8 @@ static int store(const command *self, const option *chosen, const char *value)
     return EXIT_DONE;
 }
 
-bool parse_options(const command *self, const option *options, size_t count, int *argc, char **argv, int *status)
+bool parse_options(const command *self, const option *options, size_t count, int *argc, char **argv,
+                   int *status)
 {
     int kept = 0;
     bool ended = false;
@@ -112,19 +118,26 @@ size_text show_size(uint64_t bytes)
     double value = (double)bytes;
     for (; value >= 1024 && unit + 1 < COUNT(UNITS); unit++)
         value /= 1024;
-    snprintf(out.text, sizeof out.text, "%.*f %s", value < 100 && value != (double)(int)value, value, UNITS[unit]);
+    snprintf(out.text, sizeof out.text, "%.*f %s", value < 100 && value != (double)(int)value,
+             value, UNITS[unit]);
     return out;
 }
 
 /* The bytes of the UTF-8 character at `text`, or 0 if it is none. */
 static int character_length(const unsigned char *text)
 {
-    int length = *text < 0x80 ? 1 : *text < 0xc2 ? 0 : *text < 0xe0 ? 2 : *text < 0xf0 ? 3 : *text < 0xf5 ? 4 : 0;
+    int length = *text < 0x80   ? 1
+                 : *text < 0xc2 ? 0
+                 : *text < 0xe0 ? 2
+                 : *text < 0xf0 ? 3
+                 : *text < 0xf5 ? 4
+                                : 0;
     for (int i = 1; i < length; i++)
         if ((text[i] & 0xc0) != 0x80)
             return 0;
-    bool out_of_range = length > 2 && ((*text == 0xe0 && text[1] < 0xa0) || (*text == 0xed && text[1] > 0x9f) ||
-                                       (*text == 0xf0 && text[1] < 0x90) || (*text == 0xf4 && text[1] > 0x8f));
+    bool out_of_range =
+        length > 2 && ((*text == 0xe0 && text[1] < 0xa0) || (*text == 0xed && text[1] > 0x9f) ||
+                       (*text == 0xf0 && text[1] < 0x90) || (*text == 0xf4 && text[1] > 0x8f));
     return out_of_range ? 0 : length;
 }
 

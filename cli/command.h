@@ -36,7 +36,8 @@ typedef struct option {
 /* Takes the options out of argv and leaves the other words at its front, counted by *argc. A word
  * such as "-x + 1" is no option. False means that the command is over, with exit *status: after
  * --help, or wrong usage. */
-bool parse_options(const command *self, const option *options, size_t count, int *argc, char **argv, int *status);
+bool parse_options(const command *self, const option *options, size_t count, int *argc, char **argv,
+                   int *status);
 
 /* These print "quern: ..." to standard error, and give the exit status. */
 int fail(const char *format, ...) __attribute__((format(printf, 1, 2)));

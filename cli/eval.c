@@ -47,7 +47,10 @@ static void show(qn_array result, const request *r)
         qn_save(result, r->output);
         return;
     }
-    qn_format_options options = {sizeof options, r->precision < 0 ? 0 : r->precision == 0 ? -1 : r->precision > 99 ? 99 : (int32_t)r->precision};
+    qn_format_options options = {sizeof options, r->precision < 0    ? 0
+                                                 : r->precision == 0 ? -1
+                                                 : r->precision > 99 ? 99
+                                                                     : (int32_t)r->precision};
     const char *text = qn_format(result, &options);
     if (qn_error(result.context) == QN_OK)
         puts(text);
@@ -90,8 +93,9 @@ static int run(const command *self, int argc, char **argv)
 {
     request r = {.precision = -1, .repeat = 1};
     const option options[] = {
-        {"--output", "-o", .text = &r.output}, {"--device", .text = &r.device}, {"--precision", .count = &r.precision},
-        {"--stats", .flag = &r.stats},         {"--repeat", .count = &r.repeat}, {"--explain", .flag = &r.explain},
+        {"--output", "-o", .text = &r.output},  {"--device", .text = &r.device},
+        {"--precision", .count = &r.precision}, {"--stats", .flag = &r.stats},
+        {"--repeat", .count = &r.repeat},       {"--explain", .flag = &r.explain},
         {"--functions", .flag = &r.functions},
     };
     int status;

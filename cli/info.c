@@ -5,8 +5,9 @@ static const char *const KINDS[] = {"other", "cpu", "gpu", "accelerator"};
 
 static void print_row(const qn_device_info *info, bool is_default)
 {
-    printf("%c %-2d %-11s %5u %10s  %-7s  ", is_default ? '*' : ' ', info->index, KINDS[info->kind], info->compute_units,
-           show_size(info->memory_bytes).text, info->features & QN_HAS_FLOAT64 ? "yes" : "no");
+    printf("%c %-2d %-11s %5u %10s  %-7s  ", is_default ? '*' : ' ', info->index, KINDS[info->kind],
+           info->compute_units, show_size(info->memory_bytes).text,
+           info->features & QN_HAS_FLOAT64 ? "yes" : "no");
     print_plain(stdout, info->name, 0);
     fputs(" (", stdout);
     print_plain(stdout, info->platform, 0);
@@ -34,8 +35,9 @@ static int run(const command *self, int argc, char **argv)
     return EXIT_DONE;
 }
 
-const command info_command = {"info", "List the OpenCL devices",
-                              "Usage: quern info [--device SELECTOR]\n"
-                              "\n"
-                              "Lists the devices of all platforms. A star marks the one that would be used.\n",
-                              run};
+const command info_command = {
+    "info", "List the OpenCL devices",
+    "Usage: quern info [--device SELECTOR]\n"
+    "\n"
+    "Lists the devices of all platforms. A star marks the one that would be used.\n",
+    run};

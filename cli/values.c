@@ -17,7 +17,9 @@ int split_values(const command *self, int count, char **words, values *list)
     for (int i = 0; i < count; i++) {
         size_t length = strspn(words[i], LETTERS "0123456789");
         if (!strspn(words[i], LETTERS) || words[i][length] != '=')
-            return fail_usage(self, "'%s' is not of the form NAME=VALUE; quote a formula that has spaces", words[i]);
+            return fail_usage(self,
+                              "'%s' is not of the form NAME=VALUE; quote a formula that has spaces",
+                              words[i]);
         words[i][length] = '\0';
         for (int earlier = 0; earlier < i; earlier++)
             if (strcmp(words[earlier], words[i]) == 0)
@@ -39,7 +41,8 @@ static qn_array load(qn_context *ctx, const char *path, values *list)
     qn_array array = qn_load_with(ctx, path, &options);
     qn_dtype held = qn_dtype_of(array);
     if (held && stored && held != stored && !list->told_of_narrowing) {
-        fprintf(stderr, "quern: the device lacks %s, so %s is read as %s\n", qn_dtype_name(stored), path, qn_dtype_name(held));
+        fprintf(stderr, "quern: the device lacks %s, so %s is read as %s\n", qn_dtype_name(stored),
+                path, qn_dtype_name(held));
         list->told_of_narrowing = true;
     }
     return array;
@@ -74,6 +77,8 @@ void print_stats(qn_context *ctx, uint64_t launches, double median_ms)
     qn_stats stats = {.size = sizeof stats};
     qn_context_stats(ctx, &stats);
     fflush(stdout);
-    fprintf(stderr, "{\"launches\": %" PRIu64 ", \"compiles\": %" PRIu64 ", \"peak_device_bytes\": %" PRIu64 ", \"median_ms\": %.6f}\n",
+    fprintf(stderr,
+            "{\"launches\": %" PRIu64 ", \"compiles\": %" PRIu64 ", \"peak_device_bytes\": %" PRIu64
+            ", \"median_ms\": %.6f}\n",
             launches, stats.compiles, stats.peak_bytes, median_ms);
 }

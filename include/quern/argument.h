@@ -115,8 +115,13 @@ static inline qn_arg qn_arg_c_complex(double _Complex value)
 #define QN_PACK_REST(...) QN_PACK_COUNTED(QN_COUNT_REST(__VA_ARGS__), __VA_ARGS__, ~)
 #define QN_PACK_COUNTED(count, ...) QN_PACK_COUNTED_(count, __VA_ARGS__)
 #define QN_PACK_COUNTED_(count, first, ...) ((const qn_arg[]){QN_EACH_##count(__VA_ARGS__)}), count
-#define QN_COUNT_REST(...) QN_COUNT_REST_(__VA_ARGS__, 32, 31, 30, 29, 28, 27, 26, 25, 24, 23, 22, 21, 20, 19, 18, 17, 16, 15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0, ~)
-#define QN_COUNT_REST_(a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12, a13, a14, a15, a16, a17, a18, a19, a20, a21, a22, a23, a24, a25, a26, a27, a28, a29, a30, a31, a32, count, ...) count
+#define QN_COUNT_REST(...)                                                                      \
+    QN_COUNT_REST_(__VA_ARGS__, 32, 31, 30, 29, 28, 27, 26, 25, 24, 23, 22, 21, 20, 19, 18, 17, \
+                   16, 15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0, ~)
+#define QN_COUNT_REST_(a0, a1, a2, a3, a4, a5, a6, a7, a8, a9, a10, a11, a12, a13, a14, a15, a16, \
+                       a17, a18, a19, a20, a21, a22, a23, a24, a25, a26, a27, a28, a29, a30, a31, \
+                       a32, count, ...)                                                           \
+    count
 #define QN_EACH_0(...) qn_arg_context(NULL)
 #define QN_EACH_1(a, ...) QN_ARG(a), QN_EACH_0(__VA_ARGS__)
 #define QN_EACH_2(a, ...) QN_ARG(a), QN_EACH_1(__VA_ARGS__)

@@ -26,7 +26,7 @@ inline qn_array qn_pack_formula(qn_site site, const char *formula, const Values 
 }
 #define QN_EXPR(...) qn_pack_formula(qn_site{__FILE__, __LINE__, #__VA_ARGS__}, __VA_ARGS__)
 #else
-#define QN_EXPR(...)                                                                \
+#define QN_EXPR(...)                                                                  \
     qn_formula_at((qn_site){__FILE__, __LINE__, #__VA_ARGS__}, QN_FIRST(__VA_ARGS__), \
                   QN_PACK_REST(__VA_ARGS__))
 #endif

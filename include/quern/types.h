@@ -125,7 +125,7 @@ inline Result qn_pack_integers(Result (*make)(int, const int64_t *), Values... v
 #define QN_PACK_INTEGERS(make, ...) \
     ([](auto... qn_values) { return qn_pack_integers(make, qn_values...); }(__VA_ARGS__))
 #else
-#define QN_PACK_INTEGERS(make, ...)                                            \
+#define QN_PACK_INTEGERS(make, ...)                                              \
     make((int)(sizeof((const int64_t[]){0, __VA_ARGS__}) / sizeof(int64_t)) - 1, \
          &((const int64_t[]){0, __VA_ARGS__})[1])
 #endif

@@ -168,7 +168,8 @@ bool qi_check_new(qn_context *ctx, qn_dtype *dtype, const qn_shape *shape)
     qi_error error;
     if (*dtype == QN_DEFAULT_DTYPE)
         *dtype = qi_fit(ctx, QN_F64);
-    return qi_check_dtype(ctx, *dtype) && (qi_shape_check(shape, &error) || qi_fail_with(ctx, &error));
+    return qi_check_dtype(ctx, *dtype) &&
+           (qi_shape_check(shape, &error) || qi_fail_with(ctx, &error));
 }
 
 qi_buffer *qi_buffer_for(qn_context *ctx, qn_dtype dtype, int64_t size)
@@ -239,7 +240,8 @@ qn_dtype qn_dtype_of(qn_array a)
 qn_shape qn_shape_of(qn_array a)
 {
     const qi_array *array = qi_array_enter(__func__, a);
-    return array ? qn_shape_from(array->layout.shape.rank, array->layout.shape.dims) : (qn_shape){0};
+    return array ? qn_shape_from(array->layout.shape.rank, array->layout.shape.dims)
+                 : (qn_shape){0};
 }
 
 int qn_ndim(qn_array a)
@@ -257,7 +259,9 @@ int64_t qn_size(qn_array a)
 int64_t qn_dim(qn_array a, int axis)
 {
     const qi_array *array = qi_array_enter(__func__, a);
-    return array && qi_check_axis(a.context, &axis, array->layout.shape.rank) ? array->layout.shape.dims[axis] : 0;
+    return array && qi_check_axis(a.context, &axis, array->layout.shape.rank)
+               ? array->layout.shape.dims[axis]
+               : 0;
 }
 
 bool qn_is_weak(qn_array a)

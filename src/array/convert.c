@@ -27,7 +27,8 @@ static bool extend(qn_context *ctx, qn_shape *shape, int axis, const qn_shape *p
     for (int i = 0; fits && i < shape->rank; i++)
         fits = i == axis || part->dims[i] == shape->dims[i];
     if (!fits)
-        return qi_fail(ctx, QN_ERROR_SHAPE, "array %zu has shape %s, which differs from %s along another axis than %d",
+        return qi_fail(ctx, QN_ERROR_SHAPE,
+                       "array %zu has shape %s, which differs from %s along another axis than %d",
                        number, qi_shape_show(part).text, qi_shape_show(shape).text, axis);
     qi_error error;
     shape->dims[axis] += part->dims[axis];
@@ -75,7 +76,8 @@ static qn_array stack(qn_context *ctx, const qn_array *arrays, size_t count, int
     return ctx->status ? qi_no_array(ctx) : concatenate(ctx, raised, count, axis);
 }
 
-static qn_array join(const char *operation, const qn_array *arrays, size_t count, int axis, bool new_axis)
+static qn_array join(const char *operation, const qn_array *arrays, size_t count, int axis,
+                     bool new_axis)
 {
     qn_context *ctx = NULL;
     for (size_t i = 0; arrays && i < count && !ctx; i++)

@@ -56,8 +56,9 @@ static qn_array bounded(qn_array a, qn_array bound, bool upper)
 {
     qi_scalar value;
     qn_dtype dtype = qn_dtype_of(a);
-    if (qi_is_integer(dtype) && !qn_is_weak(a) && qi_weak_value(bound, &value) && qi_is_integer(value.dtype) &&
-        !qi_scalar_fits(value, dtype) && (qi_scalar_to_double(value) > 0) == upper)
+    if (qi_is_integer(dtype) && !qn_is_weak(a) && qi_weak_value(bound, &value) &&
+        qi_is_integer(value.dtype) && !qi_scalar_fits(value, dtype) &&
+        (qi_scalar_to_double(value) > 0) == upper)
         return qn_copy(a);
     return upper ? qn_minimum(a, bound) : qn_maximum(a, bound);
 }
@@ -90,7 +91,8 @@ qn_array qn_round(qn_array a, int decimals)
         return qi_no_array(a.context);
     if (!qi_is_complex(qn_dtype_of(a)))
         return qi_end(&call, round_real(a, decimals));
-    return qi_end(&call, qn_complex(round_real(qn_real(a), decimals), round_real(qn_imag(a), decimals)));
+    return qi_end(&call,
+                  qn_complex(round_real(qn_real(a), decimals), round_real(qn_imag(a), decimals)));
 }
 
 static qn_array is_infinity(const char *operation, qn_array a, bool negative)
@@ -132,7 +134,8 @@ static qn_array finite_real(qn_array a)
     if (!qi_is_float(dtype))
         return qn_copy(a);
     double largest = dtype == QN_F16 ? 65504 : dtype == QN_F32 ? FLT_MAX : DBL_MAX;
-    return qn_where(qn_isnan(a), qn_scalar(ctx, 0), qn_clip(a, qn_scalar(ctx, -largest), qn_scalar(ctx, largest)));
+    return qn_where(qn_isnan(a), qn_scalar(ctx, 0),
+                    qn_clip(a, qn_scalar(ctx, -largest), qn_scalar(ctx, largest)));
 }
 
 qn_array qn_nan_to_num(qn_array a)

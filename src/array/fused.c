@@ -51,7 +51,8 @@ static qi_buffer *tickets_of(qn_context *ctx)
         return kept ? *kept : NULL;
     size_t bytes = QI_TICKETS * sizeof(int32_t);
     void *zeros = calloc(1, bytes);
-    qi_buffer *buffer = zeros || qi_fail_memory(ctx) ? qi_buffer_create(ctx, bytes, "reductions") : NULL;
+    qi_buffer *buffer =
+        zeros || qi_fail_memory(ctx) ? qi_buffer_create(ctx, bytes, "reductions") : NULL;
     if (buffer && qi_upload(ctx, buffer, 0, zeros, bytes))
         *kept = buffer;
     else
@@ -60,7 +61,8 @@ static qi_buffer *tickets_of(qn_context *ctx)
     return *kept;
 }
 
-static bool gather_arguments(qn_context *ctx, const qi_plan *plan, const scratch *shared, qi_arguments *args)
+static bool gather_arguments(qn_context *ctx, const qi_plan *plan, const scratch *shared,
+                             qi_arguments *args)
 {
     qi_parameters parameters;
     qi_plan_parameters(plan, ctx->device.address_bits / 8, &parameters);
@@ -102,7 +104,8 @@ bool qi_fused_arguments(qn_context *ctx, const qi_plan *plan, qi_arguments *args
 static bool launch(qn_context *ctx, qi_kernel *kernel, const qi_plan *plan, const scratch *shared)
 {
     qi_arguments args;
-    qi_grid grid = qi_grid_of_groups(shared->merging ? qi_merging_groups(plan) : plan->groups, plan->shaping.group);
+    qi_grid grid = qi_grid_of_groups(shared->merging ? qi_merging_groups(plan) : plan->groups,
+                                     plan->shaping.group);
     return gather_arguments(ctx, plan, shared, &args) && qi_launch(ctx, kernel, &grid, &args);
 }
 
@@ -112,7 +115,8 @@ static bool launch_split(qn_context *ctx, qi_kernel *kernel, const qi_plan *plan
     qn_dtype dtypes[2 * QI_MAX_FOLDS];
     int channels = qi_plan_channels(plan, dtypes);
     for (int i = 0; i < channels && !ctx->status; i++)
-        shared.partials[i] = qi_buffer_for(ctx, dtypes[i], plan->slots * plan->splits * qi_channel_width(plan));
+        shared.partials[i] =
+            qi_buffer_for(ctx, dtypes[i], plan->slots * plan->splits * qi_channel_width(plan));
     bool ok = launch(ctx, kernel, plan, &shared);
     shared.merging = true;
     ok = ok && (plan->shaping.tickets || launch(ctx, kernel, plan, &shared));
@@ -124,11 +128,13 @@ static bool launch_split(qn_context *ctx, qi_kernel *kernel, const qi_plan *plan
 bool qi_fused_launch(qn_context *ctx, qi_plan *plan)
 {
     qi_kernel *kernel = kernel_of(ctx, plan);
-    while (kernel && plan->shaping.group > 1 && kernel->max_group_size < (size_t)plan->shaping.group) {
+    while (kernel && plan->shaping.group > 1 &&
+           kernel->max_group_size < (size_t)plan->shaping.group) {
         qi_arrange_launch(plan, &ctx->device, (int64_t)kernel->max_group_size);
         kernel = kernel_of(ctx, plan);
     }
     if (!kernel)
         return false;
-    return plan->splits > 1 ? launch_split(ctx, kernel, plan) : launch(ctx, kernel, plan, &(scratch){0});
+    return plan->splits > 1 ? launch_split(ctx, kernel, plan)
+                            : launch(ctx, kernel, plan, &(scratch){0});
 }

@@ -35,13 +35,15 @@ qn_array qn_scalar_complex(qn_context *ctx, double real, double imag)
     return weak(ctx, __func__, qi_scalar_complex(real, imag));
 }
 
-static qn_array filled(qn_context *ctx, const char *operation, qn_dtype dtype, qn_shape shape, double value)
+static qn_array filled(qn_context *ctx, const char *operation, qn_dtype dtype, qn_shape shape,
+                       double value)
 {
     qi_scalar scalar = qi_scalar_real(value);
     if (!qi_enter(ctx, operation) || !qi_check_new(ctx, &dtype, &shape))
         return qi_no_array(ctx);
     if (!qi_scalar_fits(scalar, dtype))
-        qi_raise(ctx, QN_ERROR_TYPE, "%s does not fit %s", qi_scalar_show(scalar).text, qi_types[dtype].name);
+        qi_raise(ctx, QN_ERROR_TYPE, "%s does not fit %s", qi_scalar_show(scalar).text,
+                 qi_types[dtype].name);
     return qi_wrap(ctx, qi_node_scalar(qi_scalar_cast(scalar, dtype), &shape));
 }
 
@@ -50,7 +52,8 @@ static qn_array filled_like(const char *operation, qn_array a, double value)
     const qi_array *array = qi_array_enter(operation, a);
     if (!array)
         return qi_no_array(a.context);
-    return filled(a.context, operation, qi_fit(a.context, qi_array_dtype(array)), array->layout.shape, value);
+    return filled(a.context, operation, qi_fit(a.context, qi_array_dtype(array)),
+                  array->layout.shape, value);
 }
 
 static qn_array allocated(qn_context *ctx, qn_dtype dtype, const qn_shape *shape)
@@ -112,28 +115,34 @@ static qn_array positions(qn_context *ctx, qn_dtype dtype, int64_t count)
 }
 
 /* first + i * step, computed in `dtype`. */
-static qn_array progression(qn_context *ctx, qn_dtype dtype, qi_scalar first, qi_scalar step, int64_t count)
+static qn_array progression(qn_context *ctx, qn_dtype dtype, qi_scalar first, qi_scalar step,
+                            int64_t count)
 {
     qn_array values = positions(ctx, dtype, count);
     if (qi_scalar_to_double(step) != 1)
-        values = qn_multiply(values, qi_wrap(ctx, qi_node_scalar(qi_scalar_cast(step, dtype), NULL)));
+        values =
+            qn_multiply(values, qi_wrap(ctx, qi_node_scalar(qi_scalar_cast(step, dtype), NULL)));
     if (qi_scalar_to_double(first) != 0 || qi_scalar_to_double(step) < 0)
         values = qn_add(values, qi_wrap(ctx, qi_node_scalar(qi_scalar_cast(first, dtype), NULL)));
     return values;
 }
 
 /* As in NumPy, the first two values are rounded to the type, and their difference is the step. */
-static qn_array range(qn_context *ctx, qn_dtype dtype, qi_scalar first, qi_scalar second, int64_t count)
+static qn_array range(qn_context *ctx, qn_dtype dtype, qi_scalar first, qi_scalar second,
+                      int64_t count)
 {
     if (dtype == QN_BOOL)
         qi_raise(ctx, QN_ERROR_TYPE, "a range cannot be of bool; compare a range of integers");
     else if (count > 0 && !qi_scalar_fits(first, dtype))
-        qi_raise(ctx, QN_ERROR_TYPE, "the start %s does not fit %s", qi_scalar_show(first).text, qi_types[dtype].name);
+        qi_raise(ctx, QN_ERROR_TYPE, "the start %s does not fit %s", qi_scalar_show(first).text,
+                 qi_types[dtype].name);
     qn_dtype real = qi_types[dtype].component;
     first = qi_scalar_cast(first, real);
     second = qi_scalar_cast(second, real);
-    qi_scalar step = qi_is_float(real) ? qi_scalar_real(count > 1 ? second.real - first.real : 1)
-                                       : qi_scalar_int((int64_t)((uint64_t)second.integer - (uint64_t)first.integer));
+    qi_scalar step =
+        qi_is_float(real)
+            ? qi_scalar_real(count > 1 ? second.real - first.real : 1)
+            : qi_scalar_int((int64_t)((uint64_t)second.integer - (uint64_t)first.integer));
     return qn_astype(progression(ctx, qi_computed_as(real), first, step, count), dtype);
 }
 
@@ -144,11 +153,14 @@ qn_array qn_arange(qn_context *ctx, qn_dtype dtype, double start, double stop, d
         return qi_no_array(ctx);
     double steps = (stop - start) / step;
     if (step == 0 || isnan(steps) || steps > (double)QI_MAX_SIZE)
-        qi_raise(ctx, QN_ERROR_ARGUMENT, "a range from %g to %g in steps of %g has no usable length", start, stop, step);
+        qi_raise(ctx, QN_ERROR_ARGUMENT,
+                 "a range from %g to %g in steps of %g has no usable length", start, stop, step);
     if (ctx->status || !qi_check_new(ctx, &dtype, &(qn_shape){0}))
         return qi_end(&call, qi_no_array(ctx));
-    int64_t count = steps > 0 ? (int64_t)ceil(steps) : steps == 0 && stop != start && !signbit(steps);
-    return qi_end(&call, range(ctx, dtype, qi_scalar_real(start), qi_scalar_real(start + step), count));
+    int64_t count =
+        steps > 0 ? (int64_t)ceil(steps) : steps == 0 && stop != start && !signbit(steps);
+    return qi_end(&call,
+                  range(ctx, dtype, qi_scalar_real(start), qi_scalar_real(start + step), count));
 }
 
 qn_array qn_arange_int(qn_context *ctx, qn_dtype dtype, int64_t start, int64_t stop, int64_t step)
@@ -162,7 +174,8 @@ qn_array qn_arange_int(qn_context *ctx, qn_dtype dtype, int64_t start, int64_t s
     else if (step < 0 && stop < start)
         count = ((uint64_t)start - (uint64_t)stop - 1) / -(uint64_t)step + 1;
     if (step == 0 || count > (uint64_t)QI_MAX_SIZE)
-        qi_raise(ctx, QN_ERROR_ARGUMENT, "a range from %lld to %lld in steps of %lld has no usable length",
+        qi_raise(ctx, QN_ERROR_ARGUMENT,
+                 "a range from %lld to %lld in steps of %lld has no usable length",
                  (long long)start, (long long)stop, (long long)step);
     qi_scalar last = qi_scalar_int((int64_t)((uint64_t)start + (count - 1) * (uint64_t)step));
     if (dtype == QN_DEFAULT_DTYPE) {
@@ -176,8 +189,8 @@ qn_array qn_arange_int(qn_context *ctx, qn_dtype dtype, int64_t start, int64_t s
     return qi_end(&call, range(ctx, dtype, qi_scalar_int(start), second, (int64_t)count));
 }
 
-static qn_array spaced(qn_context *ctx, const char *operation, qn_dtype dtype, double start, double stop,
-                       int64_t count, bool with_stop)
+static qn_array spaced(qn_context *ctx, const char *operation, qn_dtype dtype, double start,
+                       double stop, int64_t count, bool with_stop)
 {
     qi_compound call;
     if (!qi_begin(&call, ctx, operation))
@@ -214,6 +227,7 @@ qn_array qn_eye(qn_context *ctx, qn_dtype dtype, int64_t rows, int64_t columns, 
     if (!qi_check_new(ctx, &dtype, &shape))
         return qi_end(&call, qi_no_array(ctx));
     qn_dtype index = qi_max(rows, columns) > INT32_MAX ? QN_I64 : QN_I32;
-    qn_array above = qn_subtract(positions(ctx, index, columns), qn_expand_dims(positions(ctx, index, rows), 1));
+    qn_array above =
+        qn_subtract(positions(ctx, index, columns), qn_expand_dims(positions(ctx, index, rows), 1));
     return qi_end(&call, qn_astype(qn_equal(above, qn_scalar_int(ctx, offset)), dtype));
 }

@@ -7,14 +7,16 @@
 
 enum { VECTOR_ALIGNMENT = 128 };
 
-static bool check_host_data(qn_context *ctx, qn_dtype dtype, const qn_shape *shape, const void *data, size_t bytes)
+static bool check_host_data(qn_context *ctx, qn_dtype dtype, const qn_shape *shape,
+                            const void *data, size_t bytes)
 {
     if (!qi_check_dtype(ctx, dtype) || !qi_check_new(ctx, &dtype, shape))
         return false;
     uint64_t needed = (uint64_t)qi_shape_size(shape) * qi_types[dtype].size;
     if (needed != bytes)
-        return qi_fail(ctx, QN_ERROR_ARGUMENT, "shape %s of %s takes %llu bytes, but %zu were given",
-                       qi_shape_show(shape).text, qi_types[dtype].name, (unsigned long long)needed, bytes);
+        return qi_fail(
+            ctx, QN_ERROR_ARGUMENT, "shape %s of %s takes %llu bytes, but %zu were given",
+            qi_shape_show(shape).text, qi_types[dtype].name, (unsigned long long)needed, bytes);
     return data || !bytes || qi_fail(ctx, QN_ERROR_ARGUMENT, "the data is NULL");
 }
 
@@ -28,7 +30,8 @@ static bool take_bools(void *piece, size_t bytes, void *user)
     return true;
 }
 
-qn_array qn_from_host(qn_context *ctx, qn_dtype dtype, qn_shape shape, const void *data, size_t bytes)
+qn_array qn_from_host(qn_context *ctx, qn_dtype dtype, qn_shape shape, const void *data,
+                      size_t bytes)
 {
     if (!qi_enter(ctx, __func__) || !check_host_data(ctx, dtype, &shape, data, bytes))
         return qi_no_array(ctx);
@@ -48,9 +51,12 @@ qn_array qn_wrap_host(qn_context *ctx, qn_dtype dtype, qn_shape shape, void *dat
         return qi_wrap_buffer(ctx, dtype, &shape, qi_buffer_for(ctx, dtype, 0));
     qi_cl_memory memory;
     if ((uintptr_t)data % qi_types[dtype].size)
-        qi_raise(ctx, QN_ERROR_ARGUMENT, "the memory is not aligned to the %d bytes of a %s; copy it with qn_from_host",
+        qi_raise(ctx, QN_ERROR_ARGUMENT,
+                 "the memory is not aligned to the %d bytes of a %s; copy it with qn_from_host",
                  qi_types[dtype].size, qi_types[dtype].name);
-    if (ctx->status || !qi_check_memory(ctx, qi_cl_buffer_wrap(ctx->family->context, data, bytes, &memory), "wrapping host memory"))
+    if (ctx->status ||
+        !qi_check_memory(ctx, qi_cl_buffer_wrap(ctx->family->context, data, bytes, &memory),
+                         "wrapping host memory"))
         return qi_no_array(ctx);
     qi_buffer *buffer = qi_buffer_adopt(ctx, memory, bytes, ctx->place.operation);
     if (buffer) {
@@ -86,25 +92,30 @@ static bool download(qn_context *ctx, qi_node *node, qn_dtype dtype, void *data)
     int64_t offset;
     size_t size = qi_types[node->dtype].size, bytes = (size_t)node->size * size;
     qi_buffer *buffer = qi_computed(ctx, node, &offset);
-    bool ok = buffer && (dtype == node->dtype
-                             ? qi_download(ctx, data, buffer, (size_t)offset * size, bytes)
-                             : qi_download_stream(ctx, buffer, (size_t)offset * size, bytes, give_converted,
-                                                  &(conversion){data, dtype, node->dtype}));
+    bool ok = buffer &&
+              (dtype == node->dtype
+                   ? qi_download(ctx, data, buffer, (size_t)offset * size, bytes)
+                   : qi_download_stream(ctx, buffer, (size_t)offset * size, bytes, give_converted,
+                                        &(conversion){data, dtype, node->dtype}));
     qi_buffer_release(buffer);
     return ok;
 }
 
-static bool check_room(qn_context *ctx, const qi_node *node, qn_dtype dtype, const void *data, size_t bytes)
+static bool check_room(qn_context *ctx, const qi_node *node, qn_dtype dtype, const void *data,
+                       size_t bytes)
 {
     if (!qi_is_dtype(dtype))
         return qi_check_dtype(ctx, dtype);
     if (qi_is_complex(node->dtype) && !qi_is_complex(dtype))
-        return qi_fail(ctx, QN_ERROR_TYPE, "%s does not convert to %s; take qn_real or qn_abs first",
+        return qi_fail(ctx, QN_ERROR_TYPE,
+                       "%s does not convert to %s; take qn_real or qn_abs first",
                        qi_types[node->dtype].name, qi_types[dtype].name);
     uint64_t needed = (uint64_t)node->size * qi_types[dtype].size;
     if (needed > bytes)
-        return qi_fail(ctx, QN_ERROR_ARGUMENT, "shape %s as %s takes %llu bytes, but there is room for %zu",
-                       qi_shape_show(&node->layout.shape).text, qi_types[dtype].name, (unsigned long long)needed, bytes);
+        return qi_fail(ctx, QN_ERROR_ARGUMENT,
+                       "shape %s as %s takes %llu bytes, but there is room for %zu",
+                       qi_shape_show(&node->layout.shape).text, qi_types[dtype].name,
+                       (unsigned long long)needed, bytes);
     return data || !needed || qi_fail(ctx, QN_ERROR_ARGUMENT, "the destination is NULL");
 }
 
@@ -126,7 +137,8 @@ static bool read_item(const char *operation, qn_array a, bool takes_complex, qi_
         return false;
     char element[16];
     if (node->size != 1)
-        qi_raise(ctx, QN_ERROR_SHAPE, "the array has shape %s, not one element; index or reduce it first",
+        qi_raise(ctx, QN_ERROR_SHAPE,
+                 "the array has shape %s, not one element; index or reduce it first",
                  qi_shape_show(&node->layout.shape).text);
     else if (qi_is_complex(node->dtype) && !takes_complex)
         qi_raise(ctx, QN_ERROR_TYPE, "the value is complex; read it with qn_item_complex");
@@ -139,17 +151,20 @@ static bool read_item(const char *operation, qn_array a, bool takes_complex, qi_
 
 static bool check_exact_double(qn_context *ctx, qi_scalar value)
 {
-    uint64_t bits = qi_is_signed(value.dtype) && value.integer < 0 ? -(uint64_t)value.integer : (uint64_t)value.integer;
+    uint64_t bits = qi_is_signed(value.dtype) && value.integer < 0 ? -(uint64_t)value.integer
+                                                                   : (uint64_t)value.integer;
     if (!qi_is_integer(value.dtype) || !bits || bits >> __builtin_ctzll(bits) >> 53 == 0)
         return true;
-    return qi_fail(ctx, QN_ERROR_TYPE, "a double cannot hold %s; read it with qn_item_%s", qi_scalar_show(value).text,
-                   qi_is_signed(value.dtype) ? "int" : "uint");
+    return qi_fail(ctx, QN_ERROR_TYPE, "a double cannot hold %s; read it with qn_item_%s",
+                   qi_scalar_show(value).text, qi_is_signed(value.dtype) ? "int" : "uint");
 }
 
 double qn_item(qn_array a)
 {
     qi_scalar value;
-    return read_item(__func__, a, false, &value) && check_exact_double(a.context, value) ? qi_scalar_to_double(value) : NAN;
+    return read_item(__func__, a, false, &value) && check_exact_double(a.context, value)
+               ? qi_scalar_to_double(value)
+               : NAN;
 }
 
 static int64_t integer_item(const char *operation, qn_array a, qn_dtype dtype)
@@ -157,9 +172,11 @@ static int64_t integer_item(const char *operation, qn_array a, qn_dtype dtype)
     qi_scalar value;
     if (!read_item(operation, a, false, &value))
         return 0;
-    if (qi_scalar_fits(value, dtype) && (!qi_is_float(value.dtype) || value.real == trunc(value.real)))
+    if (qi_scalar_fits(value, dtype) &&
+        (!qi_is_float(value.dtype) || value.real == trunc(value.real)))
         return qi_scalar_cast(value, dtype).integer;
-    qi_raise(a.context, QN_ERROR_TYPE, "%s cannot hold %s", qi_types[dtype].name, qi_scalar_show(value).text);
+    qi_raise(a.context, QN_ERROR_TYPE, "%s cannot hold %s", qi_types[dtype].name,
+             qi_scalar_show(value).text);
     return 0;
 }
 
@@ -194,16 +211,23 @@ void *qn_map(qn_array a, uint32_t flags)
     if (!flags || flags > (QN_MAP_READ | QN_MAP_WRITE))
         qi_raise(ctx, QN_ERROR_ARGUMENT, "the flags must be QN_MAP_READ, QN_MAP_WRITE or both");
     else if (array->part != QI_PART_WHOLE || !qi_layout_is_dense(&array->layout))
-        qi_raise(ctx, QN_ERROR_ARGUMENT, "the view has gaps or is not in row order; map a copy of it");
+        qi_raise(ctx, QN_ERROR_ARGUMENT,
+                 "the view has gaps or is not in row order; map a copy of it");
     if (ctx->status)
         return NULL;
     qi_layout layout;
-    qi_buffer *buffer = flags & QN_MAP_WRITE ? qi_writable(ctx, array, flags == QN_MAP_WRITE, &layout) : qi_strided(ctx, array, &layout);
-    size_t size = qi_types[qi_array_dtype(array)].size, bytes = (size_t)qi_shape_size(&array->layout.shape) * size;
+    qi_buffer *buffer = flags & QN_MAP_WRITE
+                            ? qi_writable(ctx, array, flags == QN_MAP_WRITE, &layout)
+                            : qi_strided(ctx, array, &layout);
+    size_t size = qi_types[qi_array_dtype(array)].size,
+           bytes = (size_t)qi_shape_size(&array->layout.shape) * size;
     void *address;
     if (!buffer || !qi_check_faults(ctx) ||
-        !qi_check_memory(ctx, qi_cl_map(ctx->queue, buffer->memory, bytes ? (size_t)layout.offset * size : 0,
-                                        bytes ? bytes : 1, bytes ? flags : QN_MAP_READ, &address), "mapping an array"))
+        !qi_check_memory(ctx,
+                         qi_cl_map(ctx->queue, buffer->memory,
+                                   bytes ? (size_t)layout.offset * size : 0, bytes ? bytes : 1,
+                                   bytes ? flags : QN_MAP_READ, &address),
+                         "mapping an array"))
         return NULL;
     array->maps = true;
     array->storage->mapped = address;
@@ -221,7 +245,8 @@ qn_status qn_unmap(qn_array a)
         qi_raise(ctx, QN_ERROR_ARGUMENT, "this handle was not mapped with qn_map");
         return ctx->status;
     }
-    int code = qi_cl_unmap(ctx->queue, qi_buffer_of(array->storage->node)->memory, array->storage->mapped);
+    int code =
+        qi_cl_unmap(ctx->queue, qi_buffer_of(array->storage->node)->memory, array->storage->mapped);
     array->maps = false;
     array->storage->mapped = NULL;
     qi_check_cl(ctx, code, "unmapping an array");

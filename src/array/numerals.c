@@ -49,7 +49,8 @@ static pieces shortest(double value, qn_dtype dtype, bool scientific, bool plus,
         return with_exponent(value, plus, (int)qi_min(decimals, precision), true);
     decimals -= with_exponent(value, plus, decimals, true).exponent;
     char text[64];
-    qi_print(text, sizeof text, plus ? "%+.*f" : "%.*f", (int)qi_max(0, qi_min(decimals, precision)), value);
+    qi_print(text, sizeof text, plus ? "%+.*f" : "%.*f",
+             (int)qi_max(0, qi_min(decimals, precision)), value);
     return split(text, true);
 }
 
@@ -90,11 +91,14 @@ static qi_column float_column(const qi_scalar *values, size_t count, int part, i
             most = fmax(most, fabs(value));
         }
     }
-    qi_column column = {most >= scientific_from(dtype, 1e8) || least < in_type(1e-4, dtype) || in_type(most / least, dtype) > 1e3, .exponent = 2};
+    qi_column column = {most >= scientific_from(dtype, 1e8) || least < in_type(1e-4, dtype) ||
+                            in_type(most / least, dtype) > 1e3,
+                        .exponent = 2};
     for (size_t i = 0; i < count; i++) {
         if (!isfinite(part_of(values[i], part)))
             continue;
-        pieces number = shortest(part_of(values[i], part), dtype, column.scientific, part, precision);
+        pieces number =
+            shortest(part_of(values[i], part), dtype, column.scientific, part, precision);
         column.left = (int)qi_max(column.left, (int64_t)strlen(number.whole));
         column.right = (int)qi_max(column.right, (int64_t)strlen(number.fraction));
         column.exponent = abs(number.exponent) >= 100 ? 3 : column.exponent;
@@ -105,7 +109,9 @@ static qi_column float_column(const qi_scalar *values, size_t count, int part, i
 
 static qi_scalar_text whole_text(qi_scalar value)
 {
-    return value.dtype == QN_BOOL ? (value.integer ? (qi_scalar_text){"True"} : (qi_scalar_text){"False"}) : qi_scalar_show(value);
+    return value.dtype == QN_BOOL
+               ? (value.integer ? (qi_scalar_text){"True"} : (qi_scalar_text){"False"})
+               : qi_scalar_show(value);
 }
 
 qi_numerals qi_numerals_for(const qi_scalar *values, size_t count, int precision)
@@ -119,7 +125,8 @@ qi_numerals qi_numerals_for(const qi_scalar *values, size_t count, int precision
     }
     numerals.parts[0].left = dtype == QN_BOOL ? 5 : 0;
     for (size_t i = 0; i < count; i++)
-        numerals.parts[0].left = (int)qi_max(numerals.parts[0].left, (int64_t)strlen(whole_text(values[i]).text));
+        numerals.parts[0].left =
+            (int)qi_max(numerals.parts[0].left, (int64_t)strlen(whole_text(values[i]).text));
     return numerals;
 }
 
@@ -130,10 +137,12 @@ static void add_part(qi_text *text, const qi_numerals *numerals, qi_scalar eleme
     qn_dtype dtype = qi_types[element.dtype].component;
     double value = part_of(element, part);
     if (!isfinite(value)) {
-        qi_text_add(text, "%*s%s", column->left + 1 + tail_width(column), name_of_special(value, part), suffix);
+        qi_text_add(text, "%*s%s", column->left + 1 + tail_width(column),
+                    name_of_special(value, part), suffix);
     } else if (column->scientific) {
         pieces number = with_exponent(value, part, column->right, false);
-        qi_text_add(text, "%*s.%se%+0*d%s", column->left, number.whole, number.fraction, column->exponent + 1, number.exponent, suffix);
+        qi_text_add(text, "%*s.%se%+0*d%s", column->left, number.whole, number.fraction,
+                    column->exponent + 1, number.exponent, suffix);
     } else {
         pieces number = shortest(value, dtype, false, part, numerals->precision);
         qi_text_add(text, "%*s.%s%s%*s", column->left, number.whole, number.fraction, suffix,
@@ -151,15 +160,21 @@ void qi_add_element(qi_text *text, const qi_numerals *numerals, qi_scalar value)
         add_part(text, numerals, value, part);
 }
 
-static void add_lone_part(qi_text *text, double value, qn_dtype dtype, bool plus, const char *if_whole, int precision)
+static void add_lone_part(qi_text *text, double value, qn_dtype dtype, bool plus,
+                          const char *if_whole, int precision)
 {
     if (!isfinite(value)) {
         qi_text_put(text, name_of_special(value, plus));
         return;
     }
-    bool scientific = value != 0 && (fabs(value) < 1e-4 || fabs(value) >= scientific_from(dtype, 1e16));
+    bool scientific =
+        value != 0 && (fabs(value) < 1e-4 || fabs(value) >= scientific_from(dtype, 1e16));
     pieces number = shortest(value, dtype, scientific, plus, precision);
-    qi_text_add(text, "%s%s%s", number.whole, *number.fraction ? "." : scientific ? "" : if_whole, number.fraction);
+    qi_text_add(text, "%s%s%s", number.whole,
+                *number.fraction ? "."
+                : scientific     ? ""
+                                 : if_whole,
+                number.fraction);
     if (scientific)
         qi_text_add(text, "e%+03d", number.exponent);
 }

@@ -29,7 +29,8 @@ static void new_line(printer *p, int blank_lines, int indent)
 static void add_word(printer *p, qi_text *word, bool first)
 {
     int rank = p->shape.rank;
-    if (!first && (int64_t)(p->text.length - p->line_start + 1 + word->length) > p->options.line_width - rank)
+    if (!first &&
+        (int64_t)(p->text.length - p->line_start + 1 + word->length) > p->options.line_width - rank)
         new_line(p, 0, rank);
     else if (!first)
         qi_text_put(&p->text, " ");
@@ -60,7 +61,8 @@ static void add_axis(printer *p, int axis)
 
 static void *scoped_list(qn_context *ctx, int64_t count, size_t size)
 {
-    return qi_scope_own(ctx, (uint64_t)count <= SIZE_MAX / size ? calloc((size_t)count, size) : NULL);
+    return qi_scope_own(ctx,
+                        (uint64_t)count <= SIZE_MAX / size ? calloc((size_t)count, size) : NULL);
 }
 
 /* The elements that are shown, so that no others are computed. */
@@ -103,12 +105,15 @@ static void add_array(printer *p, qn_array a)
     size_t bytes = qi_types[dtype].size;
     char *elements = ctx->status ? NULL : scoped_list(ctx, count, bytes);
     qi_scalar *values = elements ? scoped_list(ctx, count, sizeof *values) : NULL;
-    if (!values || qn_to_host(count < size ? edges_of(p, a) : a, dtype, elements, (size_t)count * bytes))
+    if (!values ||
+        qn_to_host(count < size ? edges_of(p, a) : a, dtype, elements, (size_t)count * bytes))
         return;
     for (int64_t i = 0; i < count; i++)
         values[i] = qi_scalar_load(dtype, elements + (size_t)i * bytes);
 
-    int precision = p->options.precision ? (int)qi_max(p->options.precision, 0) : p->shape.rank ? 8 : INT_MAX;
+    int precision = p->options.precision ? (int)qi_max(p->options.precision, 0)
+                    : p->shape.rank      ? 8
+                                         : INT_MAX;
     if (p->shape.rank == 0) {
         qi_add_single(&p->text, values[0], precision);
         return;
@@ -118,7 +123,8 @@ static void add_array(printer *p, qn_array a)
     add_axis(p, 0);
 }
 
-static bool format(const char *operation, qn_array a, const qn_format_options *options, qi_text *text)
+static bool format(const char *operation, qn_array a, const qn_format_options *options,
+                   qi_text *text)
 {
     qn_context *ctx = a.context;
     printer p = {.next = NULL};

@@ -17,7 +17,8 @@ bool qi_reader_open(qn_context *ctx, qi_reader *reader, qi_node *const *nodes, i
     for (int i = 0; i < plan->buffer_count; i++)
         reader->buffers[reader->buffer_count++] = qi_buffer_retain((qi_buffer *)plan->buffers[i]);
     qi_write_reader(plan, steps, count, &reader->source);
-    return (!reader->source.failed || qi_fail_memory(ctx)) && qi_fused_arguments(ctx, plan, &reader->args);
+    return (!reader->source.failed || qi_fail_memory(ctx)) &&
+           qi_fused_arguments(ctx, plan, &reader->args);
 }
 
 void qi_reader_close(qi_reader *reader)

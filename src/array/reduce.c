@@ -30,14 +30,18 @@ static qn_array fold(qn_array a, request r, qi_reducer_id id)
     qn_dtype dtype = reducer->gives_place ? qi_fit(r.ctx, QN_I64) : node->dtype;
     qn_shape shape = qi_shape_reduce(&node->layout.shape, r.mask, r.keepdims);
     if (r.count == 0 || (r.count == 1 && reducer->gives_place)) {
-        qi_scalar value = reducer->gives_place ? qi_scalar_int(0) : qi_reducer_identity(reducer, dtype, r.ctx->device.info.features);
+        qi_scalar value = reducer->gives_place
+                              ? qi_scalar_int(0)
+                              : qi_reducer_identity(reducer, dtype, r.ctx->device.info.features);
         qi_node_release(node);
         return qi_wrap(r.ctx, qi_node_scalar(qi_scalar_cast(value, dtype), &shape));
     }
     if (r.count == 1)
         return qi_wrap(r.ctx, qi_node_reshape(node, &shape));
     node = qi_node_cast(node, qi_computed_as(node->dtype));
-    return qi_wrap(r.ctx, qi_node_cast(qi_node_reduce(reducer, node, r.mask, r.keepdims, qi_computed_as(dtype)), dtype));
+    return qi_wrap(r.ctx, qi_node_cast(qi_node_reduce(reducer, node, r.mask, r.keepdims,
+                                                      qi_computed_as(dtype)),
+                                       dtype));
 }
 
 static qn_array replace_nan(qn_array a, request r, double value)
@@ -63,7 +67,8 @@ static qn_array prod(qn_array a, request r)
 static qn_array extreme(qn_array a, request r, qi_reducer_id id)
 {
     if (r.count == 0)
-        qi_raise(r.ctx, QN_ERROR_SHAPE, "there is no extreme of no elements: a reduced axis has length 0");
+        qi_raise(r.ctx, QN_ERROR_SHAPE,
+                 "there is no extreme of no elements: a reduced axis has length 0");
     return fold(a, r, id);
 }
 
@@ -90,7 +95,8 @@ static qn_array all(qn_array a, request r)
 static qn_array count_nonzero(qn_array a, request r)
 {
     qn_dtype counter = r.count > INT32_MAX ? QN_I64 : QN_I32;
-    return qn_astype(fold(qn_astype(qn_astype(a, QN_BOOL), counter), r, QI_REDUCE_SUM), qi_fit(r.ctx, QN_I64));
+    return qn_astype(fold(qn_astype(qn_astype(a, QN_BOOL), counter), r, QI_REDUCE_SUM),
+                     qi_fit(r.ctx, QN_I64));
 }
 
 static qn_array place_of(qn_array a, request r, qi_reducer_id id, double worst)
@@ -99,7 +105,8 @@ static qn_array place_of(qn_array a, request r, qi_reducer_id id, double worst)
     if (!r.skips_nan)
         return place;
     qn_array found = any(qn_logical_not(qn_isnan(a)), r);
-    return qi_wrap(r.ctx, qi_node_checked(qi_read(r.ctx, place), qi_read(r.ctx, found), QI_FAULT_ALL_NAN));
+    return qi_wrap(r.ctx,
+                   qi_node_checked(qi_read(r.ctx, place), qi_read(r.ctx, found), QI_FAULT_ALL_NAN));
 }
 
 static qn_array argmin(qn_array a, request r)
@@ -122,7 +129,8 @@ static qn_dtype statistic_type(request r)
 static qn_array average(qn_array terms, qn_array a, request r)
 {
     if (!r.skips_nan)
-        return qn_divide(fold(terms, r, QI_REDUCE_SUM), qn_scalar(r.ctx, fmax((double)r.count - r.ddof, 0)));
+        return qn_divide(fold(terms, r, QI_REDUCE_SUM),
+                         qn_scalar(r.ctx, fmax((double)r.count - r.ddof, 0)));
     qn_array counts = qn_logical_not(qn_isnan(a)), zero = qn_scalar(r.ctx, 0);
     qn_array total = fold(qn_where(counts, terms, zero), r, QI_REDUCE_SUM);
     qn_array count = qn_astype(count_nonzero(counts, r), qi_types[qn_dtype_of(terms)].component);
@@ -158,14 +166,16 @@ static qn_array std(qn_array a, request r)
 
 typedef enum nan_rule { KEEP_NAN, SKIP_NAN } nan_rule;
 
-static qn_array reduce(const char *operation, reduction run, nan_rule rule, qn_array a, qn_axes axes, double ddof)
+static qn_array reduce(const char *operation, reduction run, nan_rule rule, qn_array a,
+                       qn_axes axes, double ddof)
 {
     qn_context *ctx = a.context;
     qi_compound call;
     if (!qi_begin(&call, ctx, operation))
         return qi_no_array(ctx);
     qn_shape shape = qn_shape_of(a);
-    request r = {ctx, qn_dtype_of(a), .keepdims = (axes.flags & QN_AXES_KEEPDIMS) != 0, .count = 1, .ddof = ddof};
+    request r = {ctx, qn_dtype_of(a), .keepdims = (axes.flags & QN_AXES_KEEPDIMS) != 0, .count = 1,
+                 .ddof = ddof};
     if (ctx->status || !qi_check_axes(ctx, &axes, shape.rank, &r.mask))
         return qi_end(&call, qi_no_array(ctx));
     r.skips_nan = rule == SKIP_NAN && qi_is_inexact(r.dtype);

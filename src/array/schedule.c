@@ -75,12 +75,14 @@ static bool lower(qn_context *ctx, scheduler *s, job *work)
                        (long long)largest, info->name);
 
     const qi_node *anchor = work->wanted && first->visit.reduces ? qi_survey_anchor(first) : NULL;
-    uint64_t keep_bytes = (uint64_t)qi_min((int64_t)ctx->pool.memory_limit / 8, (int64_t)info->max_buffer_bytes);
+    uint64_t keep_bytes =
+        (uint64_t)qi_min((int64_t)ctx->pool.memory_limit / 8, (int64_t)info->max_buffer_bytes);
     qi_lower_start(&s->lowering, &(anchor ? qi_node_input(anchor, 0) : first)->layout.shape,
                    anchor ? anchor->axes : 0, wide, work->width ? 0 : keep_bytes);
     for (int i = 0; i < work->count; i++) {
         bool finishes = anchor && work->nodes[i]->visit.reduces;
-        work->steps[i] = qi_lower(&s->lowering, work->nodes[i], finishes ? QI_STAGE_FINISH : QI_STAGE_BODY);
+        work->steps[i] =
+            qi_lower(&s->lowering, work->nodes[i], finishes ? QI_STAGE_FINISH : QI_STAGE_BODY);
     }
     if (work->target)
         qi_lower_store(&s->lowering, work->steps[0], &work->target->counted, work->layout);
@@ -90,7 +92,8 @@ static bool lower(qn_context *ctx, scheduler *s, job *work)
 static bool arrange(qn_context *ctx, qi_plan *plan, const job *work)
 {
     for (int i = 0; i < plan->buffer_count; i++)
-        plan->buffer_classes[i].unaligned = plan->buffers[i] && ((qi_buffer *)plan->buffers[i])->unaligned;
+        plan->buffer_classes[i].unaligned =
+            plan->buffers[i] && ((qi_buffer *)plan->buffers[i])->unaligned;
     if (work->width)
         qi_arrange_reader(plan, &ctx->device, work->width);
     else
@@ -149,8 +152,9 @@ static bool run(qn_context *ctx, qi_lowering *lowering)
         qi_node *node = qi_node_retain(lowering->outputs[i]);
         if (!node || !ok)
             continue;
-        plan->buffers[i] = (qi_counted *)qi_buffer_create(ctx, (uint64_t)node->size * qi_types[node->dtype].size,
-                                                          node->origin ? node->origin : ctx->place.operation);
+        plan->buffers[i] =
+            (qi_counted *)qi_buffer_create(ctx, (uint64_t)node->size * qi_types[node->dtype].size,
+                                           node->origin ? node->origin : ctx->place.operation);
         ok = plan->buffers[i] != NULL;
     }
     ok = ok && qi_fused_launch(ctx, plan);
@@ -177,12 +181,14 @@ static bool shares_kernel(qi_node *leader, qi_node *other)
     if (!other->visit.reduces)
         return qi_shape_equal(space, &other->layout.shape);
     const qi_node *theirs = qi_survey_anchor(other);
-    return theirs->axes == anchor->axes && qi_shape_equal(space, &qi_node_input(theirs, 0)->layout.shape);
+    return theirs->axes == anchor->axes &&
+           qi_shape_equal(space, &qi_node_input(theirs, 0)->layout.shape);
 }
 
 /* Picks up to `most` roots for one kernel. The first one sets its space: the deepest reduction,
  * because the others may then be stored on its way. */
-static int choose_members(scheduler *s, qi_node *const *roots, int count, int most, qi_node **members)
+static int choose_members(scheduler *s, qi_node *const *roots, int count, int most,
+                          qi_node **members)
 {
     qi_node *leader = roots[0];
     if (count > 1)
@@ -259,7 +265,8 @@ bool qi_evaluate(qn_context *ctx, qi_node *const *nodes, size_t count)
     for (size_t i = 0; i < count; i++)
         qi_node_retain(nodes[i]);
     for (size_t done = 0; ok && done < count; done += WINDOW)
-        ok = evaluate_window(ctx, s, nodes + done, count - done < WINDOW ? (int)(count - done) : WINDOW);
+        ok = evaluate_window(ctx, s, nodes + done,
+                             count - done < WINDOW ? (int)(count - done) : WINDOW);
     for (size_t i = 0; i < count; i++)
         qi_node_release(nodes[i]);
     return ok;

@@ -67,9 +67,11 @@ qn_array qn_share(qn_array a, qn_context *to)
         shared = node->kind == QI_NODE_SCALAR
                      ? qi_node_scalar(node->value, &node->layout.shape)
                      : qi_node_data(node->dtype, &node->layout.shape,
-                                    (qi_counted *)(from->family == to->family ? lend : carry)(from, node, to));
+                                    (qi_counted *)(from->family == to->family ? lend : carry)(
+                                        from, node, to));
     if (from->status)
-        qi_raise(to, from->status, "the array's own context has an error: %s", qn_error_message(from));
+        qi_raise(to, from->status, "the array's own context has an error: %s",
+                 qn_error_message(from));
     qi_node_release(node);
     return qi_wrap(to, shared);
 }

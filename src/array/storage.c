@@ -30,7 +30,8 @@ static bool make_computable(qn_context *ctx, qi_storage *storage)
 {
     qi_node *node = storage->node;
     return node->kind != QI_NODE_SCALAR ||
-           replace(ctx, storage, qi_node_copy(qi_node_cast(qi_node_retain(node), qi_fit(ctx, node->dtype))));
+           replace(ctx, storage,
+                   qi_node_copy(qi_node_cast(qi_node_retain(node), qi_fit(ctx, node->dtype))));
 }
 
 static bool compute(qn_context *ctx, qi_storage *storage)
@@ -52,7 +53,8 @@ static qi_buffer *locate(const qi_array *array, qi_layout *layout)
 
 qi_buffer *qi_strided(qn_context *ctx, const qi_array *array, qi_layout *layout)
 {
-    return qi_array_check(ctx, array, true) && compute(ctx, array->storage) ? locate(array, layout) : NULL;
+    return qi_array_check(ctx, array, true) && compute(ctx, array->storage) ? locate(array, layout)
+                                                                            : NULL;
 }
 
 static bool has_own_buffer(const qi_node *node)
@@ -65,10 +67,12 @@ static bool is_exclusive(const qi_storage *storage)
     return storage->node->references == 1 && (storage->pinned || has_own_buffer(storage->node));
 }
 
-/* Computes the pending readers of a node, if they are all that hold it and cost less than a copy. */
+/* Computes the pending readers of a node, if they are all that hold it and cost less than a copy.
+ */
 static bool compute_cheap_readers(qn_context *ctx, qi_node *node)
 {
-    if (!has_own_buffer(node) || node->references != node->user_count + 1 || node->user_count > MOST_READERS)
+    if (!has_own_buffer(node) || node->references != node->user_count + 1 ||
+        node->user_count > MOST_READERS)
         return true;
     qi_node *readers[MOST_READERS];
     size_t count = 0;
@@ -88,7 +92,8 @@ static bool fork_version(qn_context *ctx, qi_storage *storage, bool keep_content
     qi_buffer *spare = qi_buffer_for(ctx, dtype, old->size);
     if (!spare)
         return false;
-    if ((keep_contents || storage->pinned) && !qi_copy(ctx, spare, 0, qi_buffer_of(old), 0, (size_t)bytes_of(old))) {
+    if ((keep_contents || storage->pinned) &&
+        !qi_copy(ctx, spare, 0, qi_buffer_of(old), 0, (size_t)bytes_of(old))) {
         qi_buffer_release(spare);
         return false;
     }
@@ -104,13 +109,15 @@ static bool check_writable(qn_context *ctx, const qi_array *array)
 {
     return qi_array_check(ctx, array, false) &&
            (!array->read_only ||
-            qi_fail(ctx, QN_ERROR_ARGUMENT,
-                    "the target is a read-only view, such as a broadcast one; write to a copy of it"));
+            qi_fail(
+                ctx, QN_ERROR_ARGUMENT,
+                "the target is a read-only view, such as a broadcast one; write to a copy of it"));
 }
 
 static bool covers_storage(const qi_array *array)
 {
-    return array->part == QI_PART_WHOLE && qi_shape_size(&array->layout.shape) == array->storage->node->size;
+    return array->part == QI_PART_WHOLE &&
+           qi_shape_size(&array->layout.shape) == array->storage->node->size;
 }
 
 qi_buffer *qi_writable(qn_context *ctx, const qi_array *array, bool overwrites, qi_layout *layout)
@@ -120,7 +127,8 @@ qi_buffer *qi_writable(qn_context *ctx, const qi_array *array, bool overwrites, 
     if (!check_writable(ctx, array) || (!overwrites && !qi_array_check(ctx, array, true)) ||
         (keep_contents && !compute(ctx, storage)))
         return NULL;
-    if (!is_exclusive(storage) && (keep_contents || storage->pinned) && !compute_cheap_readers(ctx, storage->node))
+    if (!is_exclusive(storage) && (keep_contents || storage->pinned) &&
+        !compute_cheap_readers(ctx, storage->node))
         return NULL;
     if (!is_exclusive(storage) && !fork_version(ctx, storage, keep_contents))
         return NULL;
@@ -148,11 +156,12 @@ static qi_node *conform(qn_context *ctx, const qi_array *target, qi_node *value)
         qi_raise(ctx, QN_ERROR_SHAPE, "a value of shape %s does not fit a target of shape %s",
                  qi_shape_show(given).text, qi_shape_show(wanted).text);
     else if (qi_is_complex(value->dtype) && !qi_is_complex(dtype))
-        qi_raise(ctx, QN_ERROR_TYPE, "a complex value does not fit a target of %s; take its real part",
+        qi_raise(ctx, QN_ERROR_TYPE,
+                 "a complex value does not fit a target of %s; take its real part",
                  qi_types[dtype].name);
     else if (value->weak && !qi_scalar_fits(value->value, dtype))
-        qi_raise(ctx, QN_ERROR_TYPE, "%s does not fit a target of %s", qi_scalar_show(value->value).text,
-                 qi_types[dtype].name);
+        qi_raise(ctx, QN_ERROR_TYPE, "%s does not fit a target of %s",
+                 qi_scalar_show(value->value).text, qi_types[dtype].name);
     if (ctx->status)
         return NULL;
     qi_node *node = qi_node_cast(qi_node_retain(value), dtype);

@@ -22,7 +22,8 @@ static int64_t clamp_bound(int64_t bound, int64_t length, bool backwards)
 qn_array qn_slice(qn_array a, int axis, int64_t start, int64_t stop, int64_t step)
 {
     qi_array view;
-    if (!begin_view(__func__, a, &view) || !qi_check_axis(a.context, &axis, view.layout.shape.rank) ||
+    if (!begin_view(__func__, a, &view) ||
+        !qi_check_axis(a.context, &axis, view.layout.shape.rank) ||
         (step == 0 && !qi_fail(a.context, QN_ERROR_ARGUMENT, "a slice's step cannot be 0")))
         return qi_no_array(a.context);
     int64_t length = view.layout.shape.dims[axis];
@@ -70,8 +71,8 @@ static bool complete_shape(qn_context *ctx, const qn_shape *old, qn_shape *shape
     if (unknown >= 0 && known > 0)
         shape->dims[unknown] = size / known;
     return (qi_shape_size(shape) == size && (unknown < 0 || known > 0)) ||
-           qi_fail(ctx, QN_ERROR_SHAPE, "the %lld elements of shape %s do not fit shape %s", (long long)size,
-                   qi_shape_show(old).text, qi_shape_show(&asked).text);
+           qi_fail(ctx, QN_ERROR_SHAPE, "the %lld elements of shape %s do not fit shape %s",
+                   (long long)size, qi_shape_show(old).text, qi_shape_show(&asked).text);
 }
 
 static qn_array reshape(const char *operation, qn_array a, qn_shape shape)
@@ -109,11 +110,13 @@ static qn_array transpose(const char *operation, qn_array a, qn_axes axes)
 {
     qi_array view;
     uint32_t mask;
-    if (!begin_view(operation, a, &view) || !qi_check_axes(a.context, &axes, view.layout.shape.rank, &mask))
+    if (!begin_view(operation, a, &view) ||
+        !qi_check_axes(a.context, &axes, view.layout.shape.rank, &mask))
         return qi_no_array(a.context);
     int rank = view.layout.shape.rank, order[QN_MAX_RANK];
     if (__builtin_popcount(mask) != rank) {
-        qi_raise(a.context, QN_ERROR_SHAPE, "%d axes were given, and the array has %d", axes.count, rank);
+        qi_raise(a.context, QN_ERROR_SHAPE, "%d axes were given, and the array has %d", axes.count,
+                 rank);
         return qi_no_array(a.context);
     }
     for (int i = 0; i < rank; i++)
@@ -131,9 +134,11 @@ qn_array qn_transpose_axes(qn_array a, qn_axes axes)
     return transpose(__func__, a, axes);
 }
 
-static bool begin_with_two_axes(const char *operation, qn_array a, qi_array *view, int *first, int *second)
+static bool begin_with_two_axes(const char *operation, qn_array a, qi_array *view, int *first,
+                                int *second)
 {
-    return begin_view(operation, a, view) && qi_check_axis(a.context, first, view->layout.shape.rank) &&
+    return begin_view(operation, a, view) &&
+           qi_check_axis(a.context, first, view->layout.shape.rank) &&
            qi_check_axis(a.context, second, view->layout.shape.rank);
 }
 
@@ -180,7 +185,8 @@ static qn_array squeeze(const char *operation, qn_array a, qn_axes axes)
 {
     qi_array view;
     uint32_t mask;
-    if (!begin_view(operation, a, &view) || !qi_check_axes(a.context, &axes, view.layout.shape.rank, &mask))
+    if (!begin_view(operation, a, &view) ||
+        !qi_check_axes(a.context, &axes, view.layout.shape.rank, &mask))
         return qi_no_array(a.context);
     for (int axis = view.layout.shape.rank - 1; axis >= 0; axis--) {
         if (!(mask >> axis & 1))
@@ -207,7 +213,8 @@ qn_array qn_squeeze_axes(qn_array a, qn_axes axes)
 qn_array qn_expand_dims(qn_array a, int axis)
 {
     qi_array view;
-    if (!begin_view(__func__, a, &view) || !qi_check_axis(a.context, &axis, view.layout.shape.rank + 1))
+    if (!begin_view(__func__, a, &view) ||
+        !qi_check_axis(a.context, &axis, view.layout.shape.rank + 1))
         return qi_no_array(a.context);
     qi_layout *layout = &view.layout;
     if (layout->shape.rank == QN_MAX_RANK) {
@@ -227,7 +234,8 @@ static qn_array flip(const char *operation, qn_array a, qn_axes axes)
 {
     qi_array view;
     uint32_t mask;
-    if (!begin_view(operation, a, &view) || !qi_check_axes(a.context, &axes, view.layout.shape.rank, &mask))
+    if (!begin_view(operation, a, &view) ||
+        !qi_check_axes(a.context, &axes, view.layout.shape.rank, &mask))
         return qi_no_array(a.context);
     for (int axis = 0; axis < view.layout.shape.rank; axis++) {
         if (mask >> axis & 1 && view.layout.shape.dims[axis] > 1) {
@@ -256,10 +264,12 @@ static qn_array diagonal(const char *operation, qn_array a, int64_t offset, int 
         return qi_no_array(a.context);
     qi_layout *layout = &view.layout;
     int64_t rows = layout->shape.dims[first], columns = layout->shape.dims[second];
-    int64_t length = qi_max(0, offset < 0 ? qi_min(rows + offset, columns) : qi_min(rows, columns - offset));
+    int64_t length =
+        qi_max(0, offset < 0 ? qi_min(rows + offset, columns) : qi_min(rows, columns - offset));
     int64_t stride = layout->strides[first] + layout->strides[second];
     if (length)
-        layout->offset += offset < 0 ? -offset * layout->strides[first] : offset * layout->strides[second];
+        layout->offset +=
+            offset < 0 ? -offset * layout->strides[first] : offset * layout->strides[second];
     qi_layout_remove_axis(layout, (int)qi_max(first, second));
     qi_layout_remove_axis(layout, (int)qi_min(first, second));
     layout->strides[layout->shape.rank] = stride;
@@ -286,14 +296,18 @@ static qn_array part_of(const char *operation, qn_array a, qi_part part)
         return qi_no_array(ctx);
     qn_dtype dtype = qi_array_dtype(&view);
     if (qi_weak_value(a, &value) && (qi_is_complex(dtype) || part == QI_PART_IMAG)) {
-        value = qi_scalar_real(!qi_is_complex(dtype) ? 0 : part == QI_PART_REAL ? value.real : value.imag);
+        value = qi_scalar_real(!qi_is_complex(dtype)  ? 0
+                               : part == QI_PART_REAL ? value.real
+                                                      : value.imag);
         return qi_wrap(ctx, qi_node_weak(qi_scalar_cast(value, qi_types[dtype].component), false));
     }
     if (qi_is_complex(dtype))
         view.part = part;
     if (qi_is_complex(dtype) || part == QI_PART_REAL)
         return qi_wrap_view(ctx, &view);
-    qn_array zeros = qi_wrap(ctx, qi_node_scalar(qi_scalar_cast(qi_scalar_int(0), qi_fit(ctx, dtype)), &view.layout.shape));
+    qn_array zeros =
+        qi_wrap(ctx, qi_node_scalar(qi_scalar_cast(qi_scalar_int(0), qi_fit(ctx, dtype)),
+                                    &view.layout.shape));
     qi_array *array = qi_array_get(ctx, zeros);
     if (array)
         array->read_only = true;

@@ -7,13 +7,13 @@
 enum { QI_DTYPE_END = QN_C128 + 1 };
 
 typedef struct qi_type {
-    const char *name;    /* NumPy's */
-    char kind;           /* 'b', 'i', 'u', 'f' or 'c' */
-    uint8_t size;        /* bytes of a stored element */
-    const char *stored;  /* the OpenCL type of an element in a buffer */
-    const char *value;   /* the OpenCL type that kernels compute in */
-    qn_dtype component;  /* a complex type's real type; otherwise the type itself */
-    qn_dtype narrow;     /* its stand-in on a device without 64-bit types */
+    const char *name;   /* NumPy's */
+    char kind;          /* 'b', 'i', 'u', 'f' or 'c' */
+    uint8_t size;       /* bytes of a stored element */
+    const char *stored; /* the OpenCL type of an element in a buffer */
+    const char *value;  /* the OpenCL type that kernels compute in */
+    qn_dtype component; /* a complex type's real type; otherwise the type itself */
+    qn_dtype narrow;    /* its stand-in on a device without 64-bit types */
 } qi_type;
 
 extern const qi_type qi_types[QI_DTYPE_END];

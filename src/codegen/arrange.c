@@ -53,7 +53,7 @@ static int64_t spacing(const qi_map *map, int axis)
  * Returns whether the closest of all is a kept axis. */
 static bool sort_axes(qi_plan *plan, const qi_map *leader)
 {
-    int order[QI_MAX_AXES], rank = 0, kept = 0;
+    int order[QI_MAX_AXES] = {0}, rank = 0, kept = 0;
     for (uint32_t reduced = 0; reduced < 2; reduced++) {
         kept = rank;
         for (int axis = 0; axis < plan->shaping.rank; axis++) {
@@ -65,7 +65,8 @@ static bool sort_axes(qi_plan *plan, const qi_map *leader)
             order[at] = axis;
         }
     }
-    bool kept_is_closest = kept > 0 && (kept == rank || spacing(leader, order[kept - 1]) < spacing(leader, order[rank - 1]));
+    bool kept_is_closest = kept > 0 && (kept == rank || spacing(leader, order[kept - 1]) <
+                                                            spacing(leader, order[rank - 1]));
     reorder(plan, order, rank);
     plan->shaping.kept = qi_plan_reduces(plan) ? kept : 0;
     return kept_is_closest;
@@ -74,7 +75,8 @@ static bool sort_axes(qi_plan *plan, const qi_map *leader)
 static bool can_join(const qi_plan *plan, const bool *used, int outer, int inner)
 {
     for (int m = 0; m < plan->map_count; m++)
-        if (used[m] && plan->maps[m].strides[outer] != plan->maps[m].strides[inner] * plan->lengths[inner])
+        if (used[m] &&
+            plan->maps[m].strides[outer] != plan->maps[m].strides[inner] * plan->lengths[inner])
             return false;
     return true;
 }
@@ -83,11 +85,12 @@ static bool can_join(const qi_plan *plan, const bool *used, int outer, int inner
 static void join_axes(qi_plan *plan, const bool *used)
 {
     qi_shaping *shaping = &plan->shaping;
-    int order[QI_MAX_AXES], rank = 0, kept = 0;
+    int order[QI_MAX_AXES] = {0}, rank = 0, kept = 0;
     int64_t joined = 1, lengths[QI_MAX_AXES];
     for (int axis = 0; axis < shaping->rank; axis++) {
         joined *= plan->lengths[axis];
-        if (axis + 1 < shaping->rank && axis + 1 != shaping->kept && can_join(plan, used, axis, axis + 1))
+        if (axis + 1 < shaping->rank && axis + 1 != shaping->kept &&
+            can_join(plan, used, axis, axis + 1))
             continue;
         kept += axis < shaping->kept;
         lengths[rank] = joined;
@@ -139,7 +142,8 @@ static int choose_width(const qi_plan *plan, const qi_tuning *tuning)
             most = 1;
         /* Each lane would be a copy of a long function. */
         if (step->kind == QI_STEP_OP && step->op->cost > 1 &&
-            qi_goes_by_lane(step->op, (qn_dtype)plan->steps[step->inputs[step->input_count - 1]].dtype))
+            qi_goes_by_lane(step->op,
+                            (qn_dtype)plan->steps[step->inputs[step->input_count - 1]].dtype))
             most = (int)qi_min(most, tuning->chunks ? 1 : 4);
     }
     int size = tuning->chunks || !widest_moved ? widest : (int)qi_max(widest_moved, widest / 4);
@@ -154,7 +158,8 @@ static void choose_reduction(qi_plan *plan, const qi_tuning *tuning, bool kept_i
     bool columns = kept_is_closest;
     if (tuning->chunks && shaping->kept > 0) {
         /* A CPU gains more from full vectors than from the order of memory. */
-        int64_t along_kept = plan->lengths[shaping->kept - 1], along_reduced = plan->lengths[shaping->rank - 1];
+        int64_t along_kept = plan->lengths[shaping->kept - 1],
+                along_reduced = plan->lengths[shaping->rank - 1];
         if (columns ? along_kept < 16 : along_reduced < 16)
             columns = along_kept > along_reduced;
     }
@@ -193,7 +198,8 @@ static void choose_tiling(qi_plan *plan, const qi_device *device)
         order[i] = i == rank - 2 ? axis : i >= axis && i < rank - 2 ? i + 1 : i;
     reorder(plan, order, rank);
     int64_t room = qi_min(TILE_BYTES, (int64_t)device->info.local_memory_bytes * 3 / 4);
-    int64_t tile = qi_min(device->tuning.tile, qi_power_above(qi_min(plan->lengths[rank - 1], plan->lengths[rank - 2])));
+    int64_t tile = qi_min(device->tuning.tile,
+                          qi_power_above(qi_min(plan->lengths[rank - 1], plan->lengths[rank - 2])));
     while (tile >= 4 && tile * (tile + 1) * bytes_per_tile_element(plan) > room)
         tile /= 2;
     if (tile >= 4) {
@@ -207,7 +213,8 @@ static void classify_maps(qi_plan *plan, const bool *used)
     const qi_shaping *shaping = &plan->shaping;
     int along = qi_vector_axis(plan);
     /* The last vector of columns, and a reader's, may start anywhere in a row of uneven length. */
-    bool even = (shaping->form != QI_FORM_COLUMNS && (shaping->form != QI_FORM_READER || shaping->rank == 1)) ||
+    bool even = (shaping->form != QI_FORM_COLUMNS &&
+                 (shaping->form != QI_FORM_READER || shaping->rank == 1)) ||
                 plan->lengths[along] % shaping->width == 0;
     for (int m = 0; m < plan->map_count; m++) {
         qi_map_class class = {0};

@@ -29,7 +29,8 @@ static int64_t ample_groups(const qi_device *device)
 
 static int64_t chunk_count(const qi_plan *plan, const qi_device *device)
 {
-    return qi_min(ample_groups(device), qi_divide_up(product(plan, 0, plan->shaping.rank), CHUNK_ELEMENTS));
+    return qi_min(ample_groups(device),
+                  qi_divide_up(product(plan, 0, plan->shaping.rank), CHUNK_ELEMENTS));
 }
 
 static void spread_elementwise(qi_plan *plan, const qi_device *device)
@@ -37,7 +38,8 @@ static void spread_elementwise(qi_plan *plan, const qi_device *device)
     const qi_shaping *shaping = &plan->shaping;
     int64_t vectors = qi_divide_up(product(plan, 0, shaping->rank), shaping->width);
     int64_t groups = qi_divide_up(vectors, (int64_t)shaping->group * device->tuning.item_vectors);
-    plan->groups = shaping->chunks ? chunk_count(plan, device) : qi_min(groups, MOST_ITEMS / shaping->group);
+    plan->groups =
+        shaping->chunks ? chunk_count(plan, device) : qi_min(groups, MOST_ITEMS / shaping->group);
 }
 
 static void spread_tiles(qi_plan *plan)
@@ -45,7 +47,8 @@ static void spread_tiles(qi_plan *plan)
     qi_shaping *shaping = &plan->shaping;
     int rank = shaping->rank;
     shaping->group = (int)qi_min(shaping->group, (int64_t)shaping->tile * shaping->tile);
-    plan->groups = product(plan, 0, rank - 2) * qi_divide_up(plan->lengths[rank - 2], shaping->tile) *
+    plan->groups = product(plan, 0, rank - 2) *
+                   qi_divide_up(plan->lengths[rank - 2], shaping->tile) *
                    qi_divide_up(plan->lengths[rank - 1], shaping->tile);
 }
 
@@ -74,7 +77,8 @@ static int64_t choose_team(const qi_plan *plan, const qi_device *device, int64_t
 int64_t qi_merging_groups(const qi_plan *plan)
 {
     if (plan->shaping.chunks)
-        return qi_min(plan->groups, qi_divide_up(plan->slots * plan->splits * plan->shaping.width, CHUNK_ELEMENTS));
+        return qi_min(plan->groups, qi_divide_up(plan->slots * plan->splits * plan->shaping.width,
+                                                 CHUNK_ELEMENTS));
     return plan->groups / plan->splits;
 }
 
@@ -86,8 +90,9 @@ static void spread_reduction(qi_plan *plan, const qi_device *device)
     int64_t steps = qi_divide_up(product(plan, kept, shaping->rank), columns ? 1 : shaping->width);
     int64_t room = qi_min(LOCAL_BYTES, (int64_t)device->info.local_memory_bytes / 2);
     shaping->group = (int)qi_min(shaping->group, qi_power_below(room / channel_bytes(plan)));
-    plan->slots = columns ? product(plan, 0, kept - 1) * qi_divide_up(plan->lengths[kept - 1], shaping->width)
-                          : product(plan, 0, kept);
+    plan->slots =
+        columns ? product(plan, 0, kept - 1) * qi_divide_up(plan->lengths[kept - 1], shaping->width)
+                : product(plan, 0, kept);
     plan->team = choose_team(plan, device, steps);
 
     int64_t slot_groups = qi_divide_up(plan->slots, shaping->group / plan->team);
@@ -96,7 +101,8 @@ static void spread_reduction(qi_plan *plan, const qi_device *device)
     if (shaping->chunks && columns && wanted > 1)
         splits = qi_max(splits, steps / ROWS_IN_STEP);
     splits = qi_max(splits, qi_divide_up(steps, plan->team * MOST_STEPS));
-    splits = qi_min(splits, qi_min(PARTIAL_BYTES / channel_bytes(plan) / plan->slots, MOST_STEPS / 16));
+    splits =
+        qi_min(splits, qi_min(PARTIAL_BYTES / channel_bytes(plan) / plan->slots, MOST_STEPS / 16));
     plan->splits = shaping->tickets && slot_groups > QI_TICKETS ? 1 : qi_max(splits, 1);
     plan->groups = slot_groups * plan->splits;
     if (shaping->chunks)

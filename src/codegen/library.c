@@ -7,9 +7,9 @@ extern const char qi_cl_integer[], qi_cl_real[], qi_cl_complex[];
 
 static const struct {
     const char *word, *single, *wide;
-} CONSTANTS[] = {{"T_LN2", "M_LN2_F", "M_LN2"},       {"T_PI", "M_PI_F", "M_PI"},
-                 {"T_MAX", "FLT_MAX", "DBL_MAX"},     {"T_MIN", "FLT_MIN", "DBL_MIN"},
-                 {"T_LOG_MAX", "88.0f", "709.0"},     {"T_EPSILON", "FLT_EPSILON", "DBL_EPSILON"}};
+} CONSTANTS[] = {{"T_LN2", "M_LN2_F", "M_LN2"},   {"T_PI", "M_PI_F", "M_PI"},
+                 {"T_MAX", "FLT_MAX", "DBL_MAX"}, {"T_MIN", "FLT_MIN", "DBL_MIN"},
+                 {"T_LOG_MAX", "88.0f", "709.0"}, {"T_EPSILON", "FLT_EPSILON", "DBL_EPSILON"}};
 
 static bool is(const char *word, size_t length, const char *other)
 {
@@ -21,8 +21,8 @@ static const char *find_definition(const char *library, const char *name, size_t
 {
     for (const char *at = library; at && (at = strstr(at, "static ")); at++) {
         const char *bracket = strchr(at, '(');
-        if (bracket && (size_t)(bracket - at) > length && memcmp(bracket - length, name, length) == 0 &&
-            !qi_is_word(*(bracket - length - 1)))
+        if (bracket && (size_t)(bracket - at) > length &&
+            memcmp(bracket - length, name, length) == 0 && !qi_is_word(*(bracket - length - 1)))
             return at;
     }
     return NULL;
@@ -32,7 +32,8 @@ static void add_function(qi_text *functions, const char *name, size_t length, qn
                          const char *library)
 {
     char instance[96];
-    int size = qi_print(instance, sizeof instance, "%.*s%s", (int)length - 1, name, qi_types[dtype].value);
+    int size =
+        qi_print(instance, sizeof instance, "%.*s%s", (int)length - 1, name, qi_types[dtype].value);
     if (find_definition(qi_text_string(functions), instance, (size_t)size))
         return;
     const char *const libraries[] = {library, qi_cl_integer, qi_cl_real, qi_cl_complex};

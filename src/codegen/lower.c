@@ -37,7 +37,8 @@ static int add_step(qi_lowering *lowering, qi_step step)
 
 static qi_step step_of(qi_step_kind kind, qi_stage stage, qn_dtype dtype, int map, int slot)
 {
-    return (qi_step){NULL, (int16_t)kind, (int16_t)stage, (int16_t)dtype, (int16_t)map, (int16_t)slot};
+    return (qi_step){NULL,           (int16_t)kind, (int16_t)stage,
+                     (int16_t)dtype, (int16_t)map,  (int16_t)slot};
 }
 
 static qi_step with_input(qi_step step, int input)
@@ -90,7 +91,8 @@ static int add_scalar(qi_lowering *lowering, qi_stage stage, qi_scalar value, bo
 {
     int slot = claim(lowering, &lowering->plan.scalar_count, QI_MAX_SCALARS);
     lowering->plan.scalars[slot] = value;
-    return add_step(lowering, step_of(literal ? QI_STEP_CONSTANT : QI_STEP_ARGUMENT, stage, value.dtype, 0, slot));
+    return add_step(lowering, step_of(literal ? QI_STEP_CONSTANT : QI_STEP_ARGUMENT, stage,
+                                      value.dtype, 0, slot));
 }
 
 static int add_cast(qi_lowering *lowering, qi_stage stage, int input, qn_dtype dtype)
@@ -116,7 +118,8 @@ static int position_at(qi_lowering *lowering, site at)
 {
     if (at.locator.map < 0)
         return at.locator.step;
-    return add_step(lowering, step_of(QI_STEP_POSITION, at.stage, qi_index_type(&lowering->plan), at.locator.map, 0));
+    return add_step(lowering, step_of(QI_STEP_POSITION, at.stage, qi_index_type(&lowering->plan),
+                                      at.locator.map, 0));
 }
 
 static void split_position(int64_t position, const qn_shape *shape, int64_t *digits)
@@ -130,7 +133,8 @@ static void split_position(int64_t position, const qn_shape *shape, int64_t *dig
 
 /* A map into a view is one into its input, provided no step carries from one of the view's axes
  * into the next. */
-static bool compose(const qn_shape *space, const qi_map *outer, const qi_layout *view, qi_map *inner)
+static bool compose(const qn_shape *space, const qi_map *outer, const qi_layout *view,
+                    qi_map *inner)
 {
     int64_t start[QN_MAX_RANK], next[QN_MAX_RANK], least[QN_MAX_RANK], most[QN_MAX_RANK];
     split_position(outer->offset, &view->shape, start);
@@ -146,8 +150,8 @@ static bool compose(const qn_shape *space, const qi_map *outer, const qi_layout 
         split_position(outer->offset + outer->strides[axis], &view->shape, next);
         for (int j = 0; j < view->shape.rank; j++) {
             int64_t move = next[j] - start[j], reach;
-            if (__builtin_mul_overflow(move, space->dims[axis] - 1, &reach) ||
-                reach < -least[j] || reach >= view->shape.dims[j] - most[j])
+            if (__builtin_mul_overflow(move, space->dims[axis] - 1, &reach) || reach < -least[j] ||
+                reach >= view->shape.dims[j] - most[j])
                 return false;
             *(move < 0 ? &least[j] : &most[j]) += reach;
             inner->strides[axis] += move * view->strides[j];
@@ -164,7 +168,8 @@ static qi_locator through_view(qi_lowering *lowering, const qi_node *node, site 
     qi_layout_simplify(&view);
     qi_map map = {.offset = view.offset};
     if (view.shape.rank == 0 || (view.shape.rank == 1 && view.strides[0] == 0) ||
-        (at.locator.map >= 0 && compose(&lowering->shape, &lowering->plan.maps[at.locator.map], &view, &map)))
+        (at.locator.map >= 0 &&
+         compose(&lowering->shape, &lowering->plan.maps[at.locator.map], &view, &map)))
         return (qi_locator){add_map(lowering, &map), -1};
 
     int rest = position_at(lowering, at), sum = add_index(lowering, at.stage, view.offset);
@@ -176,7 +181,8 @@ static qi_locator through_view(qi_lowering *lowering, const qi_node *node, site 
             rest = add_index_op(lowering, at.stage, QI_QUOTIENT, rest, length);
         }
         if (view.strides[j] != 0 && view.strides[j] != 1)
-            digit = add_index_op(lowering, at.stage, QI_MULTIPLY, digit, add_index(lowering, at.stage, view.strides[j]));
+            digit = add_index_op(lowering, at.stage, QI_MULTIPLY, digit,
+                                 add_index(lowering, at.stage, view.strides[j]));
         if (view.strides[j] != 0)
             sum = add_index_op(lowering, at.stage, QI_ADD, sum, digit);
     }
@@ -200,7 +206,8 @@ static int lower_fold(qi_lowering *lowering, qi_node *node)
 {
     qi_plan *plan = &lowering->plan;
     site body = {{lowering->dense[QI_STAGE_BODY], -1}, QI_STAGE_BODY, false};
-    qi_fold_step fold = {(int16_t)(node->reducer - qi_reducers), (int16_t)lower_at(lowering, qi_node_input(node, 0), body), -1};
+    qi_fold_step fold = {(int16_t)(node->reducer - qi_reducers),
+                         (int16_t)lower_at(lowering, qi_node_input(node, 0), body), -1};
     qn_dtype dtype = node->dtype;
     if (node->reducer->gives_place) {
         int64_t size;
@@ -230,8 +237,10 @@ static int compute(qi_lowering *lowering, qi_node *node, site at)
     case QI_NODE_DATA: {
         int slot = add_buffer(lowering, node->data, node->dtype, false);
         if (at.locator.map >= 0)
-            return add_step(lowering, step_of(QI_STEP_LOAD, at.stage, node->dtype, at.locator.map, slot));
-        return add_step(lowering, with_input(step_of(QI_STEP_FETCH, at.stage, node->dtype, 0, slot), at.locator.step));
+            return add_step(lowering,
+                            step_of(QI_STEP_LOAD, at.stage, node->dtype, at.locator.map, slot));
+        return add_step(lowering, with_input(step_of(QI_STEP_FETCH, at.stage, node->dtype, 0, slot),
+                                             at.locator.step));
     }
     case QI_NODE_SCALAR:
         return add_scalar(lowering, at.stage, node->value, node->literal);
@@ -240,13 +249,15 @@ static int compute(qi_lowering *lowering, qi_node *node, site at)
     case QI_NODE_OP:
         return lower_op(lowering, node, at);
     case QI_NODE_CAST:
-        return add_cast(lowering, at.stage, lower_at(lowering, qi_node_input(node, 0), at), node->dtype);
+        return add_cast(lowering, at.stage, lower_at(lowering, qi_node_input(node, 0), at),
+                        node->dtype);
     case QI_NODE_VIEW:
         at.locator = through_view(lowering, node, at);
         return lower_at(lowering, qi_node_input(node, 0), at);
     case QI_NODE_GATHER: {
         int positions = lower_at(lowering, qi_node_input(node, 1), at);
-        at.locator = (qi_locator){-1, add_cast(lowering, at.stage, positions, qi_index_type(&lowering->plan))};
+        at.locator = (qi_locator){
+            -1, add_cast(lowering, at.stage, positions, qi_index_type(&lowering->plan))};
         return lower_at(lowering, qi_node_input(node, 0), at);
     }
     default:
@@ -274,12 +285,13 @@ static int lower_afresh(qi_lowering *lowering, qi_node *node, site at)
 {
     if (node->kind == QI_NODE_DATA || node->kind == QI_NODE_SCALAR)
         return compute(lowering, node, at);
-    bool in_order = at.locator.map == lowering->dense[at.stage] && node->size == lowering->sizes[at.stage];
+    bool in_order =
+        at.locator.map == lowering->dense[at.stage] && node->size == lowering->sizes[at.stage];
     bool finishes = in_order && at.stage == QI_STAGE_FINISH;
     bool kept = node->visit.wanted || is_worth_keeping(lowering, node, at);
     /* A reduction that this kernel cannot do is computed first. The work on it goes along if it is
      * to be kept, or would otherwise be repeated. */
-    if (node->kind == QI_NODE_REDUCE ? !finishes || !qi_lower_can_fold(lowering, node)
+    if (node->kind == QI_NODE_REDUCE       ? !finishes || !qi_lower_can_fold(lowering, node)
         : node->visit.reduces && !finishes ? kept || !in_order
                                            : kept && !in_order)
         return need(lowering, node, at.stage);
@@ -289,7 +301,9 @@ static int lower_afresh(qi_lowering *lowering, qi_node *node, site at)
         int slot = add_buffer(lowering, NULL, node->dtype, true);
         lowering->outputs[slot] = node;
         node->visit.stored = true;
-        add_step(lowering, with_input(step_of(QI_STEP_STORE, at.stage, node->dtype, at.locator.map, slot), step));
+        add_step(
+            lowering,
+            with_input(step_of(QI_STEP_STORE, at.stage, node->dtype, at.locator.map, slot), step));
     }
     return step;
 }
@@ -302,7 +316,8 @@ static int lower_at(qi_lowering *lowering, qi_node *node, site at)
         at.locator = (qi_locator){0, -1};
     for (int i = node->visit.memo; i >= 0; i = lowering->memos[i].earlier) {
         const qi_memo *memo = &lowering->memos[i];
-        if (memo->stage == (int)at.stage && memo->locator.map == at.locator.map && memo->locator.step == at.locator.step)
+        if (memo->stage == (int)at.stage && memo->locator.map == at.locator.map &&
+            memo->locator.step == at.locator.step)
             return memo->step;
     }
     int step = lower_afresh(lowering, node, at);
@@ -325,8 +340,10 @@ void qi_lower_start(qi_lowering *lowering, const qn_shape *shape, uint32_t reduc
     lowering->keep_bytes = keep_bytes;
     lowering->overflowed = false;
     lowering->need_count = lowering->memo_count = 0;
-    lowering->dense[QI_STAGE_BODY] = add_dense_map(lowering, UINT32_MAX, &lowering->sizes[QI_STAGE_BODY]);
-    lowering->dense[QI_STAGE_FINISH] = add_dense_map(lowering, ~reduced, &lowering->sizes[QI_STAGE_FINISH]);
+    lowering->dense[QI_STAGE_BODY] =
+        add_dense_map(lowering, UINT32_MAX, &lowering->sizes[QI_STAGE_BODY]);
+    lowering->dense[QI_STAGE_FINISH] =
+        add_dense_map(lowering, ~reduced, &lowering->sizes[QI_STAGE_FINISH]);
 }
 
 int qi_lower(qi_lowering *lowering, qi_node *node, qi_stage stage)
@@ -341,7 +358,9 @@ void qi_lower_store(qi_lowering *lowering, int step, qi_counted *buffer, const q
         map.strides[axis] = layout->shape.dims[axis] > 1 ? layout->strides[axis] : 0;
     qn_dtype dtype = (qn_dtype)lowering->plan.steps[step].dtype;
     int slot = add_buffer(lowering, buffer, dtype, true);
-    add_step(lowering, with_input(step_of(QI_STEP_STORE, QI_STAGE_BODY, dtype, add_map(lowering, &map), slot), step));
+    add_step(lowering,
+             with_input(step_of(QI_STEP_STORE, QI_STAGE_BODY, dtype, add_map(lowering, &map), slot),
+                        step));
 }
 
 bool qi_lower_can_fold(const qi_lowering *lowering, const qi_node *reduction)

@@ -22,9 +22,9 @@ typedef struct qi_memo {
 
 typedef struct qi_lowering {
     qi_plan plan;
-    qn_shape shape; /* of the space of indices */
-    int64_t sizes[2]; /* how often each stage runs */
-    int dense[2];     /* each stage's map that counts its runs in row order */
+    qn_shape shape;      /* of the space of indices */
+    int64_t sizes[2];    /* how often each stage runs */
+    int dense[2];        /* each stage's map that counts its runs in row order */
     uint64_t keep_bytes; /* the largest value worth keeping for later users; 0 keeps none */
 
     /* With any of these two, the plan is void. */

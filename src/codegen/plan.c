@@ -56,7 +56,8 @@ void qi_plan_parameters(const qi_plan *plan, int pointer_bytes, qi_parameters *p
     parameters->count = parameters->bytes = 0;
     for (int i = 0; i < plan->buffer_count; i++)
         add(parameters, pointer_bytes,
-            (qi_parameter){QI_PARAMETER_BUFFER, plan->buffer_classes[i].written ? "out" : "in", i, -1});
+            (qi_parameter){QI_PARAMETER_BUFFER, plan->buffer_classes[i].written ? "out" : "in", i,
+                           -1});
     if (plan->faults)
         add(parameters, pointer_bytes, (qi_parameter){QI_PARAMETER_FAULTS, "faults", -1, -1});
     if (qi_plan_reduces(plan))
@@ -88,7 +89,8 @@ qi_hash qi_plan_key(const qi_plan *plan)
     qi_hash key = qi_hash_bytes((qi_hash){0}, &plan->shaping, sizeof plan->shaping);
     key = qi_hash_bytes(key, plan->steps, (size_t)plan->step_count * sizeof(qi_step));
     key = qi_hash_bytes(key, plan->map_classes, (size_t)plan->map_count * sizeof(qi_map_class));
-    key = qi_hash_bytes(key, plan->buffer_classes, (size_t)plan->buffer_count * sizeof(qi_slot_class));
+    key = qi_hash_bytes(key, plan->buffer_classes,
+                        (size_t)plan->buffer_count * sizeof(qi_slot_class));
     if (plan->fold_count)
         key = qi_hash_bytes(key, plan->folds, (size_t)plan->fold_count * sizeof(qi_fold_step));
     for (int i = 0; i < plan->step_count; i++) {

@@ -1,7 +1,8 @@
 /* The plan of one fused kernel: straight-line steps over a space of indices.
  *
  * lower.h makes a plan from the graph, arrange.h fits it to a device, and source.h writes its
- * OpenCL C. Lengths, offsets, strides and scalars are arguments, so they are not part of its key. */
+ * OpenCL C. Lengths, offsets, strides and scalars are arguments, so they are not part of its key.
+ */
 #ifndef QI_CODEGEN_PLAN_H
 #define QI_CODEGEN_PLAN_H
 
@@ -50,8 +51,8 @@ typedef struct qi_map {
 
 /* What a kernel's source knows of a map: a bit for each axis. */
 typedef struct qi_map_class {
-    uint32_t zero; /* the stride is 0 */
-    uint32_t unit; /* the stride is 1 */
+    uint32_t zero;    /* the stride is 0 */
+    uint32_t unit;    /* the stride is 1 */
     uint32_t aligned; /* 1 if each vector starts at a multiple of its width */
 } qi_map_class;
 

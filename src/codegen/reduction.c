@@ -2,8 +2,8 @@
  *
  * A slot is one result, or in columns a vector of results. Each work-item folds its share of a slot
  * into `total`, in short runs so that long float sums stay accurate. A team combines its totals in
- * local memory. Where several teams share a slot, each leaves a partial result, and these are merged
- * in a fixed order: by a second launch, or by the group that draws the last ticket. */
+ * local memory. Where several teams share a slot, each leaves a partial result, and these are
+ * merged in a fixed order: by a second launch, or by the group that draws the last ticket. */
 #include "codegen/steps.h"
 
 /* A set of running values: `name`0, `name`1, ... each followed by `suffix`. */
@@ -23,19 +23,25 @@ static int channels_of(const qi_emitter *emitter, running set, qi_operand *opera
 }
 
 /* `to` takes the value and place of `from` if that is better, or as good and earlier. */
-static void emit_best(qi_emitter *emitter, const qi_op *beats, const qi_operand *to, const qi_operand *from)
+static void emit_best(qi_emitter *emitter, const qi_op *beats, const qi_operand *to,
+                      const qi_operand *from)
 {
     qi_writer *writer = &emitter->writer;
     int width = to->width;
-    qi_operand better = qi_operand_named(QN_BOOL, width, "better"), worse = qi_operand_named(QN_BOOL, width, "worse");
-    qi_operand earlier = qi_operand_named(QN_BOOL, width, "earlier"), take = qi_operand_named(QN_BOOL, width, "take");
+    qi_operand better = qi_operand_named(QN_BOOL, width, "better"),
+               worse = qi_operand_named(QN_BOOL, width, "worse");
+    qi_operand earlier = qi_operand_named(QN_BOOL, width, "earlier"),
+               take = qi_operand_named(QN_BOOL, width, "take");
     qi_emit(emitter, "{");
     qi_write_operation(writer, beats, (qi_operand[]){from[0], to[0]}, &better, QI_DECLARE);
     qi_write_operation(writer, beats, (qi_operand[]){to[0], from[0]}, &worse, QI_DECLARE);
-    qi_write_operation(writer, &qi_ops[QI_LESS], (qi_operand[]){from[1], to[1]}, &earlier, QI_DECLARE);
-    qi_emit(emitter, "const %s take = better | (earlier & ~worse);", qi_vector_type(QN_BOOL, width).text);
+    qi_write_operation(writer, &qi_ops[QI_LESS], (qi_operand[]){from[1], to[1]}, &earlier,
+                       QI_DECLARE);
+    qi_emit(emitter, "const %s take = better | (earlier & ~worse);",
+            qi_vector_type(QN_BOOL, width).text);
     for (int i = 0; i < 2; i++)
-        qi_write_operation(writer, &qi_ops[QI_WHERE], (qi_operand[]){take, from[i], to[i]}, &to[i], QI_UPDATE);
+        qi_write_operation(writer, &qi_ops[QI_WHERE], (qi_operand[]){take, from[i], to[i]}, &to[i],
+                           QI_UPDATE);
     qi_emit(emitter, "}");
 }
 
@@ -47,7 +53,8 @@ static void emit_combine(qi_emitter *emitter, const qi_operand *to, const qi_ope
         if (reducer->gives_place)
             emit_best(emitter, op, &to[channel], &from[channel]);
         else
-            qi_write_operation(&emitter->writer, op, (qi_operand[]){to[channel], from[channel]}, &to[channel], QI_UPDATE);
+            qi_write_operation(&emitter->writer, op, (qi_operand[]){to[channel], from[channel]},
+                               &to[channel], QI_UPDATE);
         channel += 1 + reducer->gives_place;
     }
 }
@@ -78,10 +85,14 @@ static void emit_identities(qi_emitter *emitter, running set, qi_binding binding
         const qi_reducer *reducer = &qi_reducers[plan->folds[i].reducer];
         for (int part = 0; part <= reducer->gives_place; part++) {
             const qi_operand *operand = &operands[channel++];
-            qi_operand identity = qi_operand_literal(part ? qi_integer_limit(operand->dtype, true)
-                : qi_reducer_identity(reducer, operand->dtype, (uint32_t)plan->shaping.features));
-            qi_emit(emitter, "%s%s%s = %s;", binding == QI_DECLARE ? qi_vector_type(operand->dtype, set.width).text : "",
-                    binding == QI_DECLARE ? " " : "", operand->name, qi_operand_spread(&identity, set.width).name);
+            qi_operand identity =
+                qi_operand_literal(part ? qi_integer_limit(operand->dtype, true)
+                                        : qi_reducer_identity(reducer, operand->dtype,
+                                                              (uint32_t)plan->shaping.features));
+            qi_emit(emitter, "%s%s%s = %s;",
+                    binding == QI_DECLARE ? qi_vector_type(operand->dtype, set.width).text : "",
+                    binding == QI_DECLARE ? " " : "", operand->name,
+                    qi_operand_spread(&identity, set.width).name);
         }
     }
 }
@@ -125,7 +136,8 @@ static void close_run(qi_emitter *emitter, int step)
             upper[i] = qi_operand_half(&lower[i], true);
             qi_operand whole = lower[i];
             lower[i] = qi_operand_named(whole.dtype, width, "run%d_%d", i, width);
-            qi_emit(emitter, "%s %s = %s;", qi_vector_type(whole.dtype, width).text, lower[i].name, qi_operand_half(&whole, false).name);
+            qi_emit(emitter, "%s %s = %s;", qi_vector_type(whole.dtype, width).text, lower[i].name,
+                    qi_operand_half(&whole, false).name);
         }
         emit_combine(emitter, lower, upper);
     }
@@ -158,15 +170,17 @@ static void emit_fold(qi_emitter *emitter)
 static void emit_gather_partials(qi_emitter *emitter)
 {
     running partials = {"partials", "[part * slots + slot]", totals(emitter).width};
-    qi_emit(emitter, emitter->plan->shaping.chunks ? "for (index_t part = 0; part < splits; part++) {"
-                                                   : "for (index_t part = member; part < splits; part += team) {");
+    qi_emit(emitter, emitter->plan->shaping.chunks
+                         ? "for (index_t part = 0; part < splits; part++) {"
+                         : "for (index_t part = member; part < splits; part += team) {");
     emit_merge(emitter, totals(emitter), partials);
     qi_emit(emitter, "}");
 }
 
 static void emit_leave_partial(qi_emitter *emitter)
 {
-    emit_copy(emitter, (running){"partials", "[split * slots + slot]", totals(emitter).width}, totals(emitter));
+    emit_copy(emitter, (running){"partials", "[split * slots + slot]", totals(emitter).width},
+              totals(emitter));
 }
 
 static void emit_finish(qi_emitter *emitter)
@@ -182,10 +196,13 @@ static void emit_finish(qi_emitter *emitter)
 
 static void emit_for_chunks(qi_emitter *emitter)
 {
-    qi_emit(emitter, "const index_t tasks = merging ? slots : slots * splits, items = get_global_size(0);");
-    qi_emit(emitter, "const index_t each = (tasks + items - 1) / items, first = (index_t)get_global_id(0) * each;");
+    qi_emit(emitter,
+            "const index_t tasks = merging ? slots : slots * splits, items = get_global_size(0);");
+    qi_emit(emitter, "const index_t each = (tasks + items - 1) / items, first = "
+                     "(index_t)get_global_id(0) * each;");
     qi_emit(emitter, "for (index_t task = first; task < min(tasks, first + each); task++) {");
-    qi_emit(emitter, "const index_t split = task < slots ? 0 : task / slots, slot = task - split * slots;");
+    qi_emit(emitter,
+            "const index_t split = task < slots ? 0 : task / slots, slot = task - split * slots;");
     qi_emit(emitter, "const index_t worker = split, workers = splits;");
     emit_kept_indices(emitter);
     emit_identities(emitter, totals(emitter), QI_DECLARE);
@@ -207,7 +224,10 @@ static void emit_team_total(qi_emitter *emitter)
 {
     int width = totals(emitter).width;
     running own = {"shared", "[item]", width};
-    running other = {"shared", emitter->plan->shaping.form == QI_FORM_COLUMNS ? "[item + reach * across]" : "[item + reach]", width};
+    running other = {"shared",
+                     emitter->plan->shaping.form == QI_FORM_COLUMNS ? "[item + reach * across]"
+                                                                    : "[item + reach]",
+                     width};
     emit_copy(emitter, own, totals(emitter));
     qi_emit(emitter, "for (int reach = team / 2; reach > 0; reach /= 2) {");
     qi_emit(emitter, "barrier(CLK_LOCAL_MEM_FENCE);");
@@ -252,16 +272,23 @@ static void emit_for_teams(qi_emitter *emitter)
     qi_operand shared[2 * QI_MAX_FOLDS];
     int count = channels_of(emitter, (running){"shared", "[GROUP]", totals(emitter).width}, shared);
     for (int i = 0; i < count; i++)
-        qi_emit(emitter, "local %s %s;", qi_vector_type(shared[i].dtype, shared[i].width).text, shared[i].name);
+        qi_emit(emitter, "local %s %s;", qi_vector_type(shared[i].dtype, shared[i].width).text,
+                shared[i].name);
     if (shaping->tickets)
         qi_emit(emitter, "local int is_last;");
-    qi_emit(emitter, "const int item = get_local_id(0), team = 1 << team_bits, across = GROUP >> team_bits;");
+    qi_emit(
+        emitter,
+        "const int item = get_local_id(0), team = 1 << team_bits, across = GROUP >> team_bits;");
     qi_emit(emitter, "const uindex_t blocks = (uindex_t)(slots + across - 1) / across;");
-    qi_emit(emitter, "const index_t split = (uindex_t)get_group_id(0) / blocks, block = get_group_id(0) - split * blocks;");
+    qi_emit(emitter, "const index_t split = (uindex_t)get_group_id(0) / blocks, block = "
+                     "get_group_id(0) - split * blocks;");
     if (shaping->form == QI_FORM_COLUMNS)
-        qi_emit(emitter, "const index_t member = item / across, slot = block * across + (item & (across - 1));");
+        qi_emit(
+            emitter,
+            "const index_t member = item / across, slot = block * across + (item & (across - 1));");
     else
-        qi_emit(emitter, "const index_t member = item & (team - 1), slot = block * across + (item >> team_bits);");
+        qi_emit(emitter, "const index_t member = item & (team - 1), slot = block * across + (item "
+                         ">> team_bits);");
     qi_emit(emitter, "const index_t worker = split * team + member, workers = splits * team;");
     qi_emit(emitter, "const bool leads = member == 0 && slot < slots;");
     emit_kept_indices(emitter);

@@ -5,8 +5,10 @@
 
 const char *qi_kernel_name(const qi_plan *plan)
 {
-    static const char *const NAMES[] = {[QI_FORM_ELEMENTWISE] = "elementwise", [QI_FORM_TILED] = "tiled",
-                                        [QI_FORM_ROWS] = "reduce_rows", [QI_FORM_COLUMNS] = "reduce_columns",
+    static const char *const NAMES[] = {[QI_FORM_ELEMENTWISE] = "elementwise",
+                                        [QI_FORM_TILED] = "tiled",
+                                        [QI_FORM_ROWS] = "reduce_rows",
+                                        [QI_FORM_COLUMNS] = "reduce_columns",
                                         [QI_FORM_READER] = "reader"};
     return NAMES[plan->shaping.form];
 }
@@ -46,22 +48,29 @@ static void emit_tiled(qi_emitter *emitter)
     qi_emit_signature(emitter, qi_kernel_name(plan));
     for (int i = 0; i < plan->step_count; i++)
         if (qi_step_is_tiled(plan, &plan->steps[i]))
-            qi_emit(emitter, "local %s tile%d[TILE][TILE + 1];", qi_vector_type((qn_dtype)plan->steps[i].dtype, 1).text, i);
-    qi_emit(emitter, "const uindex_t block = get_group_id(0), wide = (n%d + TILE - 1) / TILE, high = (n%d + TILE - 1) / TILE;", x, y);
-    qi_emit(emitter, "const index_t left = block %% wide * TILE, top = block / wide %% high * TILE;");
+            qi_emit(emitter, "local %s tile%d[TILE][TILE + 1];",
+                    qi_vector_type((qn_dtype)plan->steps[i].dtype, 1).text, i);
+    qi_emit(emitter,
+            "const uindex_t block = get_group_id(0), wide = (n%d + TILE - 1) / TILE, high = (n%d + "
+            "TILE - 1) / TILE;",
+            x, y);
+    qi_emit(emitter,
+            "const index_t left = block %% wide * TILE, top = block / wide %% high * TILE;");
     if (y > 0) {
         qi_emit(emitter, "const index_t plane = block / wide / high;");
         qi_emit_indices(emitter, 0, y, "plane", qi_operand_named(QN_I32, 1, "n%d", y - 1).name, "");
     }
     open_tile_loop(emitter, "y", "x");
-    qi_emit(emitter, "const index_t i%d = min(top + y, n%d - 1), i%d = min(left + x, n%d - 1);", y, y, x, x);
+    qi_emit(emitter, "const index_t i%d = min(top + y, n%d - 1), i%d = min(left + x, n%d - 1);", y,
+            y, x, x);
     for (int i = 0; i < plan->step_count; i++) {
         const qi_step *step = &plan->steps[i];
         if (!qi_step_is_tiled(plan, step))
             continue;
         qi_emit(emitter, "{");
         qi_emit_position(emitter, step->map);
-        qi_emit(emitter, "tile%d[x][y] = %s;", i, qi_element_at(plan, step, qi_operand_named(QN_I32, 1, "p%d", step->map).name).name);
+        qi_emit(emitter, "tile%d[x][y] = %s;", i,
+                qi_element_at(plan, step, qi_operand_named(QN_I32, 1, "p%d", step->map).name).name);
         qi_emit(emitter, "}");
     }
     qi_emit(emitter, "}");
@@ -101,14 +110,16 @@ static void emit_read(qi_emitter *emitter, int number, int step, int width, cons
     const qi_plan *plan = emitter->plan;
     int last = plan->shaping.rank - 1;
     qi_type_text type = qi_vector_type((qn_dtype)plan->steps[step].dtype, width);
-    qi_emit(emitter, "static %s read%d%s(READER_PARAMETERS, const index_t at)", type.text, number, suffix);
+    qi_emit(emitter, "static %s read%d%s(READER_PARAMETERS, const index_t at)", type.text, number,
+            suffix);
     qi_emit(emitter, "{");
     qi_emit_indices(emitter, 0, last + 1, "at", qi_operand_named(QN_I32, 1, "n%d", last).name, "");
     if (width > 1 && last > 0) {
         qi_emit(emitter, "if (i%d + %d > n%d) {", last, width, last);
         qi_emit(emitter, "return (%s)(", type.text);
         for (int lane = 0; lane < width; lane++)
-            qi_emit(emitter, "    read%d(READER_ARGUMENTS, at + %d)%s", number, lane, lane + 1 < width ? "," : ");");
+            qi_emit(emitter, "    read%d(READER_ARGUMENTS, at + %d)%s", number, lane,
+                    lane + 1 < width ? "," : ");");
         qi_emit(emitter, "}");
     }
     emit_body(emitter, width);

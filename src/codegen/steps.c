@@ -8,7 +8,8 @@ static void add_type(qi_text *out, const qi_plan *plan, const qi_parameter *para
     case QI_PARAMETER_BUFFER: {
         const qi_slot_class *class = &plan->buffer_classes[parameter->number];
         /* As reals, complex numbers need only the alignment that a host gives them. */
-        qi_text_add(out, "global %s%s *restrict ", class->written ? "" : "const ", qi_types[qi_types[class->dtype].component].stored);
+        qi_text_add(out, "global %s%s *restrict ", class->written ? "" : "const ",
+                    qi_types[qi_types[class->dtype].component].stored);
         break;
     }
     case QI_PARAMETER_SCALAR:
@@ -16,7 +17,8 @@ static void add_type(qi_text *out, const qi_plan *plan, const qi_parameter *para
         break;
     case QI_PARAMETER_PARTIALS:
         qi_plan_channels(plan, dtypes);
-        qi_text_add(out, "global %s *", qi_vector_type(dtypes[parameter->number], qi_channel_width(plan)).text);
+        qi_text_add(out, "global %s *",
+                    qi_vector_type(dtypes[parameter->number], qi_channel_width(plan)).text);
         break;
     case QI_PARAMETER_TICKETS:
     case QI_PARAMETER_FAULTS:
@@ -47,7 +49,9 @@ void qi_add_parameters(qi_text *out, const qi_plan *plan, bool typed, const char
 void qi_emit_signature(qi_emitter *emitter, const char *name)
 {
     qi_text *code = &emitter->writer.code;
-    qi_text_add(code, "#define GROUP %d\n\n__attribute__((reqd_work_group_size(GROUP, 1, 1)))\nkernel void %s(\n    ",
+    qi_text_add(code,
+                "#define GROUP %d\n\n__attribute__((reqd_work_group_size(GROUP, 1, 1)))\nkernel "
+                "void %s(\n    ",
                 emitter->plan->shaping.group, name);
     qi_add_parameters(code, emitter->plan, true, ",\n    ");
     qi_text_put(code, ")\n");
@@ -95,12 +99,15 @@ static qi_operand loaded(const qi_plan *plan, const qi_step *step, const char *p
     const char *twice = qi_is_complex(dtype) ? "2 * (size_t)" : "";
     int reals = *twice ? 2 * width : width;
     if (dtype == QN_F16)
-        return qi_operand_named(dtype, width, "vload_half%.0d(0, in%d + %s)", width > 1 ? width : 0, step->slot, position);
+        return qi_operand_named(dtype, width, "vload_half%.0d(0, in%d + %s)", width > 1 ? width : 0,
+                                step->slot, position);
     if (reals == 1)
         return qi_operand_named(dtype, 1, "in%d[%s]", step->slot, position);
     if (is_aligned(plan, step, width))
-        return qi_operand_named(dtype, width, "*(global const %s *)(in%d + %s%s)", qi_vector_type(dtype, width).text, step->slot, twice, position);
-    return qi_operand_named(dtype, width, "vload%d(0, in%d + %s%s)", reals, step->slot, twice, position);
+        return qi_operand_named(dtype, width, "*(global const %s *)(in%d + %s%s)",
+                                qi_vector_type(dtype, width).text, step->slot, twice, position);
+    return qi_operand_named(dtype, width, "vload%d(0, in%d + %s%s)", reals, step->slot, twice,
+                            position);
 }
 
 qi_operand qi_element_at(const qi_plan *plan, const qi_step *step, const char *position)
@@ -108,24 +115,29 @@ qi_operand qi_element_at(const qi_plan *plan, const qi_step *step, const char *p
     return loaded(plan, step, position, 1);
 }
 
-static void emit_stored(qi_emitter *emitter, const qi_step *step, const char *position, const qi_operand *value)
+static void emit_stored(qi_emitter *emitter, const qi_step *step, const char *position,
+                        const qi_operand *value)
 {
     int width = value->width;
     const char *twice = qi_is_complex(value->dtype) ? "2 * (size_t)" : "";
     int reals = *twice ? 2 * width : width;
     if (value->dtype == QN_F16)
-        qi_emit(emitter, "vstore_half%.0d(%s, 0, out%d + %s);", width > 1 ? width : 0, value->name, step->slot, position);
+        qi_emit(emitter, "vstore_half%.0d(%s, 0, out%d + %s);", width > 1 ? width : 0, value->name,
+                step->slot, position);
     else if (reals == 1)
         qi_emit(emitter, "out%d[%s] = %s;", step->slot, position, value->name);
     else if (is_aligned(emitter->plan, step, width))
-        qi_emit(emitter, "*(global %s *)(out%d + %s%s) = %s;", qi_vector_type(value->dtype, width).text, step->slot, twice, position, value->name);
+        qi_emit(emitter, "*(global %s *)(out%d + %s%s) = %s;",
+                qi_vector_type(value->dtype, width).text, step->slot, twice, position, value->name);
     else
-        qi_emit(emitter, "vstore%d(%s, 0, out%d + %s%s);", reals, value->name, step->slot, twice, position);
+        qi_emit(emitter, "vstore%d(%s, 0, out%d + %s%s);", reals, value->name, step->slot, twice,
+                position);
 }
 
 static bool is_contiguous(const qi_plan *plan, const qi_step *step, int width)
 {
-    return step->kind != QI_STEP_FETCH && (width == 1 || plan->map_classes[step->map].unit >> qi_vector_axis(plan) & 1);
+    return step->kind != QI_STEP_FETCH &&
+           (width == 1 || plan->map_classes[step->map].unit >> qi_vector_axis(plan) & 1);
 }
 
 static qi_operand lane_position(const qi_emitter *emitter, const qi_step *step, int lane)
@@ -139,7 +151,8 @@ static qi_operand lane_position(const qi_emitter *emitter, const qi_step *step, 
         return qi_operand_named(qi_index_type(plan), 1, "p%d", step->map);
     if (is_contiguous(plan, step, 2))
         return qi_operand_named(qi_index_type(plan), 1, "(p%d + %d)", step->map, lane);
-    return qi_operand_named(qi_index_type(plan), 1, "(p%d + %d * stride%d_%d)", step->map, lane, step->map, qi_vector_axis(plan));
+    return qi_operand_named(qi_index_type(plan), 1, "(p%d + %d * stride%d_%d)", step->map, lane,
+                            step->map, qi_vector_axis(plan));
 }
 
 static void emit_store(qi_emitter *emitter, const qi_step *step, int width)
@@ -166,8 +179,10 @@ static void emit_source(qi_emitter *emitter, int index, const qi_operand *result
     if (plan->shaping.form == QI_FORM_TILED && qi_step_is_tiled(plan, step)) {
         qi_text_add(&value, "tile%d[x][y]", index);
     } else if (step->kind == QI_STEP_LOAD && is_contiguous(plan, step, result->width)) {
-        qi_text_put(&value, loaded(plan, step, lane_position(emitter, step, 0).name, result->width).name);
-    } else if (step->kind == QI_STEP_POSITION && result->width > 1 && is_contiguous(plan, step, 2)) {
+        qi_text_put(&value,
+                    loaded(plan, step, lane_position(emitter, step, 0).name, result->width).name);
+    } else if (step->kind == QI_STEP_POSITION && result->width > 1 &&
+               is_contiguous(plan, step, 2)) {
         qi_text_add(&value, "p%d + (%s)(0", step->map, type.text);
         for (int lane = 1; lane < result->width; lane++)
             qi_text_add(&value, ", %d", lane);
@@ -177,7 +192,9 @@ static void emit_source(qi_emitter *emitter, int index, const qi_operand *result
         for (int lane = 0; lane < result->width; lane++) {
             qi_operand position = lane_position(emitter, step, lane);
             qi_text_add(&value, "%s%s", lane ? ", " : "",
-                        step->kind == QI_STEP_POSITION ? position.name : qi_element_at(plan, step, position.name).name);
+                        step->kind == QI_STEP_POSITION
+                            ? position.name
+                            : qi_element_at(plan, step, position.name).name);
         }
         qi_text_put(&value, ")");
     }
@@ -191,7 +208,8 @@ static void emit_step(qi_emitter *emitter, int index, int width)
     const qi_plan *plan = emitter->plan;
     const qi_step *step = &plan->steps[index];
     qi_operand operands[QI_MAX_OPERANDS];
-    bool varies = qi_step_has_map(step) && !(plan->map_classes[step->map].zero >> qi_vector_axis(plan) & 1);
+    bool varies =
+        qi_step_has_map(step) && !(plan->map_classes[step->map].zero >> qi_vector_axis(plan) & 1);
     for (int i = 0; i < step->input_count; i++) {
         operands[i] = qi_step_value(emitter, step->inputs[i]);
         varies |= operands[i].width > 1;

@@ -20,9 +20,13 @@ void qi_survey_add(qi_survey *survey, qi_node *root)
 {
     if (root->visit.stamp == survey->stamp)
         return;
-    qi_visit visit = {.stamp = survey->stamp, .cost = own_cost(root), .memo = -1,
-                      .reads = root->kind == QI_NODE_DATA, .reduces = root->kind == QI_NODE_REDUCE};
-    bool in_order = root->kind == QI_NODE_OP || root->kind == QI_NODE_CAST || qi_node_is_reshape(root);
+    qi_visit visit = {.stamp = survey->stamp,
+                      .cost = own_cost(root),
+                      .memo = -1,
+                      .reads = root->kind == QI_NODE_DATA,
+                      .reduces = root->kind == QI_NODE_REDUCE};
+    bool in_order =
+        root->kind == QI_NODE_OP || root->kind == QI_NODE_CAST || qi_node_is_reshape(root);
     survey->largest = qi_max(survey->largest, root->size);
     root->depth = 0;
     for (int i = 0; i < root->input_count; i++) {

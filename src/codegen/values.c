@@ -22,7 +22,8 @@ qi_type_text qi_vector_type(qn_dtype dtype, int width)
 {
     qi_type_text out;
     int count = qi_is_complex(dtype) ? 2 * width : width;
-    qi_print(out.text, sizeof out.text, "%s%.0d", qi_types[qi_types[dtype].component].value, count > 1 ? count : 0);
+    qi_print(out.text, sizeof out.text, "%s%.0d", qi_types[qi_types[dtype].component].value,
+             count > 1 ? count : 0);
     return out;
 }
 
@@ -30,17 +31,21 @@ static qi_operand real_literal(double value, qn_dtype dtype)
 {
     if (!isfinite(value))
         return qi_operand_named(dtype, 1, "((%s)%s)", qi_types[dtype].value,
-                                isnan(value) ? "NAN" : value < 0 ? "-INFINITY" : "INFINITY");
-    qi_scalar_text digits = qi_scalar_show((qi_scalar){.dtype = qi_computed_as(dtype), .real = value});
-    return qi_operand_named(dtype, 1, "(%s%s%s)", digits.text, strpbrk(digits.text, ".e") ? "" : ".0",
-                            dtype == QN_F64 ? "" : "f");
+                                isnan(value) ? "NAN"
+                                : value < 0  ? "-INFINITY"
+                                             : "INFINITY");
+    qi_scalar_text digits =
+        qi_scalar_show((qi_scalar){.dtype = qi_computed_as(dtype), .real = value});
+    return qi_operand_named(dtype, 1, "(%s%s%s)", digits.text,
+                            strpbrk(digits.text, ".e") ? "" : ".0", dtype == QN_F64 ? "" : "f");
 }
 
 qi_operand qi_operand_literal(qi_scalar value)
 {
     const qi_type *type = &qi_types[value.dtype];
     if (qi_is_complex(value.dtype))
-        return qi_operand_named(value.dtype, 1, "((%s)(%s, %s))", qi_vector_type(value.dtype, 1).text,
+        return qi_operand_named(value.dtype, 1, "((%s)(%s, %s))",
+                                qi_vector_type(value.dtype, 1).text,
                                 real_literal(value.real, type->component).name,
                                 real_literal(value.imag, type->component).name);
     if (qi_is_float(value.dtype))
@@ -48,8 +53,10 @@ qi_operand qi_operand_literal(qi_scalar value)
     if (value.integer > INT32_MIN && value.integer <= INT32_MAX)
         return qi_operand_named(value.dtype, 1, "((%s)%" PRId64 ")", type->value, value.integer);
     if (type->size < 8)
-        return qi_operand_named(value.dtype, 1, "((%s)0x%" PRIx32 "U)", type->value, (uint32_t)value.integer);
-    return qi_operand_named(value.dtype, 1, "((%s)0x%" PRIx64 "UL)", type->value, (uint64_t)value.integer);
+        return qi_operand_named(value.dtype, 1, "((%s)0x%" PRIx32 "U)", type->value,
+                                (uint32_t)value.integer);
+    return qi_operand_named(value.dtype, 1, "((%s)0x%" PRIx64 "UL)", type->value,
+                            (uint64_t)value.integer);
 }
 
 qi_operand qi_operand_lane(const qi_operand *operand, int lane)
@@ -57,13 +64,15 @@ qi_operand qi_operand_lane(const qi_operand *operand, int lane)
     if (operand->width == 1)
         return *operand;
     if (qi_is_complex(operand->dtype))
-        return qi_operand_named(operand->dtype, 1, "%s.s%x%x", operand->name, 2 * lane, 2 * lane + 1);
+        return qi_operand_named(operand->dtype, 1, "%s.s%x%x", operand->name, 2 * lane,
+                                2 * lane + 1);
     return qi_operand_named(operand->dtype, 1, "%s.s%x", operand->name, lane);
 }
 
 qi_operand qi_operand_half(const qi_operand *operand, bool upper)
 {
-    return qi_operand_named(operand->dtype, operand->width / 2, "%s.%s", operand->name, upper ? "hi" : "lo");
+    return qi_operand_named(operand->dtype, operand->width / 2, "%s.%s", operand->name,
+                            upper ? "hi" : "lo");
 }
 
 qi_operand qi_operand_spread(const qi_operand *operand, int width)
@@ -71,8 +80,10 @@ qi_operand qi_operand_spread(const qi_operand *operand, int width)
     if (operand->width == width)
         return *operand;
     if (qi_is_complex(operand->dtype))
-        return qi_operand_named(operand->dtype, width, "(%s.s%.*s)", operand->name, 2 * width, "0101010101010101");
-    return qi_operand_named(operand->dtype, width, "((%s)(%s))", qi_vector_type(operand->dtype, width).text, operand->name);
+        return qi_operand_named(operand->dtype, width, "(%s.s%.*s)", operand->name, 2 * width,
+                                "0101010101010101");
+    return qi_operand_named(operand->dtype, width, "((%s)(%s))",
+                            qi_vector_type(operand->dtype, width).text, operand->name);
 }
 
 bool qi_goes_by_lane(const qi_op *op, qn_dtype dtype)
@@ -88,7 +99,8 @@ static void add_conversion(qi_text *out, qn_dtype dtype, int width, bool for_ari
     if (width > 1 || qi_is_complex(dtype))
         qi_text_add(out, "convert_%s", qi_vector_type(dtype, width).text);
     else
-        qi_text_add(out, "%s(%s)", for_arithmetic && qi_types[dtype].size < 4 ? "(uint)" : "", qi_types[dtype].value);
+        qi_text_add(out, "%s(%s)", for_arithmetic && qi_types[dtype].size < 4 ? "(uint)" : "",
+                    qi_types[dtype].value);
 }
 
 static void expand(qi_writer *writer, qi_text *out, const qi_op *op, const char *form,
@@ -106,11 +118,13 @@ static void expand(qi_writer *writer, qi_text *out, const qi_op *op, const char 
         } else if (at[1] == 'V') {
             qi_text_put(out, qi_vector_type(dtype, width).text);
         } else if (at[1] != 'C') {
-            add_conversion(out, at[1] == 'U' ? qi_unsigned_twin(dtype) : dtype, width, at[1] == 'U');
+            add_conversion(out, at[1] == 'U' ? qi_unsigned_twin(dtype) : dtype, width,
+                           at[1] == 'U');
         } else if (operands[0].width == 1) {
             qi_text_put(out, operands[0].name);
         } else {
-            qi_type_text mask = qi_vector_type(qi_dtype_find('i', qi_types[qi_computed_as(dtype)].size), width);
+            qi_type_text mask =
+                qi_vector_type(qi_dtype_find('i', qi_types[qi_computed_as(dtype)].size), width);
             qi_text_add(out, "convert_%s(%s) != (%s)0", mask.text, operands[0].name, mask.text);
         }
     }
@@ -130,7 +144,8 @@ static void add_expression(qi_writer *writer, qi_text *out, const qi_op *op, con
         qi_text_put(out, ")");
 }
 
-static void bind(qi_writer *writer, const qi_operand *result, qi_binding binding, qi_text *expression)
+static void bind(qi_writer *writer, const qi_operand *result, qi_binding binding,
+                 qi_text *expression)
 {
     const char *name = result->name, *value = qi_text_string(expression);
     qi_type_text type = qi_vector_type(result->dtype, result->width);
@@ -139,8 +154,10 @@ static void bind(qi_writer *writer, const qi_operand *result, qi_binding binding
         qi_text_line(&writer->code, "%s = %s;", name, value);
     } else if (result->dtype == QN_F16) {
         qi_text_line(&writer->code, "ushort%.0d %s_half;", suffix, name);
-        qi_text_line(&writer->code, "vstore_half%.0d_rte(%s, 0, (private half *)&%s_half);", suffix, value, name);
-        qi_text_line(&writer->code, "const %s %s = vload_half%.0d(0, (private half *)&%s_half);", type.text, name, suffix, name);
+        qi_text_line(&writer->code, "vstore_half%.0d_rte(%s, 0, (private half *)&%s_half);", suffix,
+                     value, name);
+        qi_text_line(&writer->code, "const %s %s = vload_half%.0d(0, (private half *)&%s_half);",
+                     type.text, name, suffix, name);
     } else {
         qi_text_line(&writer->code, "const %s %s = %s;", type.text, name, value);
     }
@@ -173,7 +190,8 @@ void qi_write_operation(qi_writer *writer, const qi_op *op, const qi_operand *op
                         const qi_operand *result, qi_binding binding)
 {
     qn_dtype dtype = operands[op->arity - 1].dtype;
-    write_form(writer, op, qi_op_form(op, dtype), qi_goes_by_lane(op, dtype), operands, result, binding);
+    write_form(writer, op, qi_op_form(op, dtype), qi_goes_by_lane(op, dtype), operands, result,
+               binding);
 }
 
 /* A float reaches a narrow or unsigned integer by way of a signed one, and so wraps as in NumPy. */
@@ -204,10 +222,11 @@ void qi_write_cast(qi_writer *writer, const qi_operand *from, const qi_operand *
     if (result->dtype == QN_BOOL)
         qi_text_put(&form, from_pair ? "$0.x != 0 || $0.y != 0" : "$0 != ($V)0");
     else if (to_pair && !from_pair)
-        qi_text_add(&form, "(%s)((%s)$0, 0)", qi_vector_type(result->dtype, 1).text, qi_types[qi_types[result->dtype].component].value);
+        qi_text_add(&form, "(%s)((%s)$0, 0)", qi_vector_type(result->dtype, 1).text,
+                    qi_types[qi_types[result->dtype].component].value);
     else
-        add_real_cast(&form, by_lane ? "$0.x" : "$0", qi_types[from->dtype].component, result->dtype,
-                      by_lane ? 1 : result->width, features);
+        add_real_cast(&form, by_lane ? "$0.x" : "$0", qi_types[from->dtype].component,
+                      result->dtype, by_lane ? 1 : result->width, features);
     write_form(writer, &op, qi_text_string(&form), by_lane, from, result, QI_DECLARE);
     writer->code.failed |= form.failed;
     qi_text_free(&form);

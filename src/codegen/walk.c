@@ -15,15 +15,18 @@ void qi_emit_indices(qi_emitter *emitter, int first, int end, const char *flat, 
         if (axis == first) {
             qi_emit(emitter, "index_t i%d = %s%s;", axis, rest.name, suffix);
         } else {
-            qi_emit(emitter, "const index_t above%d = (uindex_t)%s / (uindex_t)%s;", axis, rest.name, places);
-            qi_emit(emitter, "index_t i%d = (%s - above%d * %s)%s;", axis, rest.name, axis, places, suffix);
+            qi_emit(emitter, "const index_t above%d = (uindex_t)%s / (uindex_t)%s;", axis,
+                    rest.name, places);
+            qi_emit(emitter, "index_t i%d = (%s - above%d * %s)%s;", axis, rest.name, axis, places,
+                    suffix);
             rest = qi_operand_named(QN_I32, 1, "above%d", axis);
         }
     }
 }
 
 /* With chunks a worker has one stretch of the places, and otherwise every `workers`th place. */
-static void emit_runs(qi_emitter *emitter, int first, int step, const char *scaled, const qi_walker *walker)
+static void emit_runs(qi_emitter *emitter, int first, int step, const char *scaled,
+                      const qi_walker *walker)
 {
     const qi_shaping *shaping = &emitter->plan->shaping;
     int rank = shaping->rank;
@@ -31,7 +34,8 @@ static void emit_runs(qi_emitter *emitter, int first, int step, const char *scal
         qi_emit(emitter, "const index_t share = (places + workers - 1) / workers;");
         qi_emit(emitter, "index_t at = worker * share, left = min(share, places - at);");
     } else {
-        qi_emit(emitter, "index_t at = worker, left = (uindex_t)(places - worker + workers - 1) / (uindex_t)workers;");
+        qi_emit(emitter, "index_t at = worker, left = (uindex_t)(places - worker + workers - 1) / "
+                         "(uindex_t)workers;");
     }
     qi_emit(emitter, "while (left > 0) {");
     qi_emit(emitter, "index_t run = left;");
@@ -71,7 +75,9 @@ void qi_emit_walk(qi_emitter *emitter, int first, int width, bool tail, const qi
     else if (step > 1)
         qi_print(scaled, sizeof scaled, " * %d", step);
     qi_emit(emitter, tail ? "if (n%d %% %d) {" : "if (n%d >= %d) {", last, tail ? width : step);
-    qi_emit(emitter, tail ? "const index_t in_row = n%d %% %d;" : "const index_t in_row = n%d / %d;", last, tail ? width : step);
+    qi_emit(emitter,
+            tail ? "const index_t in_row = n%d %% %d;" : "const index_t in_row = n%d / %d;", last,
+            tail ? width : step);
     qi_emit(emitter, "index_t places = in_row;");
     for (int axis = first; axis < last; axis++)
         qi_emit(emitter, "places *= n%d;", axis);

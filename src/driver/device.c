@@ -107,12 +107,11 @@ static bool read_features(qi_cl_device id, qi_device *device)
     uint64_t single = number(id, CL_DEVICE_SINGLE_FP_CONFIG);
     bool int64 = strcmp(profile, "EMBEDDED_PROFILE") != 0 || lists(extensions, "cles_khr_int64");
     bool unified = device->info.kind == QN_DEVICE_CPU || number(id, CL_DEVICE_HOST_UNIFIED_MEMORY);
-    device->info.features = (lists(extensions, "cl_khr_fp64") ? QN_HAS_FLOAT64 : 0) |
-                            (int64 ? QN_HAS_INT64 : 0) |
-                            (lists(extensions, "cl_khr_fp16") ? QN_HAS_HALF_ARITHMETIC : 0) |
-                            (number(id, CL_DEVICE_IMAGE_SUPPORT) ? QN_HAS_IMAGES : 0) |
-                            (unified ? QN_HAS_HOST_MEMORY : 0) |
-                            (single & CL_FP_INF_NAN ? QN_HAS_INF_NAN : 0);
+    device->info.features =
+        (lists(extensions, "cl_khr_fp64") ? QN_HAS_FLOAT64 : 0) | (int64 ? QN_HAS_INT64 : 0) |
+        (lists(extensions, "cl_khr_fp16") ? QN_HAS_HALF_ARITHMETIC : 0) |
+        (number(id, CL_DEVICE_IMAGE_SUPPORT) ? QN_HAS_IMAGES : 0) |
+        (unified ? QN_HAS_HOST_MEMORY : 0) | (single & CL_FP_INF_NAN ? QN_HAS_INF_NAN : 0);
     device->has_exact_division = single & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
     device->has_subgroups = lists(extensions, "cl_khr_subgroups");
     device->has_int64_atomics = lists(extensions, "cl_khr_int64_base_atomics");

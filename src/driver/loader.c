@@ -31,7 +31,7 @@ static void load(void)
     for (size_t i = 0; !library && i < QI_COUNT(NAMES); i++)
         library = dlopen(NAMES[i], RTLD_NOW | RTLD_LOCAL);
     complete = true;
-#define FIND(name) \
+#define FIND(name)                                              \
     qi_cl.name = (__typeof__(qi_cl.name))qi_cl_optional(#name); \
     complete &= qi_cl.name != NULL;
     QI_CL_FUNCTIONS(FIND)

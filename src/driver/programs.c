@@ -12,7 +12,8 @@ static void add_build_log(cl_program program, cl_device_id device, qi_text *log)
     if (qi_cl.clGetProgramBuildInfo(program, device, CL_PROGRAM_BUILD_LOG, 0, NULL, &size))
         return;
     char *text = calloc(size + 1, 1);
-    if (text && !qi_cl.clGetProgramBuildInfo(program, device, CL_PROGRAM_BUILD_LOG, size, text, NULL))
+    if (text &&
+        !qi_cl.clGetProgramBuildInfo(program, device, CL_PROGRAM_BUILD_LOG, size, text, NULL))
         qi_text_put(log, text);
     free(text);
 }
@@ -51,7 +52,8 @@ int qi_cl_program_load(qi_cl_context context, qi_cl_device device, const void *b
 
 int qi_cl_program_binary(qi_cl_program program, qi_cl_device device, qi_text *binary)
 {
-    /* A program has a binary for each device of its context, and an adopted one may have several. */
+    /* A program has a binary for each device of its context, and an adopted one may have several.
+     */
     cl_device_id devices[MOST_PROGRAM_DEVICES];
     size_t sizes[MOST_PROGRAM_DEVICES], listed = 0, at = 0;
     char *places[MOST_PROGRAM_DEVICES] = {0};

@@ -56,11 +56,12 @@ bool qi_device_list(qi_device **devices, int *count, qi_error *error)
         return true;
     }
     free(list);
-    return qi_error_set(error, QN_ERROR_NO_DEVICE,
-                        "%s. Install your GPU's OpenCL driver, or PoCL to run on the CPU. On Debian "
-                        "or Ubuntu: sudo apt install pocl-opencl-icd",
-                        platforms ? "the installed OpenCL drivers offer no device"
-                                  : "no OpenCL driver is installed");
+    return qi_error_set(
+        error, QN_ERROR_NO_DEVICE,
+        "%s. Install your GPU's OpenCL driver, or PoCL to run on the CPU. On Debian "
+        "or Ubuntu: sudo apt install pocl-opencl-icd",
+        platforms ? "the installed OpenCL drivers offer no device"
+                  : "no OpenCL driver is installed");
 }
 
 /* Orders devices by class first, since clock and unit counts do not compare across classes. */

@@ -40,22 +40,26 @@ static qi_value default_value(qn_context *ctx, qi_span text)
         return value;
     double number = qi_parse_double(text.start, NULL);
     bool whole = (int)strspn(text.start, "-0123456789") == text.length;
-    return qi_array_value(qi_literal(ctx, whole ? qi_scalar_int((int64_t)number) : qi_scalar_real(number)));
+    return qi_array_value(
+        qi_literal(ctx, whole ? qi_scalar_int((int64_t)number) : qi_scalar_real(number)));
 }
 
 static bool refuse(const qi_call *call, const char *fault, qi_span name)
 {
-    return qi_fail(call->ctx, QN_ERROR_FORMULA, "%s%s%.*s%s; it takes (%s)", fault, name.length ? " '" : "",
-                   (int)qi_min(name.length, 80), name.start, name.length ? "'" : "", call->function->parameters);
+    return qi_fail(call->ctx, QN_ERROR_FORMULA, "%s%s%.*s%s; it takes (%s)", fault,
+                   name.length ? " '" : "", (int)qi_min(name.length, 80), name.start,
+                   name.length ? "'" : "", call->function->parameters);
 }
 
 static bool bind_keyword(qi_call *call, const qi_value *argument, bool *bound)
 {
     qi_span keyword = argument->keyword;
     if (!keyword.length)
-        return refuse(call, "an argument without a keyword follows one with a keyword", (qi_span){"", 0});
+        return refuse(call, "an argument without a keyword follows one with a keyword",
+                      (qi_span){"", 0});
     for (int i = 0; i < call->count; i++) {
-        if (call->names[i].length != keyword.length || memcmp(call->names[i].start, keyword.start, (size_t)keyword.length) != 0)
+        if (call->names[i].length != keyword.length ||
+            memcmp(call->names[i].start, keyword.start, (size_t)keyword.length) != 0)
             continue;
         if (bound[i])
             return refuse(call, "there are two values for", keyword);
@@ -80,7 +84,8 @@ static bool bind(qi_call *call, const qi_value *arguments, int count)
     if (plain > shape.positional) {
         if (shape.rest < 0)
             return refuse(call, "there are too many arguments", (qi_span){"", 0});
-        call->arguments[shape.rest] = qi_sequence_value(call->ctx, QI_VALUE_TUPLE, arguments + shape.positional, plain - shape.positional);
+        call->arguments[shape.rest] = qi_sequence_value(
+            call->ctx, QI_VALUE_TUPLE, arguments + shape.positional, plain - shape.positional);
         bound[shape.rest] = true;
     }
     for (int i = plain; i < count; i++)
@@ -95,7 +100,8 @@ static bool bind(qi_call *call, const qi_value *arguments, int count)
     return !call->ctx->status;
 }
 
-qi_value qi_call_function(qn_context *ctx, const qi_function *function, const qi_value *arguments, int count)
+qi_value qi_call_function(qn_context *ctx, const qi_function *function, const qi_value *arguments,
+                          int count)
 {
     qi_call call;
     call.ctx = ctx;
@@ -144,11 +150,14 @@ double qi_real_at(const qi_call *call, int index)
 {
     const qi_value *value = &call->arguments[index];
     qi_scalar number;
-    if (value->kind != QI_VALUE_ARRAY || qn_ndim(value->array) > 0 || qi_is_complex(qn_dtype_of(value->array)))
-        qi_raise(call->ctx, QN_ERROR_TYPE, "%s must be one real number", label_of(call, index).text);
+    if (value->kind != QI_VALUE_ARRAY || qn_ndim(value->array) > 0 ||
+        qi_is_complex(qn_dtype_of(value->array)))
+        qi_raise(call->ctx, QN_ERROR_TYPE, "%s must be one real number",
+                 label_of(call, index).text);
     if (call->ctx->status)
         return 0;
-    return qi_weak_value(value->array, &number) ? qi_scalar_to_double(number) : qn_item(value->array);
+    return qi_weak_value(value->array, &number) ? qi_scalar_to_double(number)
+                                                : qn_item(value->array);
 }
 
 bool qi_flag_at(const qi_call *call, int index)
@@ -164,7 +173,8 @@ qn_dtype qi_dtype_at(const qi_call *call, int index)
     if (value.kind == QI_VALUE_STRING && !qi_constant_value(call->ctx, value.text, &value))
         value.kind = QI_VALUE_STRING;
     if (value.kind != QI_VALUE_DTYPE)
-        qi_raise(call->ctx, QN_ERROR_TYPE, "%s must be a type, such as float32", label_of(call, index).text);
+        qi_raise(call->ctx, QN_ERROR_TYPE, "%s must be a type, such as float32",
+                 label_of(call, index).text);
     return call->ctx->status ? QN_DEFAULT_DTYPE : value.dtype;
 }
 
@@ -176,9 +186,11 @@ static int read_integers(const qi_call *call, int index, int64_t *integers)
         value = value->items;
     int count = qi_is_sequence(value) ? value->count : 1;
     if (count > QN_MAX_RANK)
-        qi_raise(call->ctx, QN_ERROR_LIMIT, "%s has %d items, and an array has at most %d axes", label_of(call, index).text, count, QN_MAX_RANK);
+        qi_raise(call->ctx, QN_ERROR_LIMIT, "%s has %d items, and an array has at most %d axes",
+                 label_of(call, index).text, count, QN_MAX_RANK);
     for (int i = 0; i < count && !call->ctx->status; i++)
-        integers[i] = qi_value_int(call->ctx, qi_is_sequence(value) ? &value->items[i] : value, label_of(call, index).text);
+        integers[i] = qi_value_int(call->ctx, qi_is_sequence(value) ? &value->items[i] : value,
+                                   label_of(call, index).text);
     return call->ctx->status ? 0 : count;
 }
 
@@ -208,7 +220,8 @@ int qi_choice_at(const qi_call *call, int index, const char *choices)
             return place;
         at += length + (at[length] == '|');
     }
-    qi_raise(call->ctx, QN_ERROR_ARGUMENT, "%s must be one of %s, in quotes", label_of(call, index).text, choices);
+    qi_raise(call->ctx, QN_ERROR_ARGUMENT, "%s must be one of %s, in quotes",
+             label_of(call, index).text, choices);
     return 0;
 }
 
@@ -216,8 +229,11 @@ qn_array *qi_arrays_at(const qi_call *call, int index, size_t *count)
 {
     const qi_value *value = &call->arguments[index];
     if (!qi_is_sequence(value) || !value->count)
-        qi_raise(call->ctx, QN_ERROR_TYPE, "%s must be a tuple or list of one or more arrays", label_of(call, index).text);
-    qn_array *arrays = call->ctx->status ? NULL : qi_scope_own(call->ctx, calloc((size_t)value->count, sizeof *arrays));
+        qi_raise(call->ctx, QN_ERROR_TYPE, "%s must be a tuple or list of one or more arrays",
+                 label_of(call, index).text);
+    qn_array *arrays = call->ctx->status
+                           ? NULL
+                           : qi_scope_own(call->ctx, calloc((size_t)value->count, sizeof *arrays));
     for (int i = 0; arrays && i < value->count; i++)
         arrays[i] = qi_value_array(call->ctx, &value->items[i], "each item");
     *count = call->ctx->status ? 0 : (size_t)value->count;

@@ -25,9 +25,11 @@ typedef struct machine {
 
 static binding *slot_for(const machine *m, qi_span name)
 {
-    for (size_t i = (size_t)qi_hash_bytes((qi_hash){0}, name.start, (size_t)name.length).low;; i++) {
+    for (size_t i = (size_t)qi_hash_bytes((qi_hash){0}, name.start, (size_t)name.length).low;;
+         i++) {
         binding *slot = &m->names[i & m->name_mask];
-        if (!slot->name.length || (slot->name.length == name.length && memcmp(slot->name.start, name.start, (size_t)name.length) == 0))
+        if (!slot->name.length || (slot->name.length == name.length &&
+                                   memcmp(slot->name.start, name.start, (size_t)name.length) == 0))
             return slot;
     }
 }
@@ -41,19 +43,24 @@ static qi_value look_up(const machine *m, qi_span name)
     qi_text passed = {0};
     for (size_t i = 0; i < m->passed_count && i < MOST_LISTED_NAMES; i++)
         if (m->passed[i].name.length)
-            qi_text_add(&passed, "%s%.*s", passed.length ? ", " : "", m->passed[i].name.length, m->passed[i].name.start);
+            qi_text_add(&passed, "%s%.*s", passed.length ? ", " : "", m->passed[i].name.length,
+                        m->passed[i].name.start);
     bool module = qi_span_is(name, "np") || qi_span_is(name, "linalg") || qi_span_is(name, "fft");
-    qi_raise(m->ctx, QN_ERROR_FORMULA, "unknown name '%.*s' (passed: %s)%s", (int)qi_min(name.length, 80), name.start,
-             passed.length ? qi_text_string(&passed) : "none", module ? "; leave the module's name off" : "");
+    qi_raise(m->ctx, QN_ERROR_FORMULA, "unknown name '%.*s' (passed: %s)%s",
+             (int)qi_min(name.length, 80), name.start,
+             passed.length ? qi_text_string(&passed) : "none",
+             module ? "; leave the module's name off" : "");
     qi_text_free(&passed);
     return value;
 }
 
 static qi_value parameter(const machine *m, int64_t number)
 {
-    if (number >= 1 && (uint64_t)number <= m->passed_count && m->passed[number - 1].value.kind == QI_VALUE_ARRAY)
+    if (number >= 1 && (uint64_t)number <= m->passed_count &&
+        m->passed[number - 1].value.kind == QI_VALUE_ARRAY)
         return m->passed[number - 1].value;
-    qi_raise(m->ctx, QN_ERROR_FORMULA, "there is no array or number $%lld among the %zu arguments", (long long)number, m->passed_count);
+    qi_raise(m->ctx, QN_ERROR_FORMULA, "there is no array or number $%lld among the %zu arguments",
+             (long long)number, m->passed_count);
     return (qi_value){QI_VALUE_NONE};
 }
 
@@ -61,14 +68,19 @@ static qi_value attribute(qn_context *ctx, qi_span name, const qi_value *object)
 {
     static const struct {
         const char *name, *function;
-    } ATTRIBUTES[] = {{"T", "transpose"}, {"mT", "matrix_transpose"}, {"shape", "shape"}, {"size", "size"},
-                      {"ndim", "ndim"},   {"real", "real"},           {"imag", "imag"}};
+    } ATTRIBUTES[] = {{"T", "transpose"}, {"mT", "matrix_transpose"}, {"shape", "shape"},
+                      {"size", "size"},   {"ndim", "ndim"},           {"real", "real"},
+                      {"imag", "imag"}};
     for (size_t i = 0; i < QI_COUNT(ATTRIBUTES); i++)
         if (qi_span_is(name, ATTRIBUTES[i].name))
-            return qi_call_named(ctx, (qi_span){ATTRIBUTES[i].function, (int)strlen(ATTRIBUTES[i].function)}, object, 1);
+            return qi_call_named(
+                ctx, (qi_span){ATTRIBUTES[i].function, (int)strlen(ATTRIBUTES[i].function)}, object,
+                1);
     if (qi_span_is(name, "dtype"))
-        return (qi_value){QI_VALUE_DTYPE, qn_dtype_of(qi_value_array(ctx, object, "what has a dtype"))};
-    qi_raise(ctx, QN_ERROR_FORMULA, "unknown attribute '%.*s'; arrays have T, mT, shape, size, ndim, dtype, real and imag",
+        return (qi_value){QI_VALUE_DTYPE,
+                          qn_dtype_of(qi_value_array(ctx, object, "what has a dtype"))};
+    qi_raise(ctx, QN_ERROR_FORMULA,
+             "unknown attribute '%.*s'; arrays have T, mT, shape, size, ndim, dtype, real and imag",
              (int)qi_min(name.length, 80), name.start);
     return (qi_value){QI_VALUE_NONE};
 }
@@ -109,11 +121,13 @@ static qi_value step(machine *m, const qi_syntax *item, const qi_value *operands
     case QI_SYNTAX_LIST:
         return qi_sequence_value(ctx, QI_VALUE_LIST, operands, item->children);
     case QI_SYNTAX_CALL:
-        return consume(qi_call_named(ctx, item->name, operands, item->children), operands, item->children);
+        return consume(qi_call_named(ctx, item->name, operands, item->children), operands,
+                       item->children);
     case QI_SYNTAX_ATTRIBUTE:
         return consume(attribute(ctx, item->name, operands), operands, 1);
     case QI_SYNTAX_SUBSCRIPT:
-        return consume(qi_subscript(ctx, operands, operands + 1, item->children - 1), operands, item->children);
+        return consume(qi_subscript(ctx, operands, operands + 1, item->children - 1), operands,
+                       item->children);
     case QI_SYNTAX_ASSIGN: {
         binding *slot = slot_for(m, item->name);
         *slot = (binding){item->name, *operands};
@@ -175,7 +189,8 @@ static qi_value value_of(qn_context *ctx, const qn_arg *arg, size_t number)
         return qi_array_value(qn_scalar_complex(ctx, arg->real, arg->imag));
     default:
         if (arg->kind != QN_ARG_CONTEXT)
-            qi_raise(ctx, QN_ERROR_ARGUMENT, "argument %zu of the formula is neither an array nor a number", number);
+            qi_raise(ctx, QN_ERROR_ARGUMENT,
+                     "argument %zu of the formula is neither an array nor a number", number);
         return (qi_value){QI_VALUE_NONE};
     }
 }
@@ -191,7 +206,8 @@ static qi_span next_name(const char **text)
         else if (quote || *at == '"' || *at == '\'')
             quote = (char)(!quote ? *at : *at == quote ? 0 : quote);
         else
-            depth += (*at == '(' || *at == '[' || *at == '{') - (*at == ')' || *at == ']' || *at == '}');
+            depth +=
+                (*at == '(' || *at == '[' || *at == '{') - (*at == ')' || *at == ']' || *at == '}');
     }
     *text = at + (*at == ',');
     const char *end = start;
@@ -236,7 +252,8 @@ static qn_array build(qn_context *ctx, qn_site site, const char *formula, const 
     return qi_end(&call, result);
 }
 
-qn_array qn_formula(qn_context *ctx, const char *formula, const char *const *names, const qn_arg *args, size_t count)
+qn_array qn_formula(qn_context *ctx, const char *formula, const char *const *names,
+                    const qn_arg *args, size_t count)
 {
     return build(ctx, (qn_site){0}, formula, names, args, count);
 }

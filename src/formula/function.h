@@ -40,7 +40,8 @@ struct qi_call {
 /* Calls a function by name. Its arguments may have keywords. */
 qi_value qi_call_named(qn_context *ctx, qi_span name, const qi_value *arguments, int count);
 /* The same for a row. */
-qi_value qi_call_function(qn_context *ctx, const qi_function *function, const qi_value *arguments, int count);
+qi_value qi_call_function(qn_context *ctx, const qi_function *function, const qi_value *arguments,
+                          int count);
 
 /* Each reads the argument at `index`, or raises an error that names the parameter and gives a
  * harmless value. Errors stick, so `run` need not check between them. */

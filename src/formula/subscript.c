@@ -5,7 +5,9 @@
 
 static int64_t bound_of(qn_context *ctx, const qi_value *value)
 {
-    return value->kind == QI_VALUE_NONE ? QN_NONE : qi_max(qi_value_int(ctx, value, "a slice's bound"), QN_NONE + 1);
+    return value->kind == QI_VALUE_NONE
+               ? QN_NONE
+               : qi_max(qi_value_int(ctx, value, "a slice's bound"), QN_NONE + 1);
 }
 
 static qi_value subscript_sequence(qn_context *ctx, const qi_value *target, const qi_value *index)
@@ -14,14 +16,16 @@ static qi_value subscript_sequence(qn_context *ctx, const qi_value *target, cons
         int64_t at = qi_value_int(ctx, index, "the index");
         if (at >= -target->count && at < target->count)
             return target->items[at < 0 ? at + target->count : at];
-        qi_raise(ctx, QN_ERROR_INDEX, "index %lld is out of range for %s of %d items", (long long)at,
-                 qi_value_noun(target), target->count);
+        qi_raise(ctx, QN_ERROR_INDEX, "index %lld is out of range for %s of %d items",
+                 (long long)at, qi_value_noun(target), target->count);
         return (qi_value){QI_VALUE_NONE};
     }
     qn_array places = qn_zeros(ctx, QN_BOOL, QN_SHAPE(target->count));
-    places = qn_slice(places, 0, bound_of(ctx, &index->items[0]), bound_of(ctx, &index->items[1]), bound_of(ctx, &index->items[2]));
+    places = qn_slice(places, 0, bound_of(ctx, &index->items[0]), bound_of(ctx, &index->items[1]),
+                      bound_of(ctx, &index->items[2]));
     const qi_array *picked = qi_array_get(ctx, places);
-    qi_value result = qi_sequence_value(ctx, target->kind, NULL, picked ? (int)picked->layout.shape.dims[0] : 0);
+    qi_value result =
+        qi_sequence_value(ctx, target->kind, NULL, picked ? (int)picked->layout.shape.dims[0] : 0);
     for (int i = 0; picked && i < result.count; i++)
         result.items[i] = target->items[picked->layout.offset + i * picked->layout.strides[0]];
     return result;
@@ -59,7 +63,8 @@ qi_value qi_subscript(qn_context *ctx, const qi_value *target, const qi_value *i
         else if (index->kind == QI_VALUE_NONE)
             a = qn_expand_dims(a, axis++);
         else if (index->kind == QI_VALUE_SLICE)
-            a = qn_slice(a, axis++, bound_of(ctx, &index->items[0]), bound_of(ctx, &index->items[1]), bound_of(ctx, &index->items[2]));
+            a = qn_slice(a, axis++, bound_of(ctx, &index->items[0]),
+                         bound_of(ctx, &index->items[1]), bound_of(ctx, &index->items[2]));
         else
             a = qn_index(a, axis, qi_value_int(ctx, index, "an index"));
     }

@@ -25,13 +25,35 @@ static const qi_topic *const TOPICS[] = {
 static const struct {
     const char *alias, *name;
 } ALIASES[] = {
-    {"absolute", "abs"}, {"fabs", "abs"}, {"true_divide", "divide"}, {"mod", "remainder"}, {"pow", "power"},
-    {"conjugate", "conj"}, {"bitwise_not", "invert"}, {"bitwise_invert", "invert"}, {"fix", "trunc"},
-    {"bitwise_left_shift", "left_shift"}, {"bitwise_right_shift", "right_shift"},
-    {"asin", "arcsin"}, {"acos", "arccos"}, {"atan", "arctan"}, {"atan2", "arctan2"}, {"asinh", "arcsinh"},
-    {"acosh", "arccosh"}, {"atanh", "arctanh"}, {"radians", "deg2rad"}, {"degrees", "rad2deg"}, {"lgamma", "gammaln"},
-    {"around", "round"}, {"amin", "min"}, {"amax", "max"}, {"concat", "concatenate"}, {"asarray", "array"},
-    {"permute_dims", "transpose"}, {"flatten", "ravel"}, {"ascontiguousarray", "copy"},
+    {"absolute", "abs"},
+    {"fabs", "abs"},
+    {"true_divide", "divide"},
+    {"mod", "remainder"},
+    {"pow", "power"},
+    {"conjugate", "conj"},
+    {"bitwise_not", "invert"},
+    {"bitwise_invert", "invert"},
+    {"fix", "trunc"},
+    {"bitwise_left_shift", "left_shift"},
+    {"bitwise_right_shift", "right_shift"},
+    {"asin", "arcsin"},
+    {"acos", "arccos"},
+    {"atan", "arctan"},
+    {"atan2", "arctan2"},
+    {"asinh", "arcsinh"},
+    {"acosh", "arccosh"},
+    {"atanh", "arctanh"},
+    {"radians", "deg2rad"},
+    {"degrees", "rad2deg"},
+    {"lgamma", "gammaln"},
+    {"around", "round"},
+    {"amin", "min"},
+    {"amax", "max"},
+    {"concat", "concatenate"},
+    {"asarray", "array"},
+    {"permute_dims", "transpose"},
+    {"flatten", "ravel"},
+    {"ascontiguousarray", "copy"},
 };
 
 static qn_array run_operation(qi_call *call)
@@ -88,7 +110,8 @@ qi_value qi_call_named(qn_context *ctx, qi_span name, const qi_value *arguments,
     if (find(name, &function))
         return qi_call_function(ctx, &function, arguments, count);
     if (qi_constant_value(ctx, name, &constant) && constant.kind == QI_VALUE_DTYPE) {
-        function = (qi_function){qi_types[constant.dtype].name, "a", NULL, run_conversion, .variant = (int)constant.dtype};
+        function = (qi_function){qi_types[constant.dtype].name, "a", NULL, run_conversion,
+                                 .variant = (int)constant.dtype};
         return qi_call_function(ctx, &function, arguments, count);
     }
     qi_raise(ctx, QN_ERROR_FORMULA, "unknown function '%.*s'; `quern eval --functions` lists them",
@@ -98,7 +121,8 @@ qi_value qi_call_named(qn_context *ctx, qi_span name, const qi_value *arguments,
 
 static bool describe(const qi_function *function, const char *topic, qn_function_info *info)
 {
-    qn_function_info ours = {sizeof ours, function->name, function->parameters, topic, function->summary};
+    qn_function_info ours = {sizeof ours, function->name, function->parameters, topic,
+                             function->summary};
     return qi_result_write(info, &ours, sizeof ours);
 }
 

@@ -21,7 +21,8 @@ static qn_dtype dtype_named(qn_context *ctx, qi_span name)
     static const struct {
         const char *name;
         qn_dtype dtype;
-    } PYTHON_TYPES[] = {{"int", QN_I64}, {"float", QN_F64}, {"complex", QN_C128}, {"bool_", QN_BOOL}};
+    } PYTHON_TYPES[] = {
+        {"int", QN_I64}, {"float", QN_F64}, {"complex", QN_C128}, {"bool_", QN_BOOL}};
     for (size_t i = 0; i < QI_COUNT(PYTHON_TYPES); i++)
         if (qi_span_is(name, PYTHON_TYPES[i].name))
             return qi_fit(ctx, PYTHON_TYPES[i].dtype);
@@ -36,8 +37,12 @@ bool qi_constant_value(qn_context *ctx, qi_span name, qi_value *value)
     static const struct {
         const char *name;
         qi_scalar value;
-    } NUMBERS[] = {{"pi", {QN_F64, .real = M_PI}},  {"e", {QN_F64, .real = M_E}}, {"inf", {QN_F64, .real = INFINITY}},
-                   {"nan", {QN_F64, .real = NAN}}, {"True", {QN_BOOL, 1}},       {"False", {QN_BOOL, 0}}};
+    } NUMBERS[] = {{"pi", {QN_F64, .real = M_PI}},
+                   {"e", {QN_F64, .real = M_E}},
+                   {"inf", {QN_F64, .real = INFINITY}},
+                   {"nan", {QN_F64, .real = NAN}},
+                   {"True", {QN_BOOL, 1}},
+                   {"False", {QN_BOOL, 0}}};
     *value = (qi_value){QI_VALUE_NONE};
     if (qi_span_is(name, "None") || qi_span_is(name, "newaxis"))
         return true;
@@ -53,9 +58,12 @@ bool qi_constant_value(qn_context *ctx, qi_span name, qi_value *value)
 
 const char *qi_value_noun(const qi_value *value)
 {
-    static const char *const NOUNS[] = {"None", "an array", "...", "a string", "a type", "a tuple", "a list", "a slice"};
+    static const char *const NOUNS[] = {"None",   "an array", "...",    "a string",
+                                        "a type", "a tuple",  "a list", "a slice"};
     qi_scalar number;
-    return value->kind == QI_VALUE_ARRAY && qi_weak_value(value->array, &number) ? "a number" : NOUNS[value->kind];
+    return value->kind == QI_VALUE_ARRAY && qi_weak_value(value->array, &number)
+               ? "a number"
+               : NOUNS[value->kind];
 }
 
 /* Whether a nested sequence has this shape from `axis` on, and holds only numbers. */
@@ -83,8 +91,8 @@ static char *store_numbers(qn_context *ctx, const qi_value *value, qn_dtype dtyp
     if (value->kind != QI_VALUE_ARRAY || !qi_weak_value(value->array, &number))
         return next;
     if (!qi_scalar_fits(number, dtype))
-        qi_raise(ctx, QN_ERROR_TYPE, "%s does not fit %s, the widest such type on %s", qi_scalar_show(number).text,
-                 qi_types[dtype].name, ctx->device.info.name);
+        qi_raise(ctx, QN_ERROR_TYPE, "%s does not fit %s, the widest such type on %s",
+                 qi_scalar_show(number).text, qi_types[dtype].name, ctx->device.info.name);
     qi_scalar_store(qi_scalar_cast(number, dtype), next);
     return next + qi_types[dtype].size;
 }
@@ -92,14 +100,16 @@ static char *store_numbers(qn_context *ctx, const qi_value *value, qn_dtype dtyp
 /* Names let a short formula nest a list in itself, so its size is not bounded by the text's. */
 enum { MOST_LISTED = 1 << 22 };
 
-static qn_array array_of_sequence(qn_context *ctx, const qi_value *value, const char *what, int depth, int64_t *budget)
+static qn_array array_of_sequence(qn_context *ctx, const qi_value *value, const char *what,
+                                  int depth, int64_t *budget)
 {
     qn_shape shape = {0};
     int64_t size = 1;
     for (const qi_value *at = value; qi_is_sequence(at) && !ctx->status; at = at->items) {
         size *= qi_max(at->count, 1);
         if (shape.rank + depth == QN_MAX_RANK || size > *budget)
-            qi_raise(ctx, QN_ERROR_LIMIT, "a list has at most %d levels and %d items", QN_MAX_RANK, MOST_LISTED);
+            qi_raise(ctx, QN_ERROR_LIMIT, "a list has at most %d levels and %d items", QN_MAX_RANK,
+                     MOST_LISTED);
         else
             shape.dims[shape.rank++] = at->count;
     }
@@ -116,8 +126,9 @@ static qn_array array_of_sequence(qn_context *ctx, const qi_value *value, const 
     *budget -= value->count;
     qn_array *parts = qi_scope_own(ctx, calloc((size_t)value->count, sizeof *parts));
     for (int i = 0; parts && i < value->count && !ctx->status; i++)
-        parts[i] = qi_is_sequence(&value->items[i]) ? array_of_sequence(ctx, &value->items[i], what, depth + 1, budget)
-                                                    : qi_value_array(ctx, &value->items[i], what);
+        parts[i] = qi_is_sequence(&value->items[i])
+                       ? array_of_sequence(ctx, &value->items[i], what, depth + 1, budget)
+                       : qi_value_array(ctx, &value->items[i], what);
     return ctx->status ? qi_no_array(ctx) : qn_stack(parts, (size_t)value->count, 0);
 }
 
@@ -127,7 +138,8 @@ qn_array qi_value_array(qn_context *ctx, const qi_value *value, const char *what
         return value->array;
     if (qi_is_sequence(value))
         return array_of_sequence(ctx, value, what, 0, &(int64_t){MOST_LISTED});
-    qi_raise(ctx, QN_ERROR_TYPE, "%s must be an array or a number, not %s", what, qi_value_noun(value));
+    qi_raise(ctx, QN_ERROR_TYPE, "%s must be an array or a number, not %s", what,
+             qi_value_noun(value));
     return qi_no_array(ctx);
 }
 
@@ -137,7 +149,9 @@ int64_t qi_value_int(qn_context *ctx, const qi_value *value, const char *what)
     if (value->kind != QI_VALUE_ARRAY || qn_ndim(value->array) > 0)
         qi_raise(ctx, QN_ERROR_TYPE, "%s must be an integer, not %s", what, qi_value_noun(value));
     else if (qi_weak_value(value->array, &number) &&
-             (qi_is_complex(number.dtype) || number.real != trunc(number.real) || !qi_scalar_fits(number, QN_I64)))
-        qi_raise(ctx, QN_ERROR_TYPE, "%s must be an integer of at most 64 bits, not %s", what, qi_scalar_show(number).text);
+             (qi_is_complex(number.dtype) || number.real != trunc(number.real) ||
+              !qi_scalar_fits(number, QN_I64)))
+        qi_raise(ctx, QN_ERROR_TYPE, "%s must be an integer of at most 64 bits, not %s", what,
+                 qi_scalar_show(number).text);
     return ctx->status ? 0 : qn_item_int(value->array);
 }

@@ -13,7 +13,8 @@ qi_node *qi_node_checked(qi_node *value, qi_node *holds, qi_fault fault)
 static qi_node *binary(qi_op_id id, const qn_shape *shape, qi_node *a, qi_node *b)
 {
     qi_node *inputs[] = {a, b};
-    return qi_node_op(&qi_ops[id], qi_result_type(&qi_ops[id], a ? a->dtype : QN_BOOL), shape, inputs);
+    return qi_node_op(&qi_ops[id], qi_result_type(&qi_ops[id], a ? a->dtype : QN_BOOL), shape,
+                      inputs);
 }
 
 /* An operand in the type and shape of its operation. Scalars keep any shape. */
@@ -34,7 +35,8 @@ static bool outcome(const qi_op *op, qi_scalar a, qi_scalar b)
     return qi_fold(op, (const qi_scalar[]){a, b}, &truth) && truth.integer;
 }
 
-/* Whether a comparison sets a signed against an unsigned integer in a type that cannot hold both. */
+/* Whether a comparison sets a signed against an unsigned integer in a type that cannot hold both.
+ */
 static bool mixes_signs(qi_node *const *operands, qn_dtype dtype)
 {
     qn_dtype a = operands[0]->dtype, b = operands[1]->dtype;
@@ -80,7 +82,11 @@ static qi_node *special_power(qi_node *base, double exponent, const qn_shape *sh
     }
     if (exponent == 4)
         return unary(QI_SQUARE, shape, unary(QI_SQUARE, shape, base));
-    return unary(exponent == 2 ? QI_SQUARE : exponent == 1 ? QI_POSITIVE : exponent < 0 ? QI_RECIPROCAL : QI_SQRT, shape, base);
+    return unary(exponent == 2   ? QI_SQUARE
+                 : exponent == 1 ? QI_POSITIVE
+                 : exponent < 0  ? QI_RECIPROCAL
+                                 : QI_SQRT,
+                 shape, base);
 }
 
 static qi_node *power(qi_node *const *operands, qn_dtype dtype, const qn_shape *shape,
@@ -169,7 +175,8 @@ static qi_node *build(const qi_op *op, qi_node *const *operands, uint32_t featur
             continue;
         if (op->rule == QI_RULE_COMPARE) {
             qi_scalar zero = qi_scalar_int(0), far = operands[i]->value;
-            return qi_node_scalar(qi_scalar_bool(outcome(op, i ? zero : far, i ? far : zero)), &shape);
+            return qi_node_scalar(qi_scalar_bool(outcome(op, i ? zero : far, i ? far : zero)),
+                                  &shape);
         }
         qi_error_write(error, QN_ERROR_TYPE, "the integer %s does not fit %s; convert with astype",
                        qi_scalar_show(operands[i]->value).text, qi_types[dtype].name);

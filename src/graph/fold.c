@@ -114,7 +114,8 @@ static bool fold_whole(qi_op_id id, const qi_scalar *in, qi_scalar *result)
         return fold_bits(id, in, result);
     case QI_INVERT:
         *result = qi_scalar_bool(!a.size);
-        return in[0].dtype == QN_BOOL || add_wholes((whole){!a.negative, a.size}, (whole){true, 1}, result);
+        return in[0].dtype == QN_BOOL ||
+               add_wholes((whole){!a.negative, a.size}, (whole){true, 1}, result);
     case QI_LEFT_SHIFT:
         if (b.negative || !a.size)
             return give_whole(false, 0, result);
@@ -139,27 +140,63 @@ static bool fold_real(const qi_op *op, qi_op_id id, double a, double b, qi_scala
 {
     double value;
     switch (id) {
-    case QI_ADD: value = a + b; break;
-    case QI_SUBTRACT: value = a - b; break;
-    case QI_MULTIPLY: value = a * b; break;
-    case QI_DIVIDE: value = a / b; break;
-    case QI_FLOOR_DIVIDE:
-        value = b == 0 ? a / b : isinf(b) && isfinite(a) ? -(double)(a * b < 0) : rint((a - floor_remainder(a, b)) / b);
+    case QI_ADD:
+        value = a + b;
         break;
-    case QI_REMAINDER: value = floor_remainder(a, b); break;
-    case QI_NEGATIVE: value = -a; break;
+    case QI_SUBTRACT:
+        value = a - b;
+        break;
+    case QI_MULTIPLY:
+        value = a * b;
+        break;
+    case QI_DIVIDE:
+        value = a / b;
+        break;
+    case QI_FLOOR_DIVIDE:
+        value = b == 0                    ? a / b
+                : isinf(b) && isfinite(a) ? -(double)(a * b < 0)
+                                          : rint((a - floor_remainder(a, b)) / b);
+        break;
+    case QI_REMAINDER:
+        value = floor_remainder(a, b);
+        break;
+    case QI_NEGATIVE:
+        value = -a;
+        break;
     case QI_POSITIVE:
-    case QI_CONJ: value = a; break;
-    case QI_RECIPROCAL: value = 1 / a; break;
-    case QI_SQUARE: value = a * a; break;
-    case QI_SIGN: value = isnan(a) ? a : (a > 0) - (a < 0); break;
-    case QI_LEFT_SHIFT: value = a * exp2(b); break;
-    case QI_INVERT: value = -a - 1; break;
-    case QI_LOGADDEXP: value = a == b ? a + M_LN2 : fmax(a, b) + log1p(exp(-fabs(a - b))); break;
-    case QI_DEG2RAD: value = a * (M_PI / 180); break;
-    case QI_RAD2DEG: value = a * (180 / M_PI); break;
-    case QI_ANGLE: value = atan2(0, a); break;
-    case QI_COMPLEX: *result = qi_scalar_complex(a, b); return true;
+    case QI_CONJ:
+        value = a;
+        break;
+    case QI_RECIPROCAL:
+        value = 1 / a;
+        break;
+    case QI_SQUARE:
+        value = a * a;
+        break;
+    case QI_SIGN:
+        value = isnan(a) ? a : (a > 0) - (a < 0);
+        break;
+    case QI_LEFT_SHIFT:
+        value = a * exp2(b);
+        break;
+    case QI_INVERT:
+        value = -a - 1;
+        break;
+    case QI_LOGADDEXP:
+        value = a == b ? a + M_LN2 : fmax(a, b) + log1p(exp(-fabs(a - b)));
+        break;
+    case QI_DEG2RAD:
+        value = a * (M_PI / 180);
+        break;
+    case QI_RAD2DEG:
+        value = a * (180 / M_PI);
+        break;
+    case QI_ANGLE:
+        value = atan2(0, a);
+        break;
+    case QI_COMPLEX:
+        *result = qi_scalar_complex(a, b);
+        return true;
     default:
         if (!op->fold_unary && !op->fold_binary)
             return false;
@@ -195,26 +232,64 @@ static bool fold_pair(const qi_op *op, qi_op_id id, double complex a, double com
 {
     double complex value;
     switch (id) {
-    case QI_ADD: value = a + b; break;
-    case QI_SUBTRACT: value = a - b; break;
-    case QI_MULTIPLY: value = a * b; break;
-    case QI_DIVIDE: value = a / b; break;
-    case QI_POWER: value = raise_pair(a, b); break;
-    case QI_NEGATIVE: value = -a; break;
+    case QI_ADD:
+        value = a + b;
+        break;
+    case QI_SUBTRACT:
+        value = a - b;
+        break;
+    case QI_MULTIPLY:
+        value = a * b;
+        break;
+    case QI_DIVIDE:
+        value = a / b;
+        break;
+    case QI_POWER:
+        value = raise_pair(a, b);
+        break;
+    case QI_NEGATIVE:
+        value = -a;
+        break;
     case QI_POSITIVE:
-    case QI_REAL_PART: value = a; break;
-    case QI_IMAG_PART: value = cimag(a); break;
-    case QI_RECIPROCAL: value = 1 / a; break;
-    case QI_SQUARE: value = a * a; break;
-    case QI_ABS: value = cabs(a); break;
-    case QI_ANGLE: value = carg(a); break;
-    case QI_SIGN: value = a == 0 ? 0 : a / cabs(a); break;
-    case QI_RINT: value = pair_of(qi_scalar_complex(rint(creal(a)), rint(cimag(a)))); break;
-    case QI_EXP2: value = cexp(a * M_LN2); break;
-    case QI_EXPM1: value = cabs(a) < 1 ? 2 * cexp(a / 2) * csinh(a / 2) : cexp(a) - 1; break;
-    case QI_LOG2: value = clog(a) / M_LN2; break;
-    case QI_LOG10: value = clog(a) / M_LN10; break;
-    case QI_LOG1P: value = cabs(a) < 0.5 ? 2 * catanh(a / (2 + a)) : clog(1 + a); break;
+    case QI_REAL_PART:
+        value = a;
+        break;
+    case QI_IMAG_PART:
+        value = cimag(a);
+        break;
+    case QI_RECIPROCAL:
+        value = 1 / a;
+        break;
+    case QI_SQUARE:
+        value = a * a;
+        break;
+    case QI_ABS:
+        value = cabs(a);
+        break;
+    case QI_ANGLE:
+        value = carg(a);
+        break;
+    case QI_SIGN:
+        value = a == 0 ? 0 : a / cabs(a);
+        break;
+    case QI_RINT:
+        value = pair_of(qi_scalar_complex(rint(creal(a)), rint(cimag(a))));
+        break;
+    case QI_EXP2:
+        value = cexp(a * M_LN2);
+        break;
+    case QI_EXPM1:
+        value = cabs(a) < 1 ? 2 * cexp(a / 2) * csinh(a / 2) : cexp(a) - 1;
+        break;
+    case QI_LOG2:
+        value = clog(a) / M_LN2;
+        break;
+    case QI_LOG10:
+        value = clog(a) / M_LN10;
+        break;
+    case QI_LOG1P:
+        value = cabs(a) < 0.5 ? 2 * catanh(a / (2 + a)) : clog(1 + a);
+        break;
     default:
         if (!op->fold_pair)
             return false;
@@ -251,21 +326,50 @@ static bool fold_test(qi_op_id id, const qi_scalar *in, qi_scalar *result)
     int order = compare(in[0], in[1]);
     bool infinite = isinf(in[0].real) || isinf(in[0].imag), truth;
     switch (id) {
-    case QI_EQUAL: truth = order == 0; break;
-    case QI_NOT_EQUAL: truth = order != 0; break;
-    case QI_LESS: truth = order < 0; break;
-    case QI_LESS_EQUAL: truth = order <= 0; break;
-    case QI_GREATER: truth = order == 1; break;
-    case QI_GREATER_EQUAL: truth = order == 0 || order == 1; break;
-    case QI_ISNAN: truth = has_nan(in[0]); break;
-    case QI_ISINF: truth = infinite; break;
-    case QI_ISFINITE: truth = !infinite && !has_nan(in[0]); break;
-    case QI_SIGNBIT: truth = signbit(qi_scalar_to_double(in[0])); break;
-    case QI_LOGICAL_AND: truth = is_true(in[0]) && is_true(in[1]); break;
-    case QI_LOGICAL_OR: truth = is_true(in[0]) || is_true(in[1]); break;
-    case QI_LOGICAL_XOR: truth = is_true(in[0]) != is_true(in[1]); break;
-    case QI_LOGICAL_NOT: truth = !is_true(in[0]); break;
-    default: return false;
+    case QI_EQUAL:
+        truth = order == 0;
+        break;
+    case QI_NOT_EQUAL:
+        truth = order != 0;
+        break;
+    case QI_LESS:
+        truth = order < 0;
+        break;
+    case QI_LESS_EQUAL:
+        truth = order <= 0;
+        break;
+    case QI_GREATER:
+        truth = order == 1;
+        break;
+    case QI_GREATER_EQUAL:
+        truth = order == 0 || order == 1;
+        break;
+    case QI_ISNAN:
+        truth = has_nan(in[0]);
+        break;
+    case QI_ISINF:
+        truth = infinite;
+        break;
+    case QI_ISFINITE:
+        truth = !infinite && !has_nan(in[0]);
+        break;
+    case QI_SIGNBIT:
+        truth = signbit(qi_scalar_to_double(in[0]));
+        break;
+    case QI_LOGICAL_AND:
+        truth = is_true(in[0]) && is_true(in[1]);
+        break;
+    case QI_LOGICAL_OR:
+        truth = is_true(in[0]) || is_true(in[1]);
+        break;
+    case QI_LOGICAL_XOR:
+        truth = is_true(in[0]) != is_true(in[1]);
+        break;
+    case QI_LOGICAL_NOT:
+        truth = !is_true(in[0]);
+        break;
+    default:
+        return false;
     }
     *result = qi_scalar_bool(truth);
     return true;

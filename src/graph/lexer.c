@@ -77,7 +77,8 @@ static bool read_parameter(qi_lexer *lexer, qi_token *token, qi_error *error)
 {
     size_t digits = strspn(lexer->at + 1, "0123456789");
     if (!digits || digits > 6)
-        return qi_error_set(error, QN_ERROR_FORMULA, "'$' needs the number of an argument, as in $1");
+        return qi_error_set(error, QN_ERROR_FORMULA,
+                            "'$' needs the number of an argument, as in $1");
     token->kind = QI_TOKEN_PARAMETER;
     token->number = qi_scalar_int(strtol(lexer->at + 1, NULL, 10));
     lexer->at += 1 + digits;

@@ -35,7 +35,7 @@ typedef struct qi_visit {
     uint64_t stamp;
     int edges; /* from nodes of the same kernel */
     int cost;
-    int memo; /* its latest lowering, or -1 */
+    int memo;     /* its latest lowering, or -1 */
     bool reads;   /* memory, itself or through its inputs */
     bool reduces; /* it is a pending reduction, or elementwise work on one */
     bool wanted;
@@ -48,10 +48,10 @@ struct qi_node {
     int64_t size;
     int references; /* edges included */
     int user_count;
-    int depth;    /* of pending work below it */
+    int depth;       /* of pending work below it */
     int times_fused; /* kernels that computed it without keeping it */
-    bool weak;    /* a scalar whose type yields to an array's */
-    bool literal; /* a scalar that may be compiled into kernels */
+    bool weak;       /* a scalar whose type yields to an array's */
+    bool literal;    /* a scalar that may be compiled into kernels */
     int input_count;
     qi_edge *users;
     const qi_op *op;

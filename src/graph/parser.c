@@ -21,12 +21,24 @@ static const struct {
     const char *function;
     int level;
 } BINARY[] = {
-    {"+", "add", 6}, {"-", "subtract", 6}, {"*", "multiply", 7}, {"/", "divide", 7},
-    {"@", "matmul", 7}, {"//", "floor_divide", 7}, {"%", "remainder", 7},
-    {"<<", "left_shift", 5}, {">>", "right_shift", 5}, {"&", "bitwise_and", 4},
-    {"^", "bitwise_xor", 3}, {"|", "bitwise_or", 2}, {"==", "equal", COMPARISON},
-    {"!=", "not_equal", COMPARISON}, {"<", "less", COMPARISON}, {"<=", "less_equal", COMPARISON},
-    {">", "greater", COMPARISON}, {">=", "greater_equal", COMPARISON},
+    {"+", "add", 6},
+    {"-", "subtract", 6},
+    {"*", "multiply", 7},
+    {"/", "divide", 7},
+    {"@", "matmul", 7},
+    {"//", "floor_divide", 7},
+    {"%", "remainder", 7},
+    {"<<", "left_shift", 5},
+    {">>", "right_shift", 5},
+    {"&", "bitwise_and", 4},
+    {"^", "bitwise_xor", 3},
+    {"|", "bitwise_or", 2},
+    {"==", "equal", COMPARISON},
+    {"!=", "not_equal", COMPARISON},
+    {"<", "less", COMPARISON},
+    {"<=", "less_equal", COMPARISON},
+    {">", "greater", COMPARISON},
+    {">=", "greater_equal", COMPARISON},
 };
 
 bool qi_span_is(qi_span span, const char *word)
@@ -76,7 +88,8 @@ static bool emit(parser *p, qi_syntax item)
 
 static bool emit_operator(parser *p, const char *function, int offset, int children)
 {
-    return emit(p, (qi_syntax){QI_SYNTAX_CALL, offset, children, {function, (int)strlen(function)}});
+    return emit(p,
+                (qi_syntax){QI_SYNTAX_CALL, offset, children, {function, (int)strlen(function)}});
 }
 
 static bool parse_binary(parser *p, int level);
@@ -210,7 +223,10 @@ static bool parse_unary(parser *p)
                             "the formula nests more than %d deep; name some steps with ';'",
                             QI_FORMULA_MAX_NESTING);
     int offset = p->token.offset;
-    const char *function = sees(p, "-") ? "negative" : sees(p, "+") ? "positive" : sees(p, "~") ? "invert" : NULL;
+    const char *function = sees(p, "-")   ? "negative"
+                           : sees(p, "+") ? "positive"
+                           : sees(p, "~") ? "invert"
+                                          : NULL;
     bool ok = function ? advance(p) && parse_unary(p) && emit_operator(p, function, offset, 1)
                        : parse_postfix(p);
     if (ok && !function && sees(p, "**")) {

@@ -9,12 +9,12 @@ enum { QI_FORMULA_MAX_LENGTH = 1 << 20, QI_FORMULA_MAX_NESTING = 200 };
 
 typedef enum qi_syntax_kind {
     QI_SYNTAX_NUMBER,
-    QI_SYNTAX_STRING,    /* `name` is its contents */
+    QI_SYNTAX_STRING, /* `name` is its contents */
     QI_SYNTAX_NAME,
     QI_SYNTAX_PARAMETER, /* $N; N is in `number` */
     QI_SYNTAX_ELLIPSIS,
-    QI_SYNTAX_OMITTED,   /* a missing part of a slice */
-    QI_SYNTAX_SLICE,     /* three children */
+    QI_SYNTAX_OMITTED, /* a missing part of a slice */
+    QI_SYNTAX_SLICE,   /* three children */
     QI_SYNTAX_TUPLE,
     QI_SYNTAX_LIST,
     QI_SYNTAX_CALL,      /* `name` of the children; operators and methods too */

@@ -29,8 +29,8 @@ static const qi_format *require_format(qn_context *ctx, const char *path)
     qi_text known = {0};
     for (size_t i = 0; i < QI_COUNT(FORMATS); i++)
         qi_text_add(&known, "%s%s", i ? ", " : "", FORMATS[i].extension);
-    qi_raise(ctx, QN_ERROR_ARGUMENT, "%s: the name's extension gives no format; use one of %s", path ? path : "(null)",
-             qi_text_string(&known));
+    qi_raise(ctx, QN_ERROR_ARGUMENT, "%s: the name's extension gives no format; use one of %s",
+             path ? path : "(null)", qi_text_string(&known));
     qi_text_free(&known);
     return NULL;
 }
@@ -44,11 +44,13 @@ qn_dtype qi_loaded_type(const qi_loading *loading, qn_dtype stored)
 {
     if (loading->options.stored_dtype)
         *loading->options.stored_dtype = stored;
-    qn_dtype dtype = loading->options.flags & QN_LOAD_NARROW ? qi_fit(loading->ctx, stored) : stored;
+    qn_dtype dtype =
+        loading->options.flags & QN_LOAD_NARROW ? qi_fit(loading->ctx, stored) : stored;
     return qi_check_dtype(loading->ctx, dtype) ? dtype : QN_DEFAULT_DTYPE;
 }
 
-static qn_array load(qn_context *ctx, const char *operation, const char *path, const qn_load_options *options)
+static qn_array load(qn_context *ctx, const char *operation, const char *path,
+                     const qn_load_options *options)
 {
     qi_compound call;
     if (!qi_begin(&call, ctx, operation))

@@ -54,7 +54,8 @@ static bool read_narrowed(const source *from, char *piece, size_t count)
         for (size_t i = 0; i < now; i++, piece += qi_types[from->dtype].size) {
             qi_scalar value = qi_scalar_load(from->header.dtype, wide + i * size);
             if (!qi_scalar_fits(value, from->dtype))
-                return qi_fail(from->loading->ctx, QN_ERROR_TYPE, "%s: %s needs 64 bits, which %s lacks", from->loading->path,
+                return qi_fail(from->loading->ctx, QN_ERROR_TYPE,
+                               "%s: %s needs 64 bits, which %s lacks", from->loading->path,
                                qi_scalar_show(value).text, from->loading->ctx->device.info.name);
             qi_scalar_store(qi_scalar_cast(value, from->dtype), piece);
         }
@@ -66,8 +67,9 @@ static bool read_narrowed(const source *from, char *piece, size_t count)
 static bool read_piece(void *piece, size_t bytes, void *user)
 {
     const source *from = user;
-    return from->dtype == from->header.dtype ? read_elements(from, piece, bytes)
-                                             : read_narrowed(from, piece, bytes / qi_types[from->dtype].size);
+    return from->dtype == from->header.dtype
+               ? read_elements(from, piece, bytes)
+               : read_narrowed(from, piece, bytes / qi_types[from->dtype].size);
 }
 
 static bool read_header(const qi_loading *loading, qi_npy_header *header)
@@ -86,10 +88,14 @@ static bool read_header(const qi_loading *loading, qi_npy_header *header)
     memcpy(text, prefix, sizeof prefix);
     if (!qi_npy_parse_header(text + start, header, &error))
         return qi_fail(ctx, error.status, "%s: %s", loading->path, error.message);
-    int64_t needed = qi_shape_size(&header->shape) * qi_types[header->dtype].size, left = loading->bytes - (int64_t)end;
+    int64_t needed = qi_shape_size(&header->shape) * qi_types[header->dtype].size,
+            left = loading->bytes - (int64_t)end;
     return loading->bytes < 0 || needed <= left ||
-           qi_fail(ctx, QN_ERROR_FORMAT, "%s: the file is cut short: shape %s of %s takes %lld bytes, and %lld follow the header",
-                   loading->path, qi_shape_show(&header->shape).text, qi_types[header->dtype].name, (long long)needed, (long long)left);
+           qi_fail(ctx, QN_ERROR_FORMAT,
+                   "%s: the file is cut short: shape %s of %s takes %lld bytes, and %lld follow "
+                   "the header",
+                   loading->path, qi_shape_show(&header->shape).text, qi_types[header->dtype].name,
+                   (long long)needed, (long long)left);
 }
 
 qn_array qi_npy_load(qi_loading *loading)
@@ -106,7 +112,8 @@ qn_array qi_npy_load(qi_loading *loading)
     int64_t size = qi_shape_size(&shape);
     qi_buffer *buffer = qi_buffer_for(ctx, from.dtype, size);
     if (buffer)
-        qi_upload_stream(ctx, buffer, 0, (size_t)size * qi_types[from.dtype].size, read_piece, &from);
+        qi_upload_stream(ctx, buffer, 0, (size_t)size * qi_types[from.dtype].size, read_piece,
+                         &from);
     qn_array array = qi_wrap_buffer(ctx, from.dtype, &shape, buffer);
     return from.header.column_order ? qn_transpose(array) : array;
 }
@@ -128,8 +135,10 @@ void qi_npy_save(qn_array a, FILE *stream, const char *path)
         qi_text header = {0};
         size_t size = qi_types[node->dtype].size;
         qi_npy_write_header(&header, node->dtype, &node->layout.shape);
-        if ((!header.failed || qi_fail_memory(ctx)) && write_piece(header.data, header.length, stream))
-            qi_download_stream(ctx, buffer, (size_t)offset * size, (size_t)node->size * size, write_piece, stream);
+        if ((!header.failed || qi_fail_memory(ctx)) &&
+            write_piece(header.data, header.length, stream))
+            qi_download_stream(ctx, buffer, (size_t)offset * size, (size_t)node->size * size,
+                               write_piece, stream);
         qi_text_free(&header);
     }
     qi_buffer_release(buffer);

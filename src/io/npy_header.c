@@ -14,15 +14,19 @@ enum { ALIGNMENT = 64, SHORT_PREFIX = 10 };
 bool qi_npy_read_prefix(const unsigned char *prefix, size_t *start, size_t *end, qi_error *error)
 {
     if (memcmp(prefix, MAGIC, strlen(MAGIC)) != 0)
-        return qi_error_set(error, QN_ERROR_FORMAT, "this is no .npy file: it does not start with NumPy's mark");
+        return qi_error_set(error, QN_ERROR_FORMAT,
+                            "this is no .npy file: it does not start with NumPy's mark");
     if (prefix[6] < 1 || prefix[6] > 3)
-        return qi_error_set(error, QN_ERROR_FORMAT, "version %d.%d of the .npy format is unknown", prefix[6], prefix[7]);
+        return qi_error_set(error, QN_ERROR_FORMAT, "version %d.%d of the .npy format is unknown",
+                            prefix[6], prefix[7]);
     *start = prefix[6] == 1 ? SHORT_PREFIX : QI_NPY_PREFIX;
     uint32_t length = 0;
     for (size_t i = *start; i > 8; i--)
         length = length << 8 | prefix[i - 1];
     if (length > QI_NPY_MAX_HEADER)
-        return qi_error_set(error, QN_ERROR_LIMIT, "the header claims %u bytes, and the limit is %d", length, QI_NPY_MAX_HEADER);
+        return qi_error_set(error, QN_ERROR_LIMIT,
+                            "the header claims %u bytes, and the limit is %d", length,
+                            QI_NPY_MAX_HEADER);
     *end = *start + length;
     return *end >= QI_NPY_PREFIX || qi_error_set(error, QN_ERROR_FORMAT, "the header is empty");
 }
@@ -49,20 +53,24 @@ static bool take_string(const char **at, char *string, size_t room)
 
 static bool malformed(qi_error *error, const char *part)
 {
-    return qi_error_set(error, QN_ERROR_FORMAT, "the header is damaged: its %s cannot be read", part);
+    return qi_error_set(error, QN_ERROR_FORMAT, "the header is damaged: its %s cannot be read",
+                        part);
 }
 
 static bool take_type(const char **at, qi_npy_header *header, qi_error *error)
 {
     char code[24];
     if (take(at, "[") || take(at, "("))
-        return qi_error_set(error, QN_ERROR_FORMAT, "it holds a record array; save each field as an array of its own");
+        return qi_error_set(error, QN_ERROR_FORMAT,
+                            "it holds a record array; save each field as an array of its own");
     if (!take_string(at, code, sizeof code))
         return malformed(error, "'descr'");
     const char *type = code + (*code && strchr("<>|=", *code));
     char *end = NULL;
     header->swapped = (*code == '<' || *code == '>') && *code != HOST_ORDER;
-    header->dtype = *type && qi_is_digit(type[1]) ? qi_dtype_find(*type, strtoul(type + 1, &end, 10)) : QN_DEFAULT_DTYPE;
+    header->dtype = *type && qi_is_digit(type[1])
+                        ? qi_dtype_find(*type, strtoul(type + 1, &end, 10))
+                        : QN_DEFAULT_DTYPE;
     if (header->dtype && end && !*end)
         return true;
     for (char *c = code; *c; c++)
@@ -71,8 +79,9 @@ static bool take_type(const char **at, qi_npy_header *header, qi_error *error)
                            : *type == 'O'                               ? "pickled objects"
                            : *type == 'M' || *type == 'm'               ? "dates or times"
                            : *type == 'V'                               ? "raw records"
-                                                                        : "elements of a type that Quern lacks";
-    return qi_error_set(error, QN_ERROR_FORMAT, "it holds %s ('%s'); only numeric arrays are read", contents, code);
+                                          : "elements of a type that Quern lacks";
+    return qi_error_set(error, QN_ERROR_FORMAT, "it holds %s ('%s'); only numeric arrays are read",
+                        contents, code);
 }
 
 static bool take_shape(const char **at, qn_shape *shape, qi_error *error)
@@ -85,7 +94,8 @@ static bool take_shape(const char **at, qn_shape *shape, qi_error *error)
         if (!more || !qi_is_digit(**at))
             return malformed(error, "'shape'");
         if (shape->rank == QN_MAX_RANK)
-            return qi_error_set(error, QN_ERROR_LIMIT, "the array has more than %d axes", QN_MAX_RANK);
+            return qi_error_set(error, QN_ERROR_LIMIT, "the array has more than %d axes",
+                                QN_MAX_RANK);
         shape->dims[shape->rank++] = strtoll(*at, &end, 10);
         *at = end + (*end == 'L'); /* Python 2 */
     }
@@ -107,7 +117,10 @@ bool qi_npy_parse_header(const char *text, qi_npy_header *header, qi_error *erro
         char key[24];
         if (!more || !take_string(&text, key, sizeof key) || !take(&text, ":"))
             return malformed(error, "dictionary");
-        unsigned field = strcmp(key, "descr") == 0 ? 1 : strcmp(key, "shape") == 0 ? 2 : strcmp(key, "fortran_order") == 0 ? 4 : 0;
+        unsigned field = strcmp(key, "descr") == 0           ? 1
+                         : strcmp(key, "shape") == 0         ? 2
+                         : strcmp(key, "fortran_order") == 0 ? 4
+                                                             : 0;
         if (!(field == 1   ? take_type(&text, header, error)
               : field == 2 ? take_shape(&text, &header->shape, error)
               : field == 4 ? take_order(&text, header, error)
@@ -122,8 +135,9 @@ void qi_npy_write_header(qi_text *out, qn_dtype dtype, const qn_shape *shape)
 {
     char text[sizeof(qi_shape_text) + 80];
     const qi_type *type = &qi_types[dtype];
-    size_t length = (size_t)qi_print(text, sizeof text, "{'descr': '%c%c%d', 'fortran_order': False, 'shape': %s, }",
-                                     type->size == 1 ? '|' : HOST_ORDER, type->kind, type->size, qi_shape_show(shape).text);
+    size_t length = (size_t)qi_print(
+        text, sizeof text, "{'descr': '%c%c%d', 'fortran_order': False, 'shape': %s, }",
+        type->size == 1 ? '|' : HOST_ORDER, type->kind, type->size, qi_shape_show(shape).text);
     size_t padded = (SHORT_PREFIX + length + ALIGNMENT) / ALIGNMENT * ALIGNMENT - SHORT_PREFIX;
     qi_text_put(out, MAGIC);
     qi_text_append(out, (const char[]){1, 0, (char)(padded & 0xff), (char)(padded >> 8)}, 4);

@@ -26,7 +26,8 @@ static bool check_inner(qn_context *ctx, const qn_shape *a, const qn_shape *b)
         return qi_fail(ctx, QN_ERROR_SHAPE, "a single value has no axis to sum over; use *");
     int64_t left = a->dims[a->rank - 1], right = b->dims[qi_max(b->rank - 2, 0)];
     return left == right ||
-           qi_fail(ctx, QN_ERROR_SHAPE, "shapes %s and %s do not fit: the inner lengths are %lld and %lld",
+           qi_fail(ctx, QN_ERROR_SHAPE,
+                   "shapes %s and %s do not fit: the inner lengths are %lld and %lld",
                    qi_shape_show(a).text, qi_shape_show(b).text, (long long)left, (long long)right);
 }
 
@@ -71,6 +72,8 @@ qn_array qn_vdot(qn_array a, qn_array b)
     if (!qi_begin(&call, ctx, __func__))
         return qi_no_array(ctx);
     if (qi_array_get(ctx, a) && qi_array_get(ctx, b) && qn_size(a) != qn_size(b))
-        qi_raise(ctx, QN_ERROR_SHAPE, "the arrays have %lld and %lld elements", (long long)qn_size(a), (long long)qn_size(b));
-    return qi_end(&call, contract(qn_ravel(qi_is_complex(qn_dtype_of(a)) ? qn_conj(a) : a), qn_ravel(b), 0));
+        qi_raise(ctx, QN_ERROR_SHAPE, "the arrays have %lld and %lld elements",
+                 (long long)qn_size(a), (long long)qn_size(b));
+    return qi_end(
+        &call, contract(qn_ravel(qi_is_complex(qn_dtype_of(a)) ? qn_conj(a) : a), qn_ravel(b), 0));
 }

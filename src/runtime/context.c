@@ -77,7 +77,8 @@ qn_context *qn_open_with(const qn_context_options *given)
     if (options.flags & ~(uint32_t)KNOWN_FLAGS)
         qi_raise(ctx, QN_ERROR_ARGUMENT, "unknown flags 0x%x", options.flags);
     else if (choose_device(ctx, options.device) &&
-             qi_check_cl(ctx, qi_cl_context_create(ctx->device.id, &context), "creating a context") &&
+             qi_check_cl(ctx, qi_cl_context_create(ctx->device.id, &context),
+                         "creating a context") &&
              qi_family_start(ctx, context, options.cache_dir))
         start(ctx, options.pool_limit, options.memory_limit);
     return ctx;

@@ -39,7 +39,8 @@ struct qn_context {
     qn_error_callback observer;
     void *observer_user;
 
-    const volatile char *alive; /* reads 0 in a forked child; NULL where the system cannot do that */
+    const volatile char
+        *alive; /* reads 0 in a forked child; NULL where the system cannot do that */
     long process;
 
     uint32_t flags; /* qn_context_flags */

@@ -16,7 +16,12 @@
 #include <unistd.h>
 
 #define SUFFIX ".program"
-enum { KEY_DIGITS = 32, DEFAULT_LIMIT_MIB = 256, LARGEST_ENTRY = 1 << 30, ABANDONED_SECONDS = 3600 };
+enum {
+    KEY_DIGITS = 32,
+    DEFAULT_LIMIT_MIB = 256,
+    LARGEST_ENTRY = 1 << 30,
+    ABANDONED_SECONDS = 3600
+};
 
 static const char MAGIC[8] = {'Q', 'N', 'C', 'A', 'C', 'H', 'E', 1}; /* ends with the version */
 
@@ -174,7 +179,10 @@ static bool shrink(const char *directory, uint64_t limit)
 
 void qi_cache_store(const char *directory, qi_hash key, const qi_cache_entry *entry)
 {
-    header head = {.key = key, .checksum = checksum(entry), .notes_bytes = entry->notes_bytes, .binary_bytes = entry->binary_bytes};
+    header head = {.key = key,
+                   .checksum = checksum(entry),
+                   .notes_bytes = entry->notes_bytes,
+                   .binary_bytes = entry->binary_bytes};
     memcpy(head.magic, MAGIC, sizeof MAGIC);
     qi_error error;
     qi_output output;

@@ -20,9 +20,9 @@ static bool push_scope(qn_context *ctx)
 static bool add_slot(qn_context *ctx)
 {
     qi_handles *table = &ctx->handles;
-    qi_slot *slots = table->slot_count < UINT32_MAX
-                         ? qi_grow(table->slots, &table->slot_capacity, table->slot_count + 1, sizeof *slots)
-                         : NULL;
+    qi_slot *slots = table->slot_count < UINT32_MAX ? qi_grow(table->slots, &table->slot_capacity,
+                                                              table->slot_count + 1, sizeof *slots)
+                                                    : NULL;
     if (!slots)
         return qi_fail_memory(ctx);
     table->slots = slots;
@@ -63,7 +63,8 @@ static void release_slot(qn_context *ctx, uint32_t index)
     qi_slot *slot = &table->slots[index];
     const qi_handle_kind *kind = slot->kind;
     slot->kind = NULL;
-    /* A slot whose generations have run out is retired, so that no old handle comes back to life. */
+    /* A slot whose generations have run out is retired, so that no old handle comes back to life.
+     */
     if (++slot->generation) {
         slot->next = table->first_free;
         table->first_free = index;

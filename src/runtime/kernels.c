@@ -63,10 +63,11 @@ static qi_kernel *build(qn_context *ctx, qi_hash key, const char *preamble, cons
     char title[128];
     qi_print(title, sizeof title, "Quern's kernel '%s'", name);
     /* Without -w, PoCL prints a count of warnings to the program's standard error. */
-    const qi_recipe recipe = {
-        .source = text.data,
-        .options = ctx->device.has_exact_division ? "-w -cl-fp32-correctly-rounded-divide-sqrt" : "-w",
-        .title = title};
+    const qi_recipe recipe = {.source = text.data,
+                              .options = ctx->device.has_exact_division
+                                             ? "-w -cl-fp32-correctly-rounded-divide-sqrt"
+                                             : "-w",
+                              .title = title};
     qi_program *program = !text.failed || qi_fail_memory(ctx) ? qi_program_get(ctx, &recipe) : NULL;
     qi_kernel *kernel = program ? qi_kernel_create(ctx, program, name) : NULL;
     qi_program_release(ctx, program);

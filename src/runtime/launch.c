@@ -14,8 +14,9 @@ static void add(qi_arguments *args, qi_argument argument)
 
 void qi_arg_buffer(qi_arguments *args, const qi_buffer *buffer)
 {
-    add(args, (qi_argument){{QI_ARGUMENT_BUFFER, sizeof(qi_cl_memory), {buffer ? buffer->serial : 0}},
-                            buffer ? &buffer->memory : NULL});
+    add(args,
+        (qi_argument){{QI_ARGUMENT_BUFFER, sizeof(qi_cl_memory), {buffer ? buffer->serial : 0}},
+                      buffer ? &buffer->memory : NULL});
 }
 
 void qi_arg_local(qi_arguments *args, size_t bytes)
@@ -77,7 +78,8 @@ static bool bind(qn_context *ctx, qi_kernel *kernel, const qi_arguments *args)
     }
     for (unsigned i = 0; i < count; i++) {
         const qi_bound *next = &args->list[i].bound;
-        if (next->kind != QI_ARGUMENT_BORROWED && memcmp(next, &kernel->bound[i], sizeof *next) == 0)
+        if (next->kind != QI_ARGUMENT_BORROWED &&
+            memcmp(next, &kernel->bound[i], sizeof *next) == 0)
             continue;
         const void *value = next->kind == QI_ARGUMENT_VALUE ? next->words : args->list[i].data;
         int code = qi_cl_set_argument(kernel->handle, i, next->bytes, value);

@@ -94,7 +94,11 @@ qi_buffer *qi_buffer_adopt(qn_context *ctx, qi_cl_memory memory, size_t bytes, c
         qi_raise(ctx, QN_ERROR_MEMORY, "out of host memory");
         return NULL;
     }
-    *buffer = (qi_buffer){.context = ctx, .memory = memory, .bytes = bytes, .serial = ++ctx->pool.last_serial, .size_class = -1};
+    *buffer = (qi_buffer){.context = ctx,
+                          .memory = memory,
+                          .bytes = bytes,
+                          .serial = ++ctx->pool.last_serial,
+                          .size_class = -1};
     return make_live(ctx, buffer, origin);
 }
 
@@ -120,7 +124,8 @@ static bool fail_with_holders(qn_context *ctx, const char *cause)
         if (i == HOLDERS)
             continue;
         count += i == count;
-        holders[i] = (holder){buffer->origin, holders[i].buffers + 1, holders[i].bytes + buffer->bytes};
+        holders[i] =
+            (holder){buffer->origin, holders[i].buffers + 1, holders[i].bytes + buffer->bytes};
     }
     qsort(holders, count, sizeof *holders, by_bytes);
     qi_text list = {0};

@@ -46,8 +46,9 @@ void qi_family_leave(qi_family *family)
 
 static qi_hash key_of(const qn_device_info *info, const qi_recipe *recipe)
 {
-    const char *const parts[] = {recipe->source, recipe->options, info->name, info->vendor,
-                                 info->platform, info->version,   info->driver_version, qn_version()};
+    const char *const parts[] = {recipe->source,       recipe->options, info->name,
+                                 info->vendor,         info->platform,  info->version,
+                                 info->driver_version, qn_version()};
     qi_hash key = recipe->extra;
     for (size_t i = 0; i < QI_COUNT(parts); i++)
         key = qi_hash_string(key, parts[i]);

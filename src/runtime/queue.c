@@ -18,7 +18,8 @@ static const struct {
 static bool clear_faults(qn_context *ctx)
 {
     const int32_t none = QI_FAULT_NONE;
-    return qi_check_cl(ctx, qi_cl_write(ctx->queue, ctx->faults->memory, 0, sizeof none, &none, NULL),
+    return qi_check_cl(ctx,
+                       qi_cl_write(ctx->queue, ctx->faults->memory, 0, sizeof none, &none, NULL),
                        "writing to the device");
 }
 
@@ -40,7 +41,8 @@ bool qi_check_faults(qn_context *ctx)
     int32_t fault = QI_FAULT_NONE;
     if (!ctx->faults_armed)
         return true;
-    if (!qi_check_cl(ctx, qi_cl_read(ctx->queue, ctx->faults->memory, 0, sizeof fault, &fault, NULL),
+    if (!qi_check_cl(ctx,
+                     qi_cl_read(ctx->queue, ctx->faults->memory, 0, sizeof fault, &fault, NULL),
                      "reading from the device") ||
         (fault && !clear_faults(ctx)))
         return false;

@@ -61,7 +61,8 @@ static bool open_lane(qn_context *ctx, lane *self)
     const size_t bytes = 2 * (size_t)PIECE;
     if (qi_cl_queue_create(ctx->family->context, ctx->device.id, &self->queue) ||
         qi_cl_buffer_create(ctx->family->context, QI_CL_HOST_VISIBLE, bytes, &self->pinned) ||
-        qi_cl_map(self->queue, self->pinned, 0, bytes, QN_MAP_READ | QN_MAP_WRITE, &self->address)) {
+        qi_cl_map(self->queue, self->pinned, 0, bytes, QN_MAP_READ | QN_MAP_WRITE,
+                  &self->address)) {
         close_lane(self);
         return false;
     }
@@ -78,8 +79,10 @@ static int start_piece(lane *self, piece *next)
     size_t at = work->offset + next->start;
     if (work->up)
         memcpy(next->staged, work->data + next->start, next->bytes);
-    int code = work->up ? qi_cl_write(self->queue, work->memory, at, next->bytes, next->staged, &next->event)
-                        : qi_cl_read(self->queue, work->memory, at, next->bytes, next->staged, &next->event);
+    int code =
+        work->up
+            ? qi_cl_write(self->queue, work->memory, at, next->bytes, next->staged, &next->event)
+            : qi_cl_read(self->queue, work->memory, at, next->bytes, next->staged, &next->event);
     return code ? code : qi_cl_flush(self->queue);
 }
 
@@ -136,7 +139,8 @@ bool qi_staged_transfer(qn_context *ctx, bool up, qi_cl_memory memory, size_t of
         all->list[i].job = &work;
         all->list[i].code = 0;
     }
-    while (started < count && !pthread_create(&threads[started], NULL, run_lane, &all->list[started]))
+    while (started < count &&
+           !pthread_create(&threads[started], NULL, run_lane, &all->list[started]))
         started++;
     run_lane(&all->list[0]);
     for (int i = 0; i < count; i++) {

@@ -66,11 +66,14 @@ static bool stream_mapped(qn_context *ctx, bool up, qi_buffer *buffer, size_t of
                           qi_piece_function function, void *user)
 {
     void *address;
-    int code = qi_cl_map(ctx->queue, buffer->memory, offset, bytes, up ? QN_MAP_WRITE : QN_MAP_READ, &address);
+    int code = qi_cl_map(ctx->queue, buffer->memory, offset, bytes, up ? QN_MAP_WRITE : QN_MAP_READ,
+                         &address);
     if (!qi_check_memory(ctx, code, "mapping a buffer"))
         return false;
     bool ok = (up || qi_check_faults(ctx)) && function(address, bytes, user);
-    return qi_check_cl(ctx, qi_cl_unmap(ctx->queue, buffer->memory, address), "unmapping a buffer") && ok;
+    return qi_check_cl(ctx, qi_cl_unmap(ctx->queue, buffer->memory, address),
+                       "unmapping a buffer") &&
+           ok;
 }
 
 static bool stream(qn_context *ctx, bool up, qi_buffer *buffer, size_t offset, size_t bytes,
@@ -84,8 +87,10 @@ static bool stream(qn_context *ctx, bool up, qi_buffer *buffer, size_t offset, s
     bool ok = piece || qi_fail_memory(ctx);
     for (size_t done = 0; ok && done < bytes; done += STREAM_PIECE) {
         size_t count = bytes - done < STREAM_PIECE ? bytes - done : STREAM_PIECE;
-        ok = up ? function(piece, count, user) && qi_upload(ctx, buffer, offset + done, piece, count)
-                : qi_download(ctx, piece, buffer, offset + done, count) && function(piece, count, user);
+        ok =
+            up ? function(piece, count, user) && qi_upload(ctx, buffer, offset + done, piece, count)
+               : qi_download(ctx, piece, buffer, offset + done, count) &&
+                     function(piece, count, user);
     }
     free(piece);
     return ok;

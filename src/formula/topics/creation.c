@@ -15,7 +15,8 @@ static qn_array spread(qn_array value, qn_dtype dtype, qn_shape shape)
     qi_scalar number;
     dtype = dtype ? dtype : qn_dtype_of(value);
     if (qi_weak_value(value, &number) && !qi_scalar_fits(number, dtype))
-        qi_raise(value.context, QN_ERROR_TYPE, "%s does not fit %s", qi_scalar_show(number).text, qi_types[dtype].name);
+        qi_raise(value.context, QN_ERROR_TYPE, "%s does not fit %s", qi_scalar_show(number).text,
+                 qi_types[dtype].name);
     return qn_copy(qn_broadcast_to(qn_astype(value, dtype), shape));
 }
 
@@ -29,7 +30,8 @@ static qn_array run_like(qi_call *call)
 {
     qn_array a = qi_array_at(call, 0);
     qn_dtype dtype = qi_dtype_at(call, call->count - 1);
-    qn_array value = call->count == 3 ? qi_array_at(call, 1) : qn_scalar_int(call->ctx, call->function->variant);
+    qn_array value =
+        call->count == 3 ? qi_array_at(call, 1) : qn_scalar_int(call->ctx, call->function->variant);
     return spread(value, dtype ? dtype : qn_dtype_of(a), qn_shape_of(a));
 }
 
@@ -40,19 +42,23 @@ static qn_array run_arange(qi_call *call)
         whole &= !qi_given(call, i) || !qi_is_inexact(qn_dtype_of(qi_array_at(call, i)));
     qn_dtype dtype = qi_dtype_at(call, 3);
     if (whole)
-        return qn_arange_int(call->ctx, dtype, has_start ? qi_int_at(call, 0) : 0, qi_int_at(call, has_start), qi_int_at(call, 2));
-    return qn_arange(call->ctx, dtype, has_start ? qi_real_at(call, 0) : 0, qi_real_at(call, has_start), qi_real_at(call, 2));
+        return qn_arange_int(call->ctx, dtype, has_start ? qi_int_at(call, 0) : 0,
+                             qi_int_at(call, has_start), qi_int_at(call, 2));
+    return qn_arange(call->ctx, dtype, has_start ? qi_real_at(call, 0) : 0,
+                     qi_real_at(call, has_start), qi_real_at(call, 2));
 }
 
 static qn_array run_linspace(qi_call *call)
 {
-    return (qi_flag_at(call, 3) ? qn_linspace : qn_linspace_open)(call->ctx, qi_dtype_at(call, 4), qi_real_at(call, 0),
-                                                                  qi_real_at(call, 1), qi_int_at(call, 2));
+    return (qi_flag_at(call, 3) ? qn_linspace : qn_linspace_open)(
+        call->ctx, qi_dtype_at(call, 4), qi_real_at(call, 0), qi_real_at(call, 1),
+        qi_int_at(call, 2));
 }
 
 static qn_array run_eye(qi_call *call)
 {
-    return qn_eye(call->ctx, qi_dtype_at(call, 3), qi_int_at(call, 0), qi_int_at(call, qi_given(call, 1)), qi_int_at(call, 2));
+    return qn_eye(call->ctx, qi_dtype_at(call, 3), qi_int_at(call, 0),
+                  qi_int_at(call, qi_given(call, 1)), qi_int_at(call, 2));
 }
 
 static qn_array run_identity(qi_call *call)
@@ -79,8 +85,10 @@ static const qi_function FUNCTIONS[] = {
     {"ones_like", "a, dtype=None", "ones in the shape and type of a", run_like, .variant = 1},
     {"empty_like", "a, dtype=None", "unspecified values in the shape and type of a", run_like},
     {"full_like", "a, fill_value, dtype=None", "one value in the shape and type of a", run_like},
-    {"arange", "start, stop=None, step=1, dtype=None", "even steps up to and without the stop", run_arange},
-    {"linspace", "start, stop, num=50, endpoint=True, *, dtype=None", "num evenly spaced values", run_linspace},
+    {"arange", "start, stop=None, step=1, dtype=None", "even steps up to and without the stop",
+     run_arange},
+    {"linspace", "start, stop, num=50, endpoint=True, *, dtype=None", "num evenly spaced values",
+     run_linspace},
     {"eye", "N, M=None, k=0, dtype=None", "ones on diagonal k", run_eye},
     {"identity", "n, dtype=None", "the identity matrix", run_identity},
 };

@@ -38,7 +38,8 @@ static const qi_function FUNCTIONS[] = {
     {"imag", "a", "the imaginary part", qi_run_unary, qn_imag},
     {"isposinf", "a", "whether a is +inf", qi_run_unary, qn_isposinf},
     {"isneginf", "a", "whether a is -inf", qi_run_unary, qn_isneginf},
-    {"nan_to_num", "a", "0 for NaN, and the largest finite values for infinities", qi_run_unary, qn_nan_to_num},
+    {"nan_to_num", "a", "0 for NaN, and the largest finite values for infinities", qi_run_unary,
+     qn_nan_to_num},
     {"isclose", CLOSENESS, "abs(a - b) <= atol + rtol * abs(b)", run_isclose},
     {"allclose", CLOSENESS, "whether isclose holds everywhere", run_isclose, qn_all},
 };

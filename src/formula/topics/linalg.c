@@ -15,7 +15,9 @@ static qn_array matrix_norm(qn_array a, qn_axes axes, double order)
         return qi_no_array(a.context);
     if (fabs(order) != 1 && !isinf(order))
         qi_raise(a.context, QN_ERROR_UNSUPPORTED,
-                 "a matrix has no norm of order %g here, the spectral norm included; use 'fro', 1 or inf", order);
+                 "a matrix has no norm of order %g here, the spectral norm included; use 'fro', 1 "
+                 "or inf",
+                 order);
     int summed = axes.count ? axes.axis[isinf(order) != 0] : isinf(order) != 0;
     qn_array sums = qn_norm_axes(a, qn_keepdims(QN_AXES(summed)), 1);
     return (order > 0 ? qn_max_axes : qn_min_axes)(sums, axes);
@@ -39,7 +41,8 @@ static qn_array run_norm(qi_call *call)
 
 static qn_array run_trace(qi_call *call)
 {
-    qn_array diagonal = qn_diagonal_axes(qi_array_at(call, 0), qi_int_at(call, 1), qi_axis_at(call, 2), qi_axis_at(call, 3));
+    qn_array diagonal = qn_diagonal_axes(qi_array_at(call, 0), qi_int_at(call, 1),
+                                         qi_axis_at(call, 2), qi_axis_at(call, 3));
     return qn_sum_axes(diagonal, QN_AXES(-1));
 }
 

@@ -28,14 +28,18 @@ static qn_array in_type(qn_array a, qn_dtype dtype)
 static qn_array run_typed(qi_call *call)
 {
     qn_dtype dtype = qi_dtype_at(call, 2);
-    return in_type(call->function->over_axes(in_type(qi_array_at(call, 0), dtype), axes_of(call)), dtype);
+    return in_type(call->function->over_axes(in_type(qi_array_at(call, 0), dtype), axes_of(call)),
+                   dtype);
 }
 
 static qn_array run_spread(qi_call *call)
 {
-    static qn_array (*const WAYS[])(qn_array, qn_axes, double) = {qn_var_axes, qn_std_axes, qn_nanvar_axes, qn_nanstd_axes};
+    static qn_array (*const WAYS[])(qn_array, qn_axes, double) = {qn_var_axes, qn_std_axes,
+                                                                  qn_nanvar_axes, qn_nanstd_axes};
     qn_dtype dtype = qi_dtype_at(call, 2);
-    return in_type(WAYS[call->function->variant](in_type(qi_array_at(call, 0), dtype), axes_of(call), qi_real_at(call, 3)), dtype);
+    return in_type(WAYS[call->function->variant](in_type(qi_array_at(call, 0), dtype),
+                                                 axes_of(call), qi_real_at(call, 3)),
+                   dtype);
 }
 
 static qn_array range_of(qn_array a, qn_axes axes)
@@ -53,7 +57,8 @@ static const qi_function FUNCTIONS[] = {
     {"argmax", PLAIN, "the first place of the greatest", run_plain, .over_axes = qn_argmax_axes},
     {"any", PLAIN, "whether any is not zero", run_plain, .over_axes = qn_any_axes},
     {"all", PLAIN, "whether none is zero", run_plain, .over_axes = qn_all_axes},
-    {"count_nonzero", PLAIN, "how many are not zero", run_plain, .over_axes = qn_count_nonzero_axes},
+    {"count_nonzero", PLAIN, "how many are not zero", run_plain,
+     .over_axes = qn_count_nonzero_axes},
     {"mean", TYPED, "the mean", run_typed, .over_axes = qn_mean_axes},
     {"var", SPREAD, "the variance", run_spread, .variant = 0},
     {"std", SPREAD, "the standard deviation", run_spread, .variant = 1},

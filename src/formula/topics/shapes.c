@@ -15,7 +15,8 @@ static qn_array run_shape(qi_call *call)
 static qn_array run_size(qi_call *call)
 {
     qn_array a = qi_array_at(call, 0);
-    return qn_scalar_int(call->ctx, qi_given(call, 1) ? qn_dim(a, qi_axis_at(call, 1)) : qn_size(a));
+    return qn_scalar_int(call->ctx,
+                         qi_given(call, 1) ? qn_dim(a, qi_axis_at(call, 1)) : qn_size(a));
 }
 
 static qn_array run_ndim(qi_call *call)
@@ -26,7 +27,8 @@ static qn_array run_ndim(qi_call *call)
 static qn_array run_len(qi_call *call)
 {
     const qi_value *value = &call->arguments[0];
-    return qn_scalar_int(call->ctx, qi_is_sequence(value) ? value->count : qn_dim(qi_array_at(call, 0), 0));
+    return qn_scalar_int(call->ctx,
+                         qi_is_sequence(value) ? value->count : qn_dim(qi_array_at(call, 0), 0));
 }
 
 static qn_array run_reshape(qi_call *call)
@@ -79,7 +81,8 @@ static qn_array run_flip_one(qi_call *call)
 
 static qn_array run_diagonal(qi_call *call)
 {
-    return qn_diagonal_axes(qi_array_at(call, 0), qi_int_at(call, 1), qi_axis_at(call, 2), qi_axis_at(call, 3));
+    return qn_diagonal_axes(qi_array_at(call, 0), qi_int_at(call, 1), qi_axis_at(call, 2),
+                            qi_axis_at(call, 3));
 }
 
 static qn_array run_concatenate(qi_call *call)
@@ -116,15 +119,19 @@ static const qi_function FUNCTIONS[] = {
     {"size", "a, axis=None", "the number of elements", run_size},
     {"ndim", "a", "the number of axes", run_ndim},
     {"len", "a", "the length of the first axis", run_len},
-    {"reshape", "a, *shape", "the same elements in another shape; one length may be -1", run_reshape},
+    {"reshape", "a, *shape", "the same elements in another shape; one length may be -1",
+     run_reshape},
     {"ravel", "a", "the elements along one axis", qi_run_unary, qn_ravel},
-    {"transpose", "a, *axes=None", "the axes reversed, or in the given order", run_over_axes, .over_axes = qn_transpose_axes},
+    {"transpose", "a, *axes=None", "the axes reversed, or in the given order", run_over_axes,
+     .over_axes = qn_transpose_axes},
     {"matrix_transpose", "a", "the last two axes swapped", qi_run_unary, matrix_transpose},
     {"swapaxes", "a, axis1, axis2", "two axes swapped", run_swapaxes},
     {"moveaxis", "a, source, destination", "one axis moved", run_moveaxis},
     {"broadcast_to", "a, shape", "a, repeated to fill the shape", run_broadcast_to},
-    {"squeeze", "a, axis=None", "without axes of length 1", run_over_axes, .over_axes = qn_squeeze_axes},
-    {"expand_dims", "a, axis", "with new axes of length 1", run_over_axes, .over_axes = expand_dims},
+    {"squeeze", "a, axis=None", "without axes of length 1", run_over_axes,
+     .over_axes = qn_squeeze_axes},
+    {"expand_dims", "a, axis", "with new axes of length 1", run_over_axes,
+     .over_axes = expand_dims},
     {"flip", "a, axis=None", "in reverse order", run_over_axes, .over_axes = qn_flip_axes},
     {"flipud", "a", "the rows in reverse order", run_flip_one},
     {"fliplr", "a", "the columns in reverse order", run_flip_one, .variant = 1},

@@ -1,0 +1,26 @@
+import pytest
+from binding import SHARED, Context
+
+# Kernels of a GPU's shape, whatever the device.
+STRIDED = "chunks=0,vector_bytes=16,group_size=64"
+
+
+@pytest.fixture(scope="session")
+def q():
+    context = Context()
+    yield context
+    context.close()
+
+
+@pytest.fixture(scope="session")
+def strided():
+    context = Context(STRIDED)
+    yield context
+    context.close()
+
+
+@pytest.fixture
+def shared():
+    if not (SHARED / "data").is_dir():
+        pytest.skip("the sample data is not there; set QUERN_SHARED_DIR")
+    return SHARED
