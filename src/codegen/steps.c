@@ -88,19 +88,25 @@ qi_operand qi_step_value(const qi_emitter *emitter, int step)
 /* Whether the elements can be moved as one aligned vector. */
 static bool is_aligned(const qi_plan *plan, const qi_step *step, int width)
 {
-    return step->dtype != QN_F16 && !plan->buffer_classes[step->slot].unaligned &&
+    return !plan->buffer_classes[step->slot].unaligned &&
            (width == 1 || plan->map_classes[step->map].aligned);
 }
 
-/* The expression for `width` neighbours. */
+/* The expression for `width` neighbours. Several halves come as their bits, because PoCL's
+ * vload_halfN and vstore_halfN fault on an address that is not aligned to the whole vector. */
 static qi_operand loaded(const qi_plan *plan, const qi_step *step, const char *position, int width)
 {
     qn_dtype dtype = (qn_dtype)step->dtype;
     const char *twice = qi_is_complex(dtype) ? "2 * (size_t)" : "";
     int reals = *twice ? 2 * width : width;
-    if (dtype == QN_F16)
-        return qi_operand_named(dtype, width, "vload_half%.0d(0, in%d + %s)", width > 1 ? width : 0,
+    if (dtype == QN_F16 && width == 1)
+        return qi_operand_named(dtype, 1, "vload_half(0, in%d + %s)", step->slot, position);
+    if (dtype == QN_F16 && is_aligned(plan, step, width))
+        return qi_operand_named(QN_U16, width, "*(global const ushort%d *)(in%d + %s)", width,
                                 step->slot, position);
+    if (dtype == QN_F16)
+        return qi_operand_named(QN_U16, width, "vload%d(0, (global const ushort *)(in%d + %s))",
+                                width, step->slot, position);
     if (reals == 1)
         return qi_operand_named(dtype, 1, "in%d[%s]", step->slot, position);
     if (is_aligned(plan, step, width))
@@ -115,15 +121,31 @@ qi_operand qi_element_at(const qi_plan *plan, const qi_step *step, const char *p
     return loaded(plan, step, position, 1);
 }
 
+static void emit_stored_halves(qi_emitter *emitter, const qi_step *step, const char *position,
+                               const qi_operand *value)
+{
+    int width = value->width;
+    qi_emit(emitter, "{");
+    qi_emit(emitter, "ushort%d bits;", width);
+    qi_emit(emitter, "vstore_half%d(%s, 0, (private half *)&bits);", width, value->name);
+    if (is_aligned(emitter->plan, step, width))
+        qi_emit(emitter, "*(global ushort%d *)(out%d + %s) = bits;", width, step->slot, position);
+    else
+        qi_emit(emitter, "vstore%d(bits, 0, (global ushort *)(out%d + %s));", width, step->slot,
+                position);
+    qi_emit(emitter, "}");
+}
+
 static void emit_stored(qi_emitter *emitter, const qi_step *step, const char *position,
                         const qi_operand *value)
 {
     int width = value->width;
     const char *twice = qi_is_complex(value->dtype) ? "2 * (size_t)" : "";
     int reals = *twice ? 2 * width : width;
-    if (value->dtype == QN_F16)
-        qi_emit(emitter, "vstore_half%.0d(%s, 0, out%d + %s);", width > 1 ? width : 0, value->name,
-                step->slot, position);
+    if (value->dtype == QN_F16 && width > 1)
+        emit_stored_halves(emitter, step, position, value);
+    else if (value->dtype == QN_F16)
+        qi_emit(emitter, "vstore_half(%s, 0, out%d + %s);", value->name, step->slot, position);
     else if (reals == 1)
         qi_emit(emitter, "out%d[%s] = %s;", step->slot, position, value->name);
     else if (is_aligned(emitter->plan, step, width))
@@ -179,8 +201,15 @@ static void emit_source(qi_emitter *emitter, int index, const qi_operand *result
     if (plan->shaping.form == QI_FORM_TILED && qi_step_is_tiled(plan, step)) {
         qi_text_add(&value, "tile%d[x][y]", index);
     } else if (step->kind == QI_STEP_LOAD && is_contiguous(plan, step, result->width)) {
-        qi_text_put(&value,
-                    loaded(plan, step, lane_position(emitter, step, 0).name, result->width).name);
+        qi_operand elements =
+            loaded(plan, step, lane_position(emitter, step, 0).name, result->width);
+        if (elements.dtype == result->dtype) {
+            qi_text_put(&value, elements.name);
+        } else {
+            qi_emit(emitter, "const ushort%d bits%d = %s;", result->width, index, elements.name);
+            qi_text_add(&value, "vload_half%d(0, (private const half *)&bits%d)", result->width,
+                        index);
+        }
     } else if (step->kind == QI_STEP_POSITION && result->width > 1 &&
                is_contiguous(plan, step, 2)) {
         qi_text_add(&value, "p%d + (%s)(0", step->map, type.text);

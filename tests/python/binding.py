@@ -11,8 +11,10 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("QUERN_BUILD_DIR", ROOT / "build"))
 SHARED = Path(os.environ.get("QUERN_SHARED_DIR", ROOT.parent / "shared"))
 DTYPES = (
-    "bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 float32 float64 complex64 complex128"
+    "bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 "
+    "float16 float32 float64 complex64 complex128"
 ).split()
+COUNTERS = "launches compiles disk_hits live_handles live_bytes pooled_bytes peak_bytes allocations"
 
 
 class Array(c.Structure):
@@ -38,10 +40,7 @@ class Arg(c.Structure):
 
 
 class Stats(c.Structure):
-    _fields_ = [("size", c.c_size_t)] + [
-        (name, c.c_uint64)
-        for name in "launches compiles disk_hits live_handles live_bytes pooled_bytes peak_bytes allocations".split()
-    ]
+    _fields_ = [("size", c.c_size_t)] + [(name, c.c_uint64) for name in COUNTERS.split()]
 
 
 lib = c.CDLL(str(BUILD / "lib" / "libquern.so"))

@@ -119,7 +119,8 @@ class Generator:
                 f"reshape({text}, {self.pick([(-1, 2), (2, -1), (-1, 1, 4), value.shape[::-1]])})"
             )
         if kind < 0.82:
-            return f"{self.pick(['concatenate', 'stack'])}(({text}, {self.leaf(value.shape)}), axis=-1)"
+            join = self.pick(["concatenate", "stack"])
+            return f"{join}(({text}, {self.leaf(value.shape)}), axis=-1)"
         name = self.pick(REDUCTIONS)
         axes = tuple(axis for axis in range(rank) if self.rng.random() < 0.5)
         axis = self.pick([None, *range(rank)]) if name.startswith("arg") or not axes else axes
