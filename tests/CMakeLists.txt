@@ -1,5 +1,8 @@
 # Each c/test_*.c is a cmocka program, and each python/test_*.py a pytest module with NumPy as its
 # oracle. A test's name is its file's, without "test_".
+#
+# A module named *_sweep.py builds many kernels for small arrays. It runs under Oclgrind where that
+# is installed, which compiles ten times as fast as PoCL and checks every access.
 
 set(shared_dir ${PROJECT_SOURCE_DIR}/../shared CACHE PATH "Sample data and programs, if there are any")
 set(QUERN_TEST_ENVIRONMENT
@@ -43,6 +46,7 @@ else()
   quern_skipped_test(c "cmocka is not installed")
 endif()
 
+find_program(OCLGRIND oclgrind)
 find_program(QUERN_PYTHON NAMES python3 HINTS ${PROJECT_SOURCE_DIR}/.venv/bin)
 execute_process(COMMAND ${QUERN_PYTHON} -c "import pytest, scipy, numpy; numpy.exceptions, numpy.long"
                 RESULT_VARIABLE python_lacks OUTPUT_QUIET ERROR_QUIET)
@@ -51,7 +55,11 @@ if(python_lacks EQUAL 0)
   foreach(source ${python_tests})
     get_filename_component(module ${source} NAME_WE)
     string(REGEX REPLACE "^test_" "python." name ${module})
-    quern_test(${name} ${QUERN_PYTHON} -B -m pytest -q -rs -p no:cacheprovider ${source})
+    set(simulator)
+    if(OCLGRIND AND module MATCHES "_sweep$")
+      set(simulator ${OCLGRIND} --data-races --uniform-writes --log ${CMAKE_CURRENT_BINARY_DIR}/${module}.log)
+    endif()
+    quern_test(${name} ${simulator} ${QUERN_PYTHON} -B -m pytest -q -rs -p no:cacheprovider ${source})
   endforeach()
 else()
   quern_skipped_test(python "Python lacks NumPy 2, SciPy or pytest")

@@ -1,3 +1,6 @@
+import os
+from pathlib import Path
+
 import pytest
 from binding import SHARED, Context
 
@@ -24,3 +27,12 @@ def shared():
     if not (SHARED / "data").is_dir():
         pytest.skip("the sample data is not there; set QUERN_SHARED_DIR")
     return SHARED
+
+
+@pytest.fixture(autouse=True)
+def oclgrind_reports():
+    """Fails a test during which Oclgrind reported anything."""
+    log = Path(os.environ.get("OCLGRIND_LOG", os.devnull))
+    log.write_text("")
+    yield
+    assert not log.read_text(errors="replace").strip("\0")

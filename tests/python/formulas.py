@@ -57,7 +57,8 @@ REDUCTIONS = [
 
 
 class Generator:
-    def __init__(self, seed, dtypes):
+    def __init__(self, seed, dtypes, largest=100_000):
+        self.largest = largest
         self.rng = np.random.default_rng(seed)
         self.dtypes = dtypes
         self.values = {}
@@ -131,7 +132,7 @@ class Generator:
 
     def formula(self, operations):
         shape = [self.pick(LENGTHS) for _ in range(self.rng.integers(1, 5))]
-        while np.prod(shape) > 100_000:
+        while np.prod(shape) > self.largest:
             shape.pop()
         text = self.leaf(tuple(shape))
         value = self.value_of(text)
@@ -142,7 +143,7 @@ class Generator:
             except (TypeError, ValueError, IndexError, OverflowError):
                 continue
             if (
-                grown.size > 1_000_000
+                grown.size > 10 * self.largest
                 or grown.dtype.name not in self.dtypes
                 or not np.isfinite(grown).all()
             ):

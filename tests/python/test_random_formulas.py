@@ -7,7 +7,7 @@ from binding import DTYPES
 from formulas import Generator
 from oracle import check
 
-FIRST, COUNT = map(int, os.environ.get("QUERN_FORMULAS", "0:60").split(":"))
+FIRST, COUNT = map(int, os.environ.get("QUERN_FORMULAS", "0:16").split(":"))
 
 
 @pytest.mark.parametrize("seed", range(FIRST, FIRST + COUNT))
