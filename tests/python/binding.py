@@ -115,7 +115,7 @@ class Context:
         return stats
 
     def upload(self, values):
-        values = np.array(values, order="C")
+        values = np.asarray(values, order="C")
         shape = Shape(values.ndim, (c.c_int64 * 16)(*values.shape))
         return self.check(
             lib.qn_from_host(
