@@ -12,6 +12,8 @@
 #include <quern/formula.h>
 #include <quern/linalg.h>
 #include <quern/reduce.h>
+#include <quern/solve.h>
+#include <quern/sparse.h>
 #include <quern/types.h>
 #include <quern/view.h>
 

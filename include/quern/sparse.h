@@ -1,0 +1,52 @@
+/* Sparse matrices: arrays of two axes that store only some entries, by rows (CSR).
+ *
+ * One takes qn_matmul and qn_dot with a dense vector or matrix on either side, qn_transpose,
+ * qn_adjoint, qn_conj, qn_real, qn_imag, qn_negative, qn_diagonal, qn_astype, qn_copy, qn_share,
+ * multiplication and division by a single value, qn_add and qn_subtract with another sparse matrix,
+ * printing, saving and the questions about shape and type. Anything else is refused by name. It
+ * cannot be written. Rows, columns and stored entries each number at most QN_MAX_SPARSE. */
+#ifndef QUERN_SPARSE_H
+#define QUERN_SPARSE_H
+
+#include <quern/types.h>
+
+#define QN_MAX_SPARSE 2000000000
+
+/* Entry k is values[k] at (rows[k], columns[k]), in any order. Duplicates are added, and zeros are
+ * kept. The indices are vectors of any integer type, and each is checked; a single value serves for
+ * all entries. */
+QN_API qn_array qn_sparse_from_coo(qn_shape shape, qn_array rows, qn_array columns,
+                                   qn_array values);
+/* Row i holds the entries from offsets[i] up to offsets[i + 1], in any order; duplicates are added.
+ * The offsets and columns are checked. */
+QN_API qn_array qn_sparse_from_csr(qn_shape shape, qn_array offsets, qn_array columns,
+                                   qn_array values);
+/* The entries of a dense matrix that are not zero. A sparse matrix passes through. */
+QN_API qn_array qn_tosparse(qn_array a);
+/* The matrix with its zeros. A dense array passes through. */
+QN_API qn_array qn_todense(qn_array a);
+
+/* SciPy's diags: diagonals[k] lies offsets[k] places above the main diagonal. Each is a single
+ * value, or a vector as long as its diagonal. With QN_SHAPE(), the matrix is the square that the
+ * first one fits. Zeros are left out. */
+QN_API qn_array qn_diags(const qn_array *diagonals, const int64_t *offsets, size_t count,
+                         qn_shape shape);
+/* The Kronecker product. It is sparse if either operand is, and otherwise NumPy's. */
+QN_API qn_array qn_kron(qn_array a, qn_array b);
+/* conj(a.T), of a sparse or a dense array. */
+QN_API qn_array qn_adjoint(qn_array a);
+
+/* False after an error. */
+QN_API bool qn_is_sparse(qn_array a);
+/* The number of stored entries: SciPy's nnz. */
+QN_API int64_t qn_sparse_count(qn_array a);
+/* The CSR arrays, with no copy until you write to one: SciPy's indptr and indices as int32, and
+ * data. Within a row the columns ascend, and none repeats. */
+QN_API qn_array qn_sparse_offsets(qn_array a);
+QN_API qn_array qn_sparse_columns(qn_array a);
+QN_API qn_array qn_sparse_values(qn_array a);
+/* A matrix that shares the pattern of `a`, with other values of any type: a single one, or a vector
+ * in the order of qn_sparse_values. Nothing passes through the host. */
+QN_API qn_array qn_sparse_with_values(qn_array a, qn_array values);
+
+#endif
