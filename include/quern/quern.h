@@ -12,6 +12,9 @@
 #include <quern/formula.h>
 #include <quern/linalg.h>
 #include <quern/reduce.h>
+#include <quern/scan.h>
+#include <quern/select.h>
+#include <quern/sort.h>
 #include <quern/solve.h>
 #include <quern/sparse.h>
 #include <quern/types.h>
