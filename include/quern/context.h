@@ -20,6 +20,7 @@ typedef struct qn_context_options {
     uint64_t pool_limit;   /* most bytes kept free for reuse; default: a share of the device */
     uint64_t memory_limit; /* most bytes held at all; default: the device's memory */
     uint32_t flags;        /* qn_context_flags */
+    uint32_t without;      /* QN_HAS_FLOAT64, QN_HAS_INT64: work as if the device lacked these */
 } qn_context_options;
 
 /* Opens a context. `selector` is an index, "gpu", "cpu", "accelerator" or part of a device's or

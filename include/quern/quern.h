@@ -10,6 +10,7 @@
 #include <quern/elementwise.h>
 #include <quern/file.h>
 #include <quern/formula.h>
+#include <quern/intercept.h>
 #include <quern/linalg.h>
 #include <quern/reduce.h>
 #include <quern/scan.h>

@@ -100,17 +100,29 @@ static bool bind(qi_call *call, const qi_value *arguments, int count)
     return !call->ctx->status;
 }
 
+bool qi_call_bind(qi_call *call, qn_context *ctx, const qi_function *function,
+                  const qi_value *arguments, int count)
+{
+    call->ctx = ctx;
+    call->function = function;
+    call->count = 0;
+    ctx->place.operation = function->name;
+    return bind(call, arguments, count);
+}
+
+qi_value qi_call_run(qi_call *call)
+{
+    call->tuple.kind = QI_VALUE_NONE;
+    qn_array result = call->function->run(call);
+    return call->tuple.kind == QI_VALUE_NONE ? qi_array_value(result) : call->tuple;
+}
+
 qi_value qi_call_function(qn_context *ctx, const qi_function *function, const qi_value *arguments,
                           int count)
 {
     qi_call call;
-    call.ctx = ctx;
-    call.function = function;
-    call.count = 0;
-    call.tuple.kind = QI_VALUE_NONE;
-    ctx->place.operation = function->name;
-    qn_array result = bind(&call, arguments, count) ? function->run(&call) : qi_no_array(ctx);
-    return call.tuple.kind == QI_VALUE_NONE ? qi_array_value(result) : call.tuple;
+    return qi_call_bind(&call, ctx, function, arguments, count) ? qi_call_run(&call)
+                                                                : qi_array_value(qi_no_array(ctx));
 }
 
 typedef struct label {

@@ -1,6 +1,6 @@
 /* Runs a parsed formula on a stack of values, which builds its graph. */
 #include "base/hash.h"
-#include "formula/function.h"
+#include "formula/intercept.h"
 
 #include <quern/formula.h>
 #include <stdlib.h>
@@ -15,6 +15,7 @@ typedef struct binding {
 
 typedef struct machine {
     qn_context *ctx;
+    const qn_formula_options *options;
     binding *passed; /* in the order of the arguments */
     size_t passed_count;
     binding *names; /* an open hash table, never full */
@@ -64,8 +65,15 @@ static qi_value parameter(const machine *m, int64_t number)
     return (qi_value){QI_VALUE_NONE};
 }
 
-static qi_value attribute(qn_context *ctx, qi_span name, const qi_value *object)
+static qi_value call_on(const machine *m, const char *function, const qi_value *object)
 {
+    return qi_intercept_call(m->ctx, m->options, (qi_span){function, (int)strlen(function)}, object,
+                             1);
+}
+
+static qi_value attribute(const machine *m, qi_span name, const qi_value *object)
+{
+    qn_context *ctx = m->ctx;
     static const struct {
         const char *name, *function;
     } ATTRIBUTES[] = {{"T", "transpose"}, {"mT", "matrix_transpose"}, {"shape", "shape"},
@@ -73,9 +81,7 @@ static qi_value attribute(qn_context *ctx, qi_span name, const qi_value *object)
                       {"imag", "imag"}};
     for (size_t i = 0; i < QI_COUNT(ATTRIBUTES); i++)
         if (qi_span_is(name, ATTRIBUTES[i].name))
-            return qi_call_named(
-                ctx, (qi_span){ATTRIBUTES[i].function, (int)strlen(ATTRIBUTES[i].function)}, object,
-                1);
+            return call_on(m, ATTRIBUTES[i].function, object);
     if (qi_span_is(name, "dtype"))
         return (qi_value){QI_VALUE_DTYPE,
                           qn_dtype_of(qi_value_array(ctx, object, "what has a dtype"))};
@@ -121,12 +127,12 @@ static qi_value step(machine *m, const qi_syntax *item, const qi_value *operands
     case QI_SYNTAX_LIST:
         return qi_sequence_value(ctx, QI_VALUE_LIST, operands, item->children);
     case QI_SYNTAX_CALL:
-        return consume(qi_call_named(ctx, item->name, operands, item->children), operands,
-                       item->children);
+        return consume(qi_intercept_call(ctx, m->options, item->name, operands, item->children),
+                       operands, item->children);
     case QI_SYNTAX_ATTRIBUTE:
-        return consume(attribute(ctx, item->name, operands), operands, 1);
+        return consume(attribute(m, item->name, operands), operands, 1);
     case QI_SYNTAX_SUBSCRIPT:
-        return consume(qi_subscript(ctx, operands, operands + 1, item->children - 1), operands,
+        return consume(qi_intercept_subscript(ctx, m->options, operands, item->children), operands,
                        item->children);
     case QI_SYNTAX_ASSIGN: {
         binding *slot = slot_for(m, item->name);
@@ -165,6 +171,10 @@ static qn_array run(machine *m, const qi_parsed *parsed)
         if (item->kind != QI_SYNTAX_DISCARD)
             m->stack[m->height++] = value;
     }
+    if (qi_is_sequence(&value) && value.mark)
+        value = call_on(m, "array", &value);
+    if (m->options->result_mark)
+        *m->options->result_mark = value.mark;
     qn_array result = qi_value_array(ctx, &value, "the result");
     return value.temporary || value.kind != QI_VALUE_ARRAY ? result : qi_own_handle(result);
 }
@@ -217,16 +227,21 @@ static qi_span next_name(const char **text)
     return (qi_span){start, plain ? (int)(end - start) : 0};
 }
 
-static qn_array build(qn_context *ctx, qn_site site, const char *formula, const char *const *names,
-                      const qn_arg *args, size_t count)
+qn_array qn_formula_with(qn_context *ctx, const char *formula, const qn_arg *args, size_t count,
+                         const qn_formula_options *given)
 {
     for (size_t i = 0; args && i < count && !ctx; i++)
         ctx = args[i].context;
     qi_compound call;
     if (!qi_begin(&call, ctx, NULL))
         return qi_no_array(ctx);
+    qn_formula_options options;
+    if (!qi_read_options(ctx, &options, sizeof options, given))
+        return qi_end(&call, qi_no_array(ctx));
+    qn_site site = options.site;
+    const char *const *names = options.names;
     ctx->place = (qi_place){.pinned = true, .file = site.file, .line = site.line};
-    machine m = {ctx, qi_scope_own(ctx, calloc(count + 1, sizeof(binding))), count};
+    machine m = {ctx, &options, qi_scope_own(ctx, calloc(count + 1, sizeof(binding))), count};
     if (!formula || (count && !args))
         qi_raise(ctx, QN_ERROR_ARGUMENT, "the formula or its list of arguments is NULL");
     if (!formula || !m.passed || ctx->status)
@@ -238,6 +253,7 @@ static qn_array build(qn_context *ctx, qn_site site, const char *formula, const 
         if (names && names[i])
             name = (qi_span){names[i], (int)strnlen(names[i], QI_FORMULA_MAX_LENGTH)};
         m.passed[i].value = value_of(ctx, &args[i], i + 1);
+        m.passed[i].value.mark = options.marks ? options.marks[i] : NULL;
         if (m.passed[i].value.kind == QI_VALUE_ARRAY)
             m.passed[i].name = name;
     }
@@ -255,10 +271,12 @@ static qn_array build(qn_context *ctx, qn_site site, const char *formula, const 
 qn_array qn_formula(qn_context *ctx, const char *formula, const char *const *names,
                     const qn_arg *args, size_t count)
 {
-    return build(ctx, (qn_site){0}, formula, names, args, count);
+    qn_formula_options options = {sizeof options, .names = names};
+    return qn_formula_with(ctx, formula, args, count, &options);
 }
 
 qn_array qn_formula_at(qn_site site, const char *formula, const qn_arg *args, size_t count)
 {
-    return build(NULL, site, formula, NULL, args, count);
+    qn_formula_options options = {sizeof options, site};
+    return qn_formula_with(NULL, formula, args, count, &options);
 }

@@ -42,6 +42,12 @@ qi_value qi_call_named(qn_context *ctx, qi_span name, const qi_value *arguments,
 /* The same for a row. */
 qi_value qi_call_function(qn_context *ctx, const qi_function *function, const qi_value *arguments,
                           int count);
+/* Its two halves. */
+bool qi_call_bind(qi_call *call, qn_context *ctx, const qi_function *function,
+                  const qi_value *arguments, int count);
+qi_value qi_call_run(qi_call *call);
+/* The name of the function's topic, or NULL if there is no such function. */
+const char *qi_find_function(qi_span name, qi_function *found);
 
 /* Each reads the argument at `index`, or raises an error that names the parameter and gives a
  * harmless value. Errors stick, so `run` need not check between them. */

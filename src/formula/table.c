@@ -76,26 +76,27 @@ static bool is_named(qi_span name, const char *word)
     return *name.start == *word && qi_span_is(name, word);
 }
 
-static bool find(qi_span name, qi_function *found)
+const char *qi_find_function(qi_span name, qi_function *found)
 {
     for (int id = 0; id < QI_OP_END; id++) {
         if (qi_ops[id].help && is_named(name, qi_ops[id].name)) {
             *found = function_of(id);
-            return true;
+            return qi_topic_elementwise.name;
         }
     }
     for (size_t topic = 0; topic < QI_COUNT(TOPICS); topic++) {
         for (size_t i = 0; i < TOPICS[topic]->count; i++) {
             if (is_named(name, TOPICS[topic]->functions[i].name)) {
                 *found = TOPICS[topic]->functions[i];
-                return true;
+                return TOPICS[topic]->name;
             }
         }
     }
     for (size_t i = 0; i < QI_COUNT(ALIASES); i++)
         if (is_named(name, ALIASES[i].alias))
-            return find((qi_span){ALIASES[i].name, (int)strlen(ALIASES[i].name)}, found);
-    return false;
+            return qi_find_function((qi_span){ALIASES[i].name, (int)strlen(ALIASES[i].name)},
+                                    found);
+    return NULL;
 }
 
 static qn_array run_conversion(qi_call *call)
@@ -107,7 +108,7 @@ qi_value qi_call_named(qn_context *ctx, qi_span name, const qi_value *arguments,
 {
     qi_function function;
     qi_value constant;
-    if (find(name, &function))
+    if (qi_find_function(name, &function))
         return qi_call_function(ctx, &function, arguments, count);
     if (qi_constant_value(ctx, name, &constant) && constant.kind == QI_VALUE_DTYPE) {
         function = (qi_function){qi_types[constant.dtype].name, "a", NULL, run_conversion,

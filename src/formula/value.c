@@ -9,11 +9,13 @@
 qi_value qi_sequence_value(qn_context *ctx, qi_value_kind kind, const qi_value *items, int count)
 {
     qi_value *copy = qi_scope_own(ctx, calloc((size_t)count + 1, sizeof *copy));
+    const void *mark = NULL;
     for (int i = 0; copy && items && i < count; i++) {
         copy[i] = items[i];
         copy[i].temporary = false;
+        mark = mark ? mark : items[i].mark;
     }
-    return (qi_value){.kind = kind, .items = copy, .count = copy ? count : 0};
+    return (qi_value){.kind = kind, .items = copy, .count = copy ? count : 0, .mark = mark};
 }
 
 static qn_dtype dtype_named(qn_context *ctx, qi_span name)

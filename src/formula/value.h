@@ -24,7 +24,8 @@ typedef struct qi_value {
     int count;
     struct qi_value *items;
     qi_span text;
-    qi_span keyword; /* set on a keyword argument */
+    qi_span keyword;  /* set on a keyword argument */
+    const void *mark; /* an interceptor's */
 } qi_value;
 
 static inline qi_value qi_array_value(qn_array array)

@@ -53,14 +53,15 @@ static void start(qn_context *ctx, uint64_t pool_limit, uint64_t memory_limit)
                     "creating a queue");
 }
 
-static bool choose_device(qn_context *ctx, const char *selector)
+static bool choose_device(qn_context *ctx, const qn_context_options *options)
 {
     qi_error error;
     const char *settings = getenv("QUERN_TUNE");
-    if (!qi_device_select(selector, &ctx->device, &error))
+    if (!qi_device_select(options->device, &ctx->device, &error))
         return qi_fail_with(ctx, &error);
     if (settings && !qi_tuning_apply(&ctx->device, settings, &error))
         return qi_fail(ctx, error.status, "QUERN_TUNE: %s", error.message);
+    ctx->device.info.features &= ~(options->without & (QN_HAS_FLOAT64 | QN_HAS_INT64));
     if (ctx->flags & QN_PORTABLE)
         ctx->device.tuning.fast_paths = 0;
     return true;
@@ -76,7 +77,7 @@ qn_context *qn_open_with(const qn_context_options *given)
     qi_cl_context context = NULL;
     if (options.flags & ~(uint32_t)KNOWN_FLAGS)
         qi_raise(ctx, QN_ERROR_ARGUMENT, "unknown flags 0x%x", options.flags);
-    else if (choose_device(ctx, options.device) &&
+    else if (choose_device(ctx, &options) &&
              qi_check_cl(ctx, qi_cl_context_create(ctx->device.id, &context),
                          "creating a context") &&
              qi_family_start(ctx, context, options.cache_dir))

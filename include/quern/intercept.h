@@ -1,0 +1,74 @@
+/* Formulas whose calls pass through your code, which may add functions or give arrays a meaning of
+ * its own, such as a unit or a place in a cluster. */
+#ifndef QUERN_INTERCEPT_H
+#define QUERN_INTERCEPT_H
+
+#include <quern/argument.h>
+#include <quern/types.h>
+
+/* A call that is about to run, and one of its values. Both live until the interceptor returns. */
+typedef struct qn_call qn_call;
+typedef struct qn_term qn_term;
+
+/* Sees each call, operator, attribute and subscript of an array. The value of the call is what it
+ * leaves in qn_call_result; if that is None, the call runs as usual. To fail, raise an error. */
+typedef void (*qn_interceptor)(qn_call *call, void *user);
+
+/* Set `size` to sizeof(qn_formula_options); any other field left at zero takes its default. A mark
+ * is a pointer of yours that goes with a value through names and lists. */
+typedef struct qn_formula_options {
+    size_t size;
+    qn_site site;             /* as for qn_formula_at */
+    const char *const *names; /* as for qn_formula */
+    qn_interceptor intercept;
+    void *user;
+    const void *const *marks; /* one for each argument */
+    const void **result_mark; /* if not NULL, receives that of the result */
+} qn_formula_options;
+
+QN_API qn_array qn_formula_with(qn_context *ctx, const char *formula, const qn_arg *args,
+                                size_t count, const qn_formula_options *options);
+
+/* The name that qn_function_describe gives: "add" for +, "abs" for absolute, "transpose" for .T.
+ * float32(a) is "astype", and a[i, j] is "[]" of a, i and j. */
+QN_API const char *qn_call_name(const qn_call *call);
+/* Its topic there, "Subscripts" for "[]", and NULL for a function that formulas do not know. */
+QN_API const char *qn_call_topic(const qn_call *call);
+
+/* The arguments of a known function are in the order of its parameters, with the defaults filled
+ * in. These give NULL where there is no such argument, which the qn_term functions take as None. */
+QN_API int qn_call_count(const qn_call *call);
+QN_API qn_term *qn_call_argument(qn_call *call, int index);
+QN_API qn_term *qn_call_keyword(qn_call *call, const char *name);
+
+QN_API qn_term *qn_call_result(qn_call *call);
+/* Runs the built-in function on the arguments as they are now, and gives its result, which has no
+ * mark. It may be run several times. */
+QN_API qn_term *qn_call_run(qn_call *call);
+
+typedef enum qn_term_kind {
+    QN_TERM_NONE = 0,
+    QN_TERM_ARRAY = 1, /* numbers too, as weak scalars */
+    QN_TERM_ELLIPSIS = 2,
+    QN_TERM_STRING = 3,
+    QN_TERM_DTYPE = 4,
+    QN_TERM_TUPLE = 5,
+    QN_TERM_LIST = 6,
+    QN_TERM_SLICE = 7 /* three items: start, stop and step */
+} qn_term_kind;
+
+QN_API qn_term_kind qn_term_kind_of(const qn_term *term);
+/* That of a tuple, list or slice is the mark of its first item that had one when it was made. */
+QN_API const void *qn_term_mark(const qn_term *term);
+/* The term as an array, which a list of numbers becomes too. Anything else is an error. */
+QN_API qn_array qn_term_array(const qn_call *call, const qn_term *term);
+/* QN_DEFAULT_DTYPE unless the term is a type, or the name of one. */
+QN_API qn_dtype qn_term_dtype(const qn_call *call, const qn_term *term);
+QN_API int qn_term_count(const qn_term *term);
+QN_API qn_term *qn_term_item(qn_term *term, int index);
+
+/* Makes the result, an argument or an argument's item into this array, which it borrows. Items
+ * that lie deeper may be shared with the formula's names, and must stay as they are. */
+QN_API void qn_term_set(qn_term *term, qn_array array, const void *mark);
+
+#endif

@@ -1,0 +1,16 @@
+/* Passes a formula's calls and subscripts through a caller's interceptor. */
+#ifndef QI_FORMULA_INTERCEPT_H
+#define QI_FORMULA_INTERCEPT_H
+
+#include "formula/function.h"
+
+#include <quern/intercept.h>
+
+/* Like qi_call_named and qi_subscript, which is all they are without an interceptor. The first of
+ * a subscript's operands is its target. */
+qi_value qi_intercept_call(qn_context *ctx, const qn_formula_options *options, qi_span name,
+                           const qi_value *operands, int count);
+qi_value qi_intercept_subscript(qn_context *ctx, const qn_formula_options *options,
+                                const qi_value *operands, int count);
+
+#endif
