@@ -3,19 +3,28 @@
 #include "io/format.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 /* clang-format off */
 static const qi_format FORMATS[] = {
     {".npy", qi_npy_load, qi_npy_save},
+    {".npz", qi_npz_load, NULL, qi_npz_save},
 };
 /* clang-format on */
 
-static const qi_format *format_of(const char *path)
+enum { LONGEST_EXTENSION = 8, LONGEST_PATH = 4096 };
+
+/* The format of the name that is the first `length` bytes of `path`. */
+static const qi_format *format_of(const char *path, size_t length)
 {
-    const char *extension = path ? strrchr(path, '.') : NULL;
-    for (size_t i = 0; extension && i < QI_COUNT(FORMATS); i++)
+    const char *dot = memrchr(path, '.', length);
+    char extension[LONGEST_EXTENSION + 1] = "";
+    if (dot && path + length - dot <= LONGEST_EXTENSION)
+        memcpy(extension, dot, (size_t)(path + length - dot));
+    for (size_t i = 0; i < QI_COUNT(FORMATS); i++)
         if (qi_equal_folded(extension, FORMATS[i].extension))
             return &FORMATS[i];
     return NULL;
@@ -23,7 +32,7 @@ static const qi_format *format_of(const char *path)
 
 static const qi_format *require_format(qn_context *ctx, const char *path)
 {
-    const qi_format *format = format_of(path);
+    const qi_format *format = path ? format_of(path, strlen(path)) : NULL;
     if (format)
         return format;
     qi_text known = {0};
@@ -35,9 +44,28 @@ static const qi_format *require_format(qn_context *ctx, const char *path)
     return NULL;
 }
 
+/* The length of the file's name in "FILE" or "FILE:PART", or 0 if no format has such a name. Both
+ * may hold colons, so the longest reading that names an existing file wins. */
+static size_t name_length(const char *path)
+{
+    size_t found = 0;
+    for (size_t length = strnlen(path, LONGEST_PATH); length; length--) {
+        if ((path[length] && path[length] != ':') || !format_of(path, length))
+            continue;
+        char name[LONGEST_PATH + 1];
+        struct stat facts;
+        memcpy(name, path, length);
+        name[length] = '\0';
+        if (stat(name, &facts) == 0 && !S_ISDIR(facts.st_mode))
+            return length;
+        found = found ? found : length;
+    }
+    return found;
+}
+
 bool qn_can_load(const char *path)
 {
-    return format_of(path) != NULL;
+    return path && name_length(path);
 }
 
 qn_dtype qi_loaded_type(const qi_loading *loading, qn_dtype stored)
@@ -49,58 +77,159 @@ qn_dtype qi_loaded_type(const qi_loading *loading, qn_dtype stored)
     return qi_check_dtype(loading->ctx, dtype) ? dtype : QN_DEFAULT_DTYPE;
 }
 
-static qn_array load(qn_context *ctx, const char *operation, const char *path,
-                     const qn_load_options *options)
+/* Moves a part that the path names into the options. */
+static bool split_path(qi_loading *loading)
 {
+    const char *path = loading->path;
+    size_t length = path && !loading->options.part ? name_length(path) : 0;
+    if (!length || !path[length])
+        return true;
+    loading->options.part = path + length + 1;
+    loading->path = qi_scope_own(loading->ctx, strndup(path, length));
+    return loading->path != NULL;
+}
+
+static bool open_input(qi_loading *loading)
+{
+    struct stat facts;
+    loading->stream = fopen(loading->path, "rbe");
+    int reason = !loading->stream || fstat(fileno(loading->stream), &facts) != 0 ? errno
+                 : S_ISDIR(facts.st_mode)                                        ? EISDIR
+                                                                                 : 0;
+    if (!loading->stream || reason)
+        return qi_fail(loading->ctx, reason == ENOMEM ? QN_ERROR_MEMORY : QN_ERROR_FILE, "%s: %s",
+                       loading->path, strerror(reason));
+    loading->bytes = S_ISREG(facts.st_mode) ? facts.st_size : -1;
+    return true;
+}
+
+static qn_array load(qi_loading *loading, const char *operation, const qn_load_options *options)
+{
+    qn_context *ctx = loading->ctx;
+    qn_array result = qi_no_array(ctx);
     qi_compound call;
     if (!qi_begin(&call, ctx, operation))
-        return qi_no_array(ctx);
-    qi_loading loading = {ctx, path};
-    const qi_format *format = require_format(ctx, path);
-    if (!format || !qi_read_options(ctx, &loading.options, sizeof loading.options, options))
-        return qi_end(&call, qi_no_array(ctx));
-    struct stat facts;
-    qn_array result = qi_no_array(ctx);
-    loading.stream = fopen(path, "rbe");
-    if (!loading.stream || fstat(fileno(loading.stream), &facts) != 0) {
-        qi_raise(ctx, QN_ERROR_FILE, "%s: %s", path, strerror(errno));
-    } else if (S_ISDIR(facts.st_mode)) {
-        qi_raise(ctx, QN_ERROR_FILE, "%s: %s", path, strerror(EISDIR));
-    } else {
-        loading.bytes = S_ISREG(facts.st_mode) ? facts.st_size : -1;
-        result = format->load(&loading);
-    }
-    if (loading.stream)
-        fclose(loading.stream);
+        return result;
+    if (!qi_read_options(ctx, &loading->options, sizeof loading->options, options) ||
+        !split_path(loading))
+        return qi_end(&call, result);
+    const qi_format *format = require_format(ctx, loading->path);
+    if (format && loading->options.part && !format->save_parts)
+        qi_raise(ctx, QN_ERROR_ARGUMENT, "%s: a %s file holds one array, and no part '%s'",
+                 loading->path, format->extension, loading->options.part);
+    else if (format && open_input(loading) && (!loading->names || format->save_parts))
+        result = format->load(loading);
+    if (loading->stream)
+        (void)fclose(loading->stream);
     return qi_end(&call, result);
 }
 
 qn_array qn_load(qn_context *ctx, const char *path)
 {
-    return load(ctx, __func__, path, NULL);
+    return load(&(qi_loading){ctx, path}, __func__, NULL);
 }
 
 qn_array qn_load_with(qn_context *ctx, const char *path, const qn_load_options *options)
 {
-    return load(ctx, __func__, path, options);
+    return load(&(qi_loading){ctx, path}, __func__, options);
+}
+
+const char *const *qn_file_parts(qn_context *ctx, const char *path, const qn_load_options *options)
+{
+    static const char *const NONE[] = {NULL};
+    qi_text names = {0};
+    load(&(qi_loading){ctx, path, .names = &names}, __func__, options);
+    size_t count = 0;
+    for (size_t i = 0; i < names.length; i++)
+        count += !names.data[i];
+    const char **list = NULL;
+    if (qi_enter(ctx, __func__) && (!names.failed || qi_fail_memory(ctx)) && count)
+        list = qi_scope_own(ctx, calloc((count + 1) * sizeof *list + names.length, 1));
+    const char *name = list ? memcpy(list + count + 1, names.data, names.length) : NULL;
+    for (size_t i = 0; list && i < count; i++, name += strlen(name) + 1)
+        list[i] = name;
+    qi_text_free(&names);
+    return list ? list : NONE;
+}
+
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+static bool check_names(const qi_saving *saving)
+{
+    qn_context *ctx = saving->ctx;
+    const char **sorted = qi_scope_own(ctx, calloc(saving->count, sizeof *sorted));
+    if (!sorted)
+        return false;
+    for (size_t i = 0; i < saving->count; i++) {
+        sorted[i] = saving->names[i];
+        if (!sorted[i] || !*sorted[i])
+            return qi_fail(ctx, QN_ERROR_ARGUMENT, "%s: array %zu has no name", saving->path, i);
+    }
+    qsort(sorted, saving->count, sizeof *sorted, compare_names);
+    for (size_t i = 1; i < saving->count; i++)
+        if (strcmp(sorted[i - 1], sorted[i]) == 0)
+            return qi_fail(ctx, QN_ERROR_ARGUMENT, "%s: two arrays are named '%s'", saving->path,
+                           sorted[i]);
+    return true;
+}
+
+static void write_file(qi_saving *saving)
+{
+    qn_context *ctx = saving->ctx;
+    const qi_format *format = require_format(ctx, saving->path);
+    if (format && !format->save_parts && (saving->count > 1 || saving->names))
+        qi_raise(ctx, QN_ERROR_ARGUMENT, "%s: a %s file holds one array without a name; use .npz",
+                 saving->path, format->extension);
+    qi_output output;
+    qi_error error;
+    if (!format || ctx->status || (saving->names && !check_names(saving)) ||
+        !(qi_output_open(&output, saving->path, &error) || qi_fail_with(ctx, &error)))
+        return;
+    saving->stream = output.stream;
+    if (format->save_parts)
+        format->save_parts(saving);
+    else
+        format->save(saving->arrays[0], output.stream, saving->path);
+    if (ctx->status)
+        qi_output_discard(&output);
+    else if (!qi_output_commit(&output, true, &error))
+        qi_raise(ctx, error.status, "%s", error.message);
+}
+
+static qn_status save(const char *operation, const qn_array *arrays, const char *const *names,
+                      size_t count, const char *path, const qn_save_options *options)
+{
+    if (!arrays || !count)
+        return QN_ERROR_ARGUMENT; /* there is no context to raise it on */
+    qn_context *ctx = arrays[0].context;
+    qi_saving saving = {ctx, path, NULL, arrays, names, count};
+    qi_compound call;
+    if (!qi_begin(&call, ctx, operation))
+        return qi_status(ctx);
+    bool ready = qi_read_options(ctx, &saving.options, sizeof saving.options, options);
+    for (size_t i = 0; ready && i < count; i++)
+        ready = qi_handle_get(ctx, QI_HANDLE(arrays[i]), &qi_array_kind) != NULL;
+    if (ready)
+        write_file(&saving);
+    qi_end(&call, qi_no_array(ctx));
+    return ctx->status;
 }
 
 qn_status qn_save(qn_array a, const char *path)
 {
-    qn_context *ctx = a.context;
-    qi_compound call;
-    if (!qi_begin(&call, ctx, __func__))
-        return qi_status(ctx);
-    const qi_format *format = qi_array_get(ctx, a) ? require_format(ctx, path) : NULL;
-    qi_output output;
-    qi_error error;
-    if (format && (qi_output_open(&output, path, &error) || qi_fail_with(ctx, &error))) {
-        format->save(a, output.stream, path);
-        if (ctx->status)
-            qi_output_discard(&output);
-        else if (!qi_output_commit(&output, true, &error))
-            qi_raise(ctx, error.status, "%s", error.message);
-    }
-    qi_end(&call, qi_no_array(ctx));
-    return ctx->status;
+    return save(__func__, &a, NULL, 1, path, NULL);
+}
+
+qn_status qn_save_with(qn_array a, const char *path, const qn_save_options *options)
+{
+    return save(__func__, &a, NULL, 1, path, options);
+}
+
+qn_status qn_save_all(const qn_array *arrays, const char *const *names, size_t count,
+                      const char *path, const qn_save_options *options)
+{
+    return save(__func__, arrays, names, count, path, options);
 }

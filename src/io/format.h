@@ -14,19 +14,39 @@ typedef struct qi_loading {
     FILE *stream;
     int64_t bytes; /* of the file, or -1 for a pipe */
     qn_load_options options;
+    qi_text *names; /* if not NULL, the format only adds its parts' names, each with its NUL */
 } qi_loading;
+
+/* One call of qn_save_all, or of qn_save with one array and no names. The handles are live. */
+typedef struct qi_saving {
+    qn_context *ctx;
+    const char *path;
+    FILE *stream;
+    const qn_array *arrays;
+    const char *const *names; /* may be NULL; no two are the same */
+    size_t count;
+    qn_save_options options;
+} qi_saving;
 
 typedef struct qi_format {
     const char *extension;
     qn_array (*load)(qi_loading *loading);
     /* Writes to a stream, whose errors the caller checks. It raises its own. */
     void (*save)(qn_array a, FILE *stream, const char *path);
+    /* A format with parts has this instead. */
+    void (*save_parts)(const qi_saving *saving);
 } qi_format;
 
 /* The type in which to hold elements that the file has as `stored`; QN_DEFAULT_DTYPE after an
  * error. It also tells the caller of qn_load what the file holds. */
 qn_dtype qi_loaded_type(const qi_loading *loading, qn_dtype stored);
 
+/* Raises an error from a layer that knows no path, and is false. */
+#define qi_fail_in(file, error) \
+    qi_fail((file)->ctx, (error)->status, "%s: %s", (file)->path, (error)->message)
+
+qn_array qi_npz_load(qi_loading *loading);
+void qi_npz_save(const qi_saving *saving);
 qn_array qi_npy_load(qi_loading *loading);
 void qi_npy_save(qn_array a, FILE *stream, const char *path);
 

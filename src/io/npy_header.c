@@ -9,17 +9,20 @@
 #define MAGIC "\x93NUMPY"
 #define HOST_ORDER (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? '>' : '<')
 
-enum { ALIGNMENT = 64, SHORT_PREFIX = 10 };
+enum { ALIGNMENT = 64, SHORT_PREFIX = 10, LONG_PREFIX = 12 };
 
-bool qi_npy_read_prefix(const unsigned char *prefix, size_t *start, size_t *end, qi_error *error)
+/* From a file's first LONG_PREFIX bytes: where the header's text starts, and where it ends. */
+static bool parse_prefix(const unsigned char *prefix, size_t *start, size_t *end, qi_error *error)
 {
+    if (memcmp(prefix, "PK\3\4", 4) == 0)
+        return qi_error_set(error, QN_ERROR_FORMAT, "this is an archive: name it .npz");
     if (memcmp(prefix, MAGIC, strlen(MAGIC)) != 0)
         return qi_error_set(error, QN_ERROR_FORMAT,
                             "this is no .npy file: it does not start with NumPy's mark");
     if (prefix[6] < 1 || prefix[6] > 3)
         return qi_error_set(error, QN_ERROR_FORMAT, "version %d.%d of the .npy format is unknown",
                             prefix[6], prefix[7]);
-    *start = prefix[6] == 1 ? SHORT_PREFIX : QI_NPY_PREFIX;
+    *start = prefix[6] == 1 ? SHORT_PREFIX : LONG_PREFIX;
     uint32_t length = 0;
     for (size_t i = *start; i > 8; i--)
         length = length << 8 | prefix[i - 1];
@@ -28,7 +31,7 @@ bool qi_npy_read_prefix(const unsigned char *prefix, size_t *start, size_t *end,
                             "the header claims %u bytes, and the limit is %d", length,
                             QI_NPY_MAX_HEADER);
     *end = *start + length;
-    return *end >= QI_NPY_PREFIX || qi_error_set(error, QN_ERROR_FORMAT, "the header is empty");
+    return *end >= LONG_PREFIX || qi_error_set(error, QN_ERROR_FORMAT, "the header is empty");
 }
 
 static bool take(const char **at, const char *word)
@@ -59,19 +62,20 @@ static bool malformed(qi_error *error, const char *part)
 
 static bool take_type(const char **at, qi_npy_header *header, qi_error *error)
 {
-    char code[24];
+    char *code = header->code;
     if (take(at, "[") || take(at, "("))
         return qi_error_set(error, QN_ERROR_FORMAT,
                             "it holds a record array; save each field as an array of its own");
-    if (!take_string(at, code, sizeof code))
+    if (!take_string(at, code, sizeof header->code))
         return malformed(error, "'descr'");
     const char *type = code + (*code && strchr("<>|=", *code));
     char *end = NULL;
     header->swapped = (*code == '<' || *code == '>') && *code != HOST_ORDER;
-    header->dtype = *type && qi_is_digit(type[1])
+    header->dtype = *type == '?' && !type[1] ? QN_BOOL
+                    : *type && qi_is_digit(type[1])
                         ? qi_dtype_find(*type, strtoul(type + 1, &end, 10))
                         : QN_DEFAULT_DTYPE;
-    if (header->dtype && end && !*end)
+    if (header->dtype && (!end || !*end))
         return true;
     for (char *c = code; *c; c++)
         *c = (char)(*c >= ' ' && *c <= '~' ? *c : '?');
@@ -108,7 +112,7 @@ static bool take_order(const char **at, qi_npy_header *header, qi_error *error)
     return header->column_order || take(at, "False") || malformed(error, "'fortran_order'");
 }
 
-bool qi_npy_parse_header(const char *text, qi_npy_header *header, qi_error *error)
+static bool parse_dictionary(const char *text, qi_npy_header *header, qi_error *error)
 {
     unsigned seen = 0;
     if (!take(&text, "{"))
@@ -131,17 +135,90 @@ bool qi_npy_parse_header(const char *text, qi_npy_header *header, qi_error *erro
     return seen == 7 || malformed(error, "keys");
 }
 
-void qi_npy_write_header(qi_text *out, qn_dtype dtype, const qn_shape *shape)
+static bool check_room(const qi_source *source, const qi_npy_header *header, qi_error *error)
+{
+    int64_t needed = qi_shape_size(&header->shape) * qi_types[header->dtype].size;
+    return source->left < 0 || needed <= source->left ||
+           qi_error_set(
+               error, QN_ERROR_FORMAT,
+               "it is cut short: shape %s of %s takes %lld bytes, and %lld follow the header",
+               qi_shape_show(&header->shape).text, qi_types[header->dtype].name, (long long)needed,
+               (long long)source->left);
+}
+
+bool qi_npy_read_header(qi_source *source, qi_npy_header *header, qi_error *error)
+{
+    unsigned char prefix[LONG_PREFIX];
+    size_t start, end;
+    *header = (qi_npy_header){0};
+    if (!qi_source_read(source, prefix, sizeof prefix, error) ||
+        !parse_prefix(prefix, &start, &end, error))
+        return false;
+    char *text = calloc(end + 1, 1);
+    if (!text)
+        return qi_error_memory(error);
+    memcpy(text, prefix, sizeof prefix);
+    bool ok = qi_source_read(source, text + sizeof prefix, end - sizeof prefix, error) &&
+              parse_dictionary(text + start, header, error) && check_room(source, header, error);
+    free(text);
+    return ok;
+}
+
+static void swap_words(unsigned char *data, size_t bytes, size_t word)
+{
+    for (size_t at = 0; word == 2 && at < bytes; at += word) {
+        uint16_t bits;
+        memcpy(&bits, data + at, sizeof bits);
+        memcpy(data + at, &(uint16_t){__builtin_bswap16(bits)}, sizeof bits);
+    }
+    for (size_t at = 0; word == 4 && at < bytes; at += word) {
+        uint32_t bits;
+        memcpy(&bits, data + at, sizeof bits);
+        memcpy(data + at, &(uint32_t){__builtin_bswap32(bits)}, sizeof bits);
+    }
+    for (size_t at = 0; word == 8 && at < bytes; at += word) {
+        uint64_t bits;
+        memcpy(&bits, data + at, sizeof bits);
+        memcpy(data + at, &(uint64_t){__builtin_bswap64(bits)}, sizeof bits);
+    }
+}
+
+bool qi_npy_read_elements(qi_source *source, const qi_npy_header *header, void *data, size_t bytes,
+                          qi_error *error)
+{
+    unsigned char *elements = data;
+    if (!qi_source_read(source, data, bytes, error))
+        return false;
+    if (header->swapped)
+        swap_words(elements, bytes, qi_types[qi_types[header->dtype].component].size);
+    if (header->dtype == QN_BOOL)
+        for (size_t at = 0; at < bytes; at++)
+            elements[at] = elements[at] != 0;
+    return true;
+}
+
+static void write_header(qi_text *out, char order, char kind, size_t size, const qn_shape *shape)
 {
     char text[sizeof(qi_shape_text) + 80];
-    const qi_type *type = &qi_types[dtype];
-    size_t length = (size_t)qi_print(
-        text, sizeof text, "{'descr': '%c%c%d', 'fortran_order': False, 'shape': %s, }",
-        type->size == 1 ? '|' : HOST_ORDER, type->kind, type->size, qi_shape_show(shape).text);
+    size_t length = (size_t)qi_print(text, sizeof text,
+                                     "{'descr': '%c%c%zu', 'fortran_order': False, 'shape': %s, }",
+                                     order, kind, size, qi_shape_show(shape).text);
     size_t padded = (SHORT_PREFIX + length + ALIGNMENT) / ALIGNMENT * ALIGNMENT - SHORT_PREFIX;
     qi_text_put(out, MAGIC);
     qi_text_append(out, (const char[]){1, 0, (char)(padded & 0xff), (char)(padded >> 8)}, 4);
     qi_text_put(out, text);
     qi_text_repeat(out, ' ', padded - length - 1);
     qi_text_put(out, "\n");
+}
+
+void qi_npy_write_header(qi_text *out, qn_dtype dtype, const qn_shape *shape)
+{
+    const qi_type *type = &qi_types[dtype];
+    write_header(out, type->size == 1 ? '|' : HOST_ORDER, type->kind, type->size, shape);
+}
+
+void qi_npy_write_string(qi_text *out, const char *string)
+{
+    write_header(out, '|', 'S', strlen(string), &(qn_shape){0});
+    qi_text_put(out, string);
 }

@@ -1,0 +1,18 @@
+/* An array in the .npy format, whether it is a file or a member of an archive. */
+#ifndef QI_IO_NPY_H
+#define QI_IO_NPY_H
+
+#include "io/format.h"
+#include "io/npy_header.h"
+#include "runtime/transfer.h"
+
+qn_array qi_npy_read(const qi_loading *loading, qi_source *source);
+/* Passes the header and then the elements to `write`. */
+bool qi_npy_write(qn_array a, qi_piece_function write, void *user);
+
+/* Stores elements as `to_dtype`, which is their own type or its stand-in on the device. A value
+ * that the stand-in cannot hold is an error. */
+bool qi_narrow_elements(const qi_loading *loading, void *to, qn_dtype to_dtype, const void *from,
+                        qn_dtype from_dtype, size_t count);
+
+#endif
