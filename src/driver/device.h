@@ -16,6 +16,12 @@ typedef enum qi_driver {
     QI_DRIVER_APPLE
 } qi_driver;
 
+typedef enum qi_library_use {
+    QI_LIBRARIES_NEVER,
+    QI_LIBRARIES_WHERE_FASTER,
+    QI_LIBRARIES_ALWAYS /* wherever they can run */
+} qi_library_use;
+
 /* The choices of kernel shape. Results are right with any of them. */
 typedef struct qi_tuning {
     int chunks;          /* 1: groups of one, each with a run of memory; 0: neighbours in step */
@@ -26,6 +32,7 @@ typedef struct qi_tuning {
     int tile;            /* the side of a transposed tile; a power of two */
     int fast_paths;      /* 0 forbids whatever rests on one driver's behaviour */
     int argument_bytes;  /* the most that a kernel may take */
+    int libraries;       /* a qi_library_use, for CLBlast and VkFFT */
 } qi_tuning;
 
 typedef struct qi_device {
