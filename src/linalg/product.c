@@ -1,6 +1,7 @@
 /* Products that are sums over a broadcast, and so fuse like any reduction. */
 #include "array/array.h"
 #include "graph/promote.h"
+#include "linalg/gemm.h"
 
 #include <quern/elementwise.h>
 #include <quern/linalg.h>
@@ -44,6 +45,8 @@ static qn_array product(const char *operation, qn_array a, qn_array b, bool is_d
         return qi_end(&call, qn_multiply(a, b));
     if (!check_inner(ctx, &left, &right))
         return qi_end(&call, qi_no_array(ctx));
+    if (qi_wants_matrix_product(&left, &right, is_dot))
+        return qi_end(&call, qi_matrix_product(a, b, is_dot));
     if (right.rank == 1)
         return qi_end(&call, contract(a, b, -1));
     a = qn_expand_dims(a, -1);

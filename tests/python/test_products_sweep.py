@@ -1,0 +1,89 @@
+"""Matrix products in every type, layout and kernel shape, at the edges of their tiles."""
+
+import numpy as np
+import pytest
+from binding import DTYPES, Context, QuernError
+from oracle import check, sample
+
+TUNINGS = {"blocks": "chunks=1", "tiles": "chunks=0,group_size=16"}
+
+
+@pytest.fixture(scope="module", params=TUNINGS)
+def shaped(request):
+    context = Context(TUNINGS[request.param])
+    yield context
+    context.close()
+
+
+def check_product(q, formula, left, right, dtype="float32"):
+    rng = np.random.default_rng(1)
+    check(q, formula, floor=1, a=sample(rng, dtype, left), b=sample(rng, dtype, right))
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_types(shaped, dtype):
+    if not shaped.has(dtype):
+        pytest.skip(f"the device lacks {dtype}")
+    check_product(shaped, "a @ b", (13, 11), (11, 19), dtype)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "complex64"])
+@pytest.mark.parametrize(
+    ("formula", "left", "right"),
+    [
+        ("a @ b", (32, 16), (16, 32)),
+        ("a.T @ b.T", (20, 36), (17, 20)),
+        ("a[::-1, ::2] @ b[1:, ::-3]", (9, 10), (6, 20)),
+        ("a[1:, 1:] @ (b + 1).T", (17, 17), (16, 16)),
+        ("a.real @ broadcast_to(b, (5, 9))", (7, 5), (9,)),
+    ],
+)
+def test_layouts(shaped, dtype, formula, left, right):
+    check_product(shaped, formula, left, right, dtype)
+
+
+@pytest.mark.parametrize(
+    ("formula", "left", "right"),
+    [
+        ("a @ b", (3, 7, 5), (3, 5, 6)),
+        ("a @ b", (3, 7, 5), (5, 6)),
+        ("a @ b", (7, 5), (2, 3, 5, 6)),
+        ("a @ b", (2, 1, 7, 5), (3, 5, 6)),
+        ("a @ b", (2, 1, 2, 7, 3), (1, 3, 1, 3, 6)),
+        ("a[::-1] @ b", (2, 7, 5), (2, 5, 6)),
+        ("a @ b", (1,) * 13 + (2, 2, 3), (3, 2)),
+        ("a @ b", (5, 2, 3), (5, 3, 2)),
+        ("a @ b", (0, 7, 5), (1, 5, 6)),
+        ("a @ b", (7, 0), (0, 6)),
+        ("dot(a, b)", (2, 4, 5), (3, 5, 2)),
+        ("a @ b", (6, 601), (601, 8)),
+        ("a @ b", (200, 3), (3, 70)),
+    ],
+)
+def test_shapes(shaped, formula, left, right):
+    check_product(shaped, formula, left, right)
+
+
+@pytest.mark.parametrize(("group_size", "side"), [(1, 9), (4, 19), (64, 40), (256, 70)])
+def test_any_group_size(group_size, side):
+    q = Context(f"chunks=0,group_size={group_size}")
+    check_product(q, "a @ b", (side, 9), (9, side + 2))
+    q.close()
+
+
+def test_integers_wrap_and_types_mix(shaped):
+    a = np.random.default_rng(2).integers(-(2**31), 2**31, (8, 8), np.int32)
+    check(shaped, "a @ a", a=a)
+    check(shaped, "a @ b", a=a.astype(np.int8), b=a.astype(np.uint8))
+    check(shaped, "a @ a.T", a=np.ones((8, 256), bool))
+
+
+def test_infinity_stays_in_its_row(shaped):
+    a = np.ones((7, 5), np.float32)
+    a[6, 4] = np.inf
+    check(shaped, "a @ b", a=a, b=np.ones((5, 9), np.float32))
+
+
+def test_batches_must_broadcast(q):
+    with pytest.raises(QuernError, match=r"\(2, 8, 8\) and \(3, 8, 8\) do not fit"):
+        q("ones((2, 8, 8)) @ ones((3, 8, 8))")
