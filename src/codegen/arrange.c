@@ -127,7 +127,7 @@ static bool is_scattered(const qi_plan *plan, const qi_step *step, int axis)
 /* CPUs fill their registers with the widest value; GPUs size their loads and stores. */
 static int choose_width(const qi_plan *plan, const qi_tuning *tuning)
 {
-    int axis = qi_vector_axis(plan), widest = 1, widest_moved = 0, most = 16;
+    int axis = qi_vector_axis(plan), widest = 1, widest_moved = 0, least = 1, most = 16;
     for (int i = 0; i < plan->step_count; i++) {
         const qi_step *step = &plan->steps[i];
         if (step->stage == QI_STAGE_FINISH && plan->shaping.form == QI_FORM_ROWS)
@@ -140,6 +140,8 @@ static int choose_width(const qi_plan *plan, const qi_tuning *tuning)
             most = (int)qi_min(most, 8);
         if (!tuning->chunks && step->stage == QI_STAGE_BODY && is_scattered(plan, step, axis))
             most = 1;
+        if (step->kind == QI_STEP_OP && step->op->flags & QI_OP_BATCHED)
+            least = tuning->chunks ? 16 : 4;
         /* Each lane would be a copy of a long function. */
         if (step->kind == QI_STEP_OP && step->op->cost > 1 &&
             qi_goes_by_lane(step->op,
@@ -147,7 +149,7 @@ static int choose_width(const qi_plan *plan, const qi_tuning *tuning)
             most = (int)qi_min(most, tuning->chunks ? 1 : 4);
     }
     int size = tuning->chunks || !widest_moved ? widest : (int)qi_max(widest_moved, widest / 4);
-    int width = (int)qi_max(1, qi_min(tuning->vector_bytes / size, most));
+    int width = (int)qi_min(qi_max(least, tuning->vector_bytes / size), most);
     /* Short rows would leave all the work to the scalar tail. */
     return plan->shaping.rank > 1 && plan->lengths[axis] < width ? 1 : width;
 }

@@ -16,6 +16,11 @@ static bool is(const char *word, size_t length, const char *other)
     return strlen(other) == length && memcmp(word, other, length) == 0;
 }
 
+static bool ends_with(const char *word, size_t length, const char *pair)
+{
+    return length > 2 && memcmp(word + length - 2, pair, 2) == 0;
+}
+
 /* The start of the line that defines the function `name`, or NULL. */
 static const char *find_definition(const char *library, const char *name, size_t length)
 {
@@ -29,11 +34,11 @@ static const char *find_definition(const char *library, const char *name, size_t
 }
 
 static void add_function(qi_text *functions, const char *name, size_t length, qn_dtype dtype,
-                         const char *library)
+                         int width, const char *library)
 {
     char instance[96];
-    int size =
-        qi_print(instance, sizeof instance, "%.*s%s", (int)length - 1, name, qi_types[dtype].value);
+    int size = qi_print(instance, sizeof instance, "%.*s%s%.0d", (int)length - 1, name,
+                        qi_types[dtype].value, width > 1 ? width : 0);
     if (find_definition(qi_text_string(functions), instance, (size_t)size))
         return;
     const char *const libraries[] = {library, qi_cl_integer, qi_cl_real, qi_cl_complex};
@@ -45,14 +50,15 @@ static void add_function(qi_text *functions, const char *name, size_t length, qn
         return; /* the compiler will name what is missing */
     qi_text function = {0};
     const char *body = start + strcspn(start, "(");
-    qi_specialise(&function, NULL, start, (size_t)(body - start), dtype, library);
-    qi_specialise(&function, functions, body, (size_t)(end + 3 - body), dtype, library);
+    qi_specialise(&function, NULL, start, (size_t)(body - start), dtype, width, library);
+    qi_specialise(&function, functions, body, (size_t)(end + 3 - body), dtype, width, library);
     qi_text_absorb(functions, &function);
     qi_text_put(functions, "\n");
 }
 
-static void add_word(qi_text *out, const char *word, size_t length, qn_dtype dtype)
+static void add_word(qi_text *out, const char *word, size_t length, qn_dtype dtype, int width)
 {
+    int suffix = width > 1 ? width : 0;
     for (size_t i = 0; i < QI_COUNT(CONSTANTS); i++) {
         if (is(word, length, CONSTANTS[i].word)) {
             qi_text_put(out, dtype == QN_F64 ? CONSTANTS[i].wide : CONSTANTS[i].single);
@@ -61,6 +67,12 @@ static void add_word(qi_text *out, const char *word, size_t length, qn_dtype dty
     }
     if (is(word, length, "T") || is(word, length, "T2"))
         qi_text_add(out, "%s%.*s", qi_types[dtype].value, (int)length - 1, word + 1);
+    else if (is(word, length, "V"))
+        qi_text_add(out, "%s%.0d", qi_types[dtype].value, suffix);
+    else if (is(word, length, "V_LANES"))
+        qi_text_add(out, "%d", width);
+    else if (ends_with(word, length, "_N"))
+        qi_text_add(out, "%.*s%.0d", (int)length - 2, word, suffix);
     else if (is(word, length, "U"))
         qi_text_put(out, qi_types[qi_unsigned_twin(dtype)].value);
     else if (is(word, length, "T_BITS"))
@@ -70,7 +82,7 @@ static void add_word(qi_text *out, const char *word, size_t length, qn_dtype dty
 }
 
 void qi_specialise(qi_text *out, qi_text *functions, const char *code, size_t length,
-                   qn_dtype dtype, const char *library)
+                   qn_dtype dtype, int width, const char *library)
 {
     dtype = qi_computed_as(qi_types[dtype].component);
     for (const char *at = code, *end = code + length; at < end;) {
@@ -82,12 +94,14 @@ void qi_specialise(qi_text *out, qi_text *functions, const char *code, size_t le
         } else if (is(at, word, "K") && at[1] == '(') {
             word = strcspn(at, ")") + 1;
             qi_text_add(out, "%.*s%s", (int)word - 3, at + 2, dtype == QN_F32 ? "f" : "");
-        } else if (word > 2 && memcmp(at + word - 2, "_T", 2) == 0) {
-            qi_text_add(out, "%.*s%s", (int)word - 1, at, qi_types[dtype].value);
+        } else if (ends_with(at, word, "_T") || ends_with(at, word, "_V")) {
+            int lanes = at[word - 1] == 'V' ? width : 1;
+            qi_text_add(out, "%.*s%s%.0d", (int)word - 1, at, qi_types[dtype].value,
+                        lanes > 1 ? lanes : 0);
             if (functions)
-                add_function(functions, at, word, dtype, library);
+                add_function(functions, at, word, dtype, lanes, library);
         } else {
-            add_word(out, at, word, dtype);
+            add_word(out, at, word, dtype, width);
         }
         at += word;
     }

@@ -5,7 +5,11 @@
  *   T  T2  U      the real type (a complex type's component), its pair, its unsigned twin
  *   name_T        the function `name` for that type
  *   K(0.5)        a literal of that type
- *   T_BITS  T_LN2  T_PI  T_MAX  T_MIN  T_EPSILON  T_LOG_MAX */
+ *   T_BITS  T_LN2  T_PI  T_MAX  T_MIN  T_EPSILON  T_LOG_MAX
+ * A function that takes whole vectors, which may have one lane, also has these:
+ *   V  V_LANES    the vector of T, and its length, which `#if` can test
+ *   name_V        the function `name` for that vector
+ *   word_N        the word with that length after it: uint_N is uint4, or uint for one lane */
 #ifndef QI_CODEGEN_LIBRARY_H
 #define QI_CODEGEN_LIBRARY_H
 
@@ -15,7 +19,7 @@
 /* Appends `length` bytes of `code` to `out` with the words replaced. Each function that it calls,
  * from `library` (which may be NULL) or the built-in ones, is added to `functions` once. */
 void qi_specialise(qi_text *out, qi_text *functions, const char *code, size_t length,
-                   qn_dtype dtype, const char *library);
+                   qn_dtype dtype, int width, const char *library);
 
 /* The unsigned type of the same size. */
 static inline qn_dtype qi_unsigned_twin(qn_dtype dtype)

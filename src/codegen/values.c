@@ -109,12 +109,14 @@ static void expand(qi_writer *writer, qi_text *out, const qi_op *op, const char 
     qn_dtype dtype = operands[op->arity - 1].dtype;
     for (const char *at = form;; at += 2) {
         size_t plain = strcspn(at, "$");
-        qi_specialise(out, &writer->functions, at, plain, dtype, op->library);
+        qi_specialise(out, &writer->functions, at, plain, dtype, width, op->library);
         at += plain;
         if (!*at)
             return;
         if (qi_is_digit(at[1])) {
-            qi_text_put(out, qi_operand_spread(&operands[at[1] - '0'], width).name);
+            const qi_operand *operand = &operands[at[1] - '0'];
+            bool as_it_is = op->flags & QI_OP_BATCHED;
+            qi_text_put(out, qi_operand_spread(operand, as_it_is ? operand->width : width).name);
         } else if (at[1] == 'V') {
             qi_text_put(out, qi_vector_type(dtype, width).text);
         } else if (at[1] != 'C') {

@@ -27,7 +27,9 @@ typedef enum qi_result {
 typedef enum qi_op_flags {
     QI_OP_LINEAR = 1,  /* the complex form treats both parts alike, so it works on whole vectors */
     QI_OP_BY_LANE = 2, /* no form works on whole vectors */
-    QI_OP_FAULTS = 4   /* the code writes to `faults` */
+    QI_OP_FAULTS = 4,  /* the code writes to `faults` */
+    /* Neighbouring lanes share work, so wide vectors pay. Scalar operands stay scalars. */
+    QI_OP_BATCHED = 8
 } qi_op_flags;
 
 /* Rough costs for an element, against 2 for a load. */
@@ -40,7 +42,8 @@ enum { QI_COST_LOAD = 2, QI_COST_DIVIDE = 4, QI_COST_FUNCTION = 16 };
  *   $T(x) $U(x)  x converted to that type, or to its unsigned twin
  *   $C           $0, a bool, as the condition of ?: between two operands
  * and the words of codegen/library.h, such as T and K(0.5). A form that calls a library function
- * (`name_T(`) is repeated for each lane of a vector, and so is a complex form. */
+ * (`name_T(`) is repeated for each lane of a vector, and so is a complex form; `name_V(` takes
+ * whole vectors. */
 typedef struct qi_op {
     const char *name;
     int arity;
