@@ -10,13 +10,15 @@
 #include <quern/elementwise.h>
 #include <quern/file.h>
 #include <quern/formula.h>
+#include <quern/index.h>
 #include <quern/intercept.h>
 #include <quern/linalg.h>
+#include <quern/random.h>
 #include <quern/reduce.h>
 #include <quern/scan.h>
 #include <quern/select.h>
-#include <quern/sort.h>
 #include <quern/solve.h>
+#include <quern/sort.h>
 #include <quern/sparse.h>
 #include <quern/types.h>
 #include <quern/view.h>

@@ -8,6 +8,8 @@
 extern const qi_topic qi_topic_elementwise;
 extern const qi_topic qi_topic_creation;
 extern const qi_topic qi_topic_shapes;
+extern const qi_topic qi_topic_indexing;
+extern const qi_topic qi_topic_random;
 extern const qi_topic qi_topic_reductions;
 extern const qi_topic qi_topic_linalg;
 
@@ -16,6 +18,8 @@ static const qi_topic *const TOPICS[] = {
     &qi_topic_elementwise,
     &qi_topic_creation,
     &qi_topic_shapes,
+    &qi_topic_indexing,
+    &qi_topic_random,
     &qi_topic_reductions,
     &qi_topic_linalg,
 };
