@@ -2,6 +2,7 @@
 #include "array/array.h"
 
 #include "array/schedule.h"
+#include "array/sparse_hooks.h"
 
 #include <stdlib.h>
 
@@ -18,6 +19,7 @@ static void destroy_array(qn_context *ctx, void *object)
     }
     if (--storage->references == 0) {
         qi_node_release(storage->node);
+        qi_counted_release((qi_counted *)storage->sparse);
         free(storage);
     }
     free(array);
@@ -25,9 +27,25 @@ static void destroy_array(qn_context *ctx, void *object)
 
 const qi_handle_kind qi_array_kind = {"array", destroy_array};
 
-qi_array *qi_array_get(qn_context *ctx, qn_array a)
+qi_array *qi_array_get_any(qn_context *ctx, qn_array a)
 {
     return qi_status(ctx) ? NULL : qi_handle_get(ctx, QI_HANDLE(a), &qi_array_kind);
+}
+
+qi_array *qi_array_get(qn_context *ctx, qn_array a)
+{
+    qi_array *array = qi_array_get_any(ctx, a);
+    if (!array || !array->storage->sparse)
+        return array;
+    qi_raise(ctx, QN_ERROR_UNSUPPORTED,
+             "a sparse matrix does not take this operation; make it dense with todense, or work on "
+             "its stored values");
+    return NULL;
+}
+
+static qi_array *enter_any(const char *operation, qn_array a)
+{
+    return qi_enter(a.context, operation) ? qi_array_get_any(a.context, a) : NULL;
 }
 
 qi_array *qi_array_enter(const char *operation, qn_array a)
@@ -118,7 +136,7 @@ qn_array qi_wrap_view(qn_context *ctx, const qi_array *view)
 
 qn_array qi_own_handle(qn_array a)
 {
-    const qi_array *array = qi_array_get(a.context, a);
+    const qi_array *array = qi_array_get_any(a.context, a);
     return array ? qi_wrap_view(a.context, array) : qi_no_array(a.context);
 }
 
@@ -233,32 +251,32 @@ qn_context *qn_context_of(qn_array a)
 
 qn_dtype qn_dtype_of(qn_array a)
 {
-    const qi_array *array = qi_array_enter(__func__, a);
+    const qi_array *array = enter_any(__func__, a);
     return array ? qi_fit(a.context, qi_array_dtype(array)) : QN_DEFAULT_DTYPE;
 }
 
 qn_shape qn_shape_of(qn_array a)
 {
-    const qi_array *array = qi_array_enter(__func__, a);
+    const qi_array *array = enter_any(__func__, a);
     return array ? qn_shape_from(array->layout.shape.rank, array->layout.shape.dims)
                  : (qn_shape){0};
 }
 
 int qn_ndim(qn_array a)
 {
-    const qi_array *array = qi_array_enter(__func__, a);
+    const qi_array *array = enter_any(__func__, a);
     return array ? array->layout.shape.rank : 0;
 }
 
 int64_t qn_size(qn_array a)
 {
-    const qi_array *array = qi_array_enter(__func__, a);
+    const qi_array *array = enter_any(__func__, a);
     return array ? qi_shape_size(&array->layout.shape) : 0;
 }
 
 int64_t qn_dim(qn_array a, int axis)
 {
-    const qi_array *array = qi_array_enter(__func__, a);
+    const qi_array *array = enter_any(__func__, a);
     return array && qi_check_axis(a.context, &axis, array->layout.shape.rank)
                ? array->layout.shape.dims[axis]
                : 0;
@@ -267,5 +285,5 @@ int64_t qn_dim(qn_array a, int axis)
 bool qn_is_weak(qn_array a)
 {
     qi_scalar value;
-    return qi_array_enter(__func__, a) && qi_weak_value(a, &value);
+    return enter_any(__func__, a) && qi_weak_value(a, &value);
 }

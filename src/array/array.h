@@ -15,6 +15,7 @@ typedef struct qi_storage {
     bool invalid; /* a write to it was skipped */
     bool pinned;  /* it keeps its buffer through writes; the buffer is marked too */
     void *mapped;
+    struct qi_sparse *sparse; /* see array/sparse_hooks.h */
 } qi_storage;
 
 typedef enum qi_part { QI_PART_WHOLE, QI_PART_REAL, QI_PART_IMAG } qi_part;
@@ -39,7 +40,9 @@ static inline qi_buffer *qi_buffer_of(const qi_node *data)
     return (qi_buffer *)data->data;
 }
 
-/* The array behind a handle, or NULL after any error. */
+/* The array behind a handle, dense or sparse, or NULL after any error. */
+qi_array *qi_array_get_any(qn_context *ctx, qn_array a);
+/* The same, but it refuses a sparse matrix. */
 qi_array *qi_array_get(qn_context *ctx, qn_array a);
 /* qi_enter on the handle's context, and then the same. */
 qi_array *qi_array_enter(const char *operation, qn_array a);

@@ -1,6 +1,7 @@
 /* Copies of arrays: in another type, or joined together. */
 #include "array/array.h"
 #include "array/schedule.h"
+#include "array/sparse_hooks.h"
 #include "graph/promote.h"
 
 #include <quern/view.h>
@@ -10,6 +11,8 @@ qn_array qn_copy(qn_array a)
 {
     if (!qi_enter(a.context, __func__))
         return qi_no_array(a.context);
+    if (qi_sparse_hooks_of(a))
+        return qi_own_handle(a); /* it cannot be written */
     return qi_wrap(a.context, qi_read_weak(a.context, a));
 }
 
@@ -17,6 +20,9 @@ qn_array qn_astype(qn_array a, qn_dtype dtype)
 {
     if (!qi_enter(a.context, __func__) || !qi_check_dtype(a.context, dtype))
         return qi_no_array(a.context);
+    const qi_sparse_hooks *sparse = qi_sparse_hooks_of(a);
+    if (sparse)
+        return sparse->convert(a, dtype);
     return qi_wrap(a.context, qi_node_cast(qi_read_weak(a.context, a), dtype));
 }
 

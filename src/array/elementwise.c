@@ -1,6 +1,7 @@
 /* Applies rows of the operation table to handles, and the elementwise functions made of several. */
 #include "array/elementwise.h"
 
+#include "array/sparse_hooks.h"
 #include "graph/apply.h"
 
 #include <float.h>
@@ -15,6 +16,11 @@ qn_array qi_elementwise(const char *operation, const qi_op *op, const qn_array *
         ctx = operands[i].context;
     if (!qi_enter(ctx, operation))
         return qi_no_array(ctx);
+    for (int i = 0; i < op->arity; i++) {
+        const qi_sparse_hooks *sparse = qi_sparse_hooks_of(operands[i]);
+        if (sparse)
+            return sparse->elementwise(ctx, op, operands);
+    }
     qi_node *nodes[QI_MAX_OPERANDS], *result = NULL;
     qi_error error;
     for (int i = 0; i < op->arity; i++)

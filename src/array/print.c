@@ -1,6 +1,7 @@
 /* Lays an array out as NumPy's print does. */
 #include "array/array.h"
 #include "array/numerals.h"
+#include "array/sparse_hooks.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -135,7 +136,12 @@ static bool format(const char *operation, qn_array a, const qn_format_options *o
         p.options.line_width = p.options.line_width > 0 ? p.options.line_width : 75;
         p.options.edge_items = p.options.edge_items > 0 ? p.options.edge_items : 3;
         p.options.threshold = p.options.threshold > 0 ? p.options.threshold : 1000;
-        add_array(&p, a);
+        const qi_sparse_hooks *sparse = qi_sparse_hooks_of(a);
+        int digits = p.options.precision ? (int)qi_max(p.options.precision, 0) : INT_MAX;
+        if (sparse)
+            sparse->format(a, digits, &p.text);
+        else
+            add_array(&p, a);
     }
     if (p.text.failed)
         qi_raise(ctx, QN_ERROR_MEMORY, "out of host memory");

@@ -1,6 +1,7 @@
 /* Passes snapshots of arrays between contexts. */
 #include "array/array.h"
 #include "array/schedule.h"
+#include "array/sparse_hooks.h"
 #include "runtime/transfer.h"
 
 /* Both sides then leave the buffer as it is, and neither's pool takes it back. */
@@ -57,6 +58,9 @@ qn_array qn_share(qn_array a, qn_context *to)
     qn_context *from = a.context ? a.context : to;
     if (!qi_enter(to, __func__))
         return qi_no_array(to);
+    const qi_sparse_hooks *sparse = qi_sparse_hooks_of(a);
+    if (sparse && !from->status)
+        return sparse->share(a, to);
     qi_node *node = qi_enter(from, __func__) ? qi_read_weak(from, a) : NULL;
     if (from == to)
         return qi_wrap(to, node);

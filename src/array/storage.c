@@ -234,7 +234,7 @@ static qn_status evaluate_arrays(const char *operation, const qn_array *arrays, 
     qi_node **nodes = count <= QI_COUNT(few) ? few : calloc(count, sizeof(qi_node *));
     bool ok = nodes || qi_fail_memory(ctx);
     for (size_t i = 0; ok && i < count; i++) {
-        const qi_array *array = qi_array_get(ctx, arrays[i]);
+        const qi_array *array = qi_array_get_any(ctx, arrays[i]);
         ok = array && qi_array_check(ctx, array, true) &&
              (array->storage->node->weak || make_computable(ctx, array->storage));
         nodes[i] = ok ? array->storage->node : NULL;

@@ -1,5 +1,6 @@
 /* Views: new layouts over the same storage. */
 #include "array/array.h"
+#include "array/sparse_hooks.h"
 
 #include <quern/view.h>
 
@@ -7,6 +8,15 @@
 static bool begin_view(const char *operation, qn_array a, qi_array *view)
 {
     const qi_array *array = qi_array_enter(operation, a);
+    if (array)
+        *view = *array;
+    return array != NULL;
+}
+
+/* The same for a new order of axes, which a sparse matrix takes too. */
+static bool begin_permuted(const char *operation, qn_array a, qi_array *view)
+{
+    const qi_array *array = qi_enter(a.context, operation) ? qi_array_get_any(a.context, a) : NULL;
     if (array)
         *view = *array;
     return array != NULL;
@@ -110,7 +120,7 @@ static qn_array transpose(const char *operation, qn_array a, qn_axes axes)
 {
     qi_array view;
     uint32_t mask;
-    if (!begin_view(operation, a, &view) ||
+    if (!begin_permuted(operation, a, &view) ||
         !qi_check_axes(a.context, &axes, view.layout.shape.rank, &mask))
         return qi_no_array(a.context);
     int rank = view.layout.shape.rank, order[QN_MAX_RANK];
@@ -137,7 +147,7 @@ qn_array qn_transpose_axes(qn_array a, qn_axes axes)
 static bool begin_with_two_axes(const char *operation, qn_array a, qi_array *view, int *first,
                                 int *second)
 {
-    return begin_view(operation, a, view) &&
+    return begin_permuted(operation, a, view) &&
            qi_check_axis(a.context, first, view->layout.shape.rank) &&
            qi_check_axis(a.context, second, view->layout.shape.rank);
 }
@@ -262,6 +272,8 @@ static qn_array diagonal(const char *operation, qn_array a, int64_t offset, int 
     if (!begin_with_two_axes(operation, a, &view, &first, &second) ||
         (first == second && !qi_fail(a.context, QN_ERROR_SHAPE, "both axes are axis %d", first)))
         return qi_no_array(a.context);
+    if (view.storage->sparse)
+        return view.storage->sparse->hooks->diagonal(a, first && offset != INT64_MIN ? -offset : offset);
     qi_layout *layout = &view.layout;
     int64_t rows = layout->shape.dims[first], columns = layout->shape.dims[second];
     int64_t length =
@@ -292,8 +304,11 @@ static qn_array part_of(const char *operation, qn_array a, qi_part part)
     qn_context *ctx = a.context;
     qi_array view;
     qi_scalar value;
-    if (!begin_view(operation, a, &view))
+    if (!begin_permuted(operation, a, &view))
         return qi_no_array(ctx);
+    if (view.storage->sparse)
+        return view.storage->sparse->hooks->elementwise(
+            ctx, &qi_ops[part == QI_PART_REAL ? QI_REAL_PART : QI_IMAG_PART], &a);
     qn_dtype dtype = qi_array_dtype(&view);
     if (qi_weak_value(a, &value) && (qi_is_complex(dtype) || part == QI_PART_IMAG)) {
         value = qi_scalar_real(!qi_is_complex(dtype)  ? 0

@@ -184,7 +184,7 @@ static qi_value value_of(qn_context *ctx, const qn_arg *arg, size_t number)
     switch (arg->kind) {
     case QN_ARG_ARRAY: {
         qn_array array = {arg->context, arg->slot, arg->generation};
-        qi_array_get(ctx, array);
+        qi_array_get_any(ctx, array);
         return qi_array_value(array);
     }
     case QN_ARG_BOOL:

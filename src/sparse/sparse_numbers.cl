@@ -1,0 +1,54 @@
+/* Arithmetic on the elements of vectors, real or complex, and sums over a group.
+ *
+ * The preamble defines the types `number` and `real`, IS_COMPLEX, and GROUP, the most work-items in
+ * a group. A launch may have any smaller power of two. */
+#pragma OPENCL FP_CONTRACT ON
+
+#if QI_CHUNKS
+#define ITEM 0
+#define ITEMS 1
+#define BARRIER()
+#else
+#define ITEM ((int)get_local_id(0))
+#define ITEMS ((int)get_local_size(0))
+#define BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
+#endif
+#define THIS_GROUP ((int)get_group_id(0))
+#define GROUPS ((int)get_num_groups(0))
+
+/* A loop over this work-item's share of 0 to count - 1, and one over its group's share. */
+#if QI_CHUNKS
+#define FOR_ITEM_SHARE(i, count)                                                    \
+    for (int i##_share = (count) / GROUPS + 1, i = i##_share * THIS_GROUP,          \
+             i##_end = min(i + i##_share, count);                                   \
+         i < i##_end; i++)
+#define FOR_GROUP_SHARE(i, count) FOR_ITEM_SHARE(i, count)
+#else
+#define FOR_ITEM_SHARE(i, count) \
+    for (int i = get_global_id(0); i < (count); i += (int)get_global_size(0))
+#define FOR_GROUP_SHARE(i, count) for (int i = THIS_GROUP; i < (count); i += GROUPS)
+#endif
+
+number times(number a, number b)
+{
+#if IS_COMPLEX
+    return (number)(a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x);
+#else
+    return a * b;
+#endif
+}
+
+/* The sum over each run of `lanes` work-items, for the first of them. All of a group call it. */
+number sum_of_lanes(number value, int lanes, local number *scratch)
+{
+#if !QI_CHUNKS
+    BARRIER();
+    scratch[ITEM] = value;
+    for (int reach = lanes / 2; reach > 0; reach /= 2) {
+        BARRIER();
+        if ((ITEM & (lanes - 1)) < reach)
+            scratch[ITEM] = value += scratch[ITEM + reach];
+    }
+#endif
+    return value;
+}
