@@ -273,7 +273,8 @@ static qn_array diagonal(const char *operation, qn_array a, int64_t offset, int 
         (first == second && !qi_fail(a.context, QN_ERROR_SHAPE, "both axes are axis %d", first)))
         return qi_no_array(a.context);
     if (view.storage->sparse)
-        return view.storage->sparse->hooks->diagonal(a, first && offset != INT64_MIN ? -offset : offset);
+        return view.storage->sparse->hooks->diagonal(a, first && offset != INT64_MIN ? -offset
+                                                                                     : offset);
     qi_layout *layout = &view.layout;
     int64_t rows = layout->shape.dims[first], columns = layout->shape.dims[second];
     int64_t length =

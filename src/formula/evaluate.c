@@ -76,9 +76,12 @@ static qi_value attribute(const machine *m, qi_span name, const qi_value *object
     qn_context *ctx = m->ctx;
     static const struct {
         const char *name, *function;
-    } ATTRIBUTES[] = {{"T", "transpose"}, {"mT", "matrix_transpose"}, {"shape", "shape"},
-                      {"size", "size"},   {"ndim", "ndim"},           {"real", "real"},
-                      {"imag", "imag"}};
+    } ATTRIBUTES[] = {{"T", "transpose"},  {"mT", "matrix_transpose"},
+                      {"shape", "shape"},  {"size", "size"},
+                      {"ndim", "ndim"},    {"real", "real"},
+                      {"imag", "imag"},    {"nnz", "nnz"},
+                      {"data", "data"},    {"indices", "column_indices"},
+                      {"indptr", "indptr"}};
     for (size_t i = 0; i < QI_COUNT(ATTRIBUTES); i++)
         if (qi_span_is(name, ATTRIBUTES[i].name))
             return call_on(m, ATTRIBUTES[i].function, object);

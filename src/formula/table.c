@@ -12,6 +12,7 @@ extern const qi_topic qi_topic_indexing;
 extern const qi_topic qi_topic_random;
 extern const qi_topic qi_topic_reductions;
 extern const qi_topic qi_topic_linalg;
+extern const qi_topic qi_topic_sparse;
 
 /* clang-format off */
 static const qi_topic *const TOPICS[] = {
@@ -22,6 +23,7 @@ static const qi_topic *const TOPICS[] = {
     &qi_topic_random,
     &qi_topic_reductions,
     &qi_topic_linalg,
+    &qi_topic_sparse,
 };
 /* clang-format on */
 
@@ -57,6 +59,10 @@ static const struct {
     {"asarray", "array"},
     {"permute_dims", "transpose"},
     {"flatten", "ravel"},
+    {"toarray", "todense"},
+    {"coo_array", "csr_array"},
+    {"csr_matrix", "csr_array"},
+    {"diags_array", "diags"},
     {"ascontiguousarray", "copy"},
 };
 

@@ -1,4 +1,5 @@
 /* Products that are sums over a broadcast, and so fuse like any reduction. */
+#include "sparse/product.h"
 #include "array/array.h"
 #include "graph/promote.h"
 #include "linalg/gemm.h"
@@ -38,11 +39,13 @@ static qn_array product(const char *operation, qn_array a, qn_array b, bool is_d
     qi_compound call;
     if (!qi_begin(&call, ctx, operation))
         return qi_no_array(ctx);
-    if (!qi_array_get(ctx, a) || !qi_array_get(ctx, b))
+    if (!qi_array_get_any(ctx, a) || !qi_array_get_any(ctx, b))
         return qi_end(&call, qi_no_array(ctx));
     qn_shape left = qn_shape_of(a), right = qn_shape_of(b);
     if (is_dot && (!left.rank || !right.rank))
         return qi_end(&call, qn_multiply(a, b));
+    if (qi_sparse_hooks_of(a) || qi_sparse_hooks_of(b))
+        return qi_end(&call, qi_sparse_matmul(ctx, a, b));
     if (!check_inner(ctx, &left, &right))
         return qi_end(&call, qi_no_array(ctx));
     if (qi_wants_matrix_product(&left, &right, is_dot))

@@ -33,8 +33,8 @@ static void read_indices(qn_context *ctx, qn_array list, const char *what, int64
         int64_t index = wide ? wide[i] : out[i];
         if (index < 0 || index > last)
             qi_raise(ctx, QN_ERROR_INDEX, "element %lld of the %s is %s, outside 0 to %lld",
-                     (long long)i, what,
-                     qi_scalar_show((qi_scalar){dtype, .integer = index}).text, (long long)last);
+                     (long long)i, what, qi_scalar_show((qi_scalar){dtype, .integer = index}).text,
+                     (long long)last);
         out[i] = (int32_t)index;
     }
     free(wide);

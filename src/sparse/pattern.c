@@ -136,10 +136,9 @@ bool qi_pattern_transpose(qn_context *ctx, qi_pattern *pattern)
                 order[place] = at;
             }
         }
-        bool symmetric =
-            pattern->rows == pattern->columns &&
-            memcmp(starts, offsets, (size_t)pattern->rows * sizeof *starts) == 0 &&
-            memcmp(rows, indices, (size_t)pattern->count * sizeof *rows) == 0;
+        bool symmetric = pattern->rows == pattern->columns &&
+                         memcmp(starts, offsets, (size_t)pattern->rows * sizeof *starts) == 0 &&
+                         memcmp(rows, indices, (size_t)pattern->count * sizeof *rows) == 0;
         if (!pattern->order)
             pattern->order = uploaded(ctx, order, pattern->count);
         if (pattern->order)

@@ -116,7 +116,7 @@ static const qi_function FUNCTIONS[] = {
     {"issparse", "a", "whether a is a sparse matrix", run_issparse},
     {"nnz", "a", "the number of stored entries", run_nnz},
     {"data", "a", "the stored values, by rows", qi_run_unary, qn_sparse_values},
-    {"indices", "a", "the column of each stored value", qi_run_unary, qn_sparse_columns},
+    {"column_indices", "a", "the column of each stored value", qi_run_unary, qn_sparse_columns},
     {"indptr", "a", "where each row starts among the stored values", qi_run_unary,
      qn_sparse_offsets},
     {"with_data", "a, data", "the pattern of a with other values", qi_run_binary,
