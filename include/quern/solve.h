@@ -38,7 +38,7 @@ QN_API const char *qn_solve_reason_name(qn_solve_reason reason);
  * To fail, raise an error on the vector's context. */
 typedef qn_array (*qn_linear_map)(qn_array x, void *user);
 
-/* A matrix that is known by what it does. Set `size` to sizeof(qn_operator).
+/* A matrix that is known by what it does. Set `size` to sizeof(qn_linear_operator).
  *
  * With `combine`, several processes solve one system, each holding a part of every vector. `rows`,
  * `columns`, `diagonal`, b, the guess and x are then this process's parts, which may be empty; for
@@ -46,7 +46,7 @@ typedef qn_array (*qn_linear_map)(qn_array x, void *user);
  * call the callbacks in the same order, and get the same result. One that has an error goes on
  * calling them, with empty handles, until the next `combine`, after which all return; those whose
  * `combine` raised no error get one that says so. One progress callback stops them all. */
-typedef struct qn_operator {
+typedef struct qn_linear_operator {
     size_t size;
     int64_t rows;          /* the length of b */
     int64_t columns;       /* the length of x */
@@ -57,7 +57,7 @@ typedef struct qn_operator {
     /* Replaces each value by its sum over all processes, with the same bits on each. */
     void (*combine)(double *sums, size_t count, void *user);
     void *user;
-} qn_operator;
+} qn_linear_operator;
 
 /* What the progress callback is told. It is valid during the call. */
 typedef struct qn_solve_progress {
@@ -116,8 +116,8 @@ typedef struct qn_solve_result {
  * `options` and `result` may be NULL. */
 QN_API qn_array qn_solve(qn_array a, qn_array b, const qn_solve_options *options,
                          qn_solve_result *result);
-QN_API qn_array qn_solve_operator(const qn_operator *a, qn_array b, const qn_solve_options *options,
-                                  qn_solve_result *result);
+QN_API qn_array qn_solve_operator(const qn_linear_operator *a, qn_array b,
+                                  const qn_solve_options *options, qn_solve_result *result);
 
 /* The method that suits a matrix: LSQR unless it is square, CG if it is Hermitian with a positive
  * diagonal, and otherwise GMRES. */
