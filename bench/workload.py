@@ -22,7 +22,7 @@ class Workload:
     inputs: Callable[[], dict[str, Any]]
     # By peer. "NumPy/SciPy" runs with the peer before the slash, under the name after it.
     ways: dict[str, Way]
-    # Called with the inputs; every library's result must be within `tolerance` times its largest value.
+    # Called with the inputs. Results must be within `tolerance` times its largest value.
     expected: Callable[..., Any] | None = None
     tolerance: float = 1e-5
     # Instead, where results differ by design: called with a result and the inputs.
