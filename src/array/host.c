@@ -83,6 +83,8 @@ static bool give_converted(void *piece, size_t bytes, void *user)
 /* Converts on the host, so that any type can be read from any device. */
 static bool download(qn_context *ctx, qi_node *node, qn_dtype dtype, void *data)
 {
+    if (!qi_evaluate_for_host(ctx, node))
+        return false;
     if (node->kind == QI_NODE_SCALAR) {
         qi_scalar value = qi_scalar_cast(node->value, dtype);
         for (int64_t i = 0; i < node->size; i++)

@@ -6,6 +6,7 @@
 #include "codegen/arrange.h"
 #include "codegen/lower.h"
 #include "codegen/survey.h"
+#include "runtime/mailbox.h"
 
 enum { WINDOW = 32 }; /* roots that are considered for one kernel */
 
@@ -15,6 +16,7 @@ enum { WINDOW = 32 }; /* roots that are considered for one kernel */
 typedef struct scheduler {
     qi_survey survey;
     qi_lowering lowering;
+    const qi_node *mailed; /* goes to the mailbox */
 } scheduler;
 
 /* One kernel's work: to settle nodes, to store one in `target`, or to be read `width` at a time. */
@@ -143,18 +145,25 @@ static bool plan_job(qn_context *ctx, scheduler *s, job *work)
     }
 }
 
-/* Launches the planned kernel, and settles the nodes that it stores. */
-static bool run(qn_context *ctx, qi_lowering *lowering)
+static qi_buffer *output_for(qn_context *ctx, const scheduler *s, const qi_node *node)
 {
+    if (node == s->mailed)
+        return qi_buffer_retain(qi_mailbox_of(ctx)->buffer);
+    return qi_buffer_create(ctx, (uint64_t)node->size * qi_types[node->dtype].size,
+                            node->origin ? node->origin : ctx->place.operation);
+}
+
+/* Launches the planned kernel, and settles the nodes that it stores. */
+static bool run(qn_context *ctx, scheduler *s)
+{
+    qi_lowering *lowering = &s->lowering;
     qi_plan *plan = &lowering->plan;
     bool ok = true;
     for (int i = 0; i < plan->buffer_count; i++) {
         qi_node *node = qi_node_retain(lowering->outputs[i]);
         if (!node || !ok)
             continue;
-        plan->buffers[i] =
-            (qi_counted *)qi_buffer_create(ctx, (uint64_t)node->size * qi_types[node->dtype].size,
-                                           node->origin ? node->origin : ctx->place.operation);
+        plan->buffers[i] = (qi_counted *)output_for(ctx, s, node);
         ok = plan->buffers[i] != NULL;
     }
     ok = ok && qi_fused_launch(ctx, plan);
@@ -221,7 +230,7 @@ static bool settle_roots(qn_context *ctx, scheduler *s, qi_node *const *roots, i
         if (result == TOO_LARGE && left > 1 && most > 1)
             most = (int)qi_max(1, work.count / 2);
         else if (result == FAILED || (result == TOO_LARGE && !shrink(ctx, &work)) ||
-                 (result == READY && !run(ctx, &s->lowering)))
+                 (result == READY && !run(ctx, s)))
             return false;
     }
 }
@@ -232,7 +241,8 @@ static qi_node *beneath_reshapes(qi_node *node)
     qi_node *core = node;
     while (qi_node_is_reshape(core))
         core = qi_node_input(core, 0);
-    return core->kind == QI_NODE_DATA && qi_buffer_of(core)->pinned ? node : core;
+    bool serves = is_pending(core) || (core->kind == QI_NODE_DATA && !qi_buffer_of(core)->pinned);
+    return serves ? core : node;
 }
 
 static bool evaluate_window(qn_context *ctx, scheduler *s, qi_node *const *nodes, int count)
@@ -272,11 +282,33 @@ bool qi_evaluate(qn_context *ctx, qi_node *const *nodes, size_t count)
     return ok;
 }
 
+bool qi_evaluate_for_host(qn_context *ctx, qi_node *node)
+{
+    qi_node *core = beneath_reshapes(node);
+    bool suits = node->size == 1 && is_pending(core) && core->kind != QI_NODE_VIEW;
+    const qi_mailbox *box = suits ? qi_mailbox_of(ctx) : NULL;
+    scheduler *s = box ? scheduler_of(ctx) : NULL;
+    if (!s)
+        return !ctx->status;
+    s->mailed = qi_node_retain(core);
+    bool launched = qi_evaluate(ctx, &node, 1);
+    s->mailed = NULL;
+    bool ok = launched && qi_finish(ctx);
+    if (launched) {
+        qi_scalar value = qi_scalar_load(node->dtype, box->address);
+        ctx->stats.downloaded_bytes += qi_types[node->dtype].size;
+        qi_node_learn(core, value);
+        qi_node_learn(node, value);
+    }
+    qi_node_release(core);
+    return ok;
+}
+
 bool qi_evaluate_into(qn_context *ctx, qi_node *value, qi_buffer *buffer, const qi_layout *layout)
 {
     scheduler *s = scheduler_of(ctx);
     job work = {.nodes = &value, .count = 1, .target = buffer, .layout = layout};
-    return s && (value->size == 0 || (plan_job(ctx, s, &work) && run(ctx, &s->lowering)));
+    return s && (value->size == 0 || (plan_job(ctx, s, &work) && run(ctx, s)));
 }
 
 const qi_plan *qi_plan_reader(qn_context *ctx, qi_node *const *nodes, int count, int width,

@@ -8,6 +8,10 @@
 /* Turns each node into data, sharing kernels where it can. Scalars stay as they are. */
 bool qi_evaluate(qn_context *ctx, qi_node *const *nodes, size_t count);
 
+/* Where the context has a mailbox, computes a pending node of one element there, and leaves it a
+ * scalar. Otherwise it does nothing. */
+bool qi_evaluate_for_host(qn_context *ctx, qi_node *node);
+
 /* Computes `value` into a buffer that it does not read. The layout has the value's shape. */
 bool qi_evaluate_into(qn_context *ctx, qi_node *value, qi_buffer *buffer, const qi_layout *layout);
 

@@ -153,9 +153,12 @@ static void emit_kept_indices(qi_emitter *emitter)
     qi_print(count, sizeof count, "((n%d + %d) / %d)", last, width - 1, width);
     qi_print(scaled, sizeof scaled, " * %d", width);
     qi_emit_indices(emitter, 0, shaping->kept, "slot", count, scaled);
-    /* The last vector of a row steps back to fit, and so repeats a few results. */
-    if (width > 1)
-        qi_emit(emitter, "i%d = min(i%d, n%d - %d);", last, last, last, width);
+    /* The last vector of a row steps back to fit, and does not store the lanes that it repeats. */
+    if (width > 1) {
+        qi_emit(emitter, "const index_t repeated = max(i%d + %d - n%d, (index_t)0);", last, width,
+                last);
+        qi_emit(emitter, "i%d -= repeated;", last);
+    }
 }
 
 static void emit_fold(qi_emitter *emitter)

@@ -179,16 +179,30 @@ static qi_operand lane_position(const qi_emitter *emitter, const qi_step *step, 
 
 static void emit_store(qi_emitter *emitter, const qi_step *step, int width)
 {
+    const qi_plan *plan = emitter->plan;
     qi_operand value = qi_step_value(emitter, step->inputs[0]);
-    if (is_contiguous(emitter->plan, step, width)) {
-        value = qi_operand_spread(&value, width);
-        emit_stored(emitter, step, lane_position(emitter, step, 0).name, &value);
-        return;
+    bool whole = is_contiguous(plan, step, width);
+    bool may_repeat =
+        plan->shaping.form == QI_FORM_COLUMNS && width > 1 && !plan->map_classes[step->map].aligned;
+    if (whole) {
+        qi_operand vector = qi_operand_spread(&value, width);
+        if (may_repeat)
+            qi_emit(emitter, "if (!repeated) {");
+        emit_stored(emitter, step, lane_position(emitter, step, 0).name, &vector);
+        if (!may_repeat)
+            return;
+        qi_emit(emitter, "} else {");
     }
-    for (int lane = 0; lane < width; lane++) {
+    for (int lane = whole; lane < width; lane++) {
         qi_operand element = qi_operand_lane(&value, lane);
+        if (may_repeat)
+            qi_emit(emitter, "if (repeated <= %d)", lane);
+        emitter->writer.code.indent += may_repeat;
         emit_stored(emitter, step, lane_position(emitter, step, lane).name, &element);
+        emitter->writer.code.indent -= may_repeat;
     }
+    if (whole)
+        qi_emit(emitter, "}");
 }
 
 /* A load, a fetch or a position. */

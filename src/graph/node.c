@@ -192,6 +192,14 @@ void qi_node_settle(qi_node *node, qi_counted *data)
     node->depth = 0;
 }
 
+void qi_node_learn(qi_node *node, qi_scalar value)
+{
+    qi_counted_release(node->data);
+    node->data = NULL;
+    node->kind = QI_NODE_SCALAR;
+    node->value = value;
+}
+
 bool qi_node_is_reshape(const qi_node *node)
 {
     return node->kind == QI_NODE_VIEW && node->size == qi_node_input(node, 0)->size &&

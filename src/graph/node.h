@@ -107,6 +107,9 @@ qi_node *qi_node_reduce(const qi_reducer *reducer, qi_node *input, uint32_t axes
  * node, and takes over the reference to `data`. Never a scalar, whose users may have any shape. */
 void qi_node_settle(qi_node *node, qi_counted *data);
 
+/* Turns a computed node of one element into the scalar that the host has found it to hold. */
+void qi_node_learn(qi_node *node, qi_scalar value);
+
 /* Whether the node is a view of all its input's elements, in their order. */
 bool qi_node_is_reshape(const qi_node *node);
 
