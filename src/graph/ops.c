@@ -215,9 +215,10 @@ const qi_op qi_ops[QI_OP_END] = {
                       .real = "$0 > $1 || (isnan($0) && !isnan($1))",
                       .pair = "!any(isnan($1)) && (any(isnan($0)) || cless_T($1, $0))"},
     [QI_CHECK] = {"check", 3, QI_RULE_SELECT, NULL, .flags = QI_OP_BY_LANE | QI_OP_FAULTS,
-                  .boolean = "$0 ? $2 : (*faults = $1, $2)",
-                  .integer = "$0 ? $2 : (*faults = $1, $2)", .real = "$0 ? $2 : (*faults = $1, $2)",
-                  .pair = "$0 ? $2 : (*faults = $1, $2)"},
+                  .boolean = "$0 ? $2 : (atomic_xchg(faults, $1), $2)",
+                  .integer = "$0 ? $2 : (atomic_xchg(faults, $1), $2)",
+                  .real = "$0 ? $2 : (atomic_xchg(faults, $1), $2)",
+                  .pair = "$0 ? $2 : (atomic_xchg(faults, $1), $2)"},
 };
 
 const char *qi_op_form(const qi_op *op, qn_dtype dtype)

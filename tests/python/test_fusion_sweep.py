@@ -50,9 +50,10 @@ def test_reduction_makes_no_temporary():
 
 
 def test_new_scalars_and_sizes_compile_nothing(q):
-    check(q, "w * a[k:] + 1", a=X, w=0.5, k=0)
+    for k in (0, 4):
+        check(q, "w * a[k:] + 1", a=X, w=0.5, k=k)
     for n in range(1, 60):
-        assert cost(q, "compiles", "w * a[k:] + 1", a=X[: 40 * n], w=n / 7, k=4 * (n % 5)) == 0
+        assert cost(q, "compiles", "w * a[k:] + 1", a=X[: 40 * n + 40], w=n / 7, k=4 * (n % 5)) == 0
 
 
 def test_arrays_evaluated_together_share_a_kernel(q):
