@@ -4,6 +4,7 @@
 
 #include <quern/argument.h>
 #include <quern/array.h>
+#include <quern/bench.h>
 #include <quern/cache.h>
 #include <quern/context.h>
 #include <quern/device.h>

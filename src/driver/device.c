@@ -105,7 +105,8 @@ static bool read_features(qi_cl_device id, qi_device *device)
         return false;
     }
     uint64_t single = number(id, CL_DEVICE_SINGLE_FP_CONFIG);
-    bool int64 = strcmp(profile, "EMBEDDED_PROFILE") != 0 || lists(extensions, "cles_khr_int64");
+    device->is_embedded = strcmp(profile, "EMBEDDED_PROFILE") == 0;
+    bool int64 = !device->is_embedded || lists(extensions, "cles_khr_int64");
     bool unified = device->info.kind == QN_DEVICE_CPU || number(id, CL_DEVICE_HOST_UNIFIED_MEMORY);
     device->info.features =
         (lists(extensions, "cl_khr_fp64") ? QN_HAS_FLOAT64 : 0) | (int64 ? QN_HAS_INT64 : 0) |

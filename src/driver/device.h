@@ -43,6 +43,7 @@ typedef struct qi_device {
     int address_bits;
     size_t max_item_sizes[3];
     size_t max_argument_bytes;
+    bool is_embedded; /* the embedded profile, whose mathematical functions may be less exact */
     bool has_fast_local_memory;
     bool has_exact_division; /* float division and sqrt can be correctly rounded */
     bool has_subgroups;      /* cl_khr_subgroups */
@@ -53,6 +54,8 @@ typedef struct qi_device {
 
 /* The devices of all platforms; free the list. No device at all is an error that says why. */
 bool qi_device_list(qi_device **devices, int *count, qi_error *error);
+/* Says why there is none: no loader, no driver file, a driver that does not load. */
+void qi_explain_no_device(qi_error *error);
 /* The device that a selector names; see qn_open. */
 bool qi_device_select(const char *selector, qi_device *device, qi_error *error);
 /* Reads one device's facts, with the default tuning. Its index is left at -1. */
@@ -68,5 +71,9 @@ static inline bool qi_device_has_ptx(const qi_device *device)
 void qi_tuning_default(qi_device *device);
 /* Applies settings such as "chunks=0,group_size=64", kept within the device's limits. */
 bool qi_tuning_apply(qi_device *device, const char *settings, qi_error *error);
+
+enum { QI_SETTINGS_ROOM = 256 };
+/* The choices that qn_tune measures, as settings. */
+void qi_tuning_print(const qi_tuning *tuning, char settings[QI_SETTINGS_ROOM]);
 
 #endif

@@ -1,7 +1,7 @@
 /* Finds the OpenCL loader and its entry points. */
 #include "driver/opencl.h"
 
-#include "base/error.h"
+#include "base/text.h"
 
 #include <dlfcn.h>
 #include <pthread.h>
@@ -11,7 +11,7 @@ qi_cl_table qi_cl;
 
 static pthread_once_t once = PTHREAD_ONCE_INIT;
 static void *library;
-static bool complete;
+static char problem[256];
 
 qi_cl_function qi_cl_optional(const char *name)
 {
@@ -28,17 +28,29 @@ static void load(void)
 {
     static const char *const NAMES[] = {"libOpenCL.so.1", "libOpenCL.so",
                                         "/System/Library/Frameworks/OpenCL.framework/OpenCL"};
-    for (size_t i = 0; !library && i < QI_COUNT(NAMES); i++)
+    for (size_t i = 0; !library && i < QI_COUNT(NAMES); i++) {
         library = dlopen(NAMES[i], RTLD_NOW | RTLD_LOCAL);
-    complete = true;
+        if (!library && !i)
+            qi_print(problem, sizeof problem, "%s", dlerror());
+    }
+    const char *missing = NULL;
 #define FIND(name)                                              \
     qi_cl.name = (__typeof__(qi_cl.name))qi_cl_optional(#name); \
-    complete &= qi_cl.name != NULL;
+    missing = qi_cl.name ? missing : #name;
     QI_CL_FUNCTIONS(FIND)
+    if (!missing)
+        problem[0] = '\0';
+    else if (library)
+        qi_print(problem, sizeof problem, "the installed one lacks %s of OpenCL 1.2", missing);
 }
 
 bool qi_cl_load(void)
 {
     pthread_once(&once, load);
-    return complete;
+    return !*problem;
+}
+
+const char *qi_cl_load_problem(void)
+{
+    return problem;
 }

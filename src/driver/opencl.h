@@ -85,6 +85,8 @@ extern qi_cl_table qi_cl;
 
 /* False when there is no loader with all of OpenCL 1.2. */
 bool qi_cl_load(void);
+/* Why not. */
+const char *qi_cl_load_problem(void);
 
 /* An entry point from after OpenCL 1.2, or NULL. */
 typedef void (*qi_cl_function)(void);

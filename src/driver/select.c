@@ -3,25 +3,34 @@
 #include "base/text.h"
 #include "driver/device.h"
 #include "driver/opencl.h"
+#include "driver/queries.h"
 
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_PLATFORMS = 32, MOST_DEVICES = 64 };
+enum { MOST_DEVICES = 64 };
 
 /* PoCL and the ocl-icd loader set themselves up in the first query, and a second thread that asks
  * meanwhile is told that there is no device. */
 static pthread_mutex_t listing = PTHREAD_MUTEX_INITIALIZER;
 
-static int find_ids(cl_device_id *ids, cl_uint *platform_count)
+int qi_cl_platforms(qi_cl_platform platforms[QI_MOST_PLATFORMS])
 {
-    cl_platform_id platforms[MOST_PLATFORMS];
-    int count = 0;
+    cl_uint count = 0;
     pthread_mutex_lock(&listing);
-    if (qi_cl.clGetPlatformIDs(MOST_PLATFORMS, platforms, platform_count) != CL_SUCCESS)
-        *platform_count = 0;
-    for (cl_uint i = 0; i < *platform_count && i < MOST_PLATFORMS && count < MOST_DEVICES; i++) {
+    if (!qi_cl_load() || qi_cl.clGetPlatformIDs(QI_MOST_PLATFORMS, platforms, &count) != CL_SUCCESS)
+        count = 0;
+    pthread_mutex_unlock(&listing);
+    return (int)qi_min(count, QI_MOST_PLATFORMS);
+}
+
+static int find_ids(cl_device_id *ids)
+{
+    qi_cl_platform platforms[QI_MOST_PLATFORMS];
+    int platform_count = qi_cl_platforms(platforms), count = 0;
+    pthread_mutex_lock(&listing);
+    for (int i = 0; i < platform_count && count < MOST_DEVICES; i++) {
         cl_uint found = 0;
         if (qi_cl.clGetDeviceIDs(platforms[i], CL_DEVICE_TYPE_ALL, (cl_uint)(MOST_DEVICES - count),
                                  ids + count, &found) == CL_SUCCESS)
@@ -35,13 +44,8 @@ bool qi_device_list(qi_device **devices, int *count, qi_error *error)
 {
     *devices = NULL;
     *count = 0;
-    if (!qi_cl_load())
-        return qi_error_set(error, QN_ERROR_NO_DEVICE,
-                            "no OpenCL loader (libOpenCL.so.1) is installed. On Debian or Ubuntu: "
-                            "sudo apt install ocl-icd-libopencl1 pocl-opencl-icd");
     cl_device_id ids[MOST_DEVICES];
-    cl_uint platforms = 0;
-    int found = find_ids(ids, &platforms);
+    int found = find_ids(ids);
     qi_device *list = calloc((size_t)found + 1, sizeof *list);
     if (!list)
         return qi_error_set(error, QN_ERROR_MEMORY, "out of host memory");
@@ -56,12 +60,8 @@ bool qi_device_list(qi_device **devices, int *count, qi_error *error)
         return true;
     }
     free(list);
-    return qi_error_set(
-        error, QN_ERROR_NO_DEVICE,
-        "%s. Install your GPU's OpenCL driver, or PoCL to run on the CPU. On Debian "
-        "or Ubuntu: sudo apt install pocl-opencl-icd",
-        platforms ? "the installed OpenCL drivers offer no device"
-                  : "no OpenCL driver is installed");
+    qi_explain_no_device(error);
+    return false;
 }
 
 /* Orders devices by class first, since clock and unit counts do not compare across classes. */

@@ -87,3 +87,11 @@ bool qi_tuning_apply(qi_device *device, const char *settings, qi_error *error)
     keep_within_limits(device);
     return true;
 }
+
+void qi_tuning_print(const qi_tuning *tuning, char settings[QI_SETTINGS_ROOM])
+{
+    qi_print(settings, QI_SETTINGS_ROOM,
+             "chunks=%d,vector_bytes=%d,group_size=%d,item_vectors=%d,groups_per_unit=%d",
+             tuning->chunks, tuning->vector_bytes, tuning->group_size, tuning->item_vectors,
+             tuning->groups_per_unit);
+}

@@ -3,6 +3,7 @@
 
 #include "base/dtype.h"
 #include "base/memory.h"
+#include "runtime/stored_tuning.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -59,6 +60,8 @@ static bool choose_device(qn_context *ctx, const qn_context_options *options)
     const char *settings = getenv("QUERN_TUNE");
     if (!qi_device_select(options->device, &ctx->device, &error))
         return qi_fail_with(ctx, &error);
+    if (!(ctx->flags & QN_NO_DISK_CACHE))
+        qi_stored_tuning_apply(&ctx->device, options->cache_dir);
     if (settings && !qi_tuning_apply(&ctx->device, settings, &error))
         return qi_fail(ctx, error.status, "QUERN_TUNE: %s", error.message);
     ctx->device.info.features &= ~(options->without & (QN_HAS_FLOAT64 | QN_HAS_INT64));
