@@ -44,7 +44,7 @@ static qn_array compute(qn_context *ctx, const request *r)
 static void show(qn_array result, const request *r)
 {
     if (r->output) {
-        qn_save(result, r->output);
+        save_value(result, r->output, &r->inputs);
         return;
     }
     qn_format_options options = {sizeof options, r->precision < 0    ? 0
@@ -96,7 +96,7 @@ static int run(const command *self, int argc, char **argv)
         {"--output", "-o", .text = &r.output},  {"--device", .text = &r.device},
         {"--precision", .count = &r.precision}, {"--stats", .flag = &r.stats},
         {"--repeat", .count = &r.repeat},       {"--explain", .flag = &r.explain},
-        {"--functions", .flag = &r.functions},
+        {"--functions", .flag = &r.functions},  FILE_OPTIONS(&r.inputs),
     };
     int status;
     if (!parse_options(self, options, COUNT(options), &argc, argv, &status))
@@ -130,9 +130,10 @@ const command eval_command = {
     "  --repeat N           with --stats, take the median of N runs after a warm-up\n"
     "  --explain            print the launches and their kernels before the result\n"
     "  --functions          list the functions that formulas know\n"
-    "\n"
+    "\n" FILE_HELP "\n"
     "Examples:\n"
     "  quern eval 'sqrt(sum((a - b)**2))' a=a.npy b=b.npy\n"
+    "  quern eval 'nanmean(t)' t=weather.csv:temperature\n"
     "  quern eval 'a - mean(a, axis=0)' a=a.npy -o centred.npy\n"
     "  quern eval 'sum(4 / (1 + ((arange(n) + 0.5) / n)**2)) / n' n=1000000000 --stats\n",
     run};

@@ -8,6 +8,33 @@
 
 #define LETTERS "_abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
+static const char *delimiter_from(const char *word)
+{
+    return !word                                                  ? NULL
+           : strcmp(word, "tab") == 0 || strcmp(word, "\\t") == 0 ? "\t"
+           : strcmp(word, "space") == 0                           ? " "
+                                                                  : word;
+}
+
+static int check_file_flags(const command *self, const file_flags *files)
+{
+    const char *const delimiters[] = {files->delimiter, files->output_delimiter};
+    const char *const decimals[] = {files->decimal, files->output_decimal};
+    for (size_t i = 0; i < COUNT(delimiters); i++) {
+        if (delimiters[i] && strlen(delimiter_from(delimiters[i])) != 1)
+            return fail_usage(self, "a delimiter is one character, 'tab' or 'space', not '%s'",
+                              delimiters[i]);
+        if (decimals[i] && strcmp(decimals[i], ".") != 0 && strcmp(decimals[i], ",") != 0)
+            return fail_usage(self, "the decimal mark is '.' or ',', not '%s'", decimals[i]);
+    }
+    if (files->dtype && !qn_dtype_from_name(files->dtype))
+        return fail_usage(self, "--table-dtype takes a type such as float32, not '%s'",
+                          files->dtype);
+    return files->header && files->no_header
+               ? fail_usage(self, "--header and --no-header exclude each other")
+               : EXIT_DONE;
+}
+
 int split_values(const command *self, int count, char **words, values *list)
 {
     list->names = calloc((size_t)count + 1, sizeof *list->names);
@@ -26,7 +53,7 @@ int split_values(const command *self, int count, char **words, values *list)
                 return fail_usage(self, "'%s' is given twice", words[i]);
         list->names[list->count++] = words[i];
     }
-    return EXIT_DONE;
+    return check_file_flags(self, &list->files);
 }
 
 const char *value_text(const values *list, size_t index)
@@ -37,7 +64,19 @@ const char *value_text(const values *list, size_t index)
 static qn_array load(qn_context *ctx, const char *path, values *list)
 {
     qn_dtype stored = QN_DEFAULT_DTYPE;
-    qn_load_options options = {sizeof options, QN_LOAD_NARROW, &stored};
+    const file_flags *files = &list->files;
+    qn_load_options options = {
+        .size = sizeof options,
+        .flags = QN_LOAD_NARROW | (files->header ? QN_LOAD_HEADER : 0) |
+                 (files->no_header ? QN_LOAD_NO_HEADER : 0),
+        .stored_dtype = &stored,
+        .delimiter = delimiter_from(files->delimiter),
+        .decimal = files->decimal,
+        .comment = files->comment,
+        .missing = files->missing,
+        .skip_lines = files->skip_lines,
+        .table_dtype = files->dtype ? qn_dtype_from_name(files->dtype) : QN_DEFAULT_DTYPE,
+    };
     qn_array array = qn_load_with(ctx, path, &options);
     qn_dtype held = qn_dtype_of(array);
     if (held && stored && held != stored && !list->told_of_narrowing) {
@@ -64,6 +103,14 @@ void read_values(qn_context *ctx, values *list)
 {
     for (size_t i = 0; i < list->count; i++)
         list->args[i] = qn_arg_array(qn_eval(read_value(ctx, value_text(list, i), list, i)));
+}
+
+qn_status save_value(qn_array a, const char *path, const values *list)
+{
+    const file_flags *files = &list->files;
+    qn_save_options options = {sizeof options, files->compress ? QN_SAVE_COMPRESSED : 0,
+                               delimiter_from(files->output_delimiter), files->output_decimal};
+    return qn_save_with(a, path, &options);
 }
 
 void free_values(values *list)

@@ -4,15 +4,55 @@
 
 #include "command.h"
 
+/* What the command line says about the files that are read and written. */
+typedef struct file_flags {
+    const char *delimiter, *decimal, *comment, *missing, *dtype;
+    const char *output_delimiter, *output_decimal;
+    long skip_lines;
+    bool header, no_header, compress;
+} file_flags;
+
+/* Rows for a subcommand's list of options, and their help. `list` points to its values. */
+/* clang-format off */
+#define FILE_OPTIONS(list)                                              \
+    {"--delimiter", .text = &(list)->files.delimiter},                  \
+    {"--decimal", .text = &(list)->files.decimal},                      \
+    {"--header", .flag = &(list)->files.header},                        \
+    {"--no-header", .flag = &(list)->files.no_header},                  \
+    {"--skip-lines", .count = &(list)->files.skip_lines},               \
+    {"--comment", .text = &(list)->files.comment},                      \
+    {"--missing", .text = &(list)->files.missing},                      \
+    {"--table-dtype", .text = &(list)->files.dtype},                    \
+    {"--output-delimiter", .text = &(list)->files.output_delimiter},    \
+    {"--output-decimal", .text = &(list)->files.output_decimal},        \
+    {"--compress", .flag = &(list)->files.compress}
+/* clang-format on */
+#define FILE_HELP                                                                                 \
+    "Files: set.npz:NAME is a member, and table.csv:NAME a column. A table that leaves a doubt\n" \
+    "is refused, and these settle it:\n"                                                          \
+    "  --delimiter C        between cells: a character, or 'tab' or 'space'\n"                    \
+    "  --decimal C          the decimal mark: . or ,\n"                                           \
+    "  --header             the first row names the columns\n"                                    \
+    "  --no-header          the first row is data\n"                                              \
+    "  --skip-lines N       pass over N lines at the top\n"                                       \
+    "  --comment C          what starts a comment; '' for nothing (default #)\n"                  \
+    "  --missing TEXT       one more spelling of an empty cell\n"                                 \
+    "  --table-dtype TYPE   the type to read, such as int64 (default float64)\n"                  \
+    "For the output:\n"                                                                           \
+    "  --output-delimiter C, --output-decimal C   the marks of a table\n"                         \
+    "  --compress           deflate a .npz archive\n"
+
 /* Names and their arrays, as qn_formula takes them. Starts as {0}. */
 typedef struct values {
     size_t count;
     const char **names;
     qn_arg *args;
+    file_flags files;
     bool told_of_narrowing;
 } values;
 
-/* Splits each word at its '=', in place. Gives an exit status. Needs no device. */
+/* Splits each word at its '=', in place, and checks the file flags. Gives an exit status. Needs
+ * no device. */
 int split_values(const command *self, int count, char **words, values *list);
 /* The text after the '=' of a name that was split. */
 const char *value_text(const values *list, size_t index);
@@ -21,6 +61,8 @@ const char *value_text(const values *list, size_t index);
 qn_array read_value(qn_context *ctx, const char *text, values *list, size_t known);
 /* Reads every value in order, and computes those that are arrays. */
 void read_values(qn_context *ctx, values *list);
+/* qn_save under the file flags. */
+qn_status save_value(qn_array a, const char *path, const values *list);
 void free_values(values *list);
 
 /* Writes what --stats promises to standard error. `launches` are those of one evaluation. */

@@ -18,11 +18,12 @@ typedef struct qn_load_options {
     size_t size;
     uint32_t flags;         /* qn_load_flags */
     qn_dtype *stored_dtype; /* if not NULL, receives the type that the file holds */
-    const char *part;       /* a member or column; the path is then a file's name and no more */
+    const char *part;       /* a member or column; the path is then only a file's name */
 
     /* For tables. By default the file shows these, and one that leaves a doubt is refused. */
     const char *delimiter; /* one character; " " means any run of spaces and tabs */
     const char *decimal;   /* "." or ","; the other one may then group thousands */
+    const char *comment;   /* the character that starts one; default "#", and "" for none */
     const char *missing;   /* one more spelling of an empty cell, such as "-999" */
     int64_t skip_lines;    /* at the top of the file */
     qn_dtype table_dtype;  /* default float64; an integer type is read exactly */

@@ -12,6 +12,9 @@
 static const qi_format FORMATS[] = {
     {".npy", qi_npy_load, qi_npy_save},
     {".npz", qi_npz_load, NULL, qi_npz_save},
+    {".csv", qi_table_load, NULL, qi_table_save},
+    {".tsv", qi_table_load, NULL, qi_table_save},
+    {".txt", qi_table_load, NULL, qi_table_save},
 };
 /* clang-format on */
 
@@ -60,7 +63,7 @@ static size_t name_length(const char *path)
             return length;
         found = found ? found : length;
     }
-    return found;
+    return access(path, F_OK) == 0 && path[found] ? 0 : found;
 }
 
 bool qn_can_load(const char *path)

@@ -45,6 +45,8 @@ qn_dtype qi_loaded_type(const qi_loading *loading, qn_dtype stored);
 #define qi_fail_in(file, error) \
     qi_fail((file)->ctx, (error)->status, "%s: %s", (file)->path, (error)->message)
 
+qn_array qi_table_load(qi_loading *loading);
+void qi_table_save(const qi_saving *saving);
 qn_array qi_npz_load(qi_loading *loading);
 void qi_npz_save(const qi_saving *saving);
 qn_array qi_npy_load(qi_loading *loading);

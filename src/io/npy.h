@@ -11,7 +11,7 @@ qn_array qi_npy_read(const qi_loading *loading, qi_source *source);
 bool qi_npy_write(qn_array a, qi_piece_function write, void *user);
 
 /* Stores elements as `to_dtype`, which is their own type or its stand-in on the device. A value
- * that the stand-in cannot hold is an error. */
+ * that the stand-in cannot hold is an error. `to` may be `from`. */
 bool qi_narrow_elements(const qi_loading *loading, void *to, qn_dtype to_dtype, const void *from,
                         qn_dtype from_dtype, size_t count);
 

@@ -1,0 +1,57 @@
+/* Tables of numbers in text. Needs no device. A message about a line starts with its number. */
+#ifndef QI_IO_TABLE_H
+#define QI_IO_TABLE_H
+
+#include "io/table_rows.h"
+
+#include <quern/file.h>
+
+/* A table's form is judged from this many rows at its top. */
+enum { QI_TABLE_SAMPLE = 500 };
+
+typedef struct qi_table {
+    const qn_load_options *options;
+    qi_rows rows;
+
+    /* From qi_table_find_delimiter. */
+    size_t width; /* the cells in most rows */
+
+    /* From qi_table_find_header. */
+    size_t columns;          /* the width without a last column that is only a stray delimiter */
+    bool *numeric;           /* for each column of the width, whether it holds mostly numbers */
+    qi_place_in_text header; /* its `at` is NULL where there is none */
+    size_t unnamed;          /* columns before the header's first name */
+    qi_place_in_text data;
+    size_t *chosen; /* the columns to read, in order */
+    size_t chosen_count;
+
+    /* From qi_table_read. */
+    qn_dtype dtype;
+    void *values;
+    size_t row_count;
+} qi_table;
+
+/* Finds the form of a table in text that a NUL ends. Call qi_table_close after a failure too. */
+bool qi_table_open(qi_table *table, const char *text, const qn_load_options *options,
+                   qi_error *error);
+/* Adds the name of each column, with its NUL. */
+void qi_table_names(qi_table *table, qi_text *names);
+/* Reads the chosen columns in row order. */
+bool qi_table_read(qi_table *table, qi_error *error);
+void qi_table_close(qi_table *table);
+
+/* Checks a delimiter and a decimal mark that a user gave, either of which may be NULL, and gives
+ * their characters or 0. */
+bool qi_table_marks(const char *delimiter, const char *decimal, char marks[2], qi_error *error);
+
+/* The steps of qi_table_open. Each starts at rows.next. */
+bool qi_table_find_delimiter(qi_table *table, qi_error *error);
+bool qi_table_find_header(qi_table *table, qi_error *error);
+
+/* A column as messages call it: by its name in quotes, or by its number. It moves the rows. */
+typedef struct qi_column_label {
+    char text[sizeof(qi_excerpt) + 2];
+} qi_column_label;
+qi_column_label qi_table_label(qi_table *table, size_t column);
+
+#endif

@@ -1,0 +1,253 @@
+"""Tables as people save them."""
+
+import json
+import math
+import re
+
+import numpy as np
+import pytest
+from binding import QuernError, quern
+from files import HEADER, NARROW, NO_HEADER, assert_bits, assert_facts, load, parts, save
+
+NAN = math.nan
+XY = [[1.5, 2000], [-3, 4.25]]
+
+
+@pytest.fixture
+def read(q, tmp_path):
+    def function(text, **options):
+        (tmp_path / "t.csv").write_bytes(text if isinstance(text, bytes) else text.encode())
+        return load(q, tmp_path / "t.csv", flags=NARROW | options.pop("flags", 0), **options)
+
+    return function
+
+
+@pytest.fixture
+def wide(q):
+    if not q.has("float64") or not q.has("int64"):
+        pytest.skip("the device lacks 64-bit types")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "x,y\n1.5,2000\n-3,4.25\n",
+        "x,y\r\n1.5,2000\r-3,4.25",
+        "x;y\n1,5;2000\n-3;4,25\n",
+        "x\ty\n1,5\t2.000\n-3\t4,25\n",
+        "  x    y\n 1.5 \t 2e3\n  -3 4.25  \n",
+        "x y\n1,5 2000\n-3 4,25\n",
+        "x|y\n+1.5|2.0D+03\n\u22123|.425e1\n",
+        '"x","y"\n"1.5","2,000"\n"-3","4.25"\n',
+        'x,y\n"1,5",2000\n-3,"4,25"\n',
+        "x;y\n1,5;2\u00a0000\n-3;4,25\n",
+        "x;y\n1.5;2'000\n-3;4.25\n",
+        "x , y\n1.5, 2000\n-3,\t4.25\n",
+        "x,y,\n1.5,2000,\n-3,4.25,\n,,\n",
+        "x,y\n1.5,2000,\n-3,4.25,\n",
+        "x,y,\n1.5,2000\n-3,4.25\n",
+        "\ufeffx,y\n1.5,2000\n-3,4.25\n\x1a",
+        "x\ty\r\n1.5\t2000\r\n-3\t4.25\r\n".encode("utf-16"),
+        "\ufeffx,y\n1.5,2000\n-3,4.25\n".encode("utf-16-be"),
+        "x,y\n1.5,2000\n-3,4.25\n".encode("utf-16-le"),
+        "sep=;\nx;y\n1,5;2000\n-3;4,25\n",
+        "# by hand, 2021\n\nx,y\n1.5,2000 # high, but right\n  \n#7,8\n-3,4.25\n\n",
+        "# x y\n1.5 2000\n-3 4.25\n",
+        "Report, with commas, of 2021\nx,y\n1.5,2000\n-3,4.25\n",
+        "Report 2021\nx y\n1.5 2000\n-3 4.25\n",
+        "Report,\n,\nx,y\n1.5,2000\n-3,4.25\n",
+        "Samples,2\nSource,lab\n\nx,y\n1.5,2000\n-3,4.25\n",
+        "x,y\nm,kg\n1.5,2000\n-3,4.25\n",
+        "```csv\nx,y\n1.5,2000\n-3,4.25\n```\n",
+    ],
+)
+def test_one_table_in_many_forms(q, read, tmp_path, text):
+    assert read(text).tolist() == XY
+    assert read(text, part="Y").tolist() == [2000, 4.25]
+    assert parts(q, tmp_path / "t.csv") == ["x", "y"]
+
+
+@pytest.mark.parametrize(
+    "text, options, expected",
+    [
+        ("1.5,2000\n-3,4.25", {}, XY),
+        ("1,2,3", {}, [[1, 2, 3]]),
+        ("7", {}, [7]),
+        ("1,2\n3,4\n", {}, [[1, 2], [3, 4]]),
+        ("0,1,2\n3,4,5\n", {}, [[0, 1, 2], [3, 4, 5]]),
+        ("1.125\t2.375\n", {}, [[1.125, 2.375]]),
+        ("Sea level\n1.5\n2\n", {}, [1.5, 2]),
+        ("Title\nco2\n1.5\n2\n", {"part": "CO2"}, [1.5, 2]),
+        ("y\n1,5\n2\n", {}, [1.5, 2]),
+        ("y\n1,5\n2,5\n", {"part": "y"}, [1.5, 2.5]),
+        ('y\n"1,5"\n""\n', {}, [1.5, NAN]),
+        ("a,b\n,NA\n1,\nnan,-inf\n#N/A,2", {}, [[NAN, NAN], [1, NAN], [NAN, -math.inf], [NAN, 2]]),
+        ("a,b\n1,\n2,\n", {}, [[1, NAN], [2, NAN]]),
+        ("1,\n" * 600 + "1,2\n", {}, [[1, NAN]] * 600 + [[1, 2]]),
+        ("a\tb\tc\n1\t\t3\n\t5\t6\n", {}, [[1, NAN, 3], [NAN, 5, 6]]),
+        ("a,b\nTRUE,False\n", {}, [[1, 0]]),
+        ("a,b\n1,-999\n", {"missing": "-999"}, [[1, NAN]]),
+        ("day,n\n2021-02-03 10:00,\n2021-02-04 11:00,2\n", {"part": "n"}, [NAN, 2]),
+        ("day;n\n03.02.2021;1,5\n04.02.2021;2\n", {"part": "n"}, [1.5, 2]),
+        ('who,n\n"Lee, ""Al""\nJr",1\nItem #3,2\n5" disk,3\n', {"part": "n"}, [1, 2, 3]),
+        ("who;a;b\nx 1 y 2;1;2\nz 3 w 4;3;4\n", {"part": "b,A"}, [[2, 1], [4, 3]]),
+        ('"a,b",c\n1,2\n', {"part": "a,b"}, [1]),
+        ("a,A\n1,2\n", {"part": "A"}, [2]),
+        ("x,1\ny,2\n", {"part": "1"}, [1, 2]),
+        ("site,2019,2020\nx,1,2\n", {"part": "2020"}, [2]),
+        ("t,10,20\n0,1,2\n1,3,4\n", {"part": "t"}, [0, 1]),
+        ('"a" "b"\n"1" 5 6\n"2" 7 8\n', {"part": "a"}, [5, 7]),
+        ("a;b\n1.234;0,5\n", {"part": "a"}, [1234]),
+        ("Größe;Цена\n1;2\n", {"part": "ЦЕНА"}, [2]),
+        ("Höhe €;b\n1;2\n".encode("cp1252"), {"part": "HÖHE €"}, [1]),
+        ("% note\n1 2\n% more\n3 4\n", {"comment": "%"}, [[1, 2], [3, 4]]),
+    ],
+)
+def test_values(read, text, options, expected):
+    found = read(text, **options)
+    assert found.shape == np.shape(expected)
+    np.testing.assert_array_equal(found, expected)
+
+
+@pytest.mark.parametrize(
+    "text, words, options, expected",
+    [
+        ("a;b\n1,250;2\n", ":2: .*'1,250' .*--decimal", {"decimal": ","}, [[1.25, 2]]),
+        ("a;b\n1.250;2\n", ":2: .*'1.250' .*--decimal", {"decimal": ","}, [[1250, 2]]),
+        ('a,b\n"1,250",2\n', ":2: .*--decimal", {"decimal": "."}, [[1250, 2]]),
+        ("y\n1,5\n2,5\n", ":2: '1,5' is either", {"decimal": ","}, [1.5, 2.5]),
+        ("1,05\n2,5\n", ":1: '1,05' is either", {"delimiter": ","}, [[1, 5], [2, 5]]),
+        ("t,10\n1,2.5\n3,4\n", ":1: .*'t'.*--header", {"flags": HEADER}, [[1, 2.5], [3, 4]]),
+        (",0,1\n0,5,6\n", ":1: .*--no-header", {"flags": NO_HEADER}, [[NAN, 0, 1], [0, 5, 6]]),
+        ("2\n1 2\n3 4\n", ":1: .*--skip-lines 1", {"skip_lines": 1}, [[1, 2], [3, 4]]),
+        ("a,b\n1,5,2,5\n", ":1: the header has 2 names", {"skip_lines": 1}, [[1, 5, 2, 5]]),
+        ("y\nabout 8\n1\n", ":2: .*may be a header", {"skip_lines": 2}, [1]),
+        ("a,b\n1,2\n3,?\n", ":3: column 'b' .*--missing", {"missing": "?"}, [[1, 2], [3, NAN]]),
+    ],
+)
+def test_a_doubt_is_refused_and_an_option_settles_it(read, text, words, options, expected):
+    with pytest.raises(QuernError, match="t.csv" + words):
+        read(text)
+    np.testing.assert_array_equal(read(text, **options), expected)
+
+
+@pytest.mark.parametrize(
+    "text, options, words",
+    [
+        ("open,x\n1,2\nn/a?,3\n", {}, ":3: column 'open' holds 'n/a?', which is not a number"),
+        ("a,b\n#DIV/0!,1\n2,3\n", {}, ":2: column 'a' holds '#DIV/0!'"),
+        ("y\n#DIV/0!\n2\n", {}, ":2: '#DIV/0!'"),
+        ("1.2.3\n4\n5\n", {}, ":1: '1.2.3'"),
+        ("a,b\nabout 1,2\n3,4\n", {}, ":2: column 'a' holds 'about 1'"),
+        ("a,b\n1,2\n0x10,\x1b[2J\n", {"part": "b"}, "holds '?[2J'"),
+        ("who,n\nAl,1\n", {}, ":2: column 'who' holds 'Al', which is not a number; choose"),
+        ('a,b\n"x\ny",2\nz,3\nw\n', {"part": "b"}, ":5: this row has 1 cell,"),
+        ("a,b\n1,2\n1,2\n3,4,5\n", {}, ":4: this row has 3 cells"),
+        ("a,b,c\n1,2\n3,4,5\n6,7,8\n", {}, ":2: this row has 2 cells"),
+        ("a;b\n1.5;2\n3;4,5\n", {}, ":3: column 'b' holds '4,5', but '1.5' on line 2"),
+        ('a,b\n1,2\n3,"4\n5,6\n', {}, ":3: a quote is opened"),
+        ("id,n\n#7,1\nb,2\n", {"part": "n"}, ":2: '#7' may start a comment or a row"),
+        ("a,b\n1,2\n", {"part": "c"}, "no column 'c'; line 1 names 'a', 'b'"),
+        ("1,2\n", {"part": "2x"}, "from 0 to 1"),
+        ("a,a\n1,2\n", {"part": "a"}, "several columns"),
+        ("", {}, "no rows of numbers"),
+        ("a,b\n", {}, "no rows of numbers"),
+        (b"PK\3\4\0\0\1\2\3\4\5\6\7\x08\x09", {}, "workbook"),
+        ("1\n1.5\n", {"dtype": "int32"}, ":2: column 0 holds '1.5', which int32 cannot hold"),
+        ("256\n", {"dtype": "uint8"}, "uint8 cannot hold"),
+        ("1e39\n", {"dtype": "float32"}, "float32 cannot hold"),
+        ("1\n", {"delimiter": "5"}, "the delimiter is"),
+    ],
+)
+def test_refusals_name_the_line_and_the_cause(read, text, options, words):
+    with pytest.raises(QuernError, match=re.escape(words)):
+        read(text, **options)
+
+
+def test_numbers_round_as_python_rounds_them(read, wide):
+    rng = np.random.default_rng(8)
+    words = ["9007199254740993", "1e23", "2.2250738585072011e-308", "5e-324", "1e999", "-0.0"]
+    words += ["0." + "0" * 400 + "1e401", "18446744073709551616", "1.00000000000000011102230246252"]
+    for _ in range(20_000):
+        digits = "".join(map(str, rng.integers(0, 10, rng.integers(1, 23))))
+        point = rng.integers(len(digits) + 1)
+        words.append(f"{digits[:point]}.{digits[point:]}e{rng.integers(-30, 30)}")
+    # Halfway between two doubles, and beside that.
+    words += [f"{(2**53 + 2 * i + 1) * 125 + d}e-3" for i in range(200) for d in (-1, 0, 1)]
+    assert_bits(read("\n".join(words)), [float(word) for word in words])
+
+
+def test_whole_numbers_are_exact(read, wide):
+    assert read(f"{-(2**63)}\n{2**63 - 1}\n1.2e1\n", dtype="int64").tolist() == [
+        -(2**63),
+        2**63 - 1,
+        12,
+    ]
+    assert read(f"{2**64 - 1}\n", dtype="uint64").tolist() == [2**64 - 1]
+    for text in f"{2**63}", f"{-(2**63) - 1}", f"{2**64}":
+        with pytest.raises(QuernError, match="int64 cannot hold"):
+            read(text, dtype="int64")
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64", "int64", "uint64", "int8"])
+@pytest.mark.parametrize("name, delimiter", [("t.csv", ","), ("t.TSV", "\t"), ("t.txt", " ")])
+def test_written_values_read_back_to_the_same_bits(q, wide, tmp_path, dtype, name, delimiter):
+    values = np.frombuffer(np.random.default_rng(8).bytes(24_000), dtype).copy()
+    if values.dtype.kind == "f":
+        values[np.isnan(values)] = np.nan
+        values[:5] = -0.0, np.inf, -np.inf, 0.1, 7.038531e-26
+    values = values.reshape(-1, 3)
+    q.save(values, tmp_path / name)
+    assert_bits(load(q, tmp_path / name, dtype), values)
+    assert_bits(np.loadtxt(tmp_path / name, dtype, delimiter=delimiter), values)
+
+
+@pytest.mark.parametrize("delimiter", [None, ",", ";", "\t", " "])
+@pytest.mark.parametrize("decimal", [".", ","])
+def test_what_is_written_leaves_no_doubt(q, tmp_path, delimiter, decimal):
+    for values in [[1.125, 2.375]], [1.125, 2.5], [[1.5, 2], [3, 4]]:
+        values = np.float32(values)
+        save(q, tmp_path / "t.csv", [values], delimiter=delimiter, decimal=decimal)
+        assert_bits(load(q, tmp_path / "t.csv", "float32"), values)
+
+
+def test_named_columns_are_written(q, tmp_path):
+    path, names = tmp_path / "t.csv", ["n", 'size, in "m"']
+    save(q, path, [np.int32([1, 2]), np.float32([0.1, 3])], names)
+    assert path.read_text() == 'n,"size, in ""m"""\n1,0.1\n2,3.0\n'
+    assert parts(q, path) == names
+    for arrays, words in (
+        ([np.ones((1, 1, 1), "f4")], "rows and columns"),
+        ([np.ones(1, "c8")], "complex"),
+        ([np.ones(1, "f4"), np.ones(2, "f4")], "one length"),
+    ):
+        with pytest.raises(QuernError, match=words):
+            save(q, path, arrays)
+    assert parts(q, path) == names and list(tmp_path.iterdir()) == [path]
+
+
+def test_a_table_longer_than_a_block(q, tmp_path):
+    values = np.arange(300_006, dtype="i4").reshape(-1, 3)
+    q.save(values, tmp_path / "t.txt")
+    assert_bits(load(q, tmp_path / "t.txt", "int32"), values)
+
+
+def test_the_command_takes_the_flags(tmp_path):
+    path, out = tmp_path / "a: b.csv", tmp_path / "out.csv"
+    path.write_text("Totals\n1\t2\n1,250\t-\n")
+    assert quern("eval", "t", f"t={path}").returncode == 1
+    assert quern("eval", "t", f"t={path}", "--decimal", "x").returncode == 2
+    flags = "--skip-lines 1 --header --delimiter tab --decimal , --missing - --table-dtype float32"
+    done = quern("eval", "t", f"t={path}", *flags.split(), "-o", out, "--output-decimal", ",")
+    assert (done.returncode, out.read_text()) == (0, "1,25;nan\n")
+
+
+def test_sample_files(q, wide, shared):
+    files = json.loads((shared / "data/expected.json").read_text())["files"]
+    tables = {name: facts for name, facts in files.items() if name.startswith("csv/")}
+    assert tables
+    for name, facts in tables.items():
+        found = q.load(shared / "data" / name)
+        assert found.ndim == (1 if len(facts["columns"]) == 1 else 2)
+        assert_facts(found.reshape(len(found), -1), facts)
+        assert parts(q, shared / "data" / name) == facts["columns"]
