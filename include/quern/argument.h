@@ -12,8 +12,32 @@ typedef enum qn_arg_kind {
     QN_ARG_INT = 4,
     QN_ARG_UINT = 5,
     QN_ARG_REAL = 6,
-    QN_ARG_COMPLEX = 7
+    QN_ARG_COMPLEX = 7,
+    /* The rest are for kernels only. */
+    QN_ARG_NULL = 8,
+    QN_ARG_BYTES = 9,
+    QN_ARG_VECTOR = 10,
+    QN_ARG_STRUCT = 11,
+    QN_ARG_LOCAL = 12,
+    QN_ARG_BUFFER = 13,
+    QN_ARG_IMAGE = 14,
+    QN_ARG_SAMPLER = 15,
+    QN_ARG_SVM = 16
 } qn_arg_kind;
+
+/* The handles of the things besides arrays that kernels take. */
+#define QN_DECLARE_HANDLE(name) \
+    typedef struct name {       \
+        qn_context *context;    \
+        uint32_t slot;          \
+        uint32_t generation;    \
+    } name
+
+QN_DECLARE_HANDLE(qn_buffer);
+QN_DECLARE_HANDLE(qn_image);
+QN_DECLARE_HANDLE(qn_sampler);
+QN_DECLARE_HANDLE(qn_struct);
+QN_DECLARE_HANDLE(qn_svm);
 
 /* Make one with the functions below; `kind` says which fields count. */
 typedef struct qn_arg {
@@ -35,6 +59,23 @@ QN_API qn_arg qn_arg_int(int64_t value);
 QN_API qn_arg qn_arg_uint(uint64_t value);
 QN_API qn_arg qn_arg_real(double value);
 QN_API qn_arg qn_arg_complex(double real, double imag);
+
+/* A null pointer. */
+QN_API qn_arg qn_arg_null(void);
+/* A parameter's value as it lies in memory. Only its size is checked. */
+QN_API qn_arg qn_arg_bytes(const void *value, size_t bytes);
+/* The components of a vector, or the numbers in a struct in their order. Each is converted. */
+QN_API qn_arg qn_arg_vector(const double *values, size_t count);
+/* A described struct, checked field by field against the kernel's. */
+QN_API qn_arg qn_arg_struct(qn_struct type, const void *value);
+/* Room for `count` of a `local` pointer's elements; bytes, if it points to void. */
+QN_API qn_arg qn_arg_local(int64_t count);
+QN_API qn_arg qn_arg_buffer(qn_buffer buffer);
+QN_API qn_arg qn_arg_image(qn_image image);
+QN_API qn_arg qn_arg_sampler(qn_sampler sampler);
+QN_API qn_arg qn_arg_svm(qn_svm memory);
+/* A pointer `offset` bytes into shared virtual memory. */
+QN_API qn_arg qn_arg_svm_at(qn_svm memory, size_t offset);
 
 /* The place of a call, for messages. `text` is the macro's argument list as it was written. Any
  * field may be zero. */
@@ -62,6 +103,14 @@ template <class Value> inline qn_arg qn_pack(const Value &value)
         return qn_arg_array(value);
     else if constexpr (std::is_same_v<Value, qn_context *>)
         return qn_arg_context(value);
+    else if constexpr (std::is_same_v<Value, qn_buffer>)
+        return qn_arg_buffer(value);
+    else if constexpr (std::is_same_v<Value, qn_image>)
+        return qn_arg_image(value);
+    else if constexpr (std::is_same_v<Value, qn_sampler>)
+        return qn_arg_sampler(value);
+    else if constexpr (std::is_same_v<Value, qn_svm>)
+        return qn_arg_svm(value);
     else if constexpr (std::is_same_v<Value, bool>)
         return qn_arg_bool(value);
     else if constexpr (std::is_floating_point_v<Value>)
@@ -89,6 +138,10 @@ static inline qn_arg qn_arg_c_complex(double _Complex value)
     qn_arg: qn_arg_itself,                     \
     qn_array: qn_arg_array,                    \
     qn_context *: qn_arg_context,              \
+    qn_buffer: qn_arg_buffer,                  \
+    qn_image: qn_arg_image,                    \
+    qn_sampler: qn_arg_sampler,                \
+    qn_svm: qn_arg_svm,                        \
     bool: qn_arg_bool,                         \
     char: qn_arg_int,                          \
     signed char: qn_arg_int,                   \

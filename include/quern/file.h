@@ -50,6 +50,12 @@ typedef struct qn_save_options {
     uint32_t flags;        /* qn_save_flags */
     const char *delimiter; /* default: a tab in .tsv, a space in .txt, else "," or ";" */
     const char *decimal;   /* "." by default, or "," */
+
+    /* For pictures (.png, .jpg), of shape (height, width) or (height, width, channels). */
+    double low, high; /* the values of black and white. Default: 0 and 1 for floats and bools, 0 and
+                         65535 for uint16, and else 0 and 255 */
+    int32_t bits;     /* of a PNG's sample, 8 or 16; default 16 for uint16 only */
+    int32_t quality;  /* of a JPEG, 1 to 100; default 90 */
 } qn_save_options;
 
 /* A file is written whole or not at all. */

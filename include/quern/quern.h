@@ -13,6 +13,7 @@
 #include <quern/formula.h>
 #include <quern/index.h>
 #include <quern/intercept.h>
+#include <quern/kernel.h>
 #include <quern/linalg.h>
 #include <quern/random.h>
 #include <quern/reduce.h>

@@ -15,6 +15,9 @@ static const qi_format FORMATS[] = {
     {".csv", qi_table_load, NULL, qi_table_save},
     {".tsv", qi_table_load, NULL, qi_table_save},
     {".txt", qi_table_load, NULL, qi_table_save},
+    {".png", qi_picture_load, .save_with = qi_png_save},
+    {".jpg", qi_picture_load, .save_with = qi_jpeg_save},
+    {".jpeg", qi_picture_load, .save_with = qi_jpeg_save},
 };
 /* clang-format on */
 
@@ -194,6 +197,8 @@ static void write_file(qi_saving *saving)
     saving->stream = output.stream;
     if (format->save_parts)
         format->save_parts(saving);
+    else if (format->save_with)
+        format->save_with(saving);
     else
         format->save(saving->arrays[0], output.stream, saving->path);
     if (ctx->status)

@@ -35,6 +35,8 @@ typedef struct qi_format {
     void (*save)(qn_array a, FILE *stream, const char *path);
     /* A format with parts has this instead. */
     void (*save_parts)(const qi_saving *saving);
+    /* Or this, for one array and the options. */
+    void (*save_with)(const qi_saving *saving);
 } qi_format;
 
 /* The type in which to hold elements that the file has as `stored`; QN_DEFAULT_DTYPE after an
@@ -51,5 +53,8 @@ qn_array qi_npz_load(qi_loading *loading);
 void qi_npz_save(const qi_saving *saving);
 qn_array qi_npy_load(qi_loading *loading);
 void qi_npy_save(qn_array a, FILE *stream, const char *path);
+qn_array qi_picture_load(qi_loading *loading);
+void qi_png_save(const qi_saving *saving);
+void qi_jpeg_save(const qi_saving *saving);
 
 #endif

@@ -1,6 +1,7 @@
 /* The one path by which kernels get their arguments and are launched. */
 #include "runtime/launch.h"
 
+#include "driver/svm.h"
 #include "runtime/explain.h"
 
 #include <string.h>
@@ -27,6 +28,11 @@ void qi_arg_local(qi_arguments *args, size_t bytes)
 void qi_arg_handle(qi_arguments *args, const void *handle, size_t bytes)
 {
     add(args, (qi_argument){{QI_ARGUMENT_BORROWED, (uint32_t)bytes}, handle});
+}
+
+void qi_arg_svm(qi_arguments *args, const void *pointer)
+{
+    add(args, (qi_argument){{QI_ARGUMENT_SVM}, pointer});
 }
 
 void qi_arg_value(qi_arguments *args, const void *value, size_t bytes)
@@ -78,11 +84,13 @@ static bool bind(qn_context *ctx, qi_kernel *kernel, const qi_arguments *args)
     }
     for (unsigned i = 0; i < count; i++) {
         const qi_bound *next = &args->list[i].bound;
-        if (next->kind != QI_ARGUMENT_BORROWED &&
+        if (next->kind != QI_ARGUMENT_BORROWED && next->kind != QI_ARGUMENT_SVM &&
             memcmp(next, &kernel->bound[i], sizeof *next) == 0)
             continue;
         const void *value = next->kind == QI_ARGUMENT_VALUE ? next->words : args->list[i].data;
-        int code = qi_cl_set_argument(kernel->handle, i, next->bytes, value);
+        int code = next->kind == QI_ARGUMENT_SVM
+                       ? qi_cl_svm_set_argument(kernel->handle, i, value)
+                       : qi_cl_set_argument(kernel->handle, i, next->bytes, value);
         kernel->bound[i] = code ? (qi_bound){QI_ARGUMENT_UNSET} : *next;
         if (code) {
             char doing[160];

@@ -12,7 +12,8 @@ typedef enum qi_argument_kind {
     QI_ARGUMENT_VALUE,  /* up to 16 bytes, held in `words` */
     QI_ARGUMENT_BUFFER, /* `words` holds the buffer's serial */
     QI_ARGUMENT_LOCAL,
-    QI_ARGUMENT_BORROWED /* bytes at `data`, set afresh at each launch */
+    QI_ARGUMENT_BORROWED, /* bytes at `data`, set afresh at each launch */
+    QI_ARGUMENT_SVM       /* `data` is the pointer, set afresh at each launch */
 } qi_argument_kind;
 
 typedef struct qi_argument {
@@ -33,6 +34,7 @@ void qi_arg_local(qi_arguments *args, size_t bytes);
 void qi_arg_value(qi_arguments *args, const void *value, size_t bytes);
 /* Borrows an OpenCL handle, such as an image or a sampler, until the launch. */
 void qi_arg_handle(qi_arguments *args, const void *handle, size_t bytes);
+void qi_arg_svm(qi_arguments *args, const void *pointer);
 /* In the type that kernels compute in: a float16 goes as a float. */
 void qi_arg_scalar(qi_arguments *args, qi_scalar value);
 void qi_arg_int(qi_arguments *args, int32_t value);

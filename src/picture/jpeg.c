@@ -1,0 +1,161 @@
+/* JPEG through libjpeg. Pixels come out as they are stored: an orientation tag is not applied. */
+#include "picture/codec.h"
+
+#ifdef QI_HAS_JPEG
+#include <jpeglib.h>
+
+#include <jerror.h>
+#include <setjmp.h>
+
+/* From this quality on, colour keeps its full resolution. */
+enum { FULL_COLOUR_FROM = 90, MOST_SCANS = 500 };
+
+typedef struct handler {
+    struct jpeg_error_mgr manager;
+    struct jpeg_progress_mgr progress;
+    jmp_buf escape;
+    qi_error *error;
+} handler;
+
+static void on_error(j_common_ptr codec)
+{
+    handler *self = (handler *)codec->err;
+    char message[JMSG_LENGTH_MAX];
+    self->manager.format_message(codec, message);
+    if (self->manager.msg_code == JERR_OUT_OF_MEMORY)
+        qi_error_write(self->error, QN_ERROR_MEMORY, "out of host memory");
+    else if (codec->is_decompressor)
+        qi_error_write(self->error, QN_ERROR_FORMAT,
+                       "the JPEG is damaged, or of a kind that is not read: %s", message);
+    else
+        qi_error_write(self->error, QN_ERROR_FILE, "the JPEG could not be written: %s", message);
+    longjmp(self->escape, 1);
+}
+
+/* libjpeg only warns of damage, and makes up the pixels. These few warnings cost no pixel. */
+static void on_message(j_common_ptr codec, int level)
+{
+    int code = codec->err->msg_code;
+    bool pads_a_header = code == JWRN_EXTRANEOUS_DATA && codec->is_decompressor &&
+                         ((j_decompress_ptr)codec)->input_scan_number == 0;
+    if (level < 0 && code != JWRN_JFIF_MAJOR && code != JWRN_NOT_SEQUENTIAL && !pads_a_header)
+        on_error(codec);
+}
+
+/* Each scan is a pass over the whole picture, so a small file of many could take hours. */
+static void on_progress(j_common_ptr codec)
+{
+    handler *self = (handler *)codec->err;
+    if (((j_decompress_ptr)codec)->input_scan_number > MOST_SCANS) {
+        qi_error_write(self->error, QN_ERROR_LIMIT, "the JPEG has more than %d scans", MOST_SCANS);
+        longjmp(self->escape, 1);
+    }
+}
+
+static struct jpeg_error_mgr *install(handler *self, qi_error *error)
+{
+    jpeg_std_error(&self->manager);
+    self->manager.error_exit = on_error;
+    self->manager.emit_message = on_message;
+    self->progress.progress_monitor = on_progress;
+    self->error = error;
+    return &self->manager;
+}
+
+/* Files hold each ink inverted, as Adobe's programs write it. */
+static void convert_inks(qi_picture *picture)
+{
+    const unsigned char *from = picture->pixels;
+    unsigned char *to = picture->pixels;
+    for (size_t i = 0; i < picture->width * picture->height; i++, from += 4)
+        for (int channel = 0; channel < 3; channel++)
+            *to++ = (unsigned char)((from[channel] * from[3] + 127) / 255);
+    picture->channels = 3;
+}
+
+static bool try_reading(j_decompress_ptr codec, FILE *stream, uint64_t limit, qi_picture *picture)
+{
+    handler *self = (handler *)codec->err;
+    if (setjmp(self->escape))
+        return false;
+    jpeg_create_decompress(codec);
+    codec->progress = &self->progress;
+    jpeg_stdio_src(codec, stream);
+    jpeg_read_header(codec, TRUE);
+    jpeg_calc_output_dimensions(codec);
+    *picture = (qi_picture){codec->output_width, codec->output_height, codec->output_components, 1};
+    if (!qi_picture_allocate(picture, limit, self->error))
+        return false;
+    jpeg_start_decompress(codec);
+    while (codec->output_scanline < codec->output_height) {
+        JSAMPROW row = picture->pixels + codec->output_scanline * qi_picture_row_bytes(picture);
+        jpeg_read_scanlines(codec, &row, 1);
+    }
+    jpeg_finish_decompress(codec);
+    if (codec->out_color_space == JCS_CMYK)
+        convert_inks(picture);
+    return true;
+}
+
+bool qi_jpeg_read(FILE *stream, uint64_t limit, qi_picture *picture, qi_error *error)
+{
+    handler state = {0};
+    struct jpeg_decompress_struct codec = {.err = install(&state, error)};
+    bool ok = try_reading(&codec, stream, limit, picture);
+    jpeg_destroy_decompress(&codec);
+    return ok;
+}
+
+static bool try_writing(j_compress_ptr codec, FILE *stream, const qi_picture *picture, int quality)
+{
+    if (setjmp(((handler *)codec->err)->escape))
+        return false;
+    jpeg_create_compress(codec);
+    jpeg_stdio_dest(codec, stream);
+    codec->image_width = (JDIMENSION)picture->width;
+    codec->image_height = (JDIMENSION)picture->height;
+    codec->input_components = picture->channels;
+    codec->in_color_space = picture->channels == 1 ? JCS_GRAYSCALE : JCS_RGB;
+    jpeg_set_defaults(codec);
+    jpeg_set_quality(codec, quality, TRUE);
+    if (quality >= FULL_COLOUR_FROM)
+        codec->comp_info[0].h_samp_factor = codec->comp_info[0].v_samp_factor = 1;
+    jpeg_start_compress(codec, TRUE);
+    while (codec->next_scanline < codec->image_height) {
+        JSAMPROW row = picture->pixels + codec->next_scanline * qi_picture_row_bytes(picture);
+        jpeg_write_scanlines(codec, &row, 1);
+    }
+    jpeg_finish_compress(codec);
+    return true;
+}
+
+bool qi_jpeg_write(FILE *stream, const qi_picture *picture, int quality, qi_error *error)
+{
+    handler state = {0};
+    struct jpeg_compress_struct codec = {.err = install(&state, error)};
+    bool ok = try_writing(&codec, stream, picture, quality);
+    jpeg_destroy_compress(&codec);
+    return ok;
+}
+
+#else
+
+static bool refuse(qi_error *error)
+{
+    return qi_error_set(error, QN_ERROR_UNSUPPORTED,
+                        "this build of Quern has no JPEG; install libjpeg-dev and build it again");
+}
+
+bool qi_jpeg_read(FILE *stream, uint64_t limit, qi_picture *picture, qi_error *error)
+{
+    (void)stream, (void)limit, (void)picture;
+    return refuse(error);
+}
+
+bool qi_jpeg_write(FILE *stream, const qi_picture *picture, int quality, qi_error *error)
+{
+    (void)stream, (void)picture, (void)quality;
+    return refuse(error);
+}
+
+#endif

@@ -1,0 +1,133 @@
+/* PNG through libpng. Samples come out as they are stored: gamma and profiles are not applied. */
+#include "picture/codec.h"
+
+#ifdef QI_HAS_PNG
+#include <png.h>
+#include <string.h>
+
+/* Much faster than the default, for files that are a little larger. */
+enum { COMPRESSION_LEVEL = 3 };
+
+static void on_error(png_structp png, png_const_charp message)
+{
+    qi_error *error = png_get_error_ptr(png);
+    if (strstr(message, "memory"))
+        qi_error_write(error, QN_ERROR_MEMORY, "out of host memory");
+    else if (error->status == QN_ERROR_FILE)
+        qi_error_write(error, QN_ERROR_FILE, "the PNG could not be written: %s", message);
+    else
+        qi_error_write(error, QN_ERROR_FORMAT, "the PNG is damaged: %s",
+                       strcmp(message, "Read Error") == 0 ? "it is cut short" : message);
+    png_longjmp(png, 1);
+}
+
+static void on_warning(png_structp png, png_const_charp message)
+{
+    (void)png;
+    (void)message;
+}
+
+static void use_host_byte_order(png_structp png)
+{
+    if (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__)
+        png_set_swap(png);
+}
+
+static bool read_pixels(png_structp png, png_infop info, uint64_t limit, qi_picture *picture,
+                        qi_error *error)
+{
+    png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
+    png_read_info(png, info);
+    picture->width = png_get_image_width(png, info);
+    picture->height = png_get_image_height(png, info);
+    picture->channels =
+        png_get_color_type(png, info) == PNG_COLOR_TYPE_PALETTE ? 3 : png_get_channels(png, info);
+    picture->channels += png_get_valid(png, info, PNG_INFO_tRNS) && picture->channels % 2;
+    picture->sample_bytes = png_get_bit_depth(png, info) == 16 ? 2 : 1;
+    if (!qi_picture_allocate(picture, limit, error))
+        return false;
+    png_set_expand(png);
+    use_host_byte_order(png);
+    int passes = png_set_interlace_handling(png);
+    png_read_update_info(png, info);
+    if (png_get_rowbytes(png, info) != qi_picture_row_bytes(picture))
+        png_error(png, "its rows have an unexpected length");
+    for (int pass = 0; pass < passes; pass++)
+        for (size_t y = 0; y < picture->height; y++)
+            png_read_row(png, picture->pixels + y * qi_picture_row_bytes(picture), NULL);
+    png_read_end(png, NULL);
+    return true;
+}
+
+static bool try_reading(png_structp png, png_infop info, uint64_t limit, qi_picture *picture,
+                        qi_error *error)
+{
+    if (setjmp(png_jmpbuf(png)))
+        return false;
+    return read_pixels(png, info, limit, picture, error);
+}
+
+bool qi_png_read(FILE *stream, uint64_t limit, qi_picture *picture, qi_error *error)
+{
+    error->status = QN_ERROR_FORMAT;
+    png_structp png = png_create_read_struct(PNG_LIBPNG_VER_STRING, error, on_error, on_warning);
+    png_infop info = png_create_info_struct(png);
+    png_init_io(png, stream);
+    bool ok = info ? try_reading(png, info, limit, picture, error)
+                   : qi_error_set(error, QN_ERROR_MEMORY, "out of host memory");
+    png_destroy_read_struct(&png, &info, NULL);
+    return ok;
+}
+
+static bool try_writing(png_structp png, png_infop info, const qi_picture *picture)
+{
+    static const int COLOURS[] = {PNG_COLOR_TYPE_GRAY, PNG_COLOR_TYPE_GRAY_ALPHA,
+                                  PNG_COLOR_TYPE_RGB, PNG_COLOR_TYPE_RGB_ALPHA};
+    if (setjmp(png_jmpbuf(png)))
+        return false;
+    png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
+    png_set_compression_level(png, COMPRESSION_LEVEL);
+    png_set_IHDR(png, info, (png_uint_32)picture->width, (png_uint_32)picture->height,
+                 8 * picture->sample_bytes, COLOURS[picture->channels - 1], PNG_INTERLACE_NONE,
+                 PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
+    png_write_info(png, info);
+    use_host_byte_order(png);
+    for (size_t y = 0; y < picture->height; y++)
+        png_write_row(png, picture->pixels + y * qi_picture_row_bytes(picture));
+    png_write_end(png, NULL);
+    return true;
+}
+
+bool qi_png_write(FILE *stream, const qi_picture *picture, qi_error *error)
+{
+    error->status = QN_ERROR_FILE;
+    png_structp png = png_create_write_struct(PNG_LIBPNG_VER_STRING, error, on_error, on_warning);
+    png_infop info = png_create_info_struct(png);
+    png_init_io(png, stream);
+    bool ok = info ? try_writing(png, info, picture)
+                   : qi_error_set(error, QN_ERROR_MEMORY, "out of host memory");
+    png_destroy_write_struct(&png, &info);
+    return ok;
+}
+
+#else
+
+static bool refuse(qi_error *error)
+{
+    return qi_error_set(error, QN_ERROR_UNSUPPORTED,
+                        "this build of Quern has no PNG; install libpng-dev and build it again");
+}
+
+bool qi_png_read(FILE *stream, uint64_t limit, qi_picture *picture, qi_error *error)
+{
+    (void)stream, (void)limit, (void)picture;
+    return refuse(error);
+}
+
+bool qi_png_write(FILE *stream, const qi_picture *picture, qi_error *error)
+{
+    (void)stream, (void)picture;
+    return refuse(error);
+}
+
+#endif
