@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 int fail(const char *format, ...)
 {
@@ -110,6 +111,21 @@ bool parse_options(const command *self, const option *options, size_t count, int
     return *status == EXIT_DONE;
 }
 
+int parse_names(const command *self, const char *list, const char *const *names, size_t count,
+                uint32_t *bits)
+{
+    for (const char *at = list; at;) {
+        size_t length = strcspn(at, ","), i = 0;
+        while (i < count && (strlen(names[i]) != length || memcmp(names[i], at, length) != 0))
+            i++;
+        if (i == count)
+            return fail_usage(self, "there is no part '%.*s'", (int)length, at);
+        *bits |= 1u << i;
+        at = at[length] ? at + length + 1 : NULL;
+    }
+    return EXIT_DONE;
+}
+
 size_text show_size(uint64_t bytes)
 {
     static const char *const UNITS[] = {"B", "KiB", "MiB", "GiB", "TiB"};
@@ -123,8 +139,7 @@ size_text show_size(uint64_t bytes)
     return out;
 }
 
-/* The bytes of the UTF-8 character at `text`, or 0 if it is none. */
-static int character_length(const unsigned char *text)
+int character_length(const unsigned char *text)
 {
     int length = *text < 0x80   ? 1
                  : *text < 0xc2 ? 0
@@ -155,6 +170,12 @@ void print_json_string(FILE *out, const char *text)
     fputc('"', out);
 }
 
+void print_json_member(FILE *out, const char *before, const char *name, const char *text)
+{
+    fprintf(out, "%s\"%s\": ", before, name);
+    print_json_string(out, text);
+}
+
 void print_plain(FILE *out, const char *text, int width)
 {
     for (const unsigned char *at = (const unsigned char *)text; *at; width--) {
@@ -166,6 +187,26 @@ void print_plain(FILE *out, const char *text, int width)
         at += length ? length : 1;
     }
     fprintf(out, "%*s", width > 0 ? width : 0, "");
+}
+
+void print_device_heading(const qn_device_info *info)
+{
+    print_plain(stdout, info->name, 0);
+    fputs(" (", stdout);
+    print_plain(stdout, info->platform, 0);
+    fputs("), driver ", stdout);
+    print_plain(stdout, info->driver_version, 0);
+    putchar('\n');
+    fflush(stdout);
+}
+
+void show_progress(const char *group, const char *name)
+{
+    if (!isatty(STDERR_FILENO))
+        return;
+    fputs("\r\033[K", stderr);
+    if (group)
+        fprintf(stderr, "%s: %s...", group, name);
 }
 
 double now_ms(void)

@@ -39,6 +39,10 @@ typedef struct option {
 bool parse_options(const command *self, const option *options, size_t count, int *argc, char **argv,
                    int *status);
 
+/* Turns a list such as "a,c", which may be NULL, into a bit for each name. Gives an exit status. */
+int parse_names(const command *self, const char *list, const char *const *names, size_t count,
+                uint32_t *bits);
+
 /* These print "quern: ..." to standard error, and give the exit status. */
 int fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
 int fail_usage(const command *self, const char *format, ...) __attribute__((format(printf, 2, 3)));
@@ -51,9 +55,17 @@ typedef struct size_text {
 } size_text;
 size_text show_size(uint64_t bytes);
 
+/* The bytes of the UTF-8 character at `text`, or 0 if it is none. */
+int character_length(const unsigned char *text);
 void print_json_string(FILE *out, const char *text);
+/* Prints `before`, and then "name": "text". */
+void print_json_member(FILE *out, const char *before, const char *name, const char *text);
 /* Text from a driver or a file, with control characters made harmless for a terminal. */
 void print_plain(FILE *out, const char *text, int width);
+/* The first line of a report about a device. */
+void print_device_heading(const qn_device_info *info);
+/* Shows what is under way on one line of standard error, if that is a terminal. NULL erases it. */
+void show_progress(const char *group, const char *name);
 
 double now_ms(void);
 /* Sorts the list. */

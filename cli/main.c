@@ -6,12 +6,14 @@
 
 extern const command eval_command;
 extern const command info_command;
+extern const command bench_command;
 extern const command cache_command;
 
 /* clang-format off */
 static const command *const COMMANDS[] = {
     &eval_command,
     &info_command,
+    &bench_command,
     &cache_command,
 };
 /* clang-format on */

@@ -6,6 +6,7 @@
 #include <quern/array.h>
 #include <quern/bench.h>
 #include <quern/cache.h>
+#include <quern/check.h>
 #include <quern/context.h>
 #include <quern/device.h>
 #include <quern/elementwise.h>
@@ -16,6 +17,7 @@
 #include <quern/kernel.h>
 #include <quern/linalg.h>
 #include <quern/random.h>
+#include <quern/property.h>
 #include <quern/reduce.h>
 #include <quern/scan.h>
 #include <quern/select.h>

@@ -49,7 +49,7 @@ static bool copy_trimmed(qi_cl_device id, cl_device_info what, char *out, size_t
     return true;
 }
 
-static bool lists(const char *words, const char *word)
+bool qi_lists_word(const char *words, const char *word)
 {
     size_t length = strlen(word);
     for (const char *at = words; (at = strstr(at, word)); at += length)
@@ -61,9 +61,17 @@ static bool lists(const char *words, const char *word)
 bool qi_device_has_extension(qi_cl_device id, const char *name)
 {
     char *extensions = string(id, CL_DEVICE_EXTENSIONS);
-    bool found = extensions && lists(extensions, name);
+    bool found = extensions && qi_lists_word(extensions, name);
     free(extensions);
     return found;
+}
+
+int qi_parse_version(const char *text)
+{
+    const char *major = strpbrk(text, "123456789");
+    if (!major || major[1] != '.' || !qi_is_digit(major[2]))
+        return 100;
+    return 100 * (major[0] - '0') + 10 * (major[2] - '0');
 }
 
 static qi_driver recognise(const char *platform)
@@ -106,17 +114,19 @@ static bool read_features(qi_cl_device id, qi_device *device)
     }
     uint64_t single = number(id, CL_DEVICE_SINGLE_FP_CONFIG);
     device->is_embedded = strcmp(profile, "EMBEDDED_PROFILE") == 0;
-    bool int64 = !device->is_embedded || lists(extensions, "cles_khr_int64");
+    bool int64 = !device->is_embedded || qi_lists_word(extensions, "cles_khr_int64");
     bool unified = device->info.kind == QN_DEVICE_CPU || number(id, CL_DEVICE_HOST_UNIFIED_MEMORY);
     device->info.features =
-        (lists(extensions, "cl_khr_fp64") ? QN_HAS_FLOAT64 : 0) | (int64 ? QN_HAS_INT64 : 0) |
-        (lists(extensions, "cl_khr_fp16") ? QN_HAS_HALF_ARITHMETIC : 0) |
+        (qi_lists_word(extensions, "cl_khr_fp64") ? QN_HAS_FLOAT64 : 0) |
+        (int64 ? QN_HAS_INT64 : 0) |
+        (qi_lists_word(extensions, "cl_khr_fp16") ? QN_HAS_HALF_ARITHMETIC : 0) |
         (number(id, CL_DEVICE_IMAGE_SUPPORT) ? QN_HAS_IMAGES : 0) |
         (unified ? QN_HAS_HOST_MEMORY : 0) | (single & CL_FP_INF_NAN ? QN_HAS_INF_NAN : 0);
     device->has_exact_division = single & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
-    device->has_subgroups = lists(extensions, "cl_khr_subgroups");
-    device->has_int64_atomics = lists(extensions, "cl_khr_int64_base_atomics");
-    if (device->driver == QI_DRIVER_NVIDIA && lists(extensions, "cl_nv_device_attribute_query"))
+    device->has_subgroups = qi_lists_word(extensions, "cl_khr_subgroups");
+    device->has_int64_atomics = qi_lists_word(extensions, "cl_khr_int64_base_atomics");
+    if (device->driver == QI_DRIVER_NVIDIA &&
+        qi_lists_word(extensions, "cl_nv_device_attribute_query"))
         device->nvidia_capability = (int)(10 * number(id, COMPUTE_CAPABILITY_MAJOR_NV) +
                                           number(id, COMPUTE_CAPABILITY_MINOR_NV));
     free(extensions);
@@ -154,8 +164,7 @@ bool qi_device_read(qi_cl_device id, qi_device *device)
                         : type & CL_DEVICE_TYPE_ACCELERATOR ? QN_DEVICE_ACCELERATOR
                                                             : QN_DEVICE_OTHER;
     device->driver = recognise(device->info.platform);
-    const char *digits = strpbrk(device->info.version, "123456789");
-    device->version = digits ? (int)(qi_parse_double(digits, NULL) * 10 + 0.5) * 10 : 100;
+    device->version = qi_parse_version(device->info.version);
     if (!read_features(id, device) || !read_limits(id, device))
         return false;
     qi_tuning_default(device);

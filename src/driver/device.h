@@ -56,11 +56,16 @@ typedef struct qi_device {
 bool qi_device_list(qi_device **devices, int *count, qi_error *error);
 /* Says why there is none: no loader, no driver file, a driver that does not load. */
 void qi_explain_no_device(qi_error *error);
+qn_status qi_device_at(int index, qi_device *device);
 /* The device that a selector names; see qn_open. */
 bool qi_device_select(const char *selector, qi_device *device, qi_error *error);
 /* Reads one device's facts, with the default tuning. Its index is left at -1. */
 bool qi_device_read(qi_cl_device id, qi_device *device);
 bool qi_device_has_extension(qi_cl_device id, const char *name);
+/* Whether `word` is among `words`, which spaces separate. */
+bool qi_lists_word(const char *words, const char *word);
+/* 120 for "OpenCL 1.2 ...". */
+int qi_parse_version(const char *text);
 
 /* Whether kernels may hold inline PTX and pass results between running groups. */
 static inline bool qi_device_has_ptx(const qi_device *device)

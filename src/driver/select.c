@@ -142,18 +142,25 @@ int qn_device_find(const char *selector)
     return qi_device_select(selector, &device, &error) ? device.info.index : -1;
 }
 
-qn_status qn_device_describe(int index, qn_device_info *info)
+qn_status qi_device_at(int index, qi_device *device)
 {
     qi_device *devices;
     qi_error error;
     int count;
     if (!qi_device_list(&devices, &count, &error))
         return error.status;
-    qn_status status = QN_OK;
-    if (index < 0 || index >= count)
-        status = QN_ERROR_NO_DEVICE;
-    else if (!qi_result_write(info, &devices[index].info, sizeof *info))
-        status = QN_ERROR_ARGUMENT;
+    bool found = index >= 0 && index < count;
+    if (found)
+        *device = devices[index];
     free(devices);
-    return status;
+    return found ? QN_OK : QN_ERROR_NO_DEVICE;
+}
+
+qn_status qn_device_describe(int index, qn_device_info *info)
+{
+    qi_device device;
+    qn_status status = qi_device_at(index, &device);
+    if (status)
+        return status;
+    return qi_result_write(info, &device.info, sizeof *info) ? QN_OK : QN_ERROR_ARGUMENT;
 }

@@ -26,8 +26,10 @@ static double time_pieces(qn_context *ctx, int count, qi_work work, void *user)
 
 double qi_time_once(qn_context *ctx, qi_work work, void *user)
 {
-    double first = time_pieces(ctx, 1, work, user);
-    return fmin(first, time_pieces(ctx, 1, work, user));
+    double least = time_pieces(ctx, 1, work, user);
+    for (int i = 0; i < 2; i++)
+        least = fmin(least, time_pieces(ctx, 1, work, user));
+    return least;
 }
 
 double qi_time_work(qn_context *ctx, bool quick, qi_work work, void *user)
@@ -55,7 +57,7 @@ int64_t qi_largest_test_bytes(const qn_context *ctx, bool quick)
     /* Well past any cache, and small enough that several fit. */
     int64_t bytes = (int64_t)(!shared ? 1024 : quick ? 128 : 512) << 20;
     bytes = qi_min(bytes, (int64_t)(ctx->pool.memory_limit / 8));
-    bytes = qi_min(bytes, (int64_t)qi_min((int64_t)info->max_buffer_bytes, INT64_MAX));
+    bytes = qi_min(bytes, (int64_t)info->max_buffer_bytes);
     return qi_power_below(sizeof(size_t) < 8 ? qi_min(bytes, 64 << 20) : bytes);
 }
 

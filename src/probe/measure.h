@@ -22,7 +22,7 @@ double qi_seconds(void);
 /* The least time that one piece takes when enough of them are queued to fill a sample. The first
  * piece, which may compile and allocate, is not timed. 0 after an error. */
 double qi_time_work(qn_context *ctx, bool quick, qi_work work, void *user);
-/* The time of one finished piece: the better of two. */
+/* The time of one finished piece: the best of three, since the first may compile. */
 double qi_time_once(qn_context *ctx, qi_work work, void *user);
 /* The most bytes that a test's buffer should have on this device: a power of two. */
 int64_t qi_largest_test_bytes(const qn_context *ctx, bool quick);

@@ -1,0 +1,39 @@
+/* The figures of one run of `quern bench`, as a table, a JSON file and a chart. */
+#ifndef QUERN_CLI_BENCH_REPORT_H
+#define QUERN_CLI_BENCH_REPORT_H
+
+#include "command.h"
+
+enum { MOST_FIGURES = 128 };
+
+typedef struct figure {
+    char group[32], name[48], unit[16], note[256];
+    qn_figure_state state;
+    double value, share;
+} figure;
+
+typedef struct report {
+    char device[256], platform[128], driver[128];
+    bool quick;
+    size_t count;
+    figure figures[MOST_FIGURES];
+} report;
+
+/* Such as "4512" or "0.113". */
+size_text show_figure(double value);
+bool is_time(const figure *f);
+/* The figure of that group, name and unit, or NULL. */
+const figure *find_figure(const report *r, const figure *like);
+/* The largest value among the figures whose bars share a scale with this one's. */
+double largest_like(const report *r, const figure *like);
+
+/* Prints the figures from `first` on, which make up whole groups. */
+void print_figures(const report *r, size_t first);
+void print_comparison(const report *a, const report *b);
+
+void write_report(FILE *out, const report *r);
+/* These give an exit status. `other` may be NULL. */
+int read_report(const char *path, report *r);
+int write_chart(const char *path, const report *r, const report *other);
+
+#endif
