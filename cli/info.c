@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { NAME_COLUMNS = 52, LINE_COLUMNS = 120, MOST_DEVICES = 64 };
+enum { NAME_COLUMNS = 54, LINE_COLUMNS = 120, MOST_DEVICES = 64 };
 
 typedef struct listing {
     bool json;
