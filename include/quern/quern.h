@@ -8,8 +8,10 @@
 #include <quern/cache.h>
 #include <quern/check.h>
 #include <quern/context.h>
+#include <quern/convolve.h>
 #include <quern/device.h>
 #include <quern/elementwise.h>
+#include <quern/fft.h>
 #include <quern/file.h>
 #include <quern/formula.h>
 #include <quern/index.h>

@@ -12,6 +12,8 @@ extern const qi_topic qi_topic_indexing;
 extern const qi_topic qi_topic_random;
 extern const qi_topic qi_topic_reductions;
 extern const qi_topic qi_topic_linalg;
+extern const qi_topic qi_topic_fft;
+extern const qi_topic qi_topic_convolution;
 extern const qi_topic qi_topic_sparse;
 
 /* clang-format off */
@@ -23,6 +25,8 @@ static const qi_topic *const TOPICS[] = {
     &qi_topic_random,
     &qi_topic_reductions,
     &qi_topic_linalg,
+    &qi_topic_fft,
+    &qi_topic_convolution,
     &qi_topic_sparse,
 };
 /* clang-format on */

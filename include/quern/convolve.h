@@ -1,0 +1,56 @@
+/* Convolution and correlation: NumPy's for vectors, and SciPy's for images.
+ *
+ * The result has the operands' common type, and is computed at the call. Correlation takes the
+ * conjugate of its second operand. */
+#ifndef QUERN_CONVOLVE_H
+#define QUERN_CONVOLVE_H
+
+#include <quern/types.h>
+
+typedef enum qn_convolve_mode {
+    QN_CONVOLVE_DEFAULT = 0, /* valid for qn_correlate, and full for the other three */
+    QN_CONVOLVE_FULL = 1,    /* wherever the two overlap */
+    QN_CONVOLVE_SAME = 2,    /* the middle of that, as large as the longer vector or the image */
+    QN_CONVOLVE_VALID = 3    /* where one lies wholly inside the other */
+} qn_convolve_mode;
+
+/* What lies beyond the edges of the first operand. */
+typedef enum qn_boundary {
+    QN_BOUNDARY_FILL = 0,
+    QN_BOUNDARY_WRAP = 1,     /* c d | a b c d | a b */
+    QN_BOUNDARY_SYMMETRIC = 2 /* b a | a b c d | d c */
+} qn_boundary;
+
+typedef enum qn_convolve_method {
+    /* The faster way; but always the direct one for integers, infinities and NaN. */
+    QN_CONVOLVE_AUTO = 0,
+    QN_CONVOLVE_DIRECT = 1,
+    /* Errors are relative to the largest result, and one NaN spoils all. Not for integers. */
+    QN_CONVOLVE_FFT = 2
+} qn_convolve_method;
+
+/* Set `size` to sizeof(qn_convolve_options); any other field left at zero takes its default. */
+typedef struct qn_convolve_options {
+    size_t size;
+    qn_convolve_mode mode;
+    qn_boundary boundary;
+    qn_convolve_method method;
+    double fill_value; /* for QN_BOUNDARY_FILL */
+} qn_convolve_options;
+
+/* Of two vectors that are not empty. In the _with forms, `options` may be NULL. */
+QN_API qn_array qn_convolve(qn_array a, qn_array v, qn_convolve_mode mode);
+QN_API qn_array qn_correlate(qn_array a, qn_array v, qn_convolve_mode mode);
+QN_API qn_array qn_convolve_with(qn_array a, qn_array v, const qn_convolve_options *options);
+QN_API qn_array qn_correlate_with(qn_array a, qn_array v, const qn_convolve_options *options);
+
+/* The image is (rows, columns), or (rows, columns, channels) to filter each channel. The filter is
+ * (rows, columns). */
+QN_API qn_array qn_convolve2d(qn_array image, qn_array filter, qn_convolve_mode mode);
+QN_API qn_array qn_correlate2d(qn_array image, qn_array filter, qn_convolve_mode mode);
+QN_API qn_array qn_convolve2d_with(qn_array image, qn_array filter,
+                                   const qn_convolve_options *options);
+QN_API qn_array qn_correlate2d_with(qn_array image, qn_array filter,
+                                    const qn_convolve_options *options);
+
+#endif

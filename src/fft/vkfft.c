@@ -1,0 +1,159 @@
+/* Complex transforms by VkFFT. */
+#include "fft/plans.h"
+
+#ifdef QI_HAS_VKFFT
+#include "fft/vkfft_calls.h"
+
+/* The application points into this struct. */
+typedef struct vkfft_plan {
+    qi_counted counted;
+    bool started, usable;
+    VkFFTApplication application;
+    cl_context context;
+    cl_command_queue queue;
+    cl_device_id device;
+    uint64_t bytes;
+    vkfft_memory input, output;
+    cl_mem input_handle, output_handle;
+    vkfft_memory *scratch; /* the application's, if it needs any; filled only during a transform */
+} vkfft_plan;
+
+static void destroy_plan(qi_counted *self)
+{
+    vkfft_plan *plan = (vkfft_plan *)self;
+    if (plan->started)
+        deleteVkFFT(&plan->application);
+    free(plan);
+}
+
+static VkFFTConfiguration configure(qn_context *ctx, const qi_transform *transform,
+                                    vkfft_plan *plan)
+{
+    plan->context = (cl_context)ctx;
+    plan->queue = (cl_command_queue)ctx;
+    plan->device = (cl_device_id)&ctx->device;
+    plan->bytes = (uint64_t)qi_transform_size(transform) * qi_types[transform->dtype].size;
+    plan->input_handle = (cl_mem)&plan->input;
+    plan->output_handle = (cl_mem)&plan->output;
+    bool strided = transform->inner > 1;
+    VkFFTConfiguration configuration = {
+        .FFTdim = 1 + strided,
+        .size = {(uint64_t)transform->inner, 1, 1},
+        .omitDimension = {strided},
+        .numberBatches = (uint64_t)transform->outer,
+        .context = &plan->context,
+        .device = &plan->device,
+        .isInputFormatted = 1,
+        .inputBuffer = &plan->input_handle,
+        .inputBufferSize = &plan->bytes,
+        .buffer = &plan->output_handle,
+        .bufferSize = &plan->bytes,
+        .doublePrecision = transform->dtype == QN_C128,
+        .makeForwardPlanOnly = !transform->inverse,
+        .makeInversePlanOnly = transform->inverse,
+        .normalize = transform->divides,
+        /* Otherwise it calls native_sin, whose accuracy OpenCL leaves open. */
+        .useLUT = 1,
+    };
+    configuration.size[strided] = (uint64_t)transform->length;
+    return configuration;
+}
+
+static bool start(qn_context *ctx, const qi_transform *transform, vkfft_plan *plan)
+{
+    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    if (!plain)
+        return qi_fail_memory(ctx);
+    locale_t before = uselocale(plain);
+    VkFFTResult result = initializeVkFFT(&plan->application, configure(ctx, transform, plan));
+    uselocale(before);
+    freelocale(plain);
+    plan->started = result == VKFFT_SUCCESS;
+    if (plan->started && plan->application.configuration.allocateTempBuffer) {
+        plan->scratch = (vkfft_memory *)plan->application.configuration.tempBuffer[0];
+        qi_buffer_release(plan->scratch->buffer);
+        plan->scratch->buffer = NULL;
+    }
+    return plan->started || (result == VKFFT_ERROR_MALLOC_FAILED && qi_fail_memory(ctx));
+}
+
+static qi_buffer *run(qn_context *ctx, const qi_transform *transform, vkfft_plan *plan,
+                      qi_buffer *input)
+{
+    qi_buffer *output = qi_buffer_for(ctx, transform->dtype, qi_transform_size(transform));
+    qi_buffer *scratch = output && plan->scratch
+                             ? qi_buffer_create(ctx, plan->scratch->bytes, ctx->place.operation)
+                             : NULL;
+    plan->input.buffer = input;
+    plan->output.buffer = output;
+    if (plan->scratch)
+        plan->scratch->buffer = scratch;
+    VkFFTLaunchParams launch = {.commandQueue = &plan->queue};
+    if (ctx->status || VkFFTAppend(&plan->application, transform->inverse ? 1 : -1, &launch)) {
+        qi_buffer_release(output);
+        output = NULL;
+    }
+    if (plan->scratch)
+        plan->scratch->buffer = NULL;
+    qi_buffer_release(scratch);
+    return output;
+}
+
+/* Makes the plan and runs it. If the device's compiler or its limits refuse VkFFT's kernels, that
+ * is no error for the caller, and the plan stays unusable. */
+static qi_buffer *try_first(qn_context *ctx, const qi_transform *transform, vkfft_plan *plan,
+                            qi_buffer *input)
+{
+    qn_error_callback observer = ctx->observer;
+    ctx->observer = NULL;
+    qi_buffer *output = start(ctx, transform, plan) ? run(ctx, transform, plan, input) : NULL;
+    ctx->observer = observer;
+    plan->usable = output != NULL;
+    bool lacked_memory = ctx->status == QN_ERROR_MEMORY;
+    qn_error_clear(ctx);
+    /* Quern's own kernel reports a lack of memory if it meets one too. */
+    if (lacked_memory)
+        plan->bytes = 0;
+    return output;
+}
+
+static bool can_run(const qi_device *device, const qi_transform *transform, const qi_buffer *input)
+{
+    /* It counts elements in 32 bits, those of a padded length too, and never finishes planning for
+     * small groups. */
+    return transform->length > 1 && qi_transform_size(transform) <= INT32_MAX / 4 &&
+           !input->unaligned && device->info.max_group_size >= 256 &&
+           device->info.local_memory_bytes >= 16 << 10;
+}
+
+qi_buffer *qi_transform_vkfft(qn_context *ctx, const qi_transform *transform, qi_buffer *input)
+{
+    if (ctx->status || !can_run(&ctx->device, transform, input))
+        return NULL;
+    qi_buffer *output = NULL;
+    vkfft_plan *plan = (vkfft_plan *)qi_fft_find(ctx, QI_PLAN_VKFFT, transform);
+    if (plan && plan->usable) {
+        output = run(ctx, transform, plan, input);
+    } else if (!plan && !ctx->status && (plan = vkfft_allocate(ctx, sizeof *plan))) {
+        plan->counted = (qi_counted){1, destroy_plan};
+        uint64_t before = ctx->stats.live_bytes;
+        output = try_first(ctx, transform, plan, input);
+        size_t held = (size_t)(ctx->stats.live_bytes - before) - (output ? output->bytes : 0);
+        if (plan->bytes && !qi_fft_keep(ctx, QI_PLAN_VKFFT, transform, &plan->counted, held)) {
+            qi_buffer_release(output);
+            output = NULL;
+        }
+    }
+    qi_counted_release((qi_counted *)plan);
+    return output;
+}
+
+#else
+
+qi_buffer *qi_transform_vkfft(qn_context *ctx, const qi_transform *transform, qi_buffer *input)
+{
+    (void)ctx, (void)transform, (void)input;
+    return NULL;
+}
+
+#endif
