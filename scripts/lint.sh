@@ -1,0 +1,14 @@
+#!/usr/bin/env bash
+# Checks the layout and the style of all C and Python. It needs a configured build/.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+PATH="$PWD/.venv/bin:$PATH"
+
+git ls-files -z '*.c' '*.h' | xargs -0 clang-format --dry-run --Werror
+ruff format --check --quiet .
+ruff check --quiet .
+git ls-files -z '*.py' ':!tests' | xargs -0 mypy --no-error-summary
+python3 scripts/check_layers.py
+git ls-files -z '*.c' | xargs -0 -n 4 -P "$(nproc)" clang-tidy -p build --quiet 2>&1 |
+    { grep -v 'warnings\? generated' || true; }
+echo "The linters are content."
