@@ -66,7 +66,7 @@ def test_program(name, tmp_path):
 @pytest.mark.parametrize("words", COMMANDS, ids=lambda words: " ".join(words)[:50])
 def test_command(words):
     result = quern(*words)
-    if "no OpenCL device matches" in result.stderr:
+    if "no device matches" in result.stderr:
         pytest.skip("the machine lacks the device")
     assert result.returncode == 0, result.stderr
 
