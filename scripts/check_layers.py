@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Checks that each folder includes only from the layers below it, or from its own without a cycle."""
+"""Checks that a folder includes only from lower layers, or from its own without a cycle."""
 
 from __future__ import annotations
 

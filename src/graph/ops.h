@@ -25,7 +25,7 @@ typedef enum qi_result {
 } qi_result;
 
 typedef enum qi_op_flags {
-    QI_OP_LINEAR = 1,  /* the complex form treats both parts alike, so it works on whole vectors */
+    QI_OP_LINEAR = 1,  /* the complex form works on whole vectors of pairs */
     QI_OP_BY_LANE = 2, /* no form works on whole vectors */
     QI_OP_FAULTS = 4,  /* the code writes to `faults` */
     /* Neighbouring lanes share work, so wide vectors pay. Scalar operands stay scalars. */
