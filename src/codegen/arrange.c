@@ -239,6 +239,8 @@ void qi_arrange(qi_plan *plan, const qi_device *device)
     bool used[QI_MAX_MAPS];
     shaping->chunks = device->tuning.chunks;
     shaping->features = (int)device->info.features;
+    /* PoCL's vstoreN stores narrow elements one by one. */
+    shaping->loose = device->driver == QI_DRIVER_POCL;
     find_used_maps(plan, used);
     bool kept_is_closest = sort_axes(plan, leading_map(plan));
     join_axes(plan, used);

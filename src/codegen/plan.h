@@ -88,6 +88,7 @@ typedef struct qi_shaping {
     int chunks;  /* see qi_tuning */
     int wide;    /* indices are 64-bit */
     int tickets; /* the last group to finish merges the partial results, in the same launch */
+    int loose;   /* vectors are stored through pointers of a lower alignment */
     int features;
 } qi_shaping;
 

@@ -121,39 +121,44 @@ qi_operand qi_element_at(const qi_plan *plan, const qi_step *step, const char *p
     return loaded(plan, step, position, 1);
 }
 
-static void emit_stored_halves(qi_emitter *emitter, const qi_step *step, const char *position,
+static void emit_stored_vector(qi_emitter *emitter, const qi_step *step, const char *position,
                                const qi_operand *value)
 {
-    int width = value->width;
-    qi_emit(emitter, "{");
-    qi_emit(emitter, "ushort%d bits;", width);
-    qi_emit(emitter, "vstore_half%d(%s, 0, (private half *)&bits);", width, value->name);
-    if (is_aligned(emitter->plan, step, width))
-        qi_emit(emitter, "*(global ushort%d *)(out%d + %s) = bits;", width, step->slot, position);
-    else
-        qi_emit(emitter, "vstore%d(bits, 0, (global ushort *)(out%d + %s));", width, step->slot,
-                position);
-    qi_emit(emitter, "}");
+    bool is_pair = qi_is_complex(value->dtype);
+    qi_type_text type = qi_vector_type(value->dtype, value->width);
+    qi_operand address = qi_operand_named(value->dtype, 1, "(out%d + %s%s)", step->slot,
+                                          is_pair ? "2 * (size_t)" : "", position);
+    if (is_aligned(emitter->plan, step, value->width)) {
+        qi_emit(emitter, "*(global %s *)%s = %s;", type.text, address.name, value->name);
+    } else if (emitter->plan->shaping.loose) {
+        qi_emit(emitter, "{");
+        qi_emit(emitter, "typedef %s __attribute__((aligned(1))) loose;", type.text);
+        qi_emit(emitter, "*(global loose *)%s = %s;", address.name, value->name);
+        qi_emit(emitter, "}");
+    } else {
+        qi_emit(emitter, "vstore%d(%s, 0, %s%s);", value->width << is_pair, value->name,
+                step->dtype == QN_F16 ? "(global ushort *)" : "", address.name);
+    }
 }
 
 static void emit_stored(qi_emitter *emitter, const qi_step *step, const char *position,
                         const qi_operand *value)
 {
     int width = value->width;
-    const char *twice = qi_is_complex(value->dtype) ? "2 * (size_t)" : "";
-    int reals = *twice ? 2 * width : width;
-    if (value->dtype == QN_F16 && width > 1)
-        emit_stored_halves(emitter, step, position, value);
-    else if (value->dtype == QN_F16)
+    if (value->dtype == QN_F16 && width > 1) {
+        qi_operand bits = qi_operand_named(QN_U16, width, "bits");
+        qi_emit(emitter, "{");
+        qi_emit(emitter, "ushort%d bits;", width);
+        qi_emit(emitter, "vstore_half%d(%s, 0, (private half *)&bits);", width, value->name);
+        emit_stored_vector(emitter, step, position, &bits);
+        qi_emit(emitter, "}");
+    } else if (value->dtype == QN_F16) {
         qi_emit(emitter, "vstore_half(%s, 0, out%d + %s);", value->name, step->slot, position);
-    else if (reals == 1)
+    } else if (width > 1 || qi_is_complex(value->dtype)) {
+        emit_stored_vector(emitter, step, position, value);
+    } else {
         qi_emit(emitter, "out%d[%s] = %s;", step->slot, position, value->name);
-    else if (is_aligned(emitter->plan, step, width))
-        qi_emit(emitter, "*(global %s *)(out%d + %s%s) = %s;",
-                qi_vector_type(value->dtype, width).text, step->slot, twice, position, value->name);
-    else
-        qi_emit(emitter, "vstore%d(%s, 0, out%d + %s%s);", reals, value->name, step->slot, twice,
-                position);
+    }
 }
 
 static bool is_contiguous(const qi_plan *plan, const qi_step *step, int width)
