@@ -11,6 +11,9 @@ extern const qi_topic qi_topic_shapes;
 extern const qi_topic qi_topic_indexing;
 extern const qi_topic qi_topic_random;
 extern const qi_topic qi_topic_reductions;
+extern const qi_topic qi_topic_scans;
+extern const qi_topic qi_topic_sorting;
+extern const qi_topic qi_topic_selecting;
 extern const qi_topic qi_topic_linalg;
 extern const qi_topic qi_topic_fft;
 extern const qi_topic qi_topic_convolution;
@@ -24,6 +27,9 @@ static const qi_topic *const TOPICS[] = {
     &qi_topic_indexing,
     &qi_topic_random,
     &qi_topic_reductions,
+    &qi_topic_scans,
+    &qi_topic_sorting,
+    &qi_topic_selecting,
     &qi_topic_linalg,
     &qi_topic_fft,
     &qi_topic_convolution,

@@ -1,0 +1,10 @@
+/* Sorts along the last axis for keys and values of every type. */
+#ifndef QI_ALGO_SORT_H
+#define QI_ALGO_SORT_H
+
+#include "algo/radix.h"
+
+/* qi_radix_sort, with complex keys too, and values of any type. */
+qi_sorted qi_sort_rows(qn_array keys, qn_order order, qi_cargo cargo, qn_array values);
+
+#endif

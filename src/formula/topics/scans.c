@@ -1,0 +1,81 @@
+/* The scans of formulas. */
+#include "formula/function.h"
+
+#include <quern/elementwise.h>
+#include <quern/scan.h>
+#include <quern/view.h>
+
+#define SCANNED "a, axis=None, dtype=None, *, exclusive=False, reverse=False, starts=None"
+
+static qn_array scanned(const qi_call *call, qn_operator op, int first_option)
+{
+    qn_array a = qi_array_at(call, 0);
+    int axis_at = first_option, starts_at = first_option + 4;
+    qn_scan_options options = {sizeof options, .dtype = qi_dtype_at(call, first_option + 1)};
+    options.flags = (qi_flag_at(call, first_option + 2) ? QN_SCAN_EXCLUSIVE : 0) |
+                    (qi_flag_at(call, first_option + 3) ? QN_SCAN_REVERSE : 0);
+    if (qi_given(call, starts_at))
+        options.starts = qi_array_at(call, starts_at);
+    if (qi_given(call, axis_at))
+        return qn_scan(a, op, qi_axis_at(call, axis_at), &options);
+    if (qi_given(call, starts_at) && qn_ndim(options.starts) > 1)
+        options.starts = qn_ravel(qn_broadcast_to(options.starts, qn_shape_of(a)));
+    return qn_scan(qn_ravel(a), op, 0, &options);
+}
+
+static qn_array run_named(qi_call *call)
+{
+    return scanned(call, (qn_operator)call->function->variant, 1);
+}
+
+static qn_array run_scan(qi_call *call)
+{
+    return scanned(call, (qn_operator)qi_choice_at(call, 1, "sum|prod|min|max|and|or|xor"), 2);
+}
+
+static qn_array run_without_nan(qi_call *call)
+{
+    qn_operator op = (qn_operator)call->function->variant;
+    qn_array a = qi_array_at(call, 0);
+    if (qi_is_inexact(qn_dtype_of(a)))
+        call->arguments[0] =
+            qi_array_value(qn_where(qn_isnan(a), qn_scalar(call->ctx, op == QN_OPERATOR_PROD), a));
+    return scanned(call, op, 1);
+}
+
+/* The array API's forms, which can put the identity in front. */
+static qn_array run_cumulative(qi_call *call)
+{
+    qn_operator op = (qn_operator)call->function->variant;
+    qn_array a = qi_array_at(call, 0);
+    if (!qi_given(call, 1) && qn_ndim(a) > 1)
+        qi_raise(call->ctx, QN_ERROR_ARGUMENT, "an array of %d axes needs 'axis'", qn_ndim(a));
+    int axis = qi_given(call, 1) ? qi_axis_at(call, 1) : 0;
+    const qn_scan_options options = {sizeof options, .dtype = qi_dtype_at(call, 2)};
+    qn_array running = qn_scan(a, op, axis, &options);
+    qn_shape shape = qn_shape_of(running);
+    if (!qi_flag_at(call, 3) || call->ctx->status)
+        return running;
+    shape.dims[axis < 0 ? axis + shape.rank : axis] = 1;
+    qn_array initial = qn_full(call->ctx, qn_dtype_of(running), shape, op == QN_OPERATOR_PROD);
+    return qn_concatenate((const qn_array[]){initial, running}, 2, axis);
+}
+
+#define CUMULATIVE "a, *, axis=None, dtype=None, include_initial=False"
+
+static const qi_function FUNCTIONS[] = {
+    {"cumsum", SCANNED, "the running sum", run_named, .variant = QN_OPERATOR_SUM},
+    {"cumprod", SCANNED, "the running product", run_named, .variant = QN_OPERATOR_PROD},
+    {"cummin", SCANNED, "the running least; NaN stays", run_named, .variant = QN_OPERATOR_MIN},
+    {"cummax", SCANNED, "the running greatest; NaN stays", run_named, .variant = QN_OPERATOR_MAX},
+    {"nancumsum", SCANNED, "cumsum, without NaN", run_without_nan, .variant = QN_OPERATOR_SUM},
+    {"nancumprod", SCANNED, "cumprod, without NaN", run_without_nan, .variant = QN_OPERATOR_PROD},
+    {"cumulative_sum", CUMULATIVE, "cumsum, optionally after a 0", run_cumulative,
+     .variant = QN_OPERATOR_SUM},
+    {"cumulative_prod", CUMULATIVE, "cumprod, optionally after a 1", run_cumulative,
+     .variant = QN_OPERATOR_PROD},
+    {"scan", "a, op, axis=None, dtype=None, *, exclusive=False, reverse=False, starts=None",
+     "a running 'sum', 'prod', 'min', 'max', 'and', 'or' or 'xor'", run_scan},
+};
+
+const qi_topic qi_topic_scans = {"Scans", FUNCTIONS, QI_COUNT(FUNCTIONS)};

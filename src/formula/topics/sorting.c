@@ -1,0 +1,183 @@
+/* The sorts of formulas, and what stands on them. */
+#include "formula/function.h"
+
+#include <quern/elementwise.h>
+#include <quern/sort.h>
+#include <quern/view.h>
+
+#define SORTED "a, axis=-1, kind=None, *, stable=None, descending=False"
+#define MIDDLE "a, axis=None, *, keepdims=False"
+#define QUANTILES "a, q, axis=None, *, method='linear', keepdims=False"
+#define GROUPED "keys, values, op='sum'"
+
+enum { GIVES_PLACES = 1, SKIPS_NAN = 2, IN_PERCENT = 4 };
+enum { INDICES = 1, INVERSE = 2, COUNTS = 4 };
+
+static qn_order order_at(const qi_call *call, int index)
+{
+    return qi_flag_at(call, index) ? QN_DESCENDING : QN_ASCENDING;
+}
+
+/* The first argument, flattened if the axis is None. */
+static qn_array along_axis(const qi_call *call, int index, int *axis)
+{
+    *axis = qi_given(call, index) ? qi_axis_at(call, index) : 0;
+    return qi_given(call, index) ? qi_array_at(call, 0) : qn_ravel(qi_array_at(call, 0));
+}
+
+static qn_array sorted(const qi_call *call, qn_array a, int axis, qn_order order)
+{
+    return (call->function->variant & GIVES_PLACES ? qn_argsort_axis : qn_sort_axis)(a, axis, order);
+}
+
+/* A stable sort is a right answer for every kind. */
+static qn_array run_sort(qi_call *call)
+{
+    int axis;
+    qn_array a = along_axis(call, 1, &axis);
+    if (qi_given(call, 2))
+        qi_choice_at(call, 2, "quicksort|mergesort|heapsort|stable");
+    return sorted(call, a, axis, order_at(call, 4));
+}
+
+/* A sorted row is partitioned about every place. */
+static qn_array run_partition(qi_call *call)
+{
+    int axis;
+    qn_array a = along_axis(call, 2, &axis);
+    const qi_value *places = &call->arguments[1];
+    int64_t length = qn_dim(a, axis);
+    for (int i = 0; i < (qi_is_sequence(places) ? places->count : 1); i++) {
+        int64_t kth =
+            qi_value_int(call->ctx, qi_is_sequence(places) ? &places->items[i] : places, "'kth'");
+        if (length && (kth < -length || kth >= length))
+            qi_raise(call->ctx, QN_ERROR_INDEX, "kth %lld is out of range for length %lld",
+                     (long long)kth, (long long)length);
+    }
+    return sorted(call, a, axis, QN_ASCENDING);
+}
+
+static qn_array run_sort_by_key(qi_call *call)
+{
+    qn_array results[2];
+    qn_sort_by_key(qi_array_at(call, 0), qi_array_at(call, 1), qi_axis_at(call, 2),
+                   order_at(call, 3), &results[0], &results[1]);
+    return qi_give_tuple(call, results, 2);
+}
+
+static qn_array run_lexsort(qi_call *call)
+{
+    qi_value *keys = &call->arguments[0];
+    if (!qi_is_sequence(keys)) {
+        qn_array rows = qi_array_at(call, 0);
+        *keys = qi_sequence_value(call->ctx, QI_VALUE_TUPLE, NULL,
+                                  (int)qi_min(qn_dim(rows, 0), INT32_MAX));
+        for (int i = 0; i < keys->count; i++)
+            keys->items[i] = qi_array_value(qn_index(rows, 0, i));
+    }
+    size_t count;
+    const qn_array *arrays = qi_arrays_at(call, 0, &count);
+    return arrays ? qn_lexsort(arrays, count, qi_axis_at(call, 1)) : qi_no_array(call->ctx);
+}
+
+static qn_array run_top_k(qi_call *call)
+{
+    qn_array results[2];
+    qn_order order = qi_choice_at(call, 3, "largest|smallest") ? QN_ASCENDING : QN_DESCENDING;
+    qn_top_k(qi_array_at(call, 0), qi_int_at(call, 1), qi_axis_at(call, 2), order, &results[0],
+             &results[1]);
+    return qi_give_tuple(call, results, 2);
+}
+
+static qn_array run_searchsorted(qi_call *call)
+{
+    qn_array a = qi_array_at(call, 0);
+    return qn_searchsorted(a, qi_array_at(call, 1), (qn_side)qi_choice_at(call, 2, "left|right"));
+}
+
+static qn_array run_isin(qi_call *call)
+{
+    qn_array found = qn_isin(qi_array_at(call, 0), qi_array_at(call, 1));
+    return qi_flag_at(call, 3) ? qn_logical_not(found) : found;
+}
+
+static qn_array run_unique(qi_call *call)
+{
+    int wanted = call->function->variant, count = 1;
+    qn_array results[4], *targets[3];
+    for (int i = 0; i < 3; i++) {
+        bool asked = wanted >> i & 1 || (call->count > 1 && qi_flag_at(call, i + 1));
+        targets[i] = asked ? &results[count++] : NULL;
+    }
+    qn_unique_all(qi_array_at(call, 0), results, targets[0], targets[1], targets[2]);
+    return count == 1 ? results[0] : qi_give_tuple(call, results, count);
+}
+
+static qn_array run_groups(qi_call *call)
+{
+    qn_array results[2];
+    qn_operator op = (qn_operator)qi_choice_at(call, 2, "sum|prod|min|max|and|or|xor");
+    (call->function->variant ? qn_reduce_runs : qn_reduce_by_key)(
+        qi_array_at(call, 0), qi_array_at(call, 1), op, &results[0], &results[1]);
+    return qi_give_tuple(call, results, 2);
+}
+
+/* `keepdims` is the last parameter. */
+static qn_axes axes_at(const qi_call *call, int index)
+{
+    qn_axes axes = qi_axes_at(call, index);
+    return qi_flag_at(call, call->count - 1) ? qn_keepdims(axes) : axes;
+}
+
+static qn_array run_median(qi_call *call)
+{
+    return call->function->over_axes(qi_array_at(call, 0), axes_at(call, 1));
+}
+
+static qn_array run_quantile(qi_call *call)
+{
+    int variant = call->function->variant;
+    qn_array q = qi_array_at(call, 1);
+    if (variant & IN_PERCENT)
+        q = qn_divide(q, qn_scalar(call->ctx, 100));
+    int method = qi_choice_at(call, 3, "linear|lower|higher|nearest|midpoint");
+    return (variant & SKIPS_NAN ? qn_nanquantile_axes : qn_quantile_axes)(
+        qi_array_at(call, 0), q, axes_at(call, 2), (qn_quantile_method)method);
+}
+
+static const qi_function FUNCTIONS[] = {
+    {"sort", SORTED, "a stable sort, with NaN last", run_sort},
+    {"argsort", SORTED, "the places that sort", run_sort, .variant = GIVES_PLACES},
+    {"partition", "a, kth, axis=-1", "sort, which puts every kth in place", run_partition},
+    {"argpartition", "a, kth, axis=-1", "argsort, likewise", run_partition,
+     .variant = GIVES_PLACES},
+    {"sort_by_key", "keys, values, axis=-1, *, descending=False",
+     "the sorted keys, and the values moved with them", run_sort_by_key},
+    {"lexsort", "keys, axis=-1", "argsort by several keys; the last counts most", run_lexsort},
+    {"top_k", "a, k, axis=-1, *, mode='largest'", "the k 'largest' or 'smallest', and their places",
+     run_top_k},
+    {"searchsorted", "a, v, side='left'", "where each of v would enter the sorted a",
+     run_searchsorted},
+    {"isin", "element, test_elements, assume_unique=False, invert=False",
+     "whether each element is among the others", run_isin},
+    {"unique", "a, return_index=False, return_inverse=False, return_counts=False",
+     "the distinct elements, ascending", run_unique},
+    {"unique_values", "a", "the same", run_unique},
+    {"unique_counts", "a", "those, and their counts", run_unique, .variant = COUNTS},
+    {"unique_inverse", "a", "those, and each element's place among them", run_unique,
+     .variant = INVERSE},
+    {"unique_all", "a", "those, their first places, the inverse and the counts", run_unique,
+     .variant = INDICES | INVERSE | COUNTS},
+    {"reduce_by_key", GROUPED, "the distinct keys, and each one's values combined", run_groups},
+    {"reduce_runs", GROUPED, "the same for each run of equal keys", run_groups, .variant = 1},
+    {"median", MIDDLE, "the median", run_median, .over_axes = qn_median_axes},
+    {"nanmedian", MIDDLE, "median, without NaN", run_median, .over_axes = qn_nanmedian_axes},
+    {"quantile", QUANTILES, "the quantiles at fractions q", run_quantile},
+    {"nanquantile", QUANTILES, "quantile, without NaN", run_quantile, .variant = SKIPS_NAN},
+    {"percentile", QUANTILES, "quantile, with q from 0 to 100", run_quantile,
+     .variant = IN_PERCENT},
+    {"nanpercentile", QUANTILES, "percentile, without NaN", run_quantile,
+     .variant = SKIPS_NAN | IN_PERCENT},
+};
+
+const qi_topic qi_topic_sorting = {"Sorting", FUNCTIONS, QI_COUNT(FUNCTIONS)};
