@@ -51,7 +51,8 @@ static sample sample_of(qn_array a, qn_axes axes, nan_rule rule)
     s.undefined = qn_isnan(qn_slice(s.rows, 1, telling, telling + 1, 1));
     if (rule == SKIP_NAN) {
         qn_array nans = qn_count_nonzero_axes(qn_isnan(s.rows), qn_keepdims(QN_AXES(1)));
-        s.last = qn_maximum(qn_subtract(s.last, qn_astype(nans, place_type)), qn_scalar_int(ctx, 0));
+        s.last =
+            qn_maximum(qn_subtract(s.last, qn_astype(nans, place_type)), qn_scalar_int(ctx, 0));
     }
     return s;
 }
@@ -150,9 +151,9 @@ static qn_array between(qn_array low, qn_array high, qn_array weight)
     qn_context *ctx = low.context;
     qn_array span = qn_subtract(high, low);
     qn_array rest = qn_subtract(qn_scalar(ctx, 1), weight);
-    qn_array mixed = qn_where(qn_less(weight, qn_scalar(ctx, 0.5)),
-                              qn_add(low, qn_multiply(span, weight)),
-                              qn_subtract(high, qn_multiply(span, rest)));
+    qn_array mixed =
+        qn_where(qn_less(weight, qn_scalar(ctx, 0.5)), qn_add(low, qn_multiply(span, weight)),
+                 qn_subtract(high, qn_multiply(span, rest)));
     return qn_where(qn_equal(low, high), low, mixed);
 }
 
@@ -167,14 +168,16 @@ static qn_array quantiles_of(const sample *s, qn_array q, qn_quantile_method met
         return element_at(s, method == QN_QUANTILE_LOWER ? below : above);
     if (method == QN_QUANTILE_NEAREST)
         return element_at(s, qn_rint(place));
-    qn_array weight = method == QN_QUANTILE_LINEAR ? qn_subtract(place, below) : qn_scalar(ctx, 0.5);
+    qn_array weight =
+        method == QN_QUANTILE_LINEAR ? qn_subtract(place, below) : qn_scalar(ctx, 0.5);
     return qn_astype(between(qn_astype(element_at(s, below), computed),
-                             qn_astype(element_at(s, above), computed), qn_astype(weight, computed)),
+                             qn_astype(element_at(s, above), computed),
+                             qn_astype(weight, computed)),
                      dtype);
 }
 
-static qn_array quantile_as(const char *operation, qn_array a, const qn_array *given, double fraction,
-                            qn_axes axes, qn_quantile_method method, nan_rule rule)
+static qn_array quantile_as(const char *operation, qn_array a, const qn_array *given,
+                            double fraction, qn_axes axes, qn_quantile_method method, nan_rule rule)
 {
     qn_context *ctx = given ? qi_either_context(a, *given) : a.context;
     qi_compound call;

@@ -13,14 +13,14 @@ extern const char qi_cl_warp[], qi_cl_sort_keys[], qi_cl_sort_chunks[], qi_cl_so
 enum {
     DIGIT_BITS = 8,
     DIGITS = 1 << DIGIT_BITS,
-    CHUNK_KEYS = 1 << 15,      /* less is not worth waking another core for */
-    PARTS_PER_UNIT = 4,        /* each part reads the counts of all the others */
-    SKIPPING_KEYS = 1 << 18,   /* from here on, a pass saved outweighs a wait for the device */
+    CHUNK_KEYS = 1 << 15,    /* less is not worth waking another core for */
+    PARTS_PER_UNIT = 4,      /* each part reads the counts of all the others */
+    SKIPPING_KEYS = 1 << 18, /* from here on, a pass saved outweighs a wait for the device */
     LEAST_LOCAL_BYTES = 8 << 10,
     ROW_ITEMS = 16,
     PORTABLE_ITEMS = 8,
     VOTING_GROUP = 384,
-    LOOK_BACK_TILES = 8,       /* shorter rows would need much memory for their counts */
+    LOOK_BACK_TILES = 8, /* shorter rows would need much memory for their counts */
     MOST_POSTED = (1 << 30) - (1 << 16)
 };
 
@@ -213,8 +213,8 @@ static bool run_passes(job *work, passes *plan)
 {
     qn_context *ctx = work->ctx;
     int64_t counted = plan->tiles ? key_bits(work) / DIGIT_BITS : plan->parts;
-    plan->counts =
-        (plan->tiles ? qi_zeroed_buffer : qi_buffer_for)(ctx, QN_U32, work->rows * counted * DIGITS);
+    plan->counts = (plan->tiles ? qi_zeroed_buffer : qi_buffer_for)(ctx, QN_U32,
+                                                                    work->rows * counted * DIGITS);
     if (plan->tiles && !ctx->status)
         plan->board = qi_zeroed_buffer(ctx, QN_U32, (1 + work->rows * plan->tiles) * DIGITS);
     if (work->rows * work->length >= SKIPPING_KEYS && key_bits(work) > 16 && !ctx->status)
@@ -251,7 +251,8 @@ static void cut_rows(const job *work, passes *plan, int64_t per_unit, int64_t st
 static bool sort_in_chunks(job *work)
 {
     const qi_device *device = &work->ctx->device;
-    passes plan = {.move = qi_kernel_get(work->ctx, qi_cl_sort_chunks, "sort_chunks", &work->source)};
+    passes plan = {.move =
+                       qi_kernel_get(work->ctx, qi_cl_sort_chunks, "sort_chunks", &work->source)};
     if (!plan.move)
         return false;
     cut_rows(work, &plan, PARTS_PER_UNIT, CHUNK_KEYS);
@@ -301,8 +302,9 @@ static bool sort_in_tiles(job *work)
     } else {
         /* A work-item needs its keys, its share of a warp's counters and masks, and a sum. */
         int64_t room = (int64_t)device->info.local_memory_bytes - 5 * DIGITS * 4;
-        plan.move_group = (int)qi_min(device->tuning.group_size,
-                                      qi_power_below(room / (items * staged + 2 * DIGITS * 4 / 32 + 8)));
+        plan.move_group =
+            (int)qi_min(device->tuning.group_size,
+                        qi_power_below(room / (items * staged + 2 * DIGITS * 4 / 32 + 8)));
     }
     qi_text_add(&work->source, "#define LOOKS_BACK %d\n", plan.tiles > 0);
     plan.count =
@@ -310,8 +312,10 @@ static bool sort_in_tiles(job *work)
     if (!plan.count)
         return false;
     qi_text_add(&work->source, "#define VOTES %d\n#define ITEMS %d\n", votes, items);
-    qi_text_add(&work->source, "#define RANKING %d\n#define LOOK %d\n#define TICKETS %d\n#define FORGET %d\n",
-                knob("QR_RANKING", 0), knob("QR_LOOK", 4), knob("QR_TICKETS", 1), knob("QR_FORGET", 0));
+    qi_text_add(&work->source,
+                "#define RANKING %d\n#define LOOK %d\n#define TICKETS %d\n#define FORGET %d\n",
+                knob("QR_RANKING", 0), knob("QR_LOOK", 4), knob("QR_TICKETS", 1),
+                knob("QR_FORGET", 0));
     if (votes) {
         /* NVIDIA's driver reports a limit of 256 for kernels that take more. */
         qi_text_add(&work->source, "#define GROUP %d\n\n%s", plan.move_group, qi_cl_warp);

@@ -62,7 +62,8 @@ static void add_loads(qi_text *source, const qi_scan *scan, int width)
         for (int i = 0; i < scan->input_count; i++)
             qi_text_add(source, "%s, ", qi_operand_lane(&vectors[i], lane).name);
         qi_text_add(source, "i + %d), %s);", lane,
-                    scan->segmented ? qi_operand_lane(&vectors[scan->input_count], lane).name : "0");
+                    scan->segmented ? qi_operand_lane(&vectors[scan->input_count], lane).name
+                                    : "0");
     }
     qi_text_put(source, "\n\n");
 }

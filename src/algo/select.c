@@ -57,7 +57,8 @@ static qn_array compressed(qn_context *ctx, qn_array condition, qn_array a, int 
                  "the condition has %lld elements, and holds past the array's %lld",
                  (long long)given, (long long)length);
     length = qi_min(length, given);
-    return slices_where(qn_slice(a, axis, 0, length, 1), qn_slice(condition, 0, 0, length, 1), axis);
+    return slices_where(qn_slice(a, axis, 0, length, 1), qn_slice(condition, 0, 0, length, 1),
+                        axis);
 }
 
 qn_array qn_compress(qn_array condition, qn_array a, int axis)

@@ -123,7 +123,7 @@ qn_array qi_partitioned(const qi_selection *selection, qn_array a)
 
 qn_array qi_selected_places(const qi_selection *selection)
 {
-    return qi_selected(selection, qi_own_places(selection->words.context,
-                                            qi_place_type(selection->size),
-                                            QN_SHAPE(selection->size)));
+    return qi_selected(selection,
+                       qi_own_places(selection->words.context, qi_place_type(selection->size),
+                                     QN_SHAPE(selection->size)));
 }

@@ -40,8 +40,8 @@ qi_sorted qi_sort_rows(qn_array keys, qn_order order, qi_cargo cargo, qn_array v
 static bool check(qn_context *ctx, qn_array keys, int *axis, qn_order order)
 {
     if (order != QN_ASCENDING && order != QN_DESCENDING)
-        return qi_fail(ctx, QN_ERROR_ARGUMENT, "the order %d is neither QN_ASCENDING nor QN_DESCENDING",
-                       (int)order);
+        return qi_fail(ctx, QN_ERROR_ARGUMENT,
+                       "the order %d is neither QN_ASCENDING nor QN_DESCENDING", (int)order);
     return qi_array_get(ctx, keys) && qi_check_axis(ctx, axis, qn_ndim(keys));
 }
 
@@ -127,7 +127,8 @@ qn_array qn_lexsort(const qn_array *keys, size_t count, int axis)
     for (size_t i = 0; i < count && !ctx->status; i++) {
         qn_scope round = qn_scope_begin(ctx);
         qn_array earlier = places;
-        places = qn_scope_return(round, refined(places, qn_moveaxis(keys[i], axis, -1), QN_ASCENDING));
+        places =
+            qn_scope_return(round, refined(places, qn_moveaxis(keys[i], axis, -1), QN_ASCENDING));
         qn_free(earlier);
     }
     return qi_end(&call, indices_along(places, axis));
@@ -144,8 +145,8 @@ qn_status qn_top_k(qn_array a, int64_t k, int axis, qn_order order, qn_array *va
     if (check(ctx, a, &axis, order) && (k < 0 || k > qn_dim(a, axis)))
         qi_raise(ctx, QN_ERROR_ARGUMENT, "k is %lld, and must be from 0 to the axis's length, %lld",
                  (long long)k, (long long)qn_dim(a, axis));
-    qi_sorted sorted = qi_sort_rows(qn_moveaxis(a, axis, -1), order,
-                                    indices ? QI_CARGO_PLACES : QI_CARGO_NONE, a);
+    qi_sorted sorted =
+        qi_sort_rows(qn_moveaxis(a, axis, -1), order, indices ? QI_CARGO_PLACES : QI_CARGO_NONE, a);
     /* Computed now, so that they do not hold the whole sorted rows. */
     if (values)
         results[0] = qn_eval(values_along(qn_slice(sorted.keys, -1, 0, k, 1), axis));

@@ -82,8 +82,8 @@ qn_array qi_gathered_in_rows(qn_array a, qn_array places)
         return qi_gathered(a, places);
     int64_t length = rows.dims[rows.rank - 1];
     rows.dims[rows.rank - 1] = 1;
-    qn_array starts =
-        qn_multiply(qi_own_places(ctx, qi_place_type(qn_size(a)), rows), qn_scalar_int(ctx, length));
+    qn_array starts = qn_multiply(qi_own_places(ctx, qi_place_type(qn_size(a)), rows),
+                                  qn_scalar_int(ctx, length));
     return qi_gathered(a, qn_add(starts, places));
 }
 

@@ -27,7 +27,8 @@ static qn_array along_axis(const qi_call *call, int index, int *axis)
 
 static qn_array sorted(const qi_call *call, qn_array a, int axis, qn_order order)
 {
-    return (call->function->variant & GIVES_PLACES ? qn_argsort_axis : qn_sort_axis)(a, axis, order);
+    return (call->function->variant & GIVES_PLACES ? qn_argsort_axis : qn_sort_axis)(a, axis,
+                                                                                     order);
 }
 
 /* A stable sort is a right answer for every kind. */
