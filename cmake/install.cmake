@@ -22,3 +22,39 @@ list(TRANSFORM private_flags PREPEND "-l" REGEX "^[^/-]")
 list(JOIN private_flags " " private_flags)
 configure_file(cmake/quern.pc.in quern.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/quern.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
+install(FILES cli/completion.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions
+        RENAME quern)
+install(DIRECTORY docs/ DESTINATION ${CMAKE_INSTALL_DOCDIR})
+
+# The manual page takes each subcommand from its --help, so the two cannot differ.
+set(manual_page ${PROJECT_BINARY_DIR}/quern.1)
+set(help_source $<TARGET_FILE:quern_command>)
+if(CMAKE_CROSSCOMPILING)
+  set(help_source "")
+endif()
+add_custom_command(
+  OUTPUT ${manual_page}
+  COMMAND ${CMAKE_COMMAND} -DQUERN=${help_source} -DVERSION=${PROJECT_VERSION}
+          -DINPUT=${PROJECT_SOURCE_DIR}/cli/quern.1.in -DOUTPUT=${manual_page}
+          -P ${CMAKE_CURRENT_LIST_DIR}/manual_page.cmake
+  DEPENDS quern_command cli/quern.1.in ${CMAKE_CURRENT_LIST_DIR}/manual_page.cmake
+  VERBATIM)
+add_custom_target(quern_manual_page ALL DEPENDS ${manual_page})
+install(FILES ${manual_page} DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+
+if(top_level)
+  set(CPACK_GENERATOR DEB)
+  set(CPACK_PACKAGE_CONTACT "The Quern authors")
+  set(CPACK_PACKAGE_DESCRIPTION "The library libquern with its headers, and the command quern.")
+  set(CPACK_STRIP_FILES ON)
+  set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+  set(CPACK_DEBIAN_PACKAGE_SECTION science)
+  set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+  set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
+  set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
+  # The OpenCL loader is opened at run time, so dpkg-shlibdeps cannot see it.
+  set(CPACK_DEBIAN_PACKAGE_DEPENDS "ocl-icd-libopencl1 | libopencl1")
+  set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "pocl-opencl-icd | opencl-icd")
+  include(CPack)
+endif()

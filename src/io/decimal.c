@@ -100,6 +100,8 @@ static inline bool scan(const char *at, const char *end, char mark, number *out)
         at = take_digits(fraction, end, out);
         out->exponent = (int)(fraction - at);
         count += at - fraction;
+        if (at == fraction && mark == ',')
+            return false; /* that comma is a delimiter */
     }
     out->last = at;
     return count && (at == end || take_exponent(at, end, out));

@@ -1,8 +1,50 @@
 /* Reads runs of bytes from files. */
 #include "io/stream.h"
 
+#include "base/parallel.h"
+
 #include <errno.h>
 #include <string.h>
+#include <unistd.h>
+
+enum { THREAD_BYTES = 4 << 20 };
+
+/* One long read that threads share: copying from the system's cache is bound by the processor. */
+typedef struct long_read {
+    int descriptor, parts;
+    off_t offset;
+    char *data;
+    size_t bytes;
+    bool whole[QI_MAX_PARTS];
+} long_read;
+
+static void read_part(int part, void *user)
+{
+    long_read *job = user;
+    size_t share = job->bytes / (size_t)job->parts, at = share * (size_t)part,
+           end = part + 1 < job->parts ? at + share : job->bytes;
+    for (ssize_t count = 1; at < end && count > 0; at += count > 0 ? (size_t)count : 0)
+        count = pread(job->descriptor, job->data + at, end - at, job->offset + (off_t)at);
+    job->whole[part] = at == end;
+}
+
+/* After a failure the stream has not moved, and a plain read finds the reason. */
+static bool read_in_parallel(FILE *stream, void *data, size_t bytes)
+{
+    long_read job = {
+        .parts = qi_parts_for((int64_t)bytes, THREAD_BYTES), .data = data, .bytes = bytes};
+    if (job.parts < 2)
+        return false;
+    job.descriptor = fileno(stream);
+    job.offset = ftello(stream);
+    if (job.descriptor < 0 || job.offset < 0)
+        return false;
+    qi_in_parallel(job.parts, read_part, &job);
+    for (int part = 0; part < job.parts; part++)
+        if (!job.whole[part])
+            return false;
+    return fseeko(stream, job.offset + (off_t)bytes, SEEK_SET) == 0;
+}
 
 static bool cut_short(qi_error *error)
 {
@@ -11,7 +53,7 @@ static bool cut_short(qi_error *error)
 
 bool qi_stream_read(FILE *stream, void *data, size_t bytes, qi_error *error)
 {
-    if (fread(data, 1, bytes, stream) == bytes)
+    if (read_in_parallel(stream, data, bytes) || fread(data, 1, bytes, stream) == bytes)
         return true;
     return ferror(stream) ? qi_error_set(error, QN_ERROR_FILE, "%s", strerror(errno))
                           : cut_short(error);

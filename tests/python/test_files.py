@@ -55,6 +55,12 @@ def test_every_type_byte_order_and_version(q, tmp_path, dtype):
         assert_bits(np.load(path), values)
 
 
+def test_a_file_long_enough_for_threads(q, tmp_path):
+    values = np.arange(9_000_001, dtype="i4")
+    np.save(tmp_path / "a.npy", values)
+    assert_bits(q.load(tmp_path / "a.npy"), values)
+
+
 def test_column_order_and_python_2(q, tmp_path):
     path = tmp_path / "a.npy"
     np.save(path, np.asfortranarray(VALUES))
