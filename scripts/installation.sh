@@ -81,9 +81,6 @@ expect 70 ./static
 step "find_package"
 use_cmake found "-DCMAKE_PREFIX_PATH=$prefix"
 
-step "the soname and the exported names"
-"$root/scripts/exports.sh" "$build"
-
 step "each header alone, as C11 and C++17, under gcc and clang"
 mkdir alone
 for header in "$prefix"/include/quern/*.h; do
@@ -157,5 +154,8 @@ git -C source add --all
 git -C source -c user.name=test -c user.email=test@localhost commit --quiet --message Snapshot
 use_cmake fetched "-DQUERN_URL=file://$scratch/source" \
     "-DQUERN_TAG=$(git -C source rev-parse HEAD)" -DQUERN_OPTIONAL=OFF -DQUERN_WERROR=ON
+
+step "the soname and the exported names"
+"$root/scripts/exports.sh" "$build"
 
 step "every way works"
