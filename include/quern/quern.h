@@ -26,6 +26,7 @@
 #include <quern/solve.h>
 #include <quern/sort.h>
 #include <quern/sparse.h>
+#include <quern/special.h>
 #include <quern/types.h>
 #include <quern/view.h>
 

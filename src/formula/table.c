@@ -10,6 +10,7 @@ extern const qi_topic qi_topic_creation;
 extern const qi_topic qi_topic_shapes;
 extern const qi_topic qi_topic_indexing;
 extern const qi_topic qi_topic_random;
+extern const qi_topic qi_topic_special;
 extern const qi_topic qi_topic_reductions;
 extern const qi_topic qi_topic_scans;
 extern const qi_topic qi_topic_sorting;
@@ -26,6 +27,7 @@ static const qi_topic *const TOPICS[] = {
     &qi_topic_shapes,
     &qi_topic_indexing,
     &qi_topic_random,
+    &qi_topic_special,
     &qi_topic_reductions,
     &qi_topic_scans,
     &qi_topic_sorting,

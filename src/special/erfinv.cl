@@ -92,12 +92,34 @@ static V erfinv_V(V x)
     return size < (V)1 ? inner : size == (V)1 ? x * (V)INFINITY : (V)NAN;
 }
 
+/* For positive normal floats alone, and so several times as fast as a CPU driver's logarithm. With
+ * the mantissa m between the roots of 1/2 and 2, it sums the series of 2 atanh((m - 1) / (m + 1)). */
+static V plain_log_V(V x)
+{
+#if T_BITS == 32
+    const int_N exponent = (as_int_N(x) - 0x3F3504F3) >> 23;
+    const V m = as_float_N(as_int_N(x) - (exponent << 23)), power = convert_float_N(exponent);
+#else
+    const long_N exponent = (as_long_N(x) - 0x3FE6A09E667F3BCDL) >> 52;
+    const V m = as_double_N(as_long_N(x) - (exponent << 52));
+    const V power = convert_double_N(convert_int_N(exponent));
+#endif
+    const V s = (m - (V)1) / (m + (V)1);
+    V sum = 0;
+#pragma unroll
+    for (int k = T_BITS == 32 ? 9 : 21; k > 0; k -= 2)
+        sum = sum * (s * s) + (T)2 / k;
+    return power * T_LN2 + sum * s;
+}
+
 /* The normal value with the chance (1 + x) / 2 below it. `rest` is 1 - |x| in full precision. */
 static V normal_quantile_V(V x, V rest)
 {
 #if QI_PTX && T_BITS == 32
     /* NVIDIA's own logarithm is off by 2^-22 at most, which moves the result by less than that. */
     const V w = native_log2(rest * ((V)2 - rest)) * -T_LN2;
+#elif QI_CHUNKS
+    const V w = -plain_log_V(rest * ((V)2 - rest));
 #else
     const V w = -log(rest * ((V)2 - rest));
 #endif

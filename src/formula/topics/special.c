@@ -1,0 +1,35 @@
+/* The special functions of formulas. */
+#include "formula/function.h"
+
+#include <quern/special.h>
+
+enum { BY_EXPONENT, AT_THE_POINT };
+
+static qn_array run_split(qi_call *call)
+{
+    qn_array parts[2];
+    (call->function->variant == BY_EXPONENT ? qn_frexp : qn_modf)(qi_array_at(call, 0), &parts[0],
+                                                                  &parts[1]);
+    return qi_give_tuple(call, parts, 2);
+}
+
+static const qi_function FUNCTIONS[] = {
+    {"j0", "x", "the Bessel function of the first kind and order 0", qi_run_unary, qn_j0},
+    {"j1", "x", "the Bessel function of the first kind and order 1", qi_run_unary, qn_j1},
+    {"y0", "x", "the Bessel function of the second kind and order 0", qi_run_unary, qn_y0},
+    {"y1", "x", "the Bessel function of the second kind and order 1", qi_run_unary, qn_y1},
+    {"jn", "n, x", "the Bessel function of the first kind and integer order n", qi_run_binary,
+     .binary = qn_jn},
+    {"yn", "n, x", "the Bessel function of the second kind and integer order n", qi_run_binary,
+     .binary = qn_yn},
+    {"jv", "v, z", "jn under SciPy's other name", qi_run_binary, .binary = qn_jn},
+    {"yv", "v, z", "yn under SciPy's other name", qi_run_binary, .binary = qn_yn},
+    {"hankel1", "v, z", "jn + 1j * yn", qi_run_binary, .binary = qn_hankel1},
+    {"hankel2", "v, z", "jn - 1j * yn", qi_run_binary, .binary = qn_hankel2},
+    {"erfinv", "y", "the inverse of erf", qi_run_unary, qn_erfinv},
+    {"frexp", "x", "the tuple of mantissa and exponent", run_split, .variant = BY_EXPONENT},
+    {"ldexp", "x1, x2", "x1 * 2**x2", qi_run_binary, .binary = qn_ldexp},
+    {"modf", "x", "the tuple of fraction and whole part", run_split, .variant = AT_THE_POINT},
+};
+
+const qi_topic qi_topic_special = {"Special functions", FUNCTIONS, QI_COUNT(FUNCTIONS)};
