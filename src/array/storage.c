@@ -105,7 +105,7 @@ static bool fork_version(qn_context *ctx, qi_storage *storage, bool keep_content
     return replace(ctx, storage, fresh);
 }
 
-static bool check_writable(qn_context *ctx, const qi_array *array)
+bool qi_check_writable(qn_context *ctx, const qi_array *array)
 {
     return qi_array_check(ctx, array, false) &&
            (!array->read_only ||
@@ -124,7 +124,7 @@ qi_buffer *qi_writable(qn_context *ctx, const qi_array *array, bool overwrites, 
 {
     qi_storage *storage = array->storage;
     bool keep_contents = !overwrites || !covers_storage(array);
-    if (!check_writable(ctx, array) || (!overwrites && !qi_array_check(ctx, array, true)) ||
+    if (!qi_check_writable(ctx, array) || (!overwrites && !qi_array_check(ctx, array, true)) ||
         (keep_contents && !compute(ctx, storage)))
         return NULL;
     if (!is_exclusive(storage) && (keep_contents || storage->pinned) &&
@@ -143,11 +143,9 @@ void qi_invalidate(qn_array target)
         array->storage->invalid = true;
 }
 
-/* The value in the target's type and shape. */
-static qi_node *conform(qn_context *ctx, const qi_array *target, qi_node *value)
+qi_node *qi_conform(qn_context *ctx, qi_node *value, qn_dtype dtype, const qn_shape *wanted)
 {
-    qn_dtype dtype = qi_fit(ctx, qi_array_dtype(target));
-    const qn_shape *wanted = &target->layout.shape, *given = &value->layout.shape;
+    const qn_shape *given = &value->layout.shape;
     int surplus = 0;
     while (given->rank - surplus > wanted->rank && given->dims[surplus] == 1)
         surplus++;
@@ -197,7 +195,10 @@ static bool store(qn_context *ctx, const qi_array *array, qi_node *value)
 static qn_status assign(qn_context *ctx, qn_array target, qi_node *value)
 {
     const qi_array *array = value || qi_fail_memory(ctx) ? qi_array_get(ctx, target) : NULL;
-    qi_node *node = array && check_writable(ctx, array) ? conform(ctx, array, value) : NULL;
+    qi_node *node =
+        array && qi_check_writable(ctx, array)
+            ? qi_conform(ctx, value, qi_fit(ctx, qi_array_dtype(array)), &array->layout.shape)
+            : NULL;
     qi_node_release(value);
     if (node && !store(ctx, array, node))
         qi_invalidate(target);
