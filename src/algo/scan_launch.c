@@ -156,6 +156,9 @@ qi_buffer *qi_scan_launch(qn_context *ctx, const qi_scan *scan)
                        work.width, QI_OWN_ARGUMENT_BYTES))
         out = (scan->text.place ? qi_zeroed_buffer : qi_buffer_for)(ctx, scan->dtype, size);
     if (out) {
+        /* Oclgrind cannot run the mark that LLVM leaves where it inlines a struct's return. */
+        if (ctx->device.driver == QI_DRIVER_OCLGRIND && (scan->segmented || !scan->op))
+            qi_text_put(&work.reader.source, "#define static static __attribute__((noinline))\n");
         qi_scan_write(scan, work.width, &work.reader.source);
         qi_arg_buffer(&work.reader.args, out);
         qi_arg_buffer(&work.reader.args, scan->text.place ? qi_fault_buffer(ctx) : NULL);

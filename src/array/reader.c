@@ -16,6 +16,9 @@ bool qi_reader_open(qn_context *ctx, qi_reader *reader, qi_node *const *nodes, i
     reader->wide = plan->shaping.wide;
     for (int i = 0; i < plan->buffer_count; i++)
         reader->buffers[reader->buffer_count++] = qi_buffer_retain((qi_buffer *)plan->buffers[i]);
+    /* Oclgrind cannot run the mark that LLVM leaves where it inlines a restrict parameter. */
+    if (ctx->device.driver == QI_DRIVER_OCLGRIND)
+        qi_text_put(&reader->source, "#define restrict\n");
     qi_write_reader(plan, steps, count, &reader->source);
     return (!reader->source.failed || qi_fail_memory(ctx)) &&
            qi_fused_arguments(ctx, plan, &reader->args);
