@@ -1,0 +1,38 @@
+/* How the partial results of two ranks become one. That is done on the host, in 64 bits. */
+#ifndef QC_RULES_H
+#define QC_RULES_H
+
+#include "cluster.h"
+
+/* An element is one word, or two if it is complex. Under an ARG rule its place follows. */
+typedef union qc_word {
+    double real;
+    int64_t integer;
+    uint64_t bits;
+} qc_word;
+
+typedef enum qc_kind { QC_SIGNED, QC_UNSIGNED, QC_REAL, QC_COMPLEX } qc_kind;
+
+typedef enum qc_rule {
+    QC_SUM,
+    QC_PROD,
+    QC_HYPOT,
+    QC_MIN,
+    QC_MAX,
+    QC_NANMIN,
+    QC_NANMAX,
+    QC_ARGMIN,
+    QC_ARGMAX
+} qc_rule;
+
+int qc_element_words(qc_rule rule, qc_kind kind);
+/* Combines `count` elements of an earlier rank into those of a later one. */
+void qc_apply_rule(qc_rule rule, qc_kind kind, const qc_word *earlier, qc_word *later, int count);
+
+qc_kind qc_kind_of(qn_dtype dtype);
+/* Reads an array's elements as words, for which there is room. */
+void qc_read_words(qn_array a, qc_word *words);
+/* The reverse. It overwrites the words. */
+qn_array qc_array_of_words(qn_cluster *cluster, qn_dtype dtype, qn_shape shape, qc_word *words);
+
+#endif

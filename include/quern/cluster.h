@@ -1,0 +1,165 @@
+/* One computation across the devices of several MPI ranks. Link with quern-mpi.
+ *
+ * A function that is called collective must be called by every rank, in the same order and with
+ * the same shapes and options. It runs at the call. It still takes part after an error, and carries
+ * that error to the contexts of all other ranks, so nobody waits for a rank that has failed. */
+#ifndef QUERN_CLUSTER_H
+#define QUERN_CLUSTER_H
+
+#include <mpi.h>
+#include <quern/quern.h>
+
+typedef struct qn_cluster qn_cluster;
+
+typedef enum qn_cluster_shares {
+    QN_SHARES_AUTO = 0, /* even if all ranks have the same kind of device, and else measured */
+    QN_SHARES_EVEN = 1,
+    QN_SHARES_MEASURED = 2 /* by the speed of a short sum on each device */
+} qn_cluster_shares;
+
+/* Set `size` to sizeof(qn_cluster_options); any other field left at zero takes its default. */
+typedef struct qn_cluster_options {
+    size_t size;
+    /* For this rank's context. The ranks of one machine take turns over the devices that match its
+     * selector, or over the items of a list such as "gpu,cpu". */
+    const qn_context_options *context;
+    const double *weights; /* one for each rank, none negative; they replace `shares` */
+    qn_cluster_shares shares;
+} qn_cluster_options;
+
+/* Collective. Opens a context on each rank, with only the types that all their devices have. MPI
+ * must be running; the cluster talks on a duplicate of `communicator`. A failed open leaves the
+ * reason on every rank's context; close it like any other. Only a host with no memory left gives
+ * NULL, which every function accepts. `options` may be NULL. */
+QN_API qn_cluster *qn_cluster_open(MPI_Comm communicator, const qn_cluster_options *options);
+/* Collective. Closes the context too, and returns the error of any rank. It may be called early,
+ * after an error: the others' collectives then fail until they close as well. */
+QN_API qn_status qn_cluster_close(qn_cluster *cluster);
+
+/* This rank's context, which holds its error, scopes and arrays. */
+QN_API qn_context *qn_cluster_context(const qn_cluster *cluster);
+QN_API int qn_cluster_rank(const qn_cluster *cluster);
+QN_API int qn_cluster_size(const qn_cluster *cluster);
+
+/* Collective. Waits for every rank's device, and returns the error of any. */
+QN_API qn_status qn_cluster_finish(qn_cluster *cluster);
+
+/* Set `size` to sizeof(qn_rank_info) before asking for one. */
+typedef struct qn_rank_info {
+    size_t size;
+    double share; /* of the rows of a new array, from 0 to 1 */
+    char host[256];
+    qn_device_info device; /* with the features that it has on its own */
+} qn_rank_info;
+
+QN_API qn_status qn_cluster_describe(const qn_cluster *cluster, int rank, qn_rank_info *info);
+
+/* Collective. Times messages between two ranks while the others wait: the seconds that a short one
+ * takes one way, and the bytes a second of long ones. Both are NaN after an error. */
+QN_API qn_status qn_cluster_measure_link(qn_cluster *cluster, int first, int second,
+                                         double *latency, double *bandwidth);
+
+/* Which rows each rank holds. It lives as long as the cluster. */
+typedef struct qn_split qn_split;
+
+/* An array whose rows are split over the ranks, in their order; a rank may have none. `local` is
+ * an ordinary array: keep it, free it, write to it or pass it to your kernels. A result that has no
+ * axis to split, such as a sum, is replicated: `split` is NULL, and `local` is all of it. */
+typedef struct qn_sharded {
+    qn_cluster *cluster;
+    qn_array local; /* this rank's rows */
+    int64_t offset; /* the place of the first of them in the whole */
+    const qn_split *split;
+} qn_sharded;
+
+/* The shape of the whole. */
+QN_API qn_shape qn_sharded_shape(qn_sharded a);
+
+/* This rank's share of that many rows: their count, and through `offset` the first. */
+QN_API int64_t qn_cluster_share(qn_cluster *cluster, int64_t rows, int64_t *offset);
+
+/* This rank's share of an array, dense or sparse, that every rank has. Of a generator such as
+ * qn_arange or random numbers, only that share is ever computed. */
+QN_API qn_sharded qn_shard(qn_cluster *cluster, qn_array whole);
+/* An array with the same split as `like`, from this rank's rows of it. */
+QN_API qn_sharded qn_sharded_like(qn_sharded like, qn_array local);
+/* Collective. Joins any number of rows from each rank. A sparse matrix keeps all its columns. */
+QN_API qn_sharded qn_sharded_from_local(qn_cluster *cluster, qn_array local);
+
+/* Collective. These spread, and copy, the array of rank `root`; the others' `a` is ignored. */
+QN_API qn_sharded qn_cluster_scatter(qn_cluster *cluster, qn_array a, int root);
+QN_API qn_array qn_cluster_broadcast(qn_cluster *cluster, qn_array a, int root);
+
+#define QN_EVERY_RANK (-1)
+
+/* Collective. The whole array on rank `root` or on QN_EVERY_RANK; the others get no rows. */
+QN_API qn_array qn_sharded_gather(qn_sharded a, int root);
+/* Collective. qn_item as rank 0 has it. Branch on this, since unlike devices round differently. */
+QN_API double qn_sharded_item(qn_sharded a);
+/* Collective. qn_assign, which moves rows between ranks if the splits differ. */
+QN_API qn_status qn_sharded_assign(qn_sharded target, qn_sharded value);
+/* Collective. qn_format on every rank. Only the elements shown are sent. */
+QN_API const char *qn_sharded_format(qn_sharded a, const qn_format_options *options);
+
+/* What lies before the first row of the whole, and after the last. */
+typedef enum qn_halo_edge {
+    QN_HALO_ZERO = 0,
+    QN_HALO_NEAREST = 1, /* that row again */
+    QN_HALO_WRAP = 2     /* the other end */
+} qn_halo_edge;
+
+/* Collective. The `width` rows before this rank's, and the `width` rows after them, from whichever
+ * ranks hold them. `width` is at most the number of rows of the whole. */
+QN_API qn_status qn_sharded_halo(qn_sharded a, int64_t width, qn_halo_edge edge, qn_array *before,
+                                 qn_array *after);
+/* Collective. A copy of this rank's rows between those two. */
+QN_API qn_array qn_sharded_with_halo(qn_sharded a, int64_t width, qn_halo_edge edge);
+
+/* Collective. Each rank reads only its rows of a .npy file, which must be at `path` on every host.
+ * A file of another format is read whole, and each rank keeps its rows. `options` may be NULL. */
+QN_API qn_sharded qn_sharded_load(qn_cluster *cluster, const char *path,
+                                  const qn_load_options *options);
+/* Collective. Writes one .npy file on the host of rank 0, whole or not at all. Ranks that can reach
+ * the file write their own rows, and the others send theirs in pieces. A replicated array may be
+ * saved in any format. */
+QN_API qn_status qn_sharded_save(qn_sharded a, const char *path);
+
+/* Packs a sharded array as an argument of the formulas below. */
+QN_API qn_arg qn_arg_sharded(qn_sharded a);
+
+/* Collective. qn_formula over sharded arrays. Plain arrays and numbers among the arguments count as
+ * replicated, and must be the same on all ranks. Work within a rank stays lazy and fused. A
+ * function that is not distributed is refused by name. These formulas also know replicate(a), the
+ * whole on every rank, and shard(a), its reverse. */
+QN_API qn_sharded qn_cluster_formula(qn_cluster *cluster, const char *formula,
+                                     const char *const *names, const qn_arg *args, size_t count);
+/* What QN_CLUSTER_EXPR calls. */
+QN_API qn_sharded qn_cluster_formula_at(qn_cluster *cluster, qn_site site, const char *formula,
+                                        const qn_arg *args, size_t count);
+
+/* QN_CLUSTER_EXPR(cluster, "norm(b - A @ x)", A, b, x) is QN_EXPR for those. */
+#ifdef __cplusplus
+inline qn_arg qn_pack(const qn_sharded &value)
+{
+    return qn_arg_sharded(value);
+}
+template <class... Values>
+inline qn_sharded qn_pack_cluster_formula(qn_cluster *cluster, qn_site site, const char *formula,
+                                          const Values &...values)
+{
+    const qn_arg args[] = {qn_pack(values)..., qn_arg{}};
+    return qn_cluster_formula_at(cluster, site, formula, args, sizeof...(values));
+}
+#define QN_CLUSTER_EXPR(cluster, ...) \
+    qn_pack_cluster_formula(cluster, qn_site{__FILE__, __LINE__, #__VA_ARGS__}, __VA_ARGS__)
+#else
+#undef QN_ARG_CLUSTER_TYPES
+#define QN_ARG_CLUSTER_TYPES \
+    qn_sharded:              \
+    qn_arg_sharded,
+#define QN_CLUSTER_EXPR(cluster, ...)                                           \
+    qn_cluster_formula_at(cluster, (qn_site){__FILE__, __LINE__, #__VA_ARGS__}, \
+                          QN_FIRST(__VA_ARGS__), QN_PACK_REST(__VA_ARGS__))
+#endif
+
+#endif
