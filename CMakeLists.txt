@@ -19,6 +19,7 @@ include(cmake/targets.cmake)
 include(cmake/library.cmake)
 add_subdirectory(cli)
 include(cmake/install.cmake)
+add_subdirectory(cluster)
 
 if(QUERN_TESTS)
   enable_testing()

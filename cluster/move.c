@@ -110,6 +110,13 @@ static qn_array assemble(const traffic *t, const arrival *in)
     return count > 1 ? qn_concatenate(pieces, count, 0) : qn_copy(pieces[0]);
 }
 
+static void require_dense(qn_cluster *cluster, const qc_part *part)
+{
+    if (qn_is_sparse(part->local))
+        qc_raise(cluster, QN_ERROR_UNSUPPORTED,
+                 "the entries of a sharded sparse matrix stay on their ranks; use todense first");
+}
+
 static uint64_t step_of(const char *name, const qc_part *part)
 {
     qn_shape shape = qc_shape(part);
@@ -121,6 +128,7 @@ void qc_fetch(qn_cluster *cluster, const qc_part *part, const qc_range *wanted, 
               bool wraps, qn_array *results)
 {
     const qc_block *mark = cluster->blocks;
+    require_dense(cluster, part);
     traffic t = {cluster, qn_moveaxis(part->local, part->axis, 0), part->split, .turns = wraps};
     t.dtype = qn_dtype_of(t.rows);
     t.shape = qn_shape_of(t.rows);
@@ -166,6 +174,7 @@ static qn_array change_axis(qn_cluster *cluster, const qc_part *part, const qn_s
                             int axis)
 {
     const qc_block *mark = cluster->blocks;
+    require_dense(cluster, part);
     qn_dtype dtype = qn_dtype_of(part->local);
     size_t size = qn_dtype_size(dtype);
     qn_shape block = qn_shape_of(part->local);
@@ -212,6 +221,24 @@ qn_array qc_conform(qn_cluster *cluster, const qc_part *part, const qn_split *sp
     qn_array result;
     qc_fetch(cluster, part, wanted, 1, false, &result);
     return result;
+}
+
+qc_part qc_by_rows(qn_cluster *cluster, qc_part part)
+{
+    if (!part.split || part.axis == 0)
+        return part;
+    const qn_split *split = qc_split_fair(cluster, qn_dim(part.local, 0));
+    return (qc_part){qc_conform(cluster, &part, split, 0), split};
+}
+
+qc_part qc_flatten(qn_cluster *cluster, qc_part part)
+{
+    part = qc_by_rows(cluster, part);
+    qn_shape shape = qn_shape_of(part.local);
+    if (!part.split)
+        return qc_replicated(qn_ravel(part.local));
+    return (qc_part){qn_ravel(part.local),
+                     qc_split_scaled(cluster, part.split, qc_slab_size(&shape, 0))};
 }
 
 qn_array qc_combine_arrays(qn_cluster *cluster, qc_rule rule, qn_array partial, qn_dtype dtype,

@@ -19,6 +19,10 @@ qn_array qc_fetch_range(qn_cluster *cluster, const qc_part *part, qc_range range
 qn_array qc_whole(qn_cluster *cluster, const qc_part *part);
 /* This rank's part of the array when it is split that way along `axis`. */
 qn_array qc_conform(qn_cluster *cluster, const qc_part *part, const qn_split *split, int axis);
+/* The same array, split along its first axis if it is split. */
+qc_part qc_by_rows(qn_cluster *cluster, qc_part part);
+/* Its elements along one axis. */
+qc_part qc_flatten(qn_cluster *cluster, qc_part part);
 
 /* Combines each rank's `partial` of that type and shape into a replicated array. A rank with
  * nothing to give passes an empty handle. With `earlier`, only the ranks before this one count,

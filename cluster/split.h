@@ -66,7 +66,7 @@ static inline qc_part qc_replicated(qn_array whole)
 /* The same split for other local contents. */
 static inline qc_part qc_part_like(const qc_part *like, qn_array local)
 {
-    return (qc_part){local, like->split, like->axis};
+    return like->split ? (qc_part){local, like->split, like->axis} : qc_replicated(local);
 }
 
 /* Checks that a caller's array is of this cluster, and has the rows that its split says. */

@@ -133,8 +133,12 @@ static inline qn_arg qn_arg_c_complex(double _Complex value)
     return qn_arg_complex(number.parts[0], number.parts[1]);
 }
 
+/* quern/cluster.h adds its own. */
+#define QN_ARG_CLUSTER_TYPES
+
 /* clang-format off */
 #define QN_ARG(x) _Generic((x),                \
+    QN_ARG_CLUSTER_TYPES                       \
     qn_arg: qn_arg_itself,                     \
     qn_array: qn_arg_array,                    \
     qn_context *: qn_arg_context,              \

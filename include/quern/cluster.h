@@ -126,6 +126,8 @@ QN_API qn_status qn_sharded_save(qn_sharded a, const char *path);
 
 /* Packs a sharded array as an argument of the formulas below. */
 QN_API qn_arg qn_arg_sharded(qn_sharded a);
+/* Unpacks it. A plain array comes out replicated. */
+QN_API qn_sharded qn_sharded_from_arg(qn_cluster *cluster, qn_arg arg);
 
 /* Collective. qn_formula over sharded arrays. Plain arrays and numbers among the arguments count as
  * replicated, and must be the same on all ranks. Work within a rank stays lazy and fused. A

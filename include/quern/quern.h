@@ -18,6 +18,7 @@
 #include <quern/intercept.h>
 #include <quern/kernel.h>
 #include <quern/linalg.h>
+#include <quern/npy.h>
 #include <quern/random.h>
 #include <quern/property.h>
 #include <quern/reduce.h>

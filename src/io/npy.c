@@ -69,11 +69,17 @@ static bool read_piece(void *piece, size_t bytes, void *user)
 
 qn_array qi_npy_read(const qi_loading *loading, qi_source *source)
 {
-    qn_context *ctx = loading->ctx;
-    reader from = {loading, source};
+    qi_npy_header header;
     qi_error error;
-    if (qi_npy_read_header(source, &from.header, &error) || qi_fail_in(loading, &error))
-        from.dtype = qi_loaded_type(loading, from.header.dtype);
+    return qi_npy_read_header(source, &header, &error) || qi_fail_in(loading, &error)
+               ? qi_npy_read_body(loading, source, &header)
+               : qi_no_array(loading->ctx);
+}
+
+qn_array qi_npy_read_body(const qi_loading *loading, qi_source *source, const qi_npy_header *header)
+{
+    qn_context *ctx = loading->ctx;
+    reader from = {loading, source, *header, qi_loaded_type(loading, header->dtype)};
     if (!from.dtype)
         return qi_no_array(ctx);
     qn_shape shape = from.header.shape;

@@ -1,0 +1,107 @@
+/* Other shapes and orders of a sharded array's elements. */
+#include "formula/site.h"
+
+/* A function that only moves, adds or drops axes. It is tried on a ghost whose split axis has a
+ * length that no other has, which shows where that axis goes. */
+static qc_part run_moving_axes(qc_site *site)
+{
+    qn_cluster *cluster = site->cluster;
+    qc_part a = qc_argument(site, 0);
+    qn_shape probe = qc_shape(&a);
+    int64_t marker = 2;
+    for (int axis = 0; axis < probe.rank; axis++) {
+        if (axis != a.axis && probe.dims[axis] == marker) {
+            marker++;
+            axis = -1;
+        }
+    }
+    probe.dims[a.axis] = marker;
+    qn_shape moved = qn_shape_of(qc_run_on(site, qn_zeros(cluster->ctx, QN_BOOL, probe)));
+    int axis = 0;
+    while (axis + 1 < moved.rank && moved.dims[axis] != marker)
+        axis++;
+    if (!site->function->variant)
+        return (qc_part){qc_run_on(site, a.local), a.split, axis};
+    moved.dims[axis] = qn_dim(a.local, a.axis);
+    return (qc_part){qn_reshape(a.local, moved), a.split, axis};
+}
+
+/* A rank's share may have one row where the whole has more, so the ghost decides. */
+static qc_part run_squeeze(qc_site *site)
+{
+    qc_part a = qc_argument(site, 0);
+    qc_run_on(site, qc_ghost(site->cluster, &a));
+    if (!a.split || a.split->length == 1)
+        return qc_replicated(qc_run_on(site, qc_whole(site->cluster, &a)));
+    qc_mark mark = {qc_part_like(&a, a.local)};
+    qn_term_set(qn_call_argument(site->call, 0), a.local, &mark);
+    return run_moving_axes(site);
+}
+
+static qc_part run_reshape(qc_site *site)
+{
+    qn_cluster *cluster = site->cluster;
+    qc_part a = qc_argument(site, 0);
+    qn_array model = qc_run_on(site, qc_ghost(cluster, &a));
+    qn_shape shape = qn_shape_of(model);
+    int64_t row = qc_slab_size(&shape, 0);
+    if (qn_size(model) == 0)
+        return qc_shard(cluster, model);
+    qc_part flat = qc_flatten(cluster, a);
+    if (!shape.rank || !flat.split)
+        return qc_replicated(qn_reshape(qc_whole(cluster, &flat), shape));
+    /* Elements move only to complete a row. */
+    int64_t *starts = qc_new_starts(cluster);
+    for (int rank = 0; starts && rank <= cluster->size; rank++)
+        starts[rank] = (flat.split->starts[rank] + row / 2) / row;
+    const qn_split *split = qc_split_at(cluster, starts);
+    shape.dims[0] = qc_range_length(qc_range_of(split, cluster->rank));
+    qn_array own = qc_conform(cluster, &flat, qc_split_scaled(cluster, split, row), 0);
+    return (qc_part){qn_reshape(own, shape), split};
+}
+
+static qc_part run_broadcast_to(qc_site *site)
+{
+    qn_cluster *cluster = site->cluster;
+    qc_part a = qc_argument(site, 0);
+    qn_shape shape = qn_shape_of(qc_run_on(site, qc_ghost(cluster, &a)));
+    int axis = a.axis + shape.rank - qn_ndim(a.local);
+    if (!qc_ok(cluster) || !a.split || shape.dims[axis] != a.split->length)
+        return qc_shard(cluster, qn_broadcast_to(qc_whole(cluster, &a), shape));
+    shape.dims[axis] = qn_dim(a.local, a.axis);
+    return (qc_part){qn_broadcast_to(a.local, shape), a.split, axis};
+}
+
+/* `variant` is the one axis as a bit, where the function has no parameter for it. */
+static qc_part run_flip(qc_site *site)
+{
+    qn_cluster *cluster = site->cluster;
+    qc_part a = qc_argument(site, 0);
+    qc_run_on(site, qc_ghost(cluster, &a));
+    uint32_t mask = (uint32_t)site->function->variant;
+    if (!mask)
+        mask = qc_axes_mask(site, qn_call_keyword(site->call, "axis"), qn_ndim(a.local));
+    for (int axis = 0; axis < QN_MAX_RANK; axis++)
+        if (mask >> axis & 1 && (axis != a.axis || !a.split))
+            a = qc_part_like(&a, qn_flip_axes(a.local, QN_AXES(axis)));
+    return a.split && mask >> a.axis & 1 ? qc_slice_split(cluster, &a, QN_NONE, QN_NONE, -1) : a;
+}
+
+static const qc_function FUNCTIONS[] = {
+    {"[]", qc_run_subscript},
+    {"transpose", run_moving_axes},
+    {"adjoint", run_moving_axes},
+    {"matrix_transpose", run_moving_axes},
+    {"swapaxes", run_moving_axes},
+    {"moveaxis", run_moving_axes},
+    {"expand_dims", run_moving_axes},
+    {"squeeze", run_squeeze, .variant = 1},
+    {"reshape", run_reshape},
+    {"ravel", run_reshape},
+    {"broadcast_to", run_broadcast_to},
+    {"flip", run_flip},
+    {"flipud", run_flip, .variant = 1 << 0},
+    {"fliplr", run_flip, .variant = 1 << 1},
+};
+
+const qc_topic qc_topic_views = {FUNCTIONS, QC_COUNT(FUNCTIONS), true};
