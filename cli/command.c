@@ -12,7 +12,7 @@ int fail(const char *format, ...)
 {
     va_list values;
     va_start(values, format);
-    fputs("quern: ", stderr);
+    fprintf(stderr, "%s: ", PROGRAM_NAME);
     vfprintf(stderr, format, values);
     fputc('\n', stderr);
     va_end(values);
@@ -23,18 +23,18 @@ int fail_usage(const command *self, const char *format, ...)
 {
     va_list values;
     va_start(values, format);
-    fprintf(stderr, "quern %s: ", self->name);
+    fprintf(stderr, "%s %s: ", PROGRAM_NAME, self->name);
     vfprintf(stderr, format, values);
-    fprintf(stderr, "\nTry 'quern %s --help'.\n", self->name);
+    fprintf(stderr, "\nTry '%s %s --help'.\n", PROGRAM_NAME, self->name);
     va_end(values);
     return EXIT_USAGE;
 }
 
 int finish(qn_context *ctx, int status)
 {
-    if (qn_finish(ctx) != QN_OK)
+    if (engine_finish(ctx) != QN_OK)
         status = fail("%s", qn_error_message(ctx));
-    qn_close(ctx);
+    engine_close(ctx);
     return status;
 }
 

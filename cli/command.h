@@ -2,7 +2,8 @@
 #ifndef QUERN_CLI_COMMAND_H
 #define QUERN_CLI_COMMAND_H
 
-#include <quern/quern.h>
+#include "engine.h"
+
 #include <stdio.h>
 
 enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2 };
@@ -16,6 +17,10 @@ typedef struct command {
     /* argv[0] is the first word after the subcommand's name. */
     int (*run)(const struct command *self, int argc, char **argv);
 } command;
+
+/* The whole program: runs the subcommand that argv[1] names, and gives the exit status. */
+int run_program(const char *summary, const command *const *commands, size_t count, int argc,
+                char **argv);
 
 /* Every value of an option that may be repeated. */
 typedef struct word_list {

@@ -31,27 +31,28 @@ static uint64_t launches_of(qn_context *ctx)
 }
 
 /* A view is copied, so that what is timed is the result in row order. */
-static qn_array compute(qn_context *ctx, const request *r)
+static qn_arg compute(qn_context *ctx, const request *r)
 {
-    qn_array result = qn_formula(ctx, r->formula, r->inputs.names, r->inputs.args, r->inputs.count);
+    qn_arg result =
+        engine_formula(ctx, r->formula, r->inputs.names, r->inputs.args, r->inputs.count);
     if (r->stats || r->explain) {
-        result = qn_eval(qn_copy(result));
-        qn_finish(ctx);
+        result = with_array(result, qn_eval(qn_copy(array_of(result))));
+        engine_finish(ctx);
     }
     return result;
 }
 
-static void show(qn_array result, const request *r)
+static void show(qn_arg result, const request *r)
 {
     if (r->output) {
-        save_value(result, r->output, &r->inputs);
+        save_arg(result, r->output, &r->inputs);
         return;
     }
     qn_format_options options = {sizeof options, r->precision < 0    ? 0
                                                  : r->precision == 0 ? -1
                                                  : r->precision > 99 ? 99
                                                                      : (int32_t)r->precision};
-    const char *text = qn_format(result, &options);
+    const char *text = engine_format(result, &options);
     if (qn_error(result.context) == QN_OK)
         puts(text);
 }
@@ -62,15 +63,15 @@ static int evaluate(request *r)
     double *times = calloc(runs + 1, sizeof *times);
     if (!times)
         return fail("out of memory");
-    qn_context *ctx = qn_open(r->device);
+    qn_context *ctx = engine_open(r->device);
     read_values(ctx, &r->inputs);
-    qn_finish(ctx);
+    engine_finish(ctx);
 
     qn_scope run = qn_scope_begin(ctx);
     uint64_t launches = launches_of(ctx);
     if (r->explain)
         qn_explain_begin(ctx);
-    qn_array result = compute(ctx, r);
+    qn_arg result = compute(ctx, r);
     if (r->explain)
         fputs(qn_explain_end(ctx), stdout);
     launches = launches_of(ctx) - launches;
@@ -83,7 +84,7 @@ static int evaluate(request *r)
         launches = launches_of(ctx) - before;
     }
     show(result, r);
-    if (r->stats && qn_finish(ctx) == QN_OK)
+    if (r->stats && engine_finish(ctx) == QN_OK)
         print_stats(ctx, launches, median_of(times, runs));
     free(times);
     return finish(ctx, EXIT_DONE);

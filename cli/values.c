@@ -61,7 +61,7 @@ const char *value_text(const values *list, size_t index)
     return list->names[index] + strlen(list->names[index]) + 1;
 }
 
-static qn_array load(qn_context *ctx, const char *path, values *list)
+static qn_arg load(qn_context *ctx, const char *path, values *list)
 {
     qn_dtype stored = QN_DEFAULT_DTYPE;
     const file_flags *files = &list->files;
@@ -77,40 +77,52 @@ static qn_array load(qn_context *ctx, const char *path, values *list)
         .skip_lines = files->skip_lines,
         .table_dtype = files->dtype ? qn_dtype_from_name(files->dtype) : QN_DEFAULT_DTYPE,
     };
-    qn_array array = qn_load_with(ctx, path, &options);
-    qn_dtype held = qn_dtype_of(array);
+    qn_arg value = engine_load(ctx, path, &options);
+    qn_dtype held = qn_dtype_of(array_of(value));
     if (held && stored && held != stored && !list->told_of_narrowing) {
-        fprintf(stderr, "quern: the device lacks %s, so %s is read as %s\n", qn_dtype_name(stored),
-                path, qn_dtype_name(held));
+        fprintf(stderr, "%s: the device lacks %s, so %s is read as %s\n", PROGRAM_NAME,
+                qn_dtype_name(stored), path, qn_dtype_name(held));
         list->told_of_narrowing = true;
     }
-    return array;
+    return value;
 }
 
-qn_array read_value(qn_context *ctx, const char *text, values *list, size_t known)
+qn_arg read_arg(qn_context *ctx, const char *text, values *list, size_t known)
 {
     if (qn_error(ctx) != QN_OK || qn_can_load(text))
         return load(ctx, text, list);
-    qn_array array = qn_formula(ctx, text, list->names, list->args, known);
+    qn_arg value = engine_formula(ctx, text, list->names, list->args, known);
     if (qn_error(ctx) == QN_ERROR_FORMULA && access(text, F_OK) == 0) {
         qn_error_clear(ctx);
         return load(ctx, text, list); /* which says what the formats are */
     }
-    return array;
+    return value;
+}
+
+qn_array read_value(qn_context *ctx, const char *text, values *list, size_t known)
+{
+    return array_of(read_arg(ctx, text, list, known));
 }
 
 void read_values(qn_context *ctx, values *list)
 {
-    for (size_t i = 0; i < list->count; i++)
-        list->args[i] = qn_arg_array(qn_eval(read_value(ctx, value_text(list, i), list, i)));
+    for (size_t i = 0; i < list->count; i++) {
+        qn_arg value = read_arg(ctx, value_text(list, i), list, i);
+        list->args[i] = with_array(value, qn_eval(array_of(value)));
+    }
 }
 
-qn_status save_value(qn_array a, const char *path, const values *list)
+qn_status save_arg(qn_arg value, const char *path, const values *list)
 {
     const file_flags *files = &list->files;
     qn_save_options options = {sizeof options, files->compress ? QN_SAVE_COMPRESSED : 0,
                                delimiter_from(files->output_delimiter), files->output_decimal};
-    return qn_save_with(a, path, &options);
+    return engine_save(value, path, &options);
+}
+
+qn_status save_value(qn_array a, const char *path, const values *list)
+{
+    return save_arg(qn_arg_array(a), path, list);
 }
 
 void free_values(values *list)
@@ -123,9 +135,11 @@ void print_stats(qn_context *ctx, uint64_t launches, double median_ms)
 {
     qn_stats stats = {.size = sizeof stats};
     qn_context_stats(ctx, &stats);
+    uint64_t counts[] = {launches, stats.compiles, stats.peak_bytes};
+    engine_largest(counts, COUNT(counts));
     fflush(stdout);
     fprintf(stderr,
             "{\"launches\": %" PRIu64 ", \"compiles\": %" PRIu64 ", \"peak_device_bytes\": %" PRIu64
             ", \"median_ms\": %.6f}\n",
-            launches, stats.compiles, stats.peak_bytes, median_ms);
+            counts[0], counts[1], counts[2], median_ms);
 }

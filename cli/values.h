@@ -59,10 +59,13 @@ const char *value_text(const values *list, size_t index);
 
 /* A VALUE: a file, or a formula over the first `known` names. */
 qn_array read_value(qn_context *ctx, const char *text, values *list, size_t known);
+/* The same as the engine has it. */
+qn_arg read_arg(qn_context *ctx, const char *text, values *list, size_t known);
 /* Reads every value in order, and computes those that are arrays. */
 void read_values(qn_context *ctx, values *list);
 /* qn_save under the file flags. */
 qn_status save_value(qn_array a, const char *path, const values *list);
+qn_status save_arg(qn_arg value, const char *path, const values *list);
 void free_values(values *list);
 
 /* Writes what --stats promises to standard error. `launches` are those of one evaluation. */

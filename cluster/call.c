@@ -1,4 +1,5 @@
-/* What every function of the library shares: errors, host memory, and the start and end of a call. */
+/* What every function of the library shares: errors, host memory, and the start and end of a call.
+ */
 #include "meeting.h"
 
 #include <stdarg.h>

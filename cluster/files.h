@@ -12,9 +12,9 @@ bool qc_is_npy(const char *path);
 typedef struct qc_output {
     qn_cluster *cluster;
     const char *path;
-    int descriptor; /* -1 on a rank that cannot reach the file */
-    bool is_stream; /* a pipe or a device: only rank 0 writes, and in order */
-    bool is_named;  /* it has a name in the folder, which a failure removes */
+    int descriptor;       /* -1 on a rank that cannot reach the file */
+    bool is_stream;       /* a pipe or a device: only rank 0 writes, and in order */
+    bool is_named;        /* it has a name in the folder, which a failure removes */
     char place[PATH_MAX]; /* `path` with its links resolved */
     char name[PATH_MAX + 64];
 } qc_output;

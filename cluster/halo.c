@@ -13,7 +13,8 @@ static qn_array pad(qn_array rows, qn_array end_row, int64_t width, qn_halo_edge
                                             : qn_copy(qn_broadcast_to(end_row, shape));
     if (!present)
         return filling;
-    return qn_concatenate((const qn_array[]){before ? filling : rows, before ? rows : filling}, 2, 0);
+    return qn_concatenate((const qn_array[]){before ? filling : rows, before ? rows : filling}, 2,
+                          0);
 }
 
 static void fetch_halo(qn_cluster *cluster, qn_sharded a, int64_t width, qn_halo_edge edge,

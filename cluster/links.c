@@ -14,8 +14,8 @@ static double one_way_seconds(qn_cluster *cluster, int other, bool leads, char *
     for (int trip = 1;; trip++) {
         double start = MPI_Wtime();
         if (leads) {
-            data[0] = (char)(trip < LEAST_TRIPS ||
-                             (trip < MOST_TRIPS && start - begun < ENOUGH_SECONDS));
+            data[0] =
+                (char)(trip < LEAST_TRIPS || (trip < MOST_TRIPS && start - begun < ENOUGH_SECONDS));
             MPI_Send(data, bytes, MPI_BYTE, other, 0, cluster->communicator);
         }
         MPI_Recv(data, bytes, MPI_BYTE, other, 0, cluster->communicator, MPI_STATUS_IGNORE);

@@ -139,7 +139,8 @@ static int pack(const qc_values *values, int64_t first, parcel *parcels, int mos
 
 static uint64_t step_of(uint64_t step, const qc_values *values)
 {
-    return qc_step_add(qc_step_add(step, (uint64_t)values->count), values->rule << 8 | values->kind);
+    return qc_step_add(qc_step_add(step, (uint64_t)values->count),
+                       values->rule << 8 | values->kind);
 }
 
 static bool combine_in_rounds(qn_cluster *cluster, uint64_t step, qc_values *values, bool earlier)

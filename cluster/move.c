@@ -57,7 +57,8 @@ static void add_sends(traffic *t, qc_range wanted, int rank)
             t->last_data = qc_allocate(cluster, rows, t->row_bytes);
             qn_to_host(own_rows(t, piece), t->dtype, t->last_data, (size_t)rows * t->row_bytes);
         }
-        t->messages[t->count++] = (qc_message){rank, true, t->last_data, (size_t)rows * t->row_bytes};
+        t->messages[t->count++] =
+            (qc_message){rank, true, t->last_data, (size_t)rows * t->row_bytes};
     }
 }
 
@@ -75,7 +76,8 @@ static arrival add_receives(traffic *t, qc_range wanted)
     bool keeps = keeps_own_rows(t, wanted, cluster->rank);
     if (keeps)
         in.kept = piece_of(t, wanted, cluster->rank, 0);
-    in.data = qc_allocate(cluster, qc_range_length(wanted) - qc_range_length(in.kept), t->row_bytes);
+    in.data =
+        qc_allocate(cluster, qc_range_length(wanted) - qc_range_length(in.kept), t->row_bytes);
     for (int turn = -t->turns; in.data && turn <= t->turns; turn++) {
         for (int owner = 0; owner < cluster->size; owner++) {
             int64_t rows = qc_range_length(piece_of(t, wanted, owner, turn));
@@ -194,7 +196,8 @@ static qn_array change_axis(qn_cluster *cluster, const qc_part *part, const qn_s
     }
     qn_array result = qc_no_array(cluster);
     uint64_t step = qc_step_add(step_of("change axis", part), split->hash + (uint64_t)axis);
-    if (qc_exchange(cluster, step, messages, messages ? 2 * cluster->size : 0) && messages && blocks) {
+    if (qc_exchange(cluster, step, messages, messages ? 2 * cluster->size : 0) && messages &&
+        blocks) {
         for (int rank = 0; rank < cluster->size; rank++) {
             block.dims[part->axis] = qc_range_length(qc_range_of(part->split, rank));
             if (rank != cluster->rank)

@@ -36,7 +36,8 @@ static bool beats(qc_rule rule, qc_kind kind, const qc_word *a, const qc_word *b
 static void choose(qc_rule rule, qc_kind kind, const qc_word *earlier, qc_word *later)
 {
     int width = qc_element_words(rule, kind);
-    bool later_is_first = rule >= QC_ARGMIN && later[width - 1].integer < earlier[width - 1].integer;
+    bool later_is_first =
+        rule >= QC_ARGMIN && later[width - 1].integer < earlier[width - 1].integer;
     if (later_is_first ? beats(rule, kind, earlier, later) : !beats(rule, kind, later, earlier))
         memcpy(later, earlier, (size_t)width * sizeof *later);
 }

@@ -154,7 +154,8 @@ qn_array qc_slice(qn_cluster *cluster, qn_array a, int axis, qc_range range)
         return qn_copy(a);
     shape.dims[0] = qc_range_length(range);
     qn_array offsets = qn_slice(qn_sparse_offsets(a), 0, range.first, range.end + 1, 1);
-    int64_t first = qn_item_int(qn_index(offsets, 0, 0)), end = qn_item_int(qn_index(offsets, 0, -1));
+    int64_t first = qn_item_int(qn_index(offsets, 0, 0)),
+            end = qn_item_int(qn_index(offsets, 0, -1));
     return qn_sparse_from_csr(shape, qn_subtract(offsets, qn_scalar_int(cluster->ctx, first)),
                               qn_slice(qn_sparse_columns(a), 0, first, end, 1),
                               qn_slice(qn_sparse_values(a), 0, first, end, 1));

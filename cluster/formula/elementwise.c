@@ -92,7 +92,8 @@ static qc_part run_allclose(qc_site *site)
 {
     qn_cluster *cluster = site->cluster;
     qc_part each = qc_run_elementwise(site);
-    return qc_replicated(qc_combine_arrays(cluster, QC_MIN, each.local, QN_BOOL, QN_SHAPE(), false));
+    return qc_replicated(
+        qc_combine_arrays(cluster, QC_MIN, each.local, QN_BOOL, QN_SHAPE(), false));
 }
 
 /* A question with one answer on all ranks, or with `variant`, a count to add up. */

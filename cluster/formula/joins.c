@@ -93,10 +93,8 @@ static qc_part run_join(qc_site *site)
 }
 
 static const qc_function FUNCTIONS[] = {
-    {"concatenate", run_join, .variant = ALONG_AXIS},
-    {"stack", run_join, .variant = ON_NEW_AXIS},
-    {"hstack", run_join, .variant = SIDE_BY_SIDE},
-    {"vstack", run_join, .variant = AS_ROWS},
+    {"concatenate", run_join, .variant = ALONG_AXIS},  {"stack", run_join, .variant = ON_NEW_AXIS},
+    {"hstack", run_join, .variant = SIDE_BY_SIDE},     {"vstack", run_join, .variant = AS_ROWS},
     {"column_stack", run_join, .variant = AS_COLUMNS},
 };
 

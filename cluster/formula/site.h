@@ -64,7 +64,8 @@ qc_part qc_run_list(qc_site *site);
 /* a[start:stop:step] along the split axis. */
 qc_part qc_slice_split(qn_cluster *cluster, const qc_part *part, int64_t start, int64_t stop,
                        int64_t step);
-/* Reduces over the axes, which stay with length 1. `rule` joins the ranks' results of `over_axes`. */
+/* Reduces over the axes, which stay with length 1. `rule` joins the ranks' results of `over_axes`.
+ */
 qc_part qc_reduce(qn_cluster *cluster, const qc_part *part, uint32_t mask,
                   qn_array (*over_axes)(qn_array, qn_axes), qc_rule rule);
 qn_axes qc_kept_axes(uint32_t mask);

@@ -123,7 +123,8 @@ qc_part qc_run_subscript(qc_site *site)
     qn_cluster *cluster = site->cluster;
     qc_part a = qc_argument(site, 0);
     qn_term *first = qn_call_argument(site->call, 1);
-    if (qn_call_count(site->call) == 2 && !is_basic(site, first) && qn_term_kind_of(first) != QN_TERM_TUPLE)
+    if (qn_call_count(site->call) == 2 && !is_basic(site, first) &&
+        qn_term_kind_of(first) != QN_TERM_TUPLE)
         return index_by_array(site, &a);
     bool indices_sharded = false;
     for (int i = 1; i < qn_call_count(site->call); i++)

@@ -1,0 +1,45 @@
+/* Runs the subcommands' work on one device. */
+#include "engine.h"
+
+const char PROGRAM_NAME[] = "quern";
+
+qn_context *engine_open(const char *selector)
+{
+    return qn_open(selector);
+}
+
+qn_status engine_finish(qn_context *ctx)
+{
+    return qn_finish(ctx);
+}
+
+void engine_close(qn_context *ctx)
+{
+    qn_close(ctx);
+}
+
+qn_arg engine_formula(qn_context *ctx, const char *formula, const char *const *names,
+                      const qn_arg *args, size_t count)
+{
+    return qn_arg_array(qn_formula(ctx, formula, names, args, count));
+}
+
+qn_arg engine_load(qn_context *ctx, const char *path, const qn_load_options *options)
+{
+    return qn_arg_array(qn_load_with(ctx, path, options));
+}
+
+qn_status engine_save(qn_arg value, const char *path, const qn_save_options *options)
+{
+    return qn_save_with(array_of(value), path, options);
+}
+
+const char *engine_format(qn_arg value, const qn_format_options *options)
+{
+    return qn_format(array_of(value), options);
+}
+
+void engine_largest(uint64_t *counts, int count)
+{
+    (void)counts, (void)count;
+}

@@ -1,0 +1,182 @@
+/* quern-mpi bench: each device's figures side by side, and those of the links. */
+#include "job.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+enum { MOST_LINKS = 16 };
+
+typedef struct link_figures {
+    int rank; /* the other end is rank 0 */
+    double latency, bandwidth;
+} link_figures;
+
+static const struct {
+    const char *key, *title, *unit;
+    size_t offset;
+} FIGURES[] = {
+    {"bandwidth_gbps", "memory", "GB/s", offsetof(qn_bench_peaks, bandwidth_gbps)},
+    {"float32_gflops", "float32", "GFLOPS", offsetof(qn_bench_peaks, float32_gflops)},
+    {"float64_gflops", "float64", "GFLOPS", offsetof(qn_bench_peaks, float64_gflops)},
+    {"upload_gbps", "upload", "GB/s", offsetof(qn_bench_peaks, upload_gbps)},
+    {"download_gbps", "download", "GB/s", offsetof(qn_bench_peaks, download_gbps)},
+    {"launch_us", "launch", "us", offsetof(qn_bench_peaks, launch_us)},
+};
+
+/* 0 for a figure that was not measured. */
+static double figure_of(const qn_bench_peaks *peaks, size_t index)
+{
+    double value;
+    memcpy(&value, (const char *)peaks + FIGURES[index].offset, sizeof value);
+    return value;
+}
+
+/* How many ranks before this one are on its host. */
+static int turn_of(int rank)
+{
+    qn_rank_info own = rank_info(rank);
+    int turn = 0;
+    for (int earlier = 0; earlier < rank; earlier++)
+        turn += strcmp(rank_info(earlier).host, own.host) == 0;
+    return turn;
+}
+
+/* The ranks of a host would slow each other down, so they take turns, and wait asleep. */
+static void measure_device(qn_context *ctx, bool quick, qn_bench_peaks *peaks)
+{
+    int own = turn_of(this_job.rank), last = own;
+    MPI_Allreduce(MPI_IN_PLACE, &last, 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD);
+    qn_bench_options options = {sizeof options,
+                                .flags = QN_BENCH_PEAKS_ONLY | (quick ? QN_BENCH_QUICK : 0)};
+    for (int turn = 0; turn <= last; turn++) {
+        if (turn == own)
+            qn_bench(ctx, &options, peaks);
+        MPI_Request waiting;
+        int done;
+        MPI_Ibarrier(MPI_COMM_WORLD, &waiting);
+        while (MPI_Test(&waiting, &done, MPI_STATUS_IGNORE) == MPI_SUCCESS && !done)
+            nanosleep(&(struct timespec){.tv_nsec = 2000000}, NULL);
+    }
+}
+
+/* From rank 0 to the others, or in a large cluster to an even sample of them. */
+static int measure_links(link_figures *links)
+{
+    int others = this_job.size - 1, count = others < MOST_LINKS ? others : MOST_LINKS;
+    for (int i = 0; i < count; i++) {
+        links[i].rank = 1 + (count > 1 ? (int)((int64_t)i * (others - 1) / (count - 1)) : 0);
+        qn_cluster_measure_link(this_job.cluster, 0, links[i].rank, &links[i].latency,
+                                &links[i].bandwidth);
+    }
+    return count;
+}
+
+static void print_devices(const qn_bench_peaks *peaks)
+{
+    fputs("rank", stdout);
+    for (size_t i = 0; i < COUNT(FIGURES); i++)
+        printf("%10s", FIGURES[i].title);
+    fputs("  host: device\n    ", stdout);
+    for (size_t i = 0; i < COUNT(FIGURES); i++)
+        printf("%10s", FIGURES[i].unit);
+    putchar('\n');
+    for (int rank = 0; rank < this_job.size; rank++) {
+        qn_rank_info info = rank_info(rank);
+        printf("%4d", rank);
+        for (size_t i = 0; i < COUNT(FIGURES); i++) {
+            double value = figure_of(&peaks[rank], i);
+            if (value > 0)
+                printf("%10.*f", value < 10 ? 2 : value < 1000, value);
+            else
+                printf("%10s", "-");
+        }
+        fputs("  ", stdout);
+        print_plain(stdout, info.host, 0);
+        fputs(": ", stdout);
+        print_plain(stdout, info.device.name, 0);
+        putchar('\n');
+    }
+}
+
+static void print_tables(const qn_bench_peaks *peaks, const link_figures *links, int count)
+{
+    if (peaks)
+        print_devices(peaks);
+    printf("%s%s\n", peaks ? "\n" : "",
+           count ? "link        latency, us  bandwidth, MB/s" : "One rank has no links.");
+    for (int i = 0; i < count; i++)
+        printf("0 to %-6d %11.2f %16.1f\n", links[i].rank, links[i].latency * 1e6,
+               links[i].bandwidth / 1e6);
+}
+
+static void print_number(const char *key, double value)
+{
+    if (value > 0 && isfinite(value))
+        printf(", \"%s\": %.6g", key, value);
+    else
+        printf(", \"%s\": null", key);
+}
+
+static void print_json(const qn_bench_peaks *peaks, const link_figures *links, int count)
+{
+    fputs("{\n  \"format\": \"quern-mpi-bench\",\n  \"version\": 1,\n  \"ranks\": [", stdout);
+    for (int rank = 0; rank < this_job.size; rank++) {
+        printf("%s\n    {", rank ? "," : "");
+        print_rank_json(rank);
+        for (size_t i = 0; peaks && i < COUNT(FIGURES); i++)
+            print_number(FIGURES[i].key, figure_of(&peaks[rank], i));
+        putchar('}');
+    }
+    fputs("\n  ],\n  \"links\": [", stdout);
+    for (int i = 0; i < count; i++) {
+        printf("%s\n    {\"from\": 0, \"to\": %d", i ? "," : "", links[i].rank);
+        print_number("latency_us", links[i].latency * 1e6);
+        print_number("bandwidth_gbps", links[i].bandwidth / 1e9);
+        putchar('}');
+    }
+    puts("\n  ]\n}");
+}
+
+static int run(const command *self, int argc, char **argv)
+{
+    const char *selector = NULL;
+    bool json = false, quick = false, only_links = false;
+    const option options[] = {{"--device", .text = &selector},
+                              {"--json", .flag = &json},
+                              {"--quick", .flag = &quick},
+                              {"--links", .flag = &only_links}};
+    int status;
+    if (!parse_options(self, options, COUNT(options), &argc, argv, &status))
+        return status;
+    if (argc)
+        return fail_usage(self, "unexpected '%s'", argv[0]);
+    qn_bench_peaks own = {.size = sizeof own},
+                   *peaks = calloc((size_t)this_job.size, sizeof *peaks);
+    if (!peaks)
+        return fail("out of memory");
+    qn_context *ctx = engine_open(selector);
+    if (engine_finish(ctx) == QN_OK && !only_links) {
+        measure_device(ctx, quick, &own);
+        MPI_Gather(&own, sizeof own, MPI_BYTE, peaks, sizeof own, MPI_BYTE, 0, MPI_COMM_WORLD);
+    }
+    link_figures links[MOST_LINKS];
+    int count = measure_links(links);
+    if (engine_finish(ctx) == QN_OK)
+        (json ? print_json : print_tables)(only_links ? NULL : peaks, links, count);
+    free(peaks);
+    return finish(ctx, EXIT_DONE);
+}
+
+const command cluster_bench_command = {
+    "bench", "Measure every rank's device, and the links between ranks",
+    "Usage: mpirun -n N quern-mpi bench [OPTION]...\n"
+    "\n"
+    "Measures the peaks of each rank's device, and the latency and bandwidth of the links from\n"
+    "rank 0 to up to 16 others. 'quern bench' gives one device's figures in full.\n"
+    "\n"
+    "  --quick              fewer and shorter runs\n"
+    "  --links              measure only the links\n"
+    "  --json               print JSON\n" DEVICE_HELP,
+    run};
