@@ -76,8 +76,9 @@ static bool arrange(qi_filter *filter, variant kind, qn_convolve_mode mode)
         filter->fill = (qi_scalar){filter->fill.dtype};
     }
     /* Among zeros a convolution is symmetric, and the smaller operand makes the better taps. */
-    bool swaps = filter->boundary == QN_BOUNDARY_FILL && qi_scalar_to_double(filter->fill) == 0 &&
-                 image.dims[2] == 1 && qi_shape_size(&taps) > qi_shape_size(&image);
+    bool has_zeros = filter->boundary == QN_BOUNDARY_FILL && qi_scalar_to_double(filter->fill) == 0;
+    bool swaps = has_zeros && image.dims[2] == 1 && qi_shape_size(&taps) > qi_shape_size(&image);
+    filter->skips = swaps || (has_zeros && !(kind & CONVOLVE_2D));
     for (int axis = 0; axis < 2; axis++)
         filter->origin[axis] =
             place_result(kind, mode, image.dims[axis], taps.dims[axis], &filter->size[axis]) -

@@ -18,6 +18,7 @@ enum {
      * waits for their launches. */
     COST_OF_POINT = 256,
     COST_OF_STARTING = 1 << 22,
+    LARGE_FILTER = 32, /* taps, which on a CPU are worth a copy that has no edges */
     LONG_FILTER = 4096 /* taps, which are worth sharing out if the results are few */
 };
 
@@ -29,8 +30,7 @@ static void add_taps(qi_arguments *args, const qi_filter *filter, const qi_buffe
     qi_arg_index(args, across, wide);
     qi_arg_index(args, filter->flipped ? down * across - 1 : 0, wide);
     qi_arg_index(args, filter->flipped ? -1 : 1, wide);
-    qi_arg_int(args,
-               filter->boundary == QN_BOUNDARY_FILL && qi_scalar_to_double(filter->fill) == 0);
+    qi_arg_int(args, filter->skips);
 }
 
 /* The filtered image; or without `taps`, the part of the extended image where the result lies. */
@@ -93,6 +93,16 @@ static qn_array extend(qi_filter filter, const int64_t *size)
     filter.size[0] = size[0];
     filter.size[1] = size[1];
     return run_kernel(&filter, false);
+}
+
+/* A vector that crosses an edge is summed lane by lane, so this leaves room for a whole last one.
+ */
+static qn_array by_extension(const qi_filter *filter, const int64_t *needed)
+{
+    qi_filter inner = *filter;
+    inner.image = extend(*filter, (const int64_t[]){needed[0], needed[1] + 16});
+    inner.origin[0] = inner.origin[1] = 0;
+    return run_kernel(&inner, true);
 }
 
 /* Each result is a sum over a window of the extended image, which many work-items can share. */
@@ -169,12 +179,12 @@ qn_array qi_filter_run(const qi_filter *filter, qn_convolve_method method)
          results * count > COST_OF_POINT * points * channels + COST_OF_STARTING * units &&
          stays_finite(filter, points)))
         return by_transforms(filter, &taps, padded);
-    /* The reduction would multiply the zeros of a boundary, and so treat an infinity differently.
-     */
     bool is_inside = filter->origin[0] >= 0 && filter->origin[1] >= 0 &&
                      filter->origin[0] + needed[0] <= qn_dim(filter->image, 0) &&
                      filter->origin[1] + needed[1] <= qn_dim(filter->image, 1);
-    if (is_inside && count >= LONG_FILTER && results < REPEAT * 64 * units)
+    if ((is_inside || !filter->skips) && count >= LONG_FILTER && results < REPEAT * 64 * units)
         return by_reduction(filter, &taps, needed);
+    if (!is_inside && !filter->skips && count >= LARGE_FILTER && ctx->device.tuning.chunks)
+        return by_extension(filter, needed);
     return run_kernel(filter, true);
 }

@@ -87,8 +87,8 @@ kernel void extend_image(IMAGE_PARAMETERS)
     }
 }
 
-/* Tap (i, j) is element first_tap + (i * taps_across + j) * tap_step. With `skips`, the fill value
- * is 0 and its terms are left out. */
+/* Tap (i, j) is element first_tap + (i * taps_across + j) * tap_step. With `skips`, the terms
+ * outside the image are left out. */
 kernel void filter_image(IMAGE_PARAMETERS, global const real *restrict taps, index_t taps_down,
                          index_t taps_across, index_t first_tap, index_t tap_step, int skips)
 {

@@ -16,6 +16,8 @@ typedef struct qi_filter {
     int64_t size[2]; /* of the result */
     qn_boundary boundary;
     qi_scalar fill;
+    bool
+        skips; /* the terms outside the image, which differs from a fill of 0 for an infinite tap */
 } qi_filter;
 
 /* Call it inside qi_begin. QN_CONVOLVE_FFT needs a float or complex type. */

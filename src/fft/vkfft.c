@@ -1,4 +1,7 @@
-/* Complex transforms by VkFFT. */
+/* Complex transforms by VkFFT.
+ *
+ * Real ones are built on these, because release 1.2.26 refuses its own at some lengths with a large
+ * prime factor, such as 4099. */
 #include "fft/plans.h"
 
 #ifdef QI_HAS_VKFFT

@@ -34,6 +34,7 @@ def test_images(shaped, name, mode, boundary):
         ((5, 7), (3, 4), "direct"),
         ((2, 3), (7, 8), "direct"),
         ((3, 4, 3), (2, 3), "direct"),
+        ((6, 8), (5, 7), "direct"),
         ((3, 4, 2), (2, 3), "fft"),
     ]:
         a, v = noise("float32", *image), noise("float32", *taps, seed=1)

@@ -1,0 +1,51 @@
+"""Products, transforms and convolutions on the real device, at sizes that take every route."""
+
+import numpy as np
+import pytest
+from binding import lib
+from oracle import check, sample
+from signals import check_signal, noise
+
+
+@pytest.mark.parametrize(("rows", "depth", "columns"), [(401, 530, 601), (8, 70000, 8)])
+def test_product(q, rows, depth, columns):
+    rng = np.random.default_rng(0)
+    a, b = sample(rng, "float32", (rows, depth)), sample(rng, "float32", (columns, depth))
+    check(q, "a @ b.T", tolerance=0, a=a, b=b)
+
+
+def test_a_long_product_loses_no_terms(q):
+    found = q("broadcast_to(one, (6, n)) @ broadcast_to(one, (n, 6))", one=np.float32([1]), n=2**25)
+    np.testing.assert_array_equal(found, np.full((6, 6), 2**25))
+
+
+def test_a_product_may_replace_its_factor(q):
+    a = sample(np.random.default_rng(1), "float32", (8, 8))
+    target = q.upload(a)
+    lib.qn_assign(target, q.lazy("a @ a", a=target))
+    np.testing.assert_array_equal(q.download(target), a @ a)
+
+
+def test_a_product_ignores_what_its_buffer_held(q):
+    q("a", a=np.full((9, 9), np.nan, np.float32))
+    check(q, "a @ b", a=np.ones((9, 200), np.float32), b=np.ones((200, 9), np.float32))
+
+
+@pytest.mark.parametrize("shape", [(2**18,), (3 * 5 * 7 * 11 * 31,), (300, 256)])
+def test_transform(q, shape):
+    check_signal(q, "fftn(z)", z=noise("complex64", *shape))
+
+
+@pytest.mark.parametrize("length", [2018, 4099, 8198, 20014])
+def test_real_inverse_with_a_large_prime_factor(q, length):
+    check_signal(q, "irfft(z, n)", z=noise("complex64", 17, length // 2 + 1), n=length)
+
+
+def test_a_large_convolution_keeps_a_nan_in_its_place(q):
+    a, v = noise("float32", 60000), noise("float32", 16000, seed=1)
+    launches = q.stats().launches
+    found = q("convolve(a, v)", a=a, v=v)
+    assert q.stats().launches > launches + 3, "it should have gone through transforms"
+    np.testing.assert_allclose(found, np.convolve(a, v), atol=1e-3)
+    a[-1] = np.nan
+    assert np.isnan(q("convolve(a, v)", a=a, v=v)).sum() == v.size
