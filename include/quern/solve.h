@@ -86,7 +86,7 @@ typedef struct qn_solve_options {
     qn_array guess;         /* default: zeros */
     double relaxation;      /* Jacobi's first factor; default 1 */
     double damping;         /* LSQR minimises ||b - A x||^2 + damping^2 ||x||^2 */
-    int64_t restart;        /* GMRES's iterations between restarts; default 30 */
+    int64_t restart;        /* GMRES's iterations between restarts; default 30, at most 1000 */
     /* For CG, BiCGSTAB and GMRES: something close to the inverse of A. */
     qn_linear_map precondition;
     void *precondition_user;
@@ -119,8 +119,8 @@ QN_API qn_array qn_solve(qn_array a, qn_array b, const qn_solve_options *options
 QN_API qn_array qn_solve_operator(const qn_linear_operator *a, qn_array b,
                                   const qn_solve_options *options, qn_solve_result *result);
 
-/* The method that suits a matrix: LSQR unless it is square, CG if it is Hermitian with a positive
- * diagonal, and otherwise GMRES. */
+/* The method that suits a matrix: CG if it is Hermitian with a positive diagonal, GMRES if it is
+ * square with no zero there, and otherwise LSQR. */
 QN_API qn_solve_method qn_solve_method_for(qn_array a);
 
 #endif

@@ -19,6 +19,7 @@ extern const qi_topic qi_topic_linalg;
 extern const qi_topic qi_topic_fft;
 extern const qi_topic qi_topic_convolution;
 extern const qi_topic qi_topic_sparse;
+extern const qi_topic qi_topic_solvers;
 
 /* clang-format off */
 static const qi_topic *const TOPICS[] = {
@@ -36,6 +37,7 @@ static const qi_topic *const TOPICS[] = {
     &qi_topic_fft,
     &qi_topic_convolution,
     &qi_topic_sparse,
+    &qi_topic_solvers,
 };
 /* clang-format on */
 

@@ -12,13 +12,15 @@ extern const char qi_cl_sparse_numbers[], qi_cl_sparse_rows[], qi_cl_sparse_prod
 enum {
     LONGEST_SHORT_ROW = 9,  /* up to here, a work-item takes a row */
     CHUNK_ELEMENTS = 16384, /* the least that is worth another of a CPU's threads */
+    MOST_CHUNKS = 2048, /* short chunks keep the solvers' sums accurate */
     BAND = 32,              /* columns of a dense matrix that a group takes */
     MOST_GROUPS_ACROSS = 1024
 };
 
 static int64_t most_groups(const qn_context *ctx)
 {
-    return (int64_t)ctx->device.info.compute_units * ctx->device.tuning.groups_per_unit;
+    int64_t groups = (int64_t)ctx->device.info.compute_units * ctx->device.tuning.groups_per_unit;
+    return ctx->device.tuning.chunks ? qi_max(groups, MOST_CHUNKS) : groups;
 }
 
 int64_t qi_groups_for(const qn_context *ctx, int64_t count)

@@ -1,0 +1,52 @@
+/* The solvers of formulas, with SciPy's parameters. A formula has only x to give, so a solve that
+ * does not converge is an error here. */
+#include "formula/function.h"
+
+#include <quern/solve.h>
+
+enum { MATRIX, RIGHT_SIDE, GUESS, TOLERANCE, LIMIT, OWN, RESTART };
+
+static qn_array run_solver(qi_call *call)
+{
+    qn_solve_method method = (qn_solve_method)call->function->variant;
+    qn_solve_options options = {sizeof options, method};
+    qn_solve_result result = {sizeof result};
+    if (qi_given(call, GUESS))
+        options.guess = qi_array_at(call, GUESS);
+    options.tolerance = qi_given(call, TOLERANCE) ? qi_real_at(call, TOLERANCE) : 0;
+    options.max_iterations = qi_given(call, LIMIT) ? qi_int_at(call, LIMIT) : 0;
+    if (method == QN_METHOD_JACOBI)
+        options.relaxation = qi_real_at(call, OWN);
+    else if (method == QN_METHOD_LSQR)
+        options.damping = qi_real_at(call, OWN);
+    else if (qi_choice_at(call, OWN, "none|diagonal"))
+        options.flags = QN_PRECONDITION_DIAGONAL;
+    if (method == QN_METHOD_GMRES)
+        options.restart = qi_int_at(call, RESTART);
+    qn_array x =
+        qn_solve(qi_array_at(call, MATRIX), qi_array_at(call, RIGHT_SIDE), &options, &result);
+    if (!result.converged)
+        qi_raise(call->ctx, QN_ERROR_ARGUMENT,
+                 "it did not converge (%s, after %lld iterations with a relative residual of %.3g); "
+                 "try another method or a looser rtol",
+                 qn_solve_reason_name(result.reason), (long long)result.iterations,
+                 result.relative_residual);
+    return x;
+}
+
+#define SYSTEM "A, b, x0=None, rtol=None, maxiter=None, "
+
+static const qi_function FUNCTIONS[] = {
+    {"jacobi", SYSTEM "relaxation=1", "x with A @ x = b, by Jacobi sweeps", run_solver,
+     .variant = QN_METHOD_JACOBI},
+    {"cg", SYSTEM "M='none'", "x with A @ x = b, for a Hermitian, definite A", run_solver,
+     .variant = QN_METHOD_CG},
+    {"bicgstab", SYSTEM "M='none'", "x with A @ x = b, by BiCGSTAB", run_solver,
+     .variant = QN_METHOD_BICGSTAB},
+    {"gmres", SYSTEM "M='none', restart=30", "x with A @ x = b, by restarted GMRES", run_solver,
+     .variant = QN_METHOD_GMRES},
+    {"lsqr", SYSTEM "damp=0", "x with the least norm(b - A @ x), for any shape", run_solver,
+     .variant = QN_METHOD_LSQR},
+};
+
+const qi_topic qi_topic_solvers = {"Solvers", FUNCTIONS, QI_COUNT(FUNCTIONS)};
