@@ -12,6 +12,7 @@
 static const qi_format FORMATS[] = {
     {".npy", qi_npy_load, qi_npy_save},
     {".npz", qi_npz_load, NULL, qi_npz_save},
+    {".mtx", qi_mtx_load, qi_mtx_save},
     {".csv", qi_table_load, NULL, qi_table_save},
     {".tsv", qi_table_load, NULL, qi_table_save},
     {".txt", qi_table_load, NULL, qi_table_save},

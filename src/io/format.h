@@ -49,6 +49,8 @@ qn_dtype qi_loaded_type(const qi_loading *loading, qn_dtype stored);
 
 qn_array qi_table_load(qi_loading *loading);
 void qi_table_save(const qi_saving *saving);
+qn_array qi_mtx_load(qi_loading *loading);
+void qi_mtx_save(qn_array a, FILE *stream, const char *path);
 qn_array qi_npz_load(qi_loading *loading);
 void qi_npz_save(const qi_saving *saving);
 qn_array qi_npy_load(qi_loading *loading);

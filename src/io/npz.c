@@ -1,6 +1,7 @@
 /* NumPy's .npz archives: a zip of .npy files. */
 #include "io/npz.h"
 
+#include <quern/sparse.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -146,6 +147,8 @@ static const char *only_member(const qi_zip *zip)
 
 static qn_array read_archive(const qi_loading *loading, const qi_zip *zip)
 {
+    if (!loading->options.part && qi_npz_is_sparse(zip))
+        return qi_npz_read_sparse(loading, zip);
     const char *name = loading->options.part ? loading->options.part : only_member(zip);
     if (name)
         return qi_npz_read_array(loading, zip, name);
@@ -232,6 +235,10 @@ bool qi_npz_write_string(const qi_saving *saving, qi_zip_writer *writer, const c
 
 static void write_archive(const qi_saving *saving, qi_zip_writer *writer)
 {
+    if (saving->count == 1 && !saving->names && qn_is_sparse(saving->arrays[0])) {
+        qi_npz_write_sparse(saving, writer, saving->arrays[0]);
+        return;
+    }
     for (size_t i = 0; i < saving->count; i++) {
         char numbered[32];
         qi_print(numbered, sizeof numbered, "arr_%zu", i);

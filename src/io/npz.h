@@ -23,4 +23,9 @@ bool qi_npz_write_host(const qi_saving *saving, qi_zip_writer *writer, const cha
 bool qi_npz_write_string(const qi_saving *saving, qi_zip_writer *writer, const char *name,
                          const char *string);
 
+/* A sparse matrix that has the archive to itself, as SciPy saves one. */
+bool qi_npz_is_sparse(const qi_zip *zip);
+qn_array qi_npz_read_sparse(const qi_loading *loading, const qi_zip *zip);
+bool qi_npz_write_sparse(const qi_saving *saving, qi_zip_writer *writer, qn_array a);
+
 #endif

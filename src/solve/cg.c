@@ -22,7 +22,12 @@ static void iterate(qn_solver *solver)
     qi_apply_map(solver, &solver->forward, (qi_product){P, Q, .against = P, .step = LENGTH});
     qi_update(solver, "cg_residual", solver->preconditioner.kind ? RESIDUAL : RESIDUAL_AND_TURN,
               QI_VECTORS(QI_R, Q));
-    qi_update(solver, "cg_direction", QI_NO_STEP, QI_VECTORS(QI_X, P, turn(solver)));
+    int z = turn(solver);
+    /* Sharing the preconditioner's sums may have told of a halt, and x has yet to move. */
+    bool halted = solver->halted;
+    solver->halted = false;
+    qi_update(solver, "cg_direction", QI_NO_STEP, QI_VECTORS(QI_X, P, z));
+    solver->halted = halted;
 }
 
 const qi_method qi_method_cg = {"cg", qi_cl_cg, .start = start, .iterate = iterate};

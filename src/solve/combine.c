@@ -26,8 +26,9 @@ void qi_share_sums(qn_solver *solver, int count)
     size_t parts = qi_is_complex(solver->dtype) ? 2 : 1, total = (size_t)count * parts;
     size_t size = qi_types[real].size, groups = (size_t)solver->groups;
     qi_read_state(solver, NULL);
-    bool has_sums = !ctx->status && !solver->halt &&
-                    qi_download(ctx, solver->host_partials, solver->partials, 0, total * groups * size);
+    bool has_sums =
+        !ctx->status && !solver->halt &&
+        qi_download(ctx, solver->host_partials, solver->partials, 0, total * groups * size);
     for (size_t i = 0; i < total; i++) {
         const char *partial = solver->host_partials;
         size_t first = i / parts * groups * parts + i % parts;

@@ -28,9 +28,10 @@ static void measure(qn_solver *solver, bool x_is_zero)
 
 static void add_history(qn_solver *solver, double residual)
 {
-    double *history = solver->ctx->status ? NULL
-                                          : qi_grow(solver->history, &solver->history_capacity,
-                                                    (size_t)solver->iterations + 1, sizeof *history);
+    double *history = solver->ctx->status
+                          ? NULL
+                          : qi_grow(solver->history, &solver->history_capacity,
+                                    (size_t)solver->iterations + 1, sizeof *history);
     if (!history) {
         qi_raise(solver->ctx, QN_ERROR_MEMORY, "out of host memory");
         return;

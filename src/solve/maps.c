@@ -18,7 +18,7 @@ static qn_array multiply(qn_array x, void *matrix)
 }
 
 /* Other dense products go through qn_matmul, which has kernels for every layout and for CPUs. */
-static bool suits_dense_kernel(qn_solver *solver, const qi_map *map)
+static bool suits_dense_kernel(qn_solver *solver, const qi_solver_map *map)
 {
     const qi_array *array = qi_array_get(solver->ctx, map->matrix);
     return array && map == &solver->forward && !solver->ctx->device.tuning.chunks &&
@@ -26,7 +26,7 @@ static bool suits_dense_kernel(qn_solver *solver, const qi_map *map)
            solver->columns > 0 && solver->columns <= WIDEST_DENSE * solver->rows;
 }
 
-void qi_open_map(qn_solver *solver, qi_map *map, const char *name)
+void qi_open_map(qn_solver *solver, qi_solver_map *map, const char *name)
 {
     qn_context *ctx = solver->ctx;
     qi_text *source = &map->source;
@@ -57,7 +57,7 @@ void qi_open_map(qn_solver *solver, qi_map *map, const char *name)
     }
 }
 
-void qi_close_map(qi_map *map)
+void qi_close_map(qi_solver_map *map)
 {
     qi_multiplier_close(&map->sparse);
     qi_buffer_release(map->dense);
@@ -65,7 +65,7 @@ void qi_close_map(qi_map *map)
 }
 
 /* A reference to a buffer with what the callback makes of x. */
-static qi_buffer *call(qn_solver *solver, const qi_map *map, const qi_product *product)
+static qi_buffer *call(qn_solver *solver, const qi_solver_map *map, const qi_product *product)
 {
     qn_context *ctx = solver->ctx;
     qn_array x = qi_lend(solver, product->x);
@@ -117,7 +117,7 @@ static void take_given(qn_solver *solver, const qi_product *product, int y, cons
 
 /* A result that nothing else holds becomes the vector, which saves writing it again. Kernels read
  * it only until the device halts, after which it may be anything. */
-static void take_callback(qn_solver *solver, const qi_map *map, const qi_product *product)
+static void take_callback(qn_solver *solver, const qi_solver_map *map, const qi_product *product)
 {
     qi_buffer *result = call(solver, map, product);
     bool adopts = result && !product->blends && result->counted.references == 1 &&
@@ -131,7 +131,7 @@ static void take_callback(qn_solver *solver, const qi_map *map, const qi_product
     qi_buffer_release(result);
 }
 
-static void take_sparse(qn_solver *solver, const qi_map *map, const qi_product *product)
+static void take_sparse(qn_solver *solver, const qi_solver_map *map, const qi_product *product)
 {
     qn_context *ctx = solver->ctx;
     qi_buffer *x = qi_vector(solver, product->x);
@@ -142,7 +142,7 @@ static void take_sparse(qn_solver *solver, const qi_map *map, const qi_product *
                          product->step, &args);
 }
 
-static void take_dense(qn_solver *solver, const qi_map *map, const qi_product *product)
+static void take_dense(qn_solver *solver, const qi_solver_map *map, const qi_product *product)
 {
     int64_t lanes = qi_min(solver->ctx->device.tuning.group_size,
                            qi_max(qi_power_below(solver->columns / LANE_COLUMNS),
@@ -156,7 +156,7 @@ static void take_dense(qn_solver *solver, const qi_map *map, const qi_product *p
                      product->step, &args);
 }
 
-void qi_apply_map(qn_solver *solver, const qi_map *map, qi_product product)
+void qi_apply_map(qn_solver *solver, const qi_solver_map *map, qi_product product)
 {
     if (qi_is_idle(solver))
         return;

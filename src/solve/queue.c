@@ -7,7 +7,15 @@
 
 /* The state starts with four ints, then these reals. The method's own scalars follow. */
 enum { HALT, DONE, ARRIVED, PATIENCE, INTS };
-enum { GOAL, UNSCALE, WEIGHT, KEEP, GIVEN, HISTORY = GIVEN + QI_GIVEN, REALS = HISTORY + QI_HISTORY };
+enum {
+    GOAL,
+    UNSCALE,
+    WEIGHT,
+    KEEP,
+    GIVEN,
+    HISTORY = GIVEN + QI_GIVEN,
+    REALS = HISTORY + QI_HISTORY
+};
 enum { STATE_BYTES = 1024 };
 
 typedef struct state_image {
@@ -73,7 +81,8 @@ void qi_open_state(qn_solver *solver)
 void qi_reset_state(qn_solver *solver, double weight, double keep)
 {
     state_image image = {.ints[PATIENCE] = (int32_t)solver->patience};
-    double goal = solver->options.tolerance * solver->strictness * (solver->b_norm / solver->unscale);
+    double goal =
+        solver->options.tolerance * solver->strictness * (solver->b_norm / solver->unscale);
     double reals[HISTORY] = {
         [GOAL] = goal, [UNSCALE] = solver->unscale, [WEIGHT] = weight, [KEEP] = keep};
     memcpy(reals + GIVEN, solver->given, sizeof solver->given);
@@ -98,7 +107,8 @@ int32_t qi_read_state(qn_solver *solver, double history[QI_HISTORY])
 
 static bool steps_in_place(const qn_solver *solver)
 {
-    return qi_device_has_ptx(&solver->ctx->device) && !solver->system.combine && !getenv("QUERN_NOFUSE");
+    return qi_device_has_ptx(&solver->ctx->device) && !solver->system.combine &&
+           !getenv("QUERN_NOFUSE");
 }
 
 static void add_parameters(const qn_solver *solver, qi_arguments *args, int step, int64_t count)
@@ -116,7 +126,7 @@ void qi_solver_arguments(const qn_solver *solver, qi_arguments *args, int step, 
     add_parameters(solver, args, steps_in_place(solver) ? step : QI_NO_STEP, count);
 }
 
-static void launch(qn_solver *solver, const qi_map *map, const char *name, int64_t groups,
+static void launch(qn_solver *solver, const qi_solver_map *map, const char *name, int64_t groups,
                    const qi_arguments *args)
 {
     qn_context *ctx = solver->ctx;
@@ -135,7 +145,7 @@ void qi_scalar_kernel(qn_solver *solver, const char *name, int step, int64_t gro
     launch(solver, &solver->forward, name, groups, &args);
 }
 
-void qi_solver_launch(qn_solver *solver, const qi_map *map, const char *name, int64_t groups,
+void qi_solver_launch(qn_solver *solver, const qi_solver_map *map, const char *name, int64_t groups,
                       int step, const qi_arguments *args)
 {
     launch(solver, map, name, groups, args);

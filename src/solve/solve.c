@@ -16,8 +16,8 @@ enum { LEAST_DEFAULT_LIMIT = 10000, LONGEST_CYCLE = 1 << 30 };
 static bool check_number(qn_context *ctx, const char *name, double value)
 {
     return (value >= 0 && isfinite(value)) ||
-           qi_fail(ctx, QN_ERROR_ARGUMENT, "the %s is %g, and must be finite and not negative", name,
-                   value);
+           qi_fail(ctx, QN_ERROR_ARGUMENT, "the %s is %g, and must be finite and not negative",
+                   name, value);
 }
 
 static bool uses_diagonal(const qn_solve_options *options)
@@ -70,15 +70,14 @@ static bool check_system(const qn_solver *solver)
         return qi_fail(ctx, QN_ERROR_SHAPE,
                        "%s needs a square matrix, not shape (%lld, %lld); lsqr takes any shape",
                        name, (long long)system->rows, (long long)system->columns);
-    const char *missing = is_matrix                    ? NULL
-                          : !system->apply             ? "apply"
+    const char *missing = is_matrix                     ? NULL
+                          : !system->apply              ? "apply"
                           : is_lsqr && !system->adjoint ? "adjoint"
                           : uses_diagonal(&solver->options) && !system->diagonal.generation
                               ? "diagonal"
                               : NULL;
-    return !missing ||
-           qi_fail(ctx, QN_ERROR_ARGUMENT, "%s needs the operator's %s, which is not set", name,
-                   missing);
+    return !missing || qi_fail(ctx, QN_ERROR_ARGUMENT,
+                               "%s needs the operator's %s, which is not set", name, missing);
 }
 
 /* A vector or one column of that length, in the solve's type. */
@@ -169,8 +168,8 @@ static void open_maps(qn_solver *solver)
         qi_open_map(solver, &solver->adjoint, "adjoint");
     }
     if (options->precondition)
-        solver->preconditioner = (qi_map){QI_MAP_CALLBACK, "preconditioner", options->precondition,
-                                          options->precondition_user};
+        solver->preconditioner = (qi_solver_map){QI_MAP_CALLBACK, "preconditioner",
+                                                 options->precondition, options->precondition_user};
     else if (options->flags & QN_PRECONDITION_DIAGONAL)
         solver->preconditioner.kind = QI_MAP_DIAGONAL;
 }
@@ -268,7 +267,8 @@ static qn_array solve(const char *operation, qn_array a, const qn_linear_operato
     /* The other processes wait for this one, so it needs `combine` even after an error. */
     if (!qi_options_read(&solver.system, sizeof solver.system, system))
         solver.system.combine = NULL;
-    qi_result_write(result, &outcome, sizeof outcome);
+    if (result)
+        qi_result_write(result, &outcome, sizeof outcome);
     qi_compound call;
     if (!qi_begin(&call, ctx, operation)) {
         if (solver.system.combine)

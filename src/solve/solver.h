@@ -17,7 +17,16 @@
 enum { QI_HISTORY = 64, QI_GIVEN = 4, QI_MAX_RESTART = 1000 };
 enum { QI_NO_STEP, QI_START, QI_FIRST_STEP };
 /* B and R have the matrix's rows, and the others its columns. INVERSE is of its diagonal. */
-enum { QI_NO_VECTOR, QI_X, QI_B, QI_R, QI_INVERSE, QI_SNAPSHOT, QI_FIRST_VECTOR, QI_VECTOR_END = 12 };
+enum {
+    QI_NO_VECTOR,
+    QI_X,
+    QI_B,
+    QI_R,
+    QI_INVERSE,
+    QI_SNAPSHOT,
+    QI_FIRST_VECTOR,
+    QI_VECTOR_END = 12
+};
 
 typedef enum qi_halt {
     QI_RUNNING,
@@ -32,17 +41,17 @@ typedef enum qi_halt {
 /* No reason to stop. */
 #define QI_GO_ON QN_SOLVE_FAILED
 
-typedef enum qi_map_kind {
+typedef enum qi_solver_map_kind {
     QI_MAP_NONE,
     QI_MAP_SPARSE,
     QI_MAP_DENSE,
     QI_MAP_DIAGONAL,
     QI_MAP_CALLBACK
-} qi_map_kind;
+} qi_solver_map_kind;
 
 /* The matrix, its adjoint or the preconditioner. */
-typedef struct qi_map {
-    qi_map_kind kind;
+typedef struct qi_solver_map {
+    qi_solver_map_kind kind;
     const char *name; /* for messages */
     qn_linear_map callback;
     void *user;
@@ -50,7 +59,7 @@ typedef struct qi_map {
     qi_multiplier sparse;
     qi_buffer *dense;
     qi_text source; /* the method's kernels, and this map's */
-} qi_map;
+} qi_solver_map;
 
 typedef struct qn_solver qn_solver;
 
@@ -77,9 +86,9 @@ struct qn_solver {
     int64_t rows, columns; /* here */
     int64_t unknowns;      /* in all processes */
     double processes;
-    double matrix_norm; /* Frobenius; infinite where it is not known */
+    double matrix_norm;  /* Frobenius; infinite where it is not known */
     bool lacks_diagonal; /* it is needed, and holds a zero */
-    qi_map forward, adjoint, preconditioner;
+    qi_solver_map forward, adjoint, preconditioner;
 
     qn_scope scratch; /* of callbacks and norms */
     qi_buffer *vectors[QI_VECTOR_END], *state, *partials;
@@ -154,7 +163,7 @@ int32_t qi_read_state(qn_solver *solver, double history[QI_HISTORY]);
 /* Starts a kernel's arguments with SOLVER_PARAMETERS. */
 void qi_solver_arguments(const qn_solver *solver, qi_arguments *args, int step, int64_t count);
 /* Launches a kernel of a map's source, and then takes the step, if there is one. */
-void qi_solver_launch(qn_solver *solver, const qi_map *map, const char *name, int64_t groups,
+void qi_solver_launch(qn_solver *solver, const qi_solver_map *map, const char *name, int64_t groups,
                       int step, const qi_arguments *args);
 
 #define QI_VECTORS(...) ((const int[]){__VA_ARGS__, QI_NO_VECTOR})
@@ -183,11 +192,11 @@ typedef struct qi_product {
 } qi_product;
 
 /* A NULL map is the identity. */
-void qi_apply_map(qn_solver *solver, const qi_map *map, qi_product product);
+void qi_apply_map(qn_solver *solver, const qi_solver_map *map, qi_product product);
 /* Applies the preconditioner if there is one, and says which vector holds the result. */
 int qi_precondition(qn_solver *solver, qi_product product);
 /* Sets a map up for its `matrix`, or without one for its callback. */
-void qi_open_map(qn_solver *solver, qi_map *map, const char *name);
-void qi_close_map(qi_map *map);
+void qi_open_map(qn_solver *solver, qi_solver_map *map, const char *name);
+void qi_close_map(qi_solver_map *map);
 
 #endif

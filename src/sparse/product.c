@@ -12,7 +12,7 @@ extern const char qi_cl_sparse_numbers[], qi_cl_sparse_rows[], qi_cl_sparse_prod
 enum {
     LONGEST_SHORT_ROW = 9,  /* up to here, a work-item takes a row */
     CHUNK_ELEMENTS = 16384, /* the least that is worth another of a CPU's threads */
-    MOST_CHUNKS = 2048, /* short chunks keep the solvers' sums accurate */
+    MOST_CHUNKS = 2048,     /* short chunks keep the solvers' sums accurate */
     BAND = 32,              /* columns of a dense matrix that a group takes */
     MOST_GROUPS_ACROSS = 1024
 };

@@ -26,11 +26,12 @@ static qn_array run_solver(qi_call *call)
     qn_array x =
         qn_solve(qi_array_at(call, MATRIX), qi_array_at(call, RIGHT_SIDE), &options, &result);
     if (!result.converged)
-        qi_raise(call->ctx, QN_ERROR_ARGUMENT,
-                 "it did not converge (%s, after %lld iterations with a relative residual of %.3g); "
-                 "try another method or a looser rtol",
-                 qn_solve_reason_name(result.reason), (long long)result.iterations,
-                 result.relative_residual);
+        qi_raise(
+            call->ctx, QN_ERROR_ARGUMENT,
+            "it did not converge (%s, after %lld iterations with a relative residual of %.3g); "
+            "try another method or a looser rtol",
+            qn_solve_reason_name(result.reason), (long long)result.iterations,
+            result.relative_residual);
     return x;
 }
 

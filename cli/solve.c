@@ -1,0 +1,89 @@
+/* quern solve: solves a linear system, and prints or saves x. */
+#include "solving.h"
+#include "values.h"
+
+#include <unistd.h>
+
+typedef struct request {
+    const char *matrix, *right_side, *device, *output;
+    solve_flags flags;
+    qn_solve_options options;
+    values inputs; /* A, which the formulas of B and the guess may use */
+} request;
+
+/* A times ones, in a float type so that small integers do not wrap. */
+static qn_array row_sums(qn_array a)
+{
+    qn_dtype dtype = qn_dtype_of(a);
+    char kind = qn_dtype_kind(dtype);
+    dtype = dtype == QN_F16 ? QN_F32 : kind == 'f' || kind == 'c' ? dtype : QN_DEFAULT_DTYPE;
+    if (qn_ndim(a) != 2)
+        return a; /* for the solver to refuse */
+    return qn_matmul(a, qn_ones(a.context, dtype, QN_SHAPE(qn_dim(a, 1))));
+}
+
+static int solve(request *r)
+{
+    qn_context *ctx = qn_open(r->device);
+    qn_array a = read_value(ctx, r->matrix, &r->inputs, 0);
+    r->inputs.names[0] = "A";
+    r->inputs.args[0] = qn_arg_array(a);
+    qn_array b = r->right_side ? read_value(ctx, r->right_side, &r->inputs, 1) : row_sums(a);
+    if (r->flags.guess)
+        r->options.guess = read_value(ctx, r->flags.guess, &r->inputs, 1);
+    if (isatty(STDERR_FILENO)) {
+        r->options.progress = show_solve_progress;
+        r->options.progress_user = &r->flags;
+        r->options.progress_interval = PROGRESS_INTERVAL;
+    }
+    qn_solve_result result = {sizeof result};
+    qn_array x = qn_solve(a, b, &r->options, &result);
+    show_progress(NULL, NULL);
+    if (qn_error(ctx) == QN_OK && result.converged && r->output)
+        save_value(x, r->output, &r->inputs);
+    else if (qn_error(ctx) == QN_OK && result.converged && !r->flags.json)
+        qn_print(x);
+    return finish(ctx, qn_error(ctx) == QN_OK ? report_solve(&r->flags, &result) : EXIT_FAILED);
+}
+
+static int run(const command *self, int argc, char **argv)
+{
+    request r = {.flags = SOLVE_FLAGS_START};
+    const option options[] = {
+        {"--output", "-o", .text = &r.output},
+        {"--device", .text = &r.device},
+        SOLVE_OPTIONS(&r.flags),
+        FILE_OPTIONS(&r.inputs),
+    };
+    int status;
+    if (!parse_options(self, options, COUNT(options), &argc, argv, &status))
+        return status;
+    if (argc < 1 || argc > 2)
+        return fail_usage(self, "a matrix is needed, and at most one right-hand side");
+    r.matrix = argv[0];
+    r.right_side = argc > 1 ? argv[1] : NULL;
+    status = read_solve_flags(self, &r.flags, &r.options);
+    if (status == EXIT_DONE)
+        status = split_values(self, 0, NULL, &r.inputs);
+    if (status == EXIT_DONE)
+        status = solve(&r);
+    free_values(&r.inputs);
+    return status;
+}
+
+const command solve_command = {
+    "solve", "Solve a linear system, or a least-squares problem",
+    "Usage: quern solve A [B] [OPTION]...\n"
+    "\n"
+    "Solves A x = B by iteration, and prints x. Each is a file or a formula, and B may use the\n"
+    "name A. B is a vector or one column, and defaults to A times ones. A solve that does not\n"
+    "converge says why, gives no x, and ends with status 1.\n"
+    "\n"
+    "  -o, --output FILE    save x; the extension picks the format\n" SOLVE_HELP
+    "  --device SELECTOR    an index, 'gpu', 'cpu' or part of a name\n"
+    "\n" FILE_HELP "\n"
+    "Examples:\n"
+    "  quern solve stiffness.mtx loads.npy --precondition diagonal -o x.npy\n"
+    "  quern solve 'diags([-1, 2, -1], [-1, 0, 1], shape=(100, 100))' --json\n"
+    "  quern solve '[[1, 0], [0, 1], [1, 1]]' '[1, 2, 4]'\n",
+    run};
