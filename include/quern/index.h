@@ -27,4 +27,27 @@ QN_API qn_array qn_take_along_axis(qn_array a, qn_array indices, int axis);
  * broadcast together, and their axes take the place of those that they index. */
 QN_API qn_array qn_gather(qn_array a, const qn_array *indices, size_t count, int axis);
 
+/* Writes run at the call, and otherwise follow qn_assign: the values are broadcast to the shape
+ * that reading would give, and may overlap the target. Where indices repeat, the last value stays,
+ * on every device. The good indices beside a bad one are written all the same. */
+
+/* Into the flattened target. As in NumPy, too few values are used again from their start. */
+QN_API qn_status qn_put(qn_array target, qn_array indices, qn_array values);
+QN_API qn_status qn_put_along_axis(qn_array target, qn_array indices, qn_array values, int axis);
+/* Into the elements that qn_gather reads. */
+QN_API qn_status qn_scatter(qn_array target, const qn_array *indices, size_t count, qn_array values,
+                            int axis);
+
+typedef enum qn_scatter_flags {
+    /* The same bits on every run, as with the context's QN_REPEATABLE. Without either, a GPU adds
+     * floats in varying order. */
+    QN_SCATTER_REPEATABLE = 1
+} qn_scatter_flags;
+
+/* Adds every value to its element, repeated indices too. Floats need a target of floats. */
+QN_API qn_status qn_scatter_add(qn_array target, const qn_array *indices, size_t count,
+                                qn_array values, int axis, uint32_t flags);
+/* The same with one array along the first axis: NumPy's add.at. */
+QN_API qn_status qn_add_at(qn_array target, qn_array indices, qn_array values);
+
 #endif

@@ -44,4 +44,9 @@ QN_API qn_array qn_integers(qn_context *ctx, qn_dtype dtype, qn_shape shape, int
  * generator's own words, from which qn_uniform is made. */
 QN_API qn_array qn_random_bits(qn_context *ctx, qn_dtype dtype, qn_shape shape, qn_seed seed);
 
+/* 0 up to `count` in a random order, as int64. It sorts 64-bit keys, at the call. */
+QN_API qn_array qn_permutation(qn_context *ctx, int64_t count, qn_seed seed);
+/* The slices of `a` along `axis` in that order. */
+QN_API qn_array qn_shuffled(qn_array a, int axis, qn_seed seed);
+
 #endif

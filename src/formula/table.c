@@ -11,6 +11,8 @@ extern const qi_topic qi_topic_shapes;
 extern const qi_topic qi_topic_indexing;
 extern const qi_topic qi_topic_random;
 extern const qi_topic qi_topic_special;
+extern const qi_topic qi_topic_rearranging;
+extern const qi_topic qi_topic_samples;
 extern const qi_topic qi_topic_reductions;
 extern const qi_topic qi_topic_scans;
 extern const qi_topic qi_topic_sorting;
@@ -29,6 +31,8 @@ static const qi_topic *const TOPICS[] = {
     &qi_topic_indexing,
     &qi_topic_random,
     &qi_topic_special,
+    &qi_topic_rearranging,
+    &qi_topic_samples,
     &qi_topic_reductions,
     &qi_topic_scans,
     &qi_topic_sorting,

@@ -2,6 +2,7 @@
 #include "index/places.h"
 
 #include "array/elementwise.h"
+#include "array/storage.h"
 #include "graph/apply.h"
 
 #include <quern/elementwise.h>
@@ -46,6 +47,14 @@ qn_array qi_as_indices(qn_array indices)
     return qn_astype(indices, QN_I32);
 }
 
+qn_array qi_conformed(qn_context *ctx, qn_array values, qn_dtype dtype, qn_shape shape)
+{
+    qi_node *given = qi_read_weak(ctx, values);
+    qi_node *node = given ? qi_conform(ctx, given, dtype, &shape) : NULL;
+    qi_node_release(given);
+    return qi_wrap(ctx, node);
+}
+
 /* An index that is known on the host is refused at once. */
 static void check_known(qn_array index, int64_t length)
 {
@@ -62,8 +71,6 @@ static void add_index(offsets *found, qn_array index, int64_t length, int64_t st
                       qn_index_mode mode, qn_dtype position_type)
 {
     qn_context *ctx = index.context;
-    if (mode == QN_INDEX_RAISE)
-        check_known(index, length);
     qn_dtype dtype = qn_dtype_of(index), least = type_reaching(length);
     index = qn_astype(index, qi_types[dtype].size < qi_types[least].size ? least : dtype);
     if (mode == QN_INDEX_RAISE) {
@@ -146,7 +153,7 @@ static bool is_zero(const qi_layout *base)
 }
 
 qn_array qi_places(qn_context *ctx, const qi_layout *layout, int64_t extent, qi_picking picking,
-                   int stand_in)
+                   qi_bad_index bad)
 {
     qi_layout base = *layout;
     qn_shape joint;
@@ -160,6 +167,8 @@ qn_array qi_places(qn_context *ctx, const qi_layout *layout, int64_t extent, qi_
     offsets found = {qi_no_array(ctx), qi_no_array(ctx)};
     for (int i = 0, axis = picking.axis; i < (int)picking.count; i++, axis++) {
         qn_array index = qi_as_indices(picking.indices[i]);
+        if (picking.mode == QN_INDEX_RAISE)
+            check_known(index, layout->shape.dims[axis]);
         if (layout->shape.dims[axis] == 0 && qi_shape_size(&joint) > 0)
             qi_raise(ctx, QN_ERROR_INDEX, "every index is out of range for an axis of length 0");
         for (int rank = picking.axis + joint.rank; !picking.along && rank < base.shape.rank; rank++)
@@ -171,17 +180,17 @@ qn_array qi_places(qn_context *ctx, const qi_layout *layout, int64_t extent, qi_
     }
     if (qi_shape_size(&base.shape) == 0)
         return qn_zeros(ctx, dtype, base.shape);
-    qn_array places =
-        is_zero(&base)
-            ? qn_broadcast_to(found.sum, base.shape)
-            : qn_add(qi_wrap(ctx, qi_node_view(qi_node_position(dtype, &(qn_shape){1, {extent}}),
-                                               &base)),
-                     found.sum);
-    if (!is_there(found.holds))
-        return places;
-    qn_array holds = qn_broadcast_to(found.holds, base.shape);
-    places = qn_where(holds, places, qi_literal(ctx, qi_scalar_int(stand_in)));
-    return qi_wrap(ctx, qi_node_checked(qi_read(ctx, places), qi_read(ctx, holds), QI_FAULT_INDEX));
+    if (is_there(found.holds)) {
+        /* Each of the two keeps its side of 0 when a base position is added. */
+        qn_array sum = qn_where(found.holds, found.sum,
+                                qn_scalar_int(ctx, bad == QI_BAD_IS_SKIPPED ? -extent : 0));
+        found.sum = qi_wrap(
+            ctx, qi_node_checked(qi_read(ctx, sum), qi_read(ctx, found.holds), QI_FAULT_INDEX));
+    }
+    if (is_zero(&base))
+        return qn_broadcast_to(found.sum, base.shape);
+    qi_node *starts = qi_node_view(qi_node_position(dtype, &(qn_shape){1, {extent}}), &base);
+    return qn_add(qi_wrap(ctx, starts), found.sum);
 }
 
 qn_array qi_pick(qn_array a, qi_picking picking)
@@ -196,7 +205,7 @@ qn_array qi_pick(qn_array a, qi_picking picking)
     if (source == node)
         qi_layout_dense(&layout, &node->layout.shape);
     qi_node_release(node);
-    qn_array places = qi_places(ctx, &layout, source->size, picking, 0);
+    qn_array places = qi_places(ctx, &layout, source->size, picking, QI_BAD_READS_FIRST);
     return qi_wrap(ctx, qi_node_gather(source, qi_read(ctx, places)));
 }
 

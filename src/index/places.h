@@ -20,10 +20,13 @@ typedef struct qi_picking {
     bool along; /* the one array has an axis for each of the array's, as in take_along_axis */
 } qi_picking;
 
+/* Besides a fault, a bad index gives a position in range, or a negative one. */
+typedef enum qi_bad_index { QI_BAD_READS_FIRST, QI_BAD_IS_SKIPPED } qi_bad_index;
+
 /* The positions of the picked elements of `layout`, which lies in `extent` positions, in the shape
- * that reading them gives. A bad index gives `stand_in` and a fault. */
+ * that reading them gives. */
 qn_array qi_places(qn_context *ctx, const qi_layout *layout, int64_t extent, qi_picking picking,
-                   int stand_in);
+                   qi_bad_index bad);
 
 qn_array qi_pick(qn_array a, qi_picking picking);
 /* qn_take_axis with indices that are known to be in range. */
@@ -31,6 +34,8 @@ qn_array qi_take_trusted(qn_array a, qn_array indices, int axis);
 
 /* `indices`, if they are integers. A list without items has none, so it passes too. */
 qn_array qi_as_indices(qn_array indices);
+/* `values` in a type and shape, by the rules of qn_assign. */
+qn_array qi_conformed(qn_context *ctx, qn_array values, qn_dtype dtype, qn_shape shape);
 /* 0, 1, ... in a type that also holds every integer up to `reach` in size. */
 qn_array qi_counting(qn_context *ctx, int64_t count, int64_t reach);
 

@@ -1,6 +1,8 @@
 /* The table of device headers that users' kernels may include. */
 #include "kernel/headers.h"
 
+#include "kernel/library_headers.h"
+
 #include <string.h>
 
 extern const char qi_cl_real_header[];
@@ -13,6 +15,8 @@ static const struct {
     void (*write)(qi_text *text);
 } HEADERS[] = {
     {"quern/real.h", qi_cl_real_header},
+    {"quern/complex.h", NULL, qi_write_complex_header},
+    {"quern/random.h", NULL, qi_write_random_header},
 };
 /* clang-format on */
 

@@ -4,45 +4,26 @@
 
 #include <quern/elementwise.h>
 
-extern const char qi_cl_erfinv[];
+extern const char qi_cl_erfinv[], qi_cl_fractions[];
 
-/* From one word for float32, and from a high and a low word for float64. All but UNIFORM stand for
- * the middle of the word's step, and so avoid both ends. */
-typedef enum fraction {
-    UNIFORM, /* u, from 0 to 1, exactly */
-    INNER,   /* u again, with full precision near 0 */
-    CENTRED, /* 2u - 1 */
-    REST     /* 1 - |2u - 1|, with full precision near 0 */
-} fraction;
+typedef enum fraction { UNIFORM, INNER, CENTRED, REST } fraction;
 
 static const qi_op SINGLE[] = {
-    [UNIFORM] = {"uniform", 1, .integer = "convert_float_N(as_int_N($0 >> 8)) * 0x1p-24f"},
-    [INNER] = {"inner", 1, .integer = "convert_float_N($0) * 0x1p-32f + 0x1p-33f"},
-    [CENTRED] = {"centred", 1,
-                 .integer = "mad(convert_float_N(as_int_N($0 ^ 0x80000000U)), (float_N)0x1p-31f, "
-                            "(float_N)0x1p-32f)"},
-    [REST] = {"rest", 1,
-              .integer = "mad(convert_float_N(as_int_N($0) ^ as_int_N($0) >> 31), "
-                         "(float_N)0x1p-31f, (float_N)0x1p-32f)"},
+    [UNIFORM] = {"uniform", 1, .integer = "uniform_V($0)", .library = qi_cl_fractions},
+    [INNER] = {"inner", 1, .integer = "inner_V($0)", .library = qi_cl_fractions},
+    [CENTRED] = {"centred", 1, .integer = "centred_V($0)", .library = qi_cl_fractions},
+    [REST] = {"rest", 1, .integer = "rest_V($0)", .library = qi_cl_fractions},
 };
 
 static const qi_op DOUBLE[] = {
-    [UNIFORM] = {"uniform", 2,
-                 .integer =
-                     "convert_double_N($0) * 0x1p-32 + convert_double_N($1 >> 11) * 0x1p-53"},
-    [INNER] = {"inner", 2,
-               .integer =
-                   "convert_double_N($0) * 0x1p-32 + (convert_double_N($1) + 0.5) * 0x1p-64"},
-    [CENTRED] = {"centred", 2,
-                 .integer = "convert_double_N(as_int_N($0 ^ 0x80000000U)) * 0x1p-31 + "
-                            "(convert_double_N($1) + 0.5) * 0x1p-63"},
-    [REST] = {"rest", 2,
-              .integer = "convert_double_N(as_int_N($0) ^ as_int_N($0) >> 31) * 0x1p-31 + "
-                         "(convert_double_N($1 ^ as_uint_N(as_int_N($0) >> 31)) + 0.5) * 0x1p-63"},
+    [UNIFORM] = {"uniform", 2, .integer = "wide_uniform_V($0, $1)", .library = qi_cl_fractions},
+    [INNER] = {"inner", 2, .integer = "wide_inner_V($0, $1)", .library = qi_cl_fractions},
+    [CENTRED] = {"centred", 2, .integer = "wide_centred_V($0, $1)", .library = qi_cl_fractions},
+    [REST] = {"rest", 2, .integer = "wide_rest_V($0, $1)", .library = qi_cl_fractions},
 };
 
-static const qi_op HALF_UNIFORM = {"uniform", 1,
-                                   .integer = "convert_float_N(as_int_N($0 >> 21)) * 0x1p-11f"};
+static const qi_op HALF_UNIFORM = {"uniform", 1, .integer = "uniform_V($0 & 0xFFE00000U)",
+                                   .library = qi_cl_fractions};
 
 static const qi_op NORMAL = {"normal", 2, .cost = QI_COST_FUNCTION,
                              .real = "normal_quantile_V($0, $1)", .library = qi_cl_erfinv};

@@ -6,6 +6,7 @@
 
 static V erfinv_middle_V(V w)
 {
+#pragma OPENCL FP_CONTRACT ON
 #if T_BITS == 32
     const T terms[] = {
         -8.73983097e-09f, 2.32858445e-08f, 4.65428730e-07f, -3.46335617e-06f,
@@ -14,7 +15,7 @@ static V erfinv_middle_V(V w)
     V scale = terms[0];
 #pragma unroll
     for (int i = 1; i < 10; i++)
-        scale = mad(scale, w - K(2.5), (V)terms[i]);
+        scale = scale * (w - K(2.5)) + terms[i];
 #else
     const T terms[] = {
         3.1905586173417536e-21, -1.0626610459603730e-21, -3.4715307676023003e-19,
@@ -28,13 +29,14 @@ static V erfinv_middle_V(V w)
     V scale = terms[0];
 #pragma unroll
     for (int i = 1; i < 24; i++)
-        scale = mad(scale, w - K(3.125), (V)terms[i]);
+        scale = scale * (w - K(3.125)) + terms[i];
 #endif
     return scale;
 }
 
 static V erfinv_tail_V(V root)
 {
+#pragma OPENCL FP_CONTRACT ON
 #if T_BITS == 32
     const T terms[] = {
         -2.16947180e-05f, 2.47241790e-05f, 9.29610079e-05f, -2.63677302e-04f,
@@ -43,7 +45,7 @@ static V erfinv_tail_V(V root)
     V scale = terms[0];
 #pragma unroll
     for (int i = 1; i < 11; i++)
-        scale = mad(scale, root - K(3.5), (V)terms[i]);
+        scale = scale * (root - K(3.5)) + terms[i];
     return scale;
 #else
     const T terms[] = {
@@ -57,7 +59,7 @@ static V erfinv_tail_V(V root)
     V scale = terms[0];
 #pragma unroll
     for (int i = 1; i < 20; i++)
-        scale = mad(scale, root - K(3.25), (V)terms[i]);
+        scale = scale * (root - K(3.25)) + terms[i];
     const T far_terms[] = {
         1.4890439864629382e-12, -4.4566009860985399e-12, -8.6504056653409874e-12,
         6.0430477699735605e-11, -1.5042974613847809e-10, 3.4212283115359874e-10,
@@ -69,7 +71,7 @@ static V erfinv_tail_V(V root)
     V far = far_terms[0];
 #pragma unroll
     for (int i = 1; i < 20; i++)
-        far = mad(far, root - K(5.25), (V)far_terms[i]);
+        far = far * (root - K(5.25)) + far_terms[i];
     return root < (V)4 ? scale : far;
 #endif
 }
@@ -96,6 +98,7 @@ static V erfinv_V(V x)
  * the mantissa m between the roots of 1/2 and 2, it sums the series of 2 atanh((m - 1) / (m + 1)). */
 static V plain_log_V(V x)
 {
+#pragma OPENCL FP_CONTRACT ON
 #if T_BITS == 32
     const int_N exponent = (as_int_N(x) - 0x3F3504F3) >> 23;
     const V m = as_float_N(as_int_N(x) - (exponent << 23)), power = convert_float_N(exponent);

@@ -22,6 +22,16 @@ def strided():
     context.close()
 
 
+@pytest.fixture(
+    scope="session", params=["chunks=1,vector_bytes=64", "chunks=0,vector_bytes=16,group_size=12"]
+)
+def shaped(request):
+    """A context with a CPU's kernels, and one with a small GPU's, whatever the device."""
+    context = Context(request.param)
+    yield context
+    context.close()
+
+
 @pytest.fixture
 def shared():
     if not (SHARED / "data").is_dir():

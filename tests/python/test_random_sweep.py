@@ -3,25 +3,11 @@
 import generators
 import numpy as np
 import pytest
-from binding import Context, QuernError
+from algorithms import need
+from binding import QuernError
 from oracle import assert_same
 
 SEED = 0xFEDCBA9876543210
-
-
-@pytest.fixture(
-    scope="module",
-    params=["chunks=1,vector_bytes=64", "chunks=0,vector_bytes=16,group_size=12"],
-)
-def shaped(request):
-    context = Context(request.param)
-    yield context
-    context.close()
-
-
-def need(q, dtype):
-    if not q.has(dtype):
-        pytest.skip(f"the device lacks {dtype}")
 
 
 def test_definition_gives_the_known_answers(shared):
@@ -131,3 +117,11 @@ def test_bits_of_other_widths(q):
 def test_refusals(q, formula, words):
     with pytest.raises(QuernError, match=words):
         q(formula)
+
+
+def test_permutations(q):
+    order = np.argsort(generators.wide_words(range(300), 4, generators.PERMUTATION), kind="stable")
+    np.testing.assert_array_equal(q("permutation(300, seed=4)"), order)
+    a = np.arange(600, dtype=np.float32).reshape(2, 300)
+    assert_same(q("permutation(a, axis=1, seed=4)", a=a), a[:, order], 0)
+    assert q("permutation(0, seed=4)").shape == (0,)

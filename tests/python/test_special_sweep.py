@@ -3,17 +3,13 @@
 import numpy as np
 import pytest
 import scipy.special as sp
+from algorithms import need
 from binding import QuernError
 from oracle import assert_same, check
 from special_errors import bessel_error
 
 EDGES = [0.0, -0.0, 1e-20, -1.5, 1, -1, 0.3, 8, 8.000001, 1e4 + 0.5, np.inf, -np.inf, np.nan]
 FLOATS = ["float16", "float32", "float64"]
-
-
-def need(q, dtype):
-    if not q.has(dtype):
-        pytest.skip(f"the device lacks {dtype}")
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64", "complex64", "complex128"])

@@ -27,10 +27,50 @@ static qn_array run_take_along_axis(qi_call *call)
     return qn_take_along_axis(a, qi_array_at(call, 1), axis);
 }
 
+/* Formulas change nothing, so the rest write to a copy, and give that. */
+
+static qn_array run_put(qi_call *call)
+{
+    qn_array a = qn_copy(qi_array_at(call, 0));
+    qn_put(a, qi_array_at(call, 1), qi_array_at(call, 2));
+    return a;
+}
+
+static qn_array run_put_along_axis(qi_call *call)
+{
+    int axis;
+    qn_array a = qn_copy(array_and_axis(call, 3, &axis));
+    qn_put_along_axis(a, qi_array_at(call, 1), qi_array_at(call, 2), axis);
+    return qn_reshape(a, qn_shape_of(qi_array_at(call, 0)));
+}
+
+enum { WRITING, ADDING };
+
+static qn_array run_scatter(qi_call *call)
+{
+    qn_array a = qn_copy(qi_array_at(call, 0)), values = qi_array_at(call, 2), lone;
+    const qn_array *indices = &lone;
+    size_t count = 1;
+    if (call->arguments[1].kind == QI_VALUE_TUPLE)
+        indices = qi_arrays_at(call, 1, &count);
+    else
+        lone = qi_array_at(call, 1);
+    if (call->function->variant == WRITING)
+        qn_scatter(a, indices, count, values, qi_axis_at(call, 3));
+    else
+        qn_scatter_add(a, indices, count, values, qi_axis_at(call, 3),
+                       qi_flag_at(call, 4) ? QN_SCATTER_REPEATABLE : 0);
+    return a;
+}
+
 static const qi_function FUNCTIONS[] = {
     {"take", "a, indices, axis=None, *, mode='raise'", "the elements at the indices", run_take},
     {"take_along_axis", "arr, indices, axis=-1", "an element of its own from each line",
      run_take_along_axis},
+    {"put", "a, ind, v", "a, with v at the indices of its flattened form", run_put},
+    {"put_along_axis", "arr, indices, values, axis", "arr, with values where take_along_axis reads", run_put_along_axis},
+    {"scatter", "a, indices, values, axis=0", "a, after a[indices] = values; a tuple indexes several axes", run_scatter, .variant = WRITING},
+    {"scatter_add", "a, indices, values, axis=0, *, repeatable=False", "a, with each value added at its index", run_scatter, .variant = ADDING},
 };
 
 const qi_topic qi_topic_indexing = {"Indexing", FUNCTIONS, QI_COUNT(FUNCTIONS)};

@@ -83,6 +83,13 @@ static qn_array run_random_bits(qi_call *call)
     return qn_random_bits(call->ctx, dtype_of(call), qi_shape_at(call, 0), seed_of(call));
 }
 
+static qn_array run_permutation(qi_call *call)
+{
+    qn_array x = qi_array_at(call, 0);
+    return qn_ndim(x) ? qn_shuffled(x, qi_axis_at(call, 1), seed_of(call))
+                      : qn_permutation(call->ctx, qi_int_at(call, 0), seed_of(call));
+}
+
 static const qi_function FUNCTIONS[] = {
     {"uniform", "shape, low=0, high=1, *, dtype=None, " SEED,
      "random floats from low up to and without high", run_uniform},
@@ -92,6 +99,7 @@ static const qi_function FUNCTIONS[] = {
      "exponential random floats with mean scale", run_exponential},
     {"integers", "shape, low, high=None, *, dtype=None, " SEED,
      "random integers from low up to and without high, or from 0 up to low", run_integers},
+    {"permutation", "x, axis=0, *, " SEED, "an array, or the integers below x, in a random order", run_permutation},
     {"random_bits", "shape, *, dtype=None, " SEED, "the generator's own words", run_random_bits},
 };
 

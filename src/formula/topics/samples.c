@@ -1,0 +1,121 @@
+/* The functions of formulas that treat arrays as samples: slopes, averages and histograms. */
+#include "formula/function.h"
+
+#include <quern/elementwise.h>
+#include <quern/histogram.h>
+#include <quern/reduce.h>
+#include <quern/sampled.h>
+#include <quern/view.h>
+
+/* An argument to join to `a`; a single value becomes one slice. */
+static qn_array end_piece(const qi_call *call, int index, qn_array a, int axis)
+{
+    qn_array piece = qi_array_at(call, index);
+    qn_shape shape = qn_shape_of(a);
+    if (qn_ndim(piece) > 0 || !qi_check_axis(call->ctx, &axis, shape.rank))
+        return piece;
+    shape.dims[axis] = 1;
+    return qn_broadcast_to(piece, shape);
+}
+
+static qn_array run_diff(qi_call *call)
+{
+    qn_array a = qi_array_at(call, 0), pieces[3];
+    int times = qi_axis_at(call, 1), axis = qi_axis_at(call, 2);
+    size_t count = 0;
+    if (qi_given(call, 3))
+        pieces[count++] = end_piece(call, 3, a, axis);
+    pieces[count++] = a;
+    if (qi_given(call, 4))
+        pieces[count++] = end_piece(call, 4, a, axis);
+    return qn_diff_axis(count > 1 && times != 0 ? qn_concatenate(pieces, count, axis) : a, times, axis);
+}
+
+static qn_array run_gradient(qi_call *call)
+{
+    qn_context *ctx = call->ctx;
+    qn_array a = qi_array_at(call, 0), slopes[QN_MAX_RANK], one = qn_scalar(ctx, 1);
+    qn_axes axes = qi_axes_at(call, 2);
+    int count = qi_given(call, 2) ? axes.count : qn_ndim(a);
+    size_t given = 0;
+    const qn_array *spacings = qi_given(call, 1) ? qi_arrays_at(call, 1, &given) : NULL;
+    if (given > 0 && given != (size_t)count && (given > 1 || qn_ndim(spacings[0]) > 0))
+        qi_raise(ctx, QN_ERROR_ARGUMENT, "%zu spacings do not fit %d axes", given, count);
+    for (int i = 0; i < count; i++)
+        slopes[i] = qn_gradient(a, given ? spacings[(size_t)i % given] : one,
+                                qi_given(call, 2) ? axes.axis[i] : i, qi_axis_at(call, 3));
+    return count == 1 ? slopes[0] : qi_give_tuple(call, slopes, count);
+}
+
+static qn_array run_trapezoid(qi_call *call)
+{
+    return qn_trapezoid(qi_array_at(call, 0), qi_array_at(call, qi_given(call, 1) ? 1 : 2),
+                        qi_axis_at(call, 3));
+}
+
+static qn_array run_average(qi_call *call)
+{
+    qn_array a = qi_array_at(call, 0);
+    qn_axes axes = qi_axes_at(call, 1);
+    axes = qi_flag_at(call, 3) ? qn_keepdims(axes) : axes;
+    return qi_given(call, 2) ? qn_average_axes(a, qi_array_at(call, 2), axes) : qn_mean_axes(a, axes);
+}
+
+static qn_array run_interp(qi_call *call)
+{
+    qn_array x = qi_array_at(call, 0), known_x = qi_array_at(call, 1);
+    qn_array y = qn_interp(x, known_x, qi_array_at(call, 2));
+    if (qi_given(call, 3))
+        y = qn_where(qn_less(x, qn_index(known_x, 0, 0)), qi_array_at(call, 3), y);
+    if (qi_given(call, 4))
+        y = qn_where(qn_greater(x, qn_index(known_x, 0, -1)), qi_array_at(call, 4), y);
+    return y;
+}
+
+static qn_array run_bincount(qi_call *call)
+{
+    qn_array a = qi_array_at(call, 0);
+    return qi_given(call, 1) ? qn_bincount_weighted(a, qi_array_at(call, 1), qi_int_at(call, 2))
+                             : qn_bincount(a, qi_int_at(call, 2));
+}
+
+static void read_range(const qi_call *call, int index, qn_histogram_options *options)
+{
+    const qi_value *range = &call->arguments[index];
+    if (!qi_is_sequence(range) || range->count != 2) {
+        qi_raise(call->ctx, QN_ERROR_TYPE, "'range' must be a pair of numbers");
+        return;
+    }
+    options->flags |= QN_HISTOGRAM_RANGE;
+    options->low = qn_item(qi_value_array(call->ctx, &range->items[0], "the range's start"));
+    options->high = qn_item(qi_value_array(call->ctx, &range->items[1], "the range's end"));
+}
+
+static qn_array run_histogram(qi_call *call)
+{
+    qn_histogram_options options = {sizeof options, qi_flag_at(call, 3) ? QN_HISTOGRAM_DENSITY : 0};
+    if (qi_given(call, 2))
+        read_range(call, 2, &options);
+    if (qi_given(call, 4))
+        options.weights = qi_array_at(call, 4);
+    qn_array a = qi_array_at(call, 0), results[2];
+    results[1] = qi_array_at(call, 1);
+    results[0] = qn_ndim(results[1]) ? qn_histogram_between(a, results[1], &options)
+                                     : qn_histogram(a, qi_int_at(call, 1), &options, &results[1]);
+    return qi_give_tuple(call, results, 2);
+}
+
+static const qi_function FUNCTIONS[] = {
+    {"diff", "a, n=1, axis=-1, prepend=None, append=None", "the differences of neighbours", run_diff},
+    {"gradient", "f, *varargs=None, axis=None, edge_order=1",
+     "the slope, or a tuple with that along each axis", run_gradient},
+    {"trapezoid", "y, x=None, dx=1.0, axis=-1", "the integral by the trapezoid rule", run_trapezoid},
+    {"average", "a, axis=None, weights=None, *, keepdims=False", "the weighted mean", run_average},
+    {"interp", "x, xp, fp, left=None, right=None", "the broken line through (xp, fp), at x",
+     run_interp},
+    {"bincount", "x, weights=None, minlength=0", "how often each of 0, 1, ... occurs", run_bincount},
+    {"histogram", "a, bins=10, range=None, density=False, weights=None",
+     "the tuple of counts and edges", run_histogram},
+};
+
+const qi_topic qi_topic_samples = {"Samples", FUNCTIONS, QI_COUNT(FUNCTIONS)};
