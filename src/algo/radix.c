@@ -17,6 +17,8 @@ enum {
     PARTS_PER_UNIT = 4,      /* each part reads the counts of all the others */
     SKIPPING_KEYS = 1 << 18, /* from here on, a pass saved outweighs a wait for the device */
     LEAST_LOCAL_BYTES = 8 << 10,
+    MOST_PARTS = 1 << 11,
+    MOST_STEPS = 1 << 8, /* of a part; llvmpipe ends a kernel's loops after 65535 turns in all */
     ROW_ITEMS = 16,
     PORTABLE_ITEMS = 8,
     VOTING_GROUP = 384,
@@ -243,7 +245,7 @@ static bool run_passes(job *work, passes *plan)
 static void cut_rows(const job *work, passes *plan, int64_t per_unit, int64_t step)
 {
     int64_t parts = qi_divide_up(work->ctx->device.info.compute_units * per_unit, work->rows);
-    parts = qi_max(parts, qi_divide_up(work->length, INT32_MAX));
+    parts = qi_max(parts, qi_min(qi_divide_up(work->length, MOST_STEPS * step), MOST_PARTS));
     plan->share = qi_divide_up(qi_divide_up(work->length, step), parts) * step;
     plan->parts = qi_divide_up(work->length, plan->share);
 }

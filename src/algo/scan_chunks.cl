@@ -1,7 +1,8 @@
 /* The scan for CPUs: a work-item takes one part of up to SCAN_COLUMNS neighbouring lines at a time.
  *
  * Lines of several parts take two launches. The first only leaves each part's total. A run is
- * scanned apart from the carry, so a core overlaps many runs, and long float sums stay accurate. */
+ * scanned apart from its part's carry, and that apart from the earlier parts, so a core overlaps
+ * many runs, and long float sums stay accurate. */
 
 __attribute__((reqd_work_group_size(1, 1, 1))) kernel void
 scan_chunks(SCAN_PARAMETERS, global scan_state *totals, const index_t lines, const index_t length,
@@ -17,12 +18,11 @@ scan_chunks(SCAN_PARAMETERS, global scan_state *totals, const index_t lines, con
         const index_t first = row * length * inner + left, line = row * inner + left;
         const index_t start = part * share, end = min(length, start + share);
         const int columns = min(inner - left, (index_t)SCAN_COLUMNS);
-        scan_state carries[SCAN_COLUMNS], running[SCAN_WIDTH];
+        scan_state bases[SCAN_COLUMNS], carries[SCAN_COLUMNS], running[SCAN_WIDTH];
         for (int column = 0; column < columns; column++) {
-            scan_state carry = SCAN_NOTHING;
+            bases[column] = carries[column] = SCAN_NOTHING;
             for (index_t earlier = 0; writes && earlier < part; earlier++)
-                carry = scan_join(carry, totals[(line + column) * parts + earlier]);
-            carries[column] = carry;
+                bases[column] = scan_join(bases[column], totals[(line + column) * parts + earlier]);
         }
 
         index_t i = start;
@@ -33,23 +33,25 @@ scan_chunks(SCAN_PARAMETERS, global scan_state *totals, const index_t lines, con
                 const index_t at = (first + i) & -SCAN_WIDTH;
                 scan_load_run(SCAN_ARGUMENTS, at, i, 1, SCAN_WIDTH, running);
                 if (writes)
-                    scan_store_run(SCAN_ARGUMENTS, at, i, length, 1, SCAN_WIDTH, carry, running);
+                    scan_store_run(SCAN_ARGUMENTS, at, i, length, 1, SCAN_WIDTH,
+                                   scan_join(bases[0], carry), running);
                 carry = scan_join(carry, running[SCAN_WIDTH - 1]);
             }
             carries[0] = carry;
         }
         for (; i < end; i += SCAN_WIDTH) {
             for (int column = 0; column < columns; column++) {
-                scan_state run = SCAN_NOTHING, before = carries[column], after = before;
+                const scan_state entry = scan_join(bases[column], carries[column]);
+                scan_state run = SCAN_NOTHING, before = entry, after = entry;
 #pragma unroll 1
                 for (index_t j = i; j < min(end, i + SCAN_WIDTH); j++, before = after) {
                     const index_t at = first + column + j * inner;
                     run = scan_join(run, scan_load(SCAN_ARGUMENTS, at, j));
-                    after = scan_join(carries[column], run);
+                    after = scan_join(entry, run);
                     if (writes)
                         scan_store(SCAN_ARGUMENTS, at, j, length, inner, before, after);
                 }
-                carries[column] = after;
+                carries[column] = scan_join(carries[column], run);
             }
         }
         for (int column = 0; !writes && column < columns; column++)

@@ -56,10 +56,12 @@ static void scan_store(SCAN_PARAMETERS, const index_t at, const index_t i, const
 {
     const scan_result result = scan_result_of(scan_output(SCAN_OPERANDS(at, i, before, after)));
 #if SCAN_PLACED
-    const scan_place_t place = scan_place(SCAN_OPERANDS(at, i, before, after));
+    /* Mesa 22 miscompiles a 64-bit test of the sign here, so the place is narrowed first. */
+    const index_t place = clamp(scan_place(SCAN_OPERANDS(at, i, before, after)), (scan_place_t)-1,
+                                (scan_place_t)length);
     if (place >= length)
         atomic_xchg(scan_faults, SCAN_FAULT_INDEX);
-    else if (place >= 0)
+    if ((uindex_t)place < (uindex_t)length)
         out[at + (place - i) * inner] = result;
 #else
     out[at] = result;

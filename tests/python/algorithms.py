@@ -16,9 +16,9 @@ SHAPES = {
 
 
 def contexts(*names):
-    """A fixture with a context for each named shape, and the device's own where that differs."""
+    """A fixture with a context for each named shape; "own" is the device's, with fast paths."""
 
-    @pytest.fixture(scope="module", params=[*names, "own"])
+    @pytest.fixture(scope="module", params=names)
     def fixture(request):
         context = Context(SHAPES.get(request.param))
         if request.param == "own" and not has_fast_paths(context):

@@ -6,8 +6,8 @@ from algorithms import around, contexts, need, same
 from binding import DTYPES
 from oracle import sample
 
-any_shape = contexts("chunks", "groups", "small_groups")
-gpu_shape = contexts("groups")
+any_shape = contexts("chunks", "groups", "small_groups", "own")
+chunks = contexts("chunks")
 UFUNCS = {
     "sum": "add",
     "prod": "multiply",
@@ -33,9 +33,15 @@ def test_axes(any_shape):
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
-def test_types(gpu_shape, dtype):
-    need(gpu_shape, dtype)
-    same(gpu_shape, "cumsum(a)", a=sample(np.random.default_rng(3), dtype, (3, 50)))
+def test_types(strided, dtype):
+    need(strided, dtype)
+    same(strided, "cumsum(a)", a=sample(np.random.default_rng(3), dtype, (3, 50)))
+
+
+@pytest.mark.parametrize("dtype", ["bool", "float16", "complex128"])
+def test_types_in_chunks(chunks, dtype):
+    need(chunks, dtype)
+    same(chunks, f"cumsum(a, 1, '{dtype}')", a=sample(np.random.default_rng(3), dtype, (3, 50)))
 
 
 @pytest.mark.parametrize(
@@ -57,10 +63,10 @@ def test_operators(q, op, dtype):
     same(q, f"scan(a, '{op}', 1)", f"{UFUNCS[op]}.accumulate(a, 1)", tolerance=1e-5, a=a)
 
 
-def test_nan_stays(gpu_shape):
+def test_nan_stays(strided):
     a = np.array([3, 1, 2, np.nan, 0, 7], np.float32)
-    same(gpu_shape, "cummin(a)", "minimum.accumulate(a)", a=a)
-    same(gpu_shape, "nancumsum(a)", a=a)
+    same(strided, "cummin(a)", "minimum.accumulate(a)", a=a)
+    same(strided, "nancumsum(a)", a=a)
 
 
 def by_segments(a, starts, exclusive):
@@ -94,7 +100,7 @@ def test_segments(any_shape, exclusive):
         ("cummax(b, exclusive=True)", "append(float32(-inf), maximum.accumulate(b)[:-1])"),
     ],
 )
-def test_fused_inputs_and_options(gpu_shape, formula, expected):
+def test_fused_inputs_and_options(strided, formula, expected):
     rng = np.random.default_rng(6)
     a, b = sample(rng, np.float32, (7, 12)), sample(rng, np.float32, 12)
-    same(gpu_shape, formula, expected, a=a, b=b)
+    same(strided, formula, expected, a=a, b=b)

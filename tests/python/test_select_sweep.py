@@ -5,8 +5,7 @@ import pytest
 from algorithms import around, contexts, keys, need, same
 from oracle import sample
 
-any_shape = contexts("chunks", "groups", "small_groups")
-gpu_shape = contexts("groups")
+any_shape = contexts("chunks", "groups", "small_groups", "own")
 
 
 def test_tile_edges(any_shape):
@@ -20,14 +19,16 @@ def test_tile_edges(any_shape):
 
 
 @pytest.mark.parametrize("dtype", ["bool", "float16", "int64", "complex64", "complex128"])
-def test_types(gpu_shape, dtype):
-    need(gpu_shape, dtype)
-    same(gpu_shape, "extract(a, a)", a=keys(np.random.default_rng(2), dtype, (9, 31)))
+def test_types(strided, dtype):
+    need(strided, dtype)
+    same(strided, "extract(a, a)", a=keys(np.random.default_rng(2), dtype, (9, 31)))
 
 
 @pytest.mark.parametrize(
     "formula",
     [
+        "a[a > 0.5]",
+        "a[a[:, :, 0] > 0]",
         "flatnonzero(a)",
         "flatnonzero(a[:0])",
         "nonzero(a > 0)[0]",
@@ -44,5 +45,5 @@ def test_types(gpu_shape, dtype):
         "compress([1, 0, 1], a[:0], -1)",
     ],
 )
-def test_forms(gpu_shape, formula):
-    same(gpu_shape, formula, a=sample(np.random.default_rng(3), np.float32, (3, 4, 5)))
+def test_forms(strided, formula):
+    same(strided, formula, a=sample(np.random.default_rng(3), np.float32, (3, 4, 5)))

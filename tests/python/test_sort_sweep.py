@@ -6,8 +6,8 @@ from algorithms import around, contexts, keys, need, same
 from binding import DTYPES
 from oracle import sample
 
-any_shape = contexts("chunks", "groups", "small_groups")
-small_shape = contexts("small_groups")
+any_shape = contexts("chunks", "groups", "small_groups", "own")
+small_shape = contexts("chunks", "small_groups")
 
 
 def descending(a):
