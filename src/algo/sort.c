@@ -1,8 +1,13 @@
 /* The public sorts: any axis, any type, several keys, and the first k. */
 #include "algo/sort.h"
 
+#include "algo/selection.h"
+
+#include <math.h>
 #include <quern/elementwise.h>
 #include <quern/view.h>
+
+enum { LEAST_SIFTED = 1 << 18, LEAST_SIFTING_STEP = 8 };
 
 /* The places that sort by the last key, then by the one before it, and so on. `places` are those
  * that sort by less important keys, or empty. */
@@ -134,6 +139,24 @@ qn_array qn_lexsort(const qn_array *keys, size_t count, int axis)
     return qi_end(&call, indices_along(places, axis));
 }
 
+/* Sorts enough of each row for its first `k` to be right. In a long vector, nothing that goes after
+ * the kth of a sample can be among them. The step makes sample and remainder about equally long. */
+static qi_sorted sorted_front(qn_array rows, int64_t k, qn_order order, qi_cargo cargo)
+{
+    int64_t size = qn_size(rows), step = k > 0 ? (int64_t)sqrt((double)size / (double)k) : 0;
+    if (qn_ndim(rows) != 1 || size < LEAST_SIFTED || step < LEAST_SIFTING_STEP ||
+        qi_is_complex(qn_dtype_of(rows)))
+        return qi_sort_rows(rows, order, cargo, rows);
+    qn_array sample = qn_slice(rows, 0, 0, size, step);
+    qn_array bound = qn_index(qi_radix_sort(sample, order, QI_CARGO_NONE, sample).keys, 0, k - 1);
+    qn_array after = (order == QN_ASCENDING ? qn_greater : qn_less)(rows, bound);
+    qi_selection left = qi_select(qn_logical_not(after));
+    qn_array keys = qi_selected(&left, rows);
+    return cargo == QI_CARGO_NONE
+               ? qi_sort_rows(keys, order, cargo, keys)
+               : qi_sort_rows(keys, order, QI_CARGO_VALUES, qi_selected_places(&left));
+}
+
 qn_status qn_top_k(qn_array a, int64_t k, int axis, qn_order order, qn_array *values,
                    qn_array *indices)
 {
@@ -146,7 +169,7 @@ qn_status qn_top_k(qn_array a, int64_t k, int axis, qn_order order, qn_array *va
         qi_raise(ctx, QN_ERROR_ARGUMENT, "k is %lld, and must be from 0 to the axis's length, %lld",
                  (long long)k, (long long)qn_dim(a, axis));
     qi_sorted sorted =
-        qi_sort_rows(qn_moveaxis(a, axis, -1), order, indices ? QI_CARGO_PLACES : QI_CARGO_NONE, a);
+        sorted_front(qn_moveaxis(a, axis, -1), k, order, indices ? QI_CARGO_PLACES : QI_CARGO_NONE);
     /* Computed now, so that they do not hold the whole sorted rows. */
     if (values)
         results[0] = qn_eval(values_along(qn_slice(sorted.keys, -1, 0, k, 1), axis));

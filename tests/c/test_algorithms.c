@@ -193,6 +193,26 @@ static void long_and_many_rows_sort_in_little_memory(void **state)
     check_long_rows(*state, 1 << 20, 4, 1);
 }
 
+static void the_top_of_a_long_vector_is_sifted(void **state)
+{
+    qn_context *ctx = *state;
+    enum { COUNT = 1 << 20 };
+    static float values[COUNT];
+    for (int i = 0; i < COUNT; i++)
+        values[i] = i % 100000 == 0 ? NAN : (float)(i % 400000);
+    qn_array a = computed(ctx, values, COUNT), top, places;
+    qn_top_k(a, 3, 0, QN_DESCENDING, &top, &places);
+    assert_true(stats_of(ctx).peak_bytes < 2 * sizeof values);
+    assert_values(top, 399999, 399999, 399998);
+    assert_values(places, 399999, 799999, 399998);
+
+    /* Too few numbers for a bound. */
+    for (int i = 0; i < COUNT; i++)
+        values[i] = i == 777 ? 1 : NAN;
+    qn_top_k(computed(ctx, values, COUNT), 3, 0, QN_DESCENDING, NULL, &places);
+    assert_values(places, 777, 0, 1);
+}
+
 static void bad_sorts_are_refused(void **state)
 {
     qn_context *ctx = *state;
@@ -285,6 +305,7 @@ int main(void)
         CONTEXT_TEST(bad_scans_are_refused),
         CONTEXT_TEST(sorts_are_stable_with_nan_last),
         CONTEXT_TEST(long_and_many_rows_sort_in_little_memory),
+        CONTEXT_TEST(the_top_of_a_long_vector_is_sifted),
         CONTEXT_TEST(bad_sorts_are_refused),
         CONTEXT_TEST(a_mask_fuses),
         CONTEXT_TEST(bad_masks_are_refused),
