@@ -291,9 +291,10 @@ bool qi_evaluate_for_host(qn_context *ctx, qi_node *node)
     if (!s)
         return !ctx->status;
     s->mailed = qi_node_retain(core);
+    qi_mailbox_empty(box);
     bool launched = qi_evaluate(ctx, &node, 1);
     s->mailed = NULL;
-    bool ok = launched && qi_finish(ctx);
+    bool ok = launched && qi_mailbox_wait(ctx, box, node->dtype);
     if (launched) {
         qi_scalar value = qi_scalar_load(node->dtype, box->address);
         ctx->stats.downloaded_bytes += qi_types[node->dtype].size;

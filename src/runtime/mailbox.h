@@ -5,15 +5,18 @@
 
 #include "runtime/context.h"
 
-enum { QI_MAILBOX_BYTES = 256 };
-
 typedef struct qi_mailbox {
     qi_buffer *buffer;
-    void *address; /* read it after qi_finish */
+    void *address; /* read it after qi_mailbox_wait */
     bool tried;
 } qi_mailbox;
 
 /* NULL where the driver has no such memory. What is in it lasts until the next use by anyone. */
 const qi_mailbox *qi_mailbox_of(qn_context *ctx);
+
+/* Empties the mailbox, before the launch that writes one element of `dtype` at its start. */
+void qi_mailbox_empty(const qi_mailbox *box);
+/* Waits for that element, and reports kernels' faults. */
+bool qi_mailbox_wait(qn_context *ctx, const qi_mailbox *box, qn_dtype dtype);
 
 #endif
