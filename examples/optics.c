@@ -7,7 +7,7 @@
 #include <quern/quern.h>
 #include <stdio.h>
 
-enum { SIDE = 128, STEPS = 150 };
+enum { SIDE = 128, STEPS = 100 };
 
 typedef struct instrument {
     qn_array light;     /* the complex field that falls on the object */

@@ -16,7 +16,8 @@ enum {
     REPEAT = 4, /* vectors for each work-item */
     /* What the transforms cost, in multiply-adds: for each point, and for each compute unit that
      * waits for their launches. */
-    COST_OF_POINT = 256,
+    COST_OF_POINT = 192,
+    COST_OF_POINT_ON_CPU = 768,
     COST_OF_STARTING = 1 << 22,
     LARGE_FILTER = 32, /* taps, which on a CPU are worth a copy that has no edges */
     LONG_FILTER = 4096 /* taps, which are worth sharing out if the results are few */
@@ -173,10 +174,11 @@ qn_array qi_filter_run(const qi_filter *filter, qn_convolve_method method)
     double results = (double)filter->size[0] * (double)filter->size[1] * channels;
     double points = (double)padded[0] * (double)padded[1], count = (double)qi_shape_size(&taps);
     double units = ctx->device.info.compute_units;
+    double each = ctx->device.tuning.chunks ? COST_OF_POINT_ON_CPU : COST_OF_POINT;
 
     if (method == QN_CONVOLVE_FFT ||
         (method == QN_CONVOLVE_AUTO && qi_is_inexact(filter->fill.dtype) &&
-         results * count > COST_OF_POINT * points * channels + COST_OF_STARTING * units &&
+         results * count > each * points * channels + COST_OF_STARTING * units &&
          stays_finite(filter, points)))
         return by_transforms(filter, &taps, padded);
     bool is_inside = filter->origin[0] >= 0 && filter->origin[1] >= 0 &&

@@ -6,7 +6,7 @@
 #include <quern/view.h>
 
 /* VkFFT compiles anew for each shape, which a smaller transform never earns back. */
-enum { LEAST_FOR_VKFFT = 1 << 16 };
+enum { LEAST_FOR_VKFFT = 1 << 18 };
 
 bool qi_is_smooth(int64_t length, int largest)
 {

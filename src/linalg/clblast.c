@@ -78,7 +78,9 @@ static bool is_wanted(const qi_device *device, const qi_gemm *gemm)
     if (device->tuning.libraries != QI_LIBRARIES_WHERE_FASTER)
         return device->tuning.libraries == QI_LIBRARIES_ALWAYS;
     double work = (double)gemm->left.lines * (double)gemm->right.lines * (double)gemm->depth;
-    return device->info.kind != QN_DEVICE_CPU && work >= LEAST_WORK &&
+    /* On CPUs and on NVIDIA's cards, Quern's own kernels are the faster ones. */
+    return device->info.kind != QN_DEVICE_CPU && device->driver != QI_DRIVER_NVIDIA &&
+           work >= LEAST_WORK &&
            qi_min(qi_min(gemm->left.lines, gemm->right.lines), gemm->depth) >= LEAST_SIDE;
 }
 

@@ -76,23 +76,35 @@ static bool has_runs(const qi_factor *factor, int run)
            !factor->buffer->unaligned;
 }
 
-/* A group is a square of `side` by `side` work-items, each with a square of sums. */
+static bool fits_locally(const qn_context *ctx, int tile, int slice, int size)
+{
+    return 4 * (uint64_t)slice * (uint64_t)(tile * size + 16) <=
+           ctx->device.info.local_memory_bytes;
+}
+
+/* For a group of at most `side` by `side` work-items. It leaves the kernel NULL, with no error, if
+ * local memory is too small for that. */
 static bool cut_tiles_for(qn_context *ctx, const qi_gemm *gemm, bool wide, int side, division *cut)
 {
-    const qn_device_info *info = &ctx->device.info;
+    int64_t units = ctx->device.info.compute_units;
     int size = qi_types[gemm->dtype].size, run = 16 / size;
-    int each = size < 16 ? 4 : 2;
-    int64_t large = 2 * side * each;
+    int tile = side * (size < 16 ? 4 : 2), across = side, down = side;
     /* Twice the side needs half the fetches, if there is work enough to fill such tiles. */
-    if (ctx->device.has_fast_local_memory && size != 8 &&
-        qi_min(gemm->left.lines, gemm->right.lines) > large / 2 &&
-        count_blocks(gemm, large, large) >= info->compute_units)
-        each *= 2;
-    int tile = side * each;
-    int slice = (int)qi_max(qi_max(run, side * run / each), qi_min(8, 2 * side));
-    int across = side, down = side;
+    int64_t large_tiles = count_blocks(gemm, 2 * tile, 2 * tile);
+    if (ctx->device.has_fast_local_memory && size != 8 && large_tiles >= units &&
+        qi_min(gemm->left.lines, gemm->right.lines) > tile) {
+        tile *= 2;
+        /* NVIDIA's work-items have registers for twice the sums again. */
+        if (ctx->device.driver == QI_DRIVER_NVIDIA && side == 16 && size == 4 &&
+            large_tiles >= 2 * units)
+            down /= 2;
+    }
+    int least_slice = (int)qi_max(run, across * down * run / tile);
+    int slice = (int)qi_max(least_slice, size == 4 ? side : side / 2);
+    if (slice > least_slice && !fits_locally(ctx, tile, slice, size))
+        slice /= 2;
     *cut = (division){.group_size = across * down, .rows = tile, .columns = tile, .slice = slice};
-    if (side > 1 && (uint64_t)4 * slice * (tile + run) * size > info->local_memory_bytes)
+    if (side > 1 && !fits_locally(ctx, tile, slice, size))
         return true;
 
     qi_text preamble = {0};
