@@ -108,10 +108,11 @@ static inline const char *take_entry(const block *work, const char **at, size_t 
         if (!problem && !header->is_vector)
             problem = take_index(at, header->columns, &entries->columns[place]);
     }
+    /* Some published patterns carry weights, which their other readers pass over too. */
+    if (!problem && !(header->is_pattern && ends_line(**at)))
+        problem = take_number(at, header->dtype, value);
     if (header->is_pattern)
         memcpy(value, &(double){1}, sizeof(double));
-    else if (!problem)
-        problem = take_number(at, header->dtype, value);
     if (!problem && header->dtype == QN_C128)
         problem = take_number(at, header->dtype, value + sizeof(double));
     return problem || ends_line(**at) ? problem : "there are more values than the header says";

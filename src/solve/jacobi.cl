@@ -10,6 +10,7 @@ typedef struct state {
     common run;
     real best, mark, last, before_last;
     int since_best, waited;
+    int was_finite; /* after some sweep, so the matrix is */
 } state;
 
 void advance(global state *s, int step, number first, number second)
@@ -23,6 +24,7 @@ void advance(global state *s, int step, number first, number second)
     }
     note(&s->run, residual);
     if (isfinite(residual)) {
+        s->was_finite = true;
         s->run.given[GROWTH] = sqrt(residual / s->before_last);
         s->before_last = s->last;
         s->last = residual;
@@ -38,7 +40,7 @@ void advance(global state *s, int step, number first, number second)
     if (s->waited == s->run.patience / 2)
         s->mark = residual;
     if (isnan(residual))
-        s->run.halt = s->run.done == 1 ? NOT_FINITE : DIVERGED;
+        s->run.halt = s->was_finite ? DIVERGED : NOT_FINITE;
     else if (s->waited == s->run.patience && residual >= s->mark)
         s->run.halt = DIVERGED;
     else if (s->waited == s->run.patience)
