@@ -113,9 +113,15 @@ static void *solve(void *user)
         diagonal[row] = diagonal_at(row);
     }
     int count = self->end - self->first;
-    const qn_linear_operator a = {sizeof a, count, count, QN_F32, apply, apply,
+    const qn_linear_operator a = {sizeof a,
+                                  count,
+                                  count,
+                                  QN_F32,
+                                  apply,
+                                  apply,
                                   vector_of(self->ctx, diagonal + self->first, count),
-                                  self->others ? combine : NULL, self};
+                                  self->others ? combine : NULL,
+                                  self};
     self->options.size = sizeof self->options;
     self->options.precondition = self->preconditions ? precondition : NULL;
     self->options.precondition_user = self->options.progress_user = self;
@@ -154,7 +160,8 @@ static void an_argument_that_a_callback_keeps_does_not_change(void **state)
 static void progress_sees_the_iterate_and_can_stop(void **state)
 {
     for (int i = 0; i < METHOD_COUNT; i++) {
-        const process start = {*state, .end = SIZE, .preconditions = takes_preconditioner(METHODS[i]),
+        const process start = {*state, .end = SIZE,
+                               .preconditions = takes_preconditioner(METHODS[i]),
                                .options.method = METHODS[i]};
         process unwatched = start, watched = start, stopped = start, resumed = start;
         watched.options.progress = stopped.options.progress = watch;
