@@ -22,7 +22,7 @@ enum {
     ROW_ITEMS = 16,
     PORTABLE_ITEMS = 8,
     VOTING_GROUP = 384,
-    LOOK_BACK_TILES = 8, /* shorter rows would need much memory for their counts */
+    LOOK_BACK_TILES = 4, /* shorter rows would need much memory for their counts */
     MOST_POSTED = (1 << 30) - (1 << 16)
 };
 
@@ -314,10 +314,6 @@ static bool sort_in_tiles(job *work)
     if (!plan.count)
         return false;
     qi_text_add(&work->source, "#define VOTES %d\n#define ITEMS %d\n", votes, items);
-    qi_text_add(&work->source,
-                "#define RANKING %d\n#define LOOK %d\n#define TICKETS %d\n#define FORGET %d\n",
-                knob("QR_RANKING", 0), knob("QR_LOOK", 4), knob("QR_TICKETS", 1),
-                knob("QR_FORGET", 0));
     if (votes) {
         /* NVIDIA's driver reports a limit of 256 for kernels that take more. */
         qi_text_add(&work->source, "#define GROUP %d\n\n%s", plan.move_group, qi_cl_warp);

@@ -108,9 +108,11 @@ static bool launch_look_back(job *work)
     int64_t words = qi_divide_up(work->state_bytes, 4);
     int group = knob("QS_GROUP", LOOK_BACK_GROUP);
     int64_t runs = qi_max(1, knob("QS_BYTES", LOOK_BACK_ITEM_BYTES) / (4 * words * work->width));
+    int parked = knob("QS_PARKED", 0);
+    runs += parked;
     int64_t tiles = qi_divide_up(work->length, group * runs * work->width);
-    qi_buffer *board = tiles > 1 ? qi_zeroed_buffer(ctx, QN_U64, 1 + tiles * words) : NULL;
-    qi_text_add(&work->reader.source, "#define SCAN_TICKETS %d\n", knob("QS_TICKETS", 1));
+    qi_buffer *board = tiles > 1 ? qi_zeroed_buffer(ctx, QN_U64, 1 + tiles * words * knob("QS_SPREAD", 1)) : NULL;
+    qi_text_add(&work->reader.source, "#define SCAN_PARKED %d\n#define SCAN_WINDOWS %d\n#define DELAY %d\n#define FIRST_DELAY %d\n#define SPREAD %d\n", parked, knob("QS_WINDOWS", 1), knob("QS_DELAY", 0), knob("QS_FIRST", 0), knob("QS_SPREAD", 1));
     qi_text_add(&work->reader.source, "#define SCAN_RUNS %d\n#define GROUP %d\n\n%s", (int)runs,
                 group, qi_cl_warp);
     qi_kernel *kernel = ctx->status ? NULL

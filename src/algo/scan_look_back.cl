@@ -5,6 +5,7 @@
  * is running. Every word of a post travels with its kind in one 64-bit store, and needs no fence. */
 
 #define SCAN_WORDS ((sizeof(scan_state) + 3) / 4)
+#define SCAN_POST (SCAN_WORDS * SPREAD)
 #define SCAN_WARP_ELEMENTS (32 * SCAN_RUNS * SCAN_WIDTH)
 enum { SCAN_UNPOSTED, SCAN_OWN_TOTAL, SCAN_WHOLE_TOTAL };
 
@@ -58,24 +59,45 @@ static uint scan_peek(global const ulong *post, scan_words *seen)
                                             : SCAN_UNPOSTED;
 }
 
-/* All that comes before the tile. One warp calls it, and looks at 32 tiles at a time. */
+static uint scan_look(global const ulong *posts, const int tile, scan_words *seen)
+{
+    seen->state = SCAN_NOTHING;
+    return tile < 0 ? SCAN_WHOLE_TOTAL : scan_peek(posts + tile * SCAN_POST, seen);
+}
+
+/* All that comes before the tile. One warp calls it, and asks for SCAN_WINDOWS times 32 posts at
+ * once. Of each window it needs those from the last whole total on. */
 static scan_state scan_earlier(global const ulong *posts, const int tile, const int lane)
 {
     scan_state before = SCAN_NOTHING;
-    for (int other = tile - 32 + lane;; other -= 32) {
-        scan_words seen;
-        seen.state = SCAN_NOTHING;
-        uint kind, whole, needed;
-        do {
-            kind = other < 0 ? SCAN_WHOLE_TOTAL : scan_peek(posts + other * SCAN_WORDS, &seen);
-            whole = warp_vote(kind == SCAN_WHOLE_TOTAL);
-            needed = (whole >> lane) <= 1;
-        } while (warp_vote(needed && kind == SCAN_UNPOSTED));
-        if (!needed)
-            seen.state = SCAN_NOTHING;
-        before = scan_join(scan_from(scan_warp(seen.state, lane), 31), before);
-        if (whole)
-            return before;
+#if FIRST_DELAY
+    warp_sleep(FIRST_DELAY);
+#endif
+    for (int other = tile - 32 + lane;; other -= 32 * SCAN_WINDOWS) {
+        scan_words seen[SCAN_WINDOWS];
+        uint kinds[SCAN_WINDOWS];
+#pragma unroll
+        for (int k = 0; k < SCAN_WINDOWS; k++)
+            kinds[k] = scan_look(posts, other - 32 * k, &seen[k]);
+#pragma unroll
+        for (int k = 0; k < SCAN_WINDOWS; k++) {
+            uint whole = warp_vote(kinds[k] == SCAN_WHOLE_TOTAL);
+            while (warp_vote(whole >> lane <= 1 && kinds[k] == SCAN_UNPOSTED)) {
+#if DELAY
+                warp_sleep(DELAY);
+#endif
+#pragma unroll
+                for (int j = k; j < SCAN_WINDOWS; j++)
+                    if (kinds[j] == SCAN_UNPOSTED)
+                        kinds[j] = scan_look(posts, other - 32 * j, &seen[j]);
+                whole = warp_vote(kinds[k] == SCAN_WHOLE_TOTAL);
+            }
+            if (whole >> lane > 1)
+                seen[k].state = SCAN_NOTHING;
+            before = scan_join(scan_from(scan_warp(seen[k].state, lane), 31), before);
+            if (whole)
+                return before;
+        }
     }
 }
 
@@ -84,42 +106,48 @@ __attribute__((reqd_work_group_size(GROUP, 1, 1))) kernel void
 scan_look_back(SCAN_PARAMETERS, global ulong *board, const index_t length)
 {
     local scan_state warp_totals[GROUP / 32], warp_carries[GROUP / 32];
+    local scan_state parked[SCAN_PARKED ? SCAN_PARKED * SCAN_WIDTH : 1][GROUP];
     local int ticket;
     const int id = get_local_id(0), lane = id % 32, warp = id / 32;
-#if SCAN_TICKETS
     if (id == 0)
         ticket = board ? atomic_inc((global int *)board) : 0;
     barrier(CLK_LOCAL_MEM_FENCE);
     const int tile = ticket;
-#else
-    const int tile = get_group_id(0);
-#endif
     const index_t first =
         ((index_t)tile * (GROUP / 32) + warp) * SCAN_WARP_ELEMENTS + lane * SCAN_WIDTH;
     const bool full = ((index_t)tile + 1) * (GROUP / 32) * SCAN_WARP_ELEMENTS <= length;
 
     scan_state running[SCAN_RUNS][SCAN_WIDTH], before[SCAN_RUNS], total = SCAN_NOTHING;
-    /* Without a branch between them, all the loads of a full tile are in flight at once. */
-    if (full) {
+    /* The first runs are parked in local memory, to make room in the registers for the others. */
 #pragma unroll
-        for (int run = 0; run < SCAN_RUNS; run++) {
-            const index_t at = first + run * 32 * SCAN_WIDTH;
-            scan_load_run(SCAN_ARGUMENTS, at, at, 1, SCAN_WIDTH, running[run]);
+    for (int batch = 0; batch < 2; batch++) {
+        const int start = batch ? SCAN_PARKED : 0, end = batch ? SCAN_RUNS : SCAN_PARKED;
+        /* Without a branch between them, all the loads of a full tile are in flight at once. */
+        if (full) {
+#pragma unroll
+            for (int run = start; run < end; run++) {
+                const index_t at = first + run * 32 * SCAN_WIDTH;
+                scan_load_run(SCAN_ARGUMENTS, at, at, 1, SCAN_WIDTH, running[run]);
+            }
+        } else {
+#pragma unroll
+            for (int run = start; run < end; run++) {
+                const index_t at = first + run * 32 * SCAN_WIDTH;
+                scan_load_run(SCAN_ARGUMENTS, at, at, 1, length - at, running[run]);
+            }
         }
-    } else {
 #pragma unroll
-        for (int run = 0; run < SCAN_RUNS; run++) {
-            const index_t at = first + run * 32 * SCAN_WIDTH;
-            scan_load_run(SCAN_ARGUMENTS, at, at, 1, length - at, running[run]);
+        for (int run = start; run < end; run++) {
+            const scan_state through =
+                scan_join(total, scan_warp(running[run][SCAN_WIDTH - 1], lane));
+            before[run] = scan_from(through, lane - 1);
+            if (lane == 0)
+                before[run] = total;
+            total = scan_from(through, 31);
+#pragma unroll
+            for (int k = 0; k < (batch ? 0 : SCAN_WIDTH); k++)
+                parked[run * SCAN_WIDTH + k][id] = running[run][k];
         }
-    }
-#pragma unroll
-    for (int run = 0; run < SCAN_RUNS; run++) {
-        const scan_state through = scan_join(total, scan_warp(running[run][SCAN_WIDTH - 1], lane));
-        before[run] = scan_from(through, lane - 1);
-        if (lane == 0)
-            before[run] = total;
-        total = scan_from(through, 31);
     }
     if (lane == 0)
         warp_totals[warp] = total;
@@ -133,11 +161,11 @@ scan_look_back(SCAN_PARAMETERS, global ulong *board, const index_t length)
         if (board) {
             global ulong *posts = board + 1;
             if (lane == 31)
-                scan_post(posts + tile * SCAN_WORDS, through, SCAN_OWN_TOTAL);
+                scan_post(posts + tile * SCAN_POST, through, SCAN_OWN_TOTAL);
             carry = scan_earlier(posts, tile, lane);
             through = scan_join(carry, through);
             if (lane == 31)
-                scan_post(posts + tile * SCAN_WORDS, through, SCAN_WHOLE_TOTAL);
+                scan_post(posts + tile * SCAN_POST, through, SCAN_WHOLE_TOTAL);
         }
         if (lane == 0)
             warp_carries[0] = carry;
@@ -148,8 +176,11 @@ scan_look_back(SCAN_PARAMETERS, global ulong *board, const index_t length)
 
     const scan_state carry = warp_carries[warp];
 #pragma unroll
-    for (int run = 0; run < SCAN_RUNS; run++) {
+    for (int run = SCAN_RUNS - 1; run >= 0; run--) {
         const index_t at = first + run * 32 * SCAN_WIDTH;
+#pragma unroll
+        for (int k = 0; k < (run < SCAN_PARKED ? SCAN_WIDTH : 0); k++)
+            running[run][k] = parked[run * SCAN_WIDTH + k][id];
         scan_store_run(SCAN_ARGUMENTS, at, at, length, 1, length - at,
                        scan_join(carry, before[run]), running[run]);
     }

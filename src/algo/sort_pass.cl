@@ -40,39 +40,16 @@ static place_t sum_before(local place_t *scratch, const place_t mine)
 /* Takes the next place of this digit from the warp's counters, in the order of the lanes. */
 static uint take_place(local uint *counters, local uint *masks, const uint digit, const uint lane)
 {
-#if RANKING == 3
-    uint peers;
-    asm volatile("match.any.sync.b32 %0, %1, -1;" : "=r"(peers) : "r"(digit));
-#elif RANKING == 2
-    atomic_or(&masks[digit], 1u << lane);
-    warp_barrier();
-    uint peers = masks[digit];
-    warp_barrier();
-    if (peers >> lane == 1)
-        masks[digit] = 0;
-#else
     uint peers = warp_agreeing(digit, 1);
 #pragma unroll
     for (int bit = 1; bit < 8; bit++)
         peers &= warp_agreeing(digit, 1u << bit);
-#endif
-    const uint rank = popcount(peers & ((1u << lane) - 1));
-#if RANKING == 0
-    const uint place = counters[digit] + rank;
+    const uint place = counters[digit] + popcount(peers & ((1u << lane) - 1));
     warp_barrier();
     if (peers >> lane == 1)
         counters[digit] = place + 1;
     warp_barrier();
     return place;
-#else
-    uint last, first = 0;
-    asm("bfind.u32 %0, %1;" : "=r"(last) : "r"(peers));
-    if (lane == last)
-        first = atomic_add(&counters[digit], rank + 1);
-    first = warp_from(first, last);
-    warp_barrier();
-    return first + rank;
-#endif
 }
 #else
 #define SCRATCH GROUP
@@ -110,6 +87,7 @@ static uint take_place(local uint *counters, local uint *masks, const uint digit
 /* A post is a count, above two bits. The passes alternate in PARITY, which tells a new post from
  * the last pass's. WHOLE marks a count that covers all the keys that go before the tile's end. */
 enum { WHOLE = 1, PARITY = 2 };
+#define LOOK 4 /* posts that are asked for at once */
 
 /* The place of the first key with this digit in a tile, whose post is at `own`. */
 static uint look_back(global const uint *own, const int tile, const uint parity)
@@ -141,15 +119,15 @@ sort_pass(SORT_PARAMETERS, global const uint *counts, global uint *board, const 
         raw_t keys[TILE];
         load_t loads[CARRIES ? TILE : 1];
     } staged;
-    local uint counters[WARPS * DIGITS], masks[VOTES && RANKING != 2 ? 1 : WARPS * DIGITS];
+    local uint counters[WARPS * DIGITS], masks[VOTES ? 1 : WARPS * DIGITS];
     local place_t moves[DIGITS], scratch[SCRATCH];
     const uint id = get_local_id(0), lane = id % LANES, warp = id / LANES;
     const bool owns = id < OWNERS;
     local uint *warp_counters = counters + warp * DIGITS;
-    local uint *warp_masks = masks + (VOTES && RANKING != 2 ? 0 : warp * DIGITS);
+    local uint *warp_masks = masks + (VOTES ? 0 : warp * DIGITS);
 
     uint group = get_group_id(0);
-#if LOOKS_BACK && TICKETS
+#if LOOKS_BACK
     /* Tiles are handed out by ticket, so each one that is waited for is running. */
     if (id == 0)
         moves[0] = atomic_inc(&board[pass]);
@@ -205,7 +183,7 @@ sort_pass(SORT_PARAMETERS, global const uint *counts, global uint *board, const 
 #pragma unroll
         for (int k = 0; k < DIGITS / LANES; k++) {
             warp_counters[k * LANES + lane] = 0;
-            if (!VOTES || RANKING == 2)
+            if (!VOTES)
                 warp_masks[k * LANES + lane] = 0;
         }
         barrier(CLK_LOCAL_MEM_FENCE);
@@ -243,12 +221,8 @@ sort_pass(SORT_PARAMETERS, global const uint *counts, global uint *board, const 
         uint places[ITEMS];
 #pragma unroll
         for (int k = 0; k < ITEMS; k++) {
-            raw_t key = keys[k];
-#if VOTES && FORGET && KEY_BITS == 32
-            asm volatile("" : "+r"(key));
-#endif
-            places[k] = take_place(warp_counters, warp_masks, digit_of(key, flip, shift), lane);
-            staged.keys[places[k]] = key;
+            places[k] = take_place(warp_counters, warp_masks, digit_of(keys[k], flip, shift), lane);
+            staged.keys[places[k]] = keys[k];
         }
 #if LOOKS_BACK
         if (owns && part > 0) {

@@ -40,6 +40,11 @@ static void warp_barrier(void)
     asm volatile("bar.warp.sync -1;" ::: "memory");
 }
 
+static void warp_sleep(const uint nanoseconds)
+{
+    asm volatile("nanosleep.u32 %0;" ::"r"(nanoseconds));
+}
+
 /* These pass whole words between running groups, and order nothing else. */
 static void post_word(global uint *place, const uint word)
 {
