@@ -43,6 +43,11 @@ QN_API qn_array qn_unique(qn_array a);
 QN_API qn_status qn_unique_all(qn_array a, qn_array *values, qn_array *indices, qn_array *inverse,
                                qn_array *counts);
 
+/* The same for the slices along `axis`, ordered by their first element, then their second, and so
+ * on. The last three results are vectors. A slice that holds a NaN equals no other. */
+QN_API qn_status qn_unique_axis(qn_array a, int axis, qn_array *values, qn_array *indices,
+                                qn_array *inverse, qn_array *counts);
+
 /* Combines the values of equal keys: the distinct keys, ascending, and a result for each, of the
  * type that qn_scan gives. `keys` is a vector, with a key for each index of the first axis of
  * `values`; a single value serves for all. The same bits come on every run. */
@@ -58,7 +63,15 @@ typedef enum qn_quantile_method {
     QN_QUANTILE_LOWER = 1,
     QN_QUANTILE_HIGHER = 2,
     QN_QUANTILE_NEAREST = 3,
-    QN_QUANTILE_MIDPOINT = 4
+    QN_QUANTILE_MIDPOINT = 4,
+    QN_QUANTILE_INVERTED_CDF = 5,
+    QN_QUANTILE_AVERAGED_INVERTED_CDF = 6,
+    QN_QUANTILE_CLOSEST_OBSERVATION = 7,
+    QN_QUANTILE_INTERPOLATED_INVERTED_CDF = 8,
+    QN_QUANTILE_HAZEN = 9,
+    QN_QUANTILE_WEIBULL = 10,
+    QN_QUANTILE_MEDIAN_UNBIASED = 11,
+    QN_QUANTILE_NORMAL_UNBIASED = 12
 } qn_quantile_method;
 
 /* `q` holds fractions from 0 to 1, and its axes come first in the result. A NaN among the elements

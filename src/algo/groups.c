@@ -3,7 +3,11 @@
 #include "algo/sort.h"
 
 #include <quern/elementwise.h>
+#include <quern/reduce.h>
 #include <quern/view.h>
+
+/* The results of unique. */
+enum { VALUES, INDICES, INVERSE, COUNTS };
 
 /* For each element of a vector, whether it starts a run (step -1) or ends one (step 1). Lazy. */
 static qn_array run_edges(qn_array keys, int step)
@@ -34,14 +38,9 @@ static qn_array run_lengths(qn_array starts, int64_t size)
     return qn_subtract(ends, starts);
 }
 
-static qn_status unique_as(const char *operation, qn_array a, qn_array *const targets[4])
+static void find_unique(qn_array a, qn_array *const targets[4], qn_array *results)
 {
-    enum { VALUES, INDICES, INVERSE, COUNTS };
     qn_context *ctx = a.context;
-    qn_array results[4] = {{0}};
-    qi_compound call;
-    if (!qi_begin(&call, ctx, operation))
-        return qi_end_several(ctx, NULL, results, targets, 4);
     qn_dtype index_type = qi_fit(ctx, QN_I64);
     qi_sorted sorted = qi_sort_rows(qn_ravel(a), QN_ASCENDING,
                                     targets[INDICES] ? QI_CARGO_PLACES : QI_CARGO_NONE, a);
@@ -56,6 +55,16 @@ static qn_status unique_as(const char *operation, qn_array a, qn_array *const ta
     if (targets[COUNTS])
         results[COUNTS] =
             qn_astype(run_lengths(qi_selected_places(&starts), starts.size), index_type);
+}
+
+static qn_status unique_as(const char *operation, qn_array a, qn_array *const targets[4])
+{
+    qn_context *ctx = a.context;
+    qn_array results[4] = {{0}};
+    qi_compound call;
+    if (!qi_begin(&call, ctx, operation))
+        return qi_end_several(ctx, NULL, results, targets, 4);
+    find_unique(a, targets, results);
     return qi_end_several(ctx, &call, results, targets, 4);
 }
 
@@ -70,6 +79,51 @@ qn_status qn_unique_all(qn_array a, qn_array *values, qn_array *indices, qn_arra
                         qn_array *counts)
 {
     return unique_as(__func__, a, (qn_array *const[]){values, indices, inverse, counts});
+}
+
+static void unique_slices(qn_array a, int axis, qn_array *const targets[4], qn_array *results)
+{
+    qn_context *ctx = a.context;
+    int64_t length = qn_dim(a, axis), width = length ? qn_size(a) / length : 0;
+    qn_array rows = qn_reshape(qn_moveaxis(a, axis, 0), QN_SHAPE(length, width));
+    qn_array own = qi_own_places(ctx, qi_place_type(length), QN_SHAPE(length));
+    qn_array order = width ? qi_no_array(ctx) : own;
+    for (int64_t column = width - 1; column >= 0 && !ctx->status; column--)
+        order = qi_sort_further(order, qn_index(rows, 1, column));
+
+    qn_array zero = qn_scalar_int(ctx, 0), one = qn_scalar_int(ctx, 1);
+    qn_array earlier = qi_gathered(order, qn_maximum(qn_subtract(own, one), zero));
+    qn_array differs =
+        qn_not_equal(qi_gathered_slices(rows, order, 0), qi_gathered_slices(rows, earlier, 0));
+    qn_array is_new = qn_logical_or(qn_equal(own, zero), qn_any_axes(differs, QN_AXES(1)));
+    qi_selection starts = qi_select(is_new);
+    qn_array firsts = qi_selected(&starts, order);
+    qn_dtype index_type = qi_fit(ctx, QN_I64);
+    results[VALUES] = qi_gathered_slices(a, firsts, axis);
+    results[INDICES] = qn_astype(firsts, index_type);
+    /* Sorting by the old places takes each slice's number back to where the slice came from. */
+    if (targets[INVERSE])
+        results[INVERSE] = qn_subtract(
+            qi_sort_rows(order, QN_ASCENDING, QI_CARGO_VALUES, qn_cumsum(is_new)).cargo, one);
+    if (targets[COUNTS])
+        results[COUNTS] = qn_astype(run_lengths(qi_selected_places(&starts), length), index_type);
+}
+
+qn_status qn_unique_axis(qn_array a, int axis, qn_array *values, qn_array *indices,
+                         qn_array *inverse, qn_array *counts)
+{
+    qn_context *ctx = a.context;
+    qn_array results[4] = {{0}}, *const targets[] = {values, indices, inverse, counts};
+    qi_compound call;
+    if (!qi_begin(&call, ctx, __func__))
+        return qi_end_several(ctx, NULL, results, targets, 4);
+    if (qi_array_get(ctx, a) && qi_check_axis(ctx, &axis, qn_ndim(a))) {
+        if (qn_ndim(a) == 1)
+            find_unique(a, targets, results);
+        else
+            unique_slices(a, axis, targets, results);
+    }
+    return qi_end_several(ctx, &call, results, targets, 4);
 }
 
 static bool check_groups(qn_context *ctx, qn_array keys, qn_array *values)

@@ -138,7 +138,7 @@ static bool check_quantiles(qn_context *ctx, qn_array a, qn_array q, qn_quantile
 {
     if (!qi_array_get(ctx, a) || !qi_array_get(ctx, q))
         return false;
-    if ((unsigned)method > QN_QUANTILE_MIDPOINT)
+    if ((unsigned)method > QN_QUANTILE_NORMAL_UNBIASED)
         return qi_fail(ctx, QN_ERROR_ARGUMENT, "%d is no qn_quantile_method", (int)method);
     if (qi_is_complex(qn_dtype_of(a)) || qi_is_complex(qn_dtype_of(q)))
         return qi_fail(ctx, QN_ERROR_TYPE, "complex numbers have no quantiles; take a part or abs");
@@ -157,19 +157,53 @@ static qn_array between(qn_array low, qn_array high, qn_array weight)
     return qn_where(qn_equal(low, high), low, mixed);
 }
 
+/* Where in a row the quantile lies, by Hyndman and Fan's definitions. It may be past either end. */
+static qn_array place_of(const sample *s, qn_array q, qn_quantile_method method)
+{
+    static const double OFFSETS[] = {[QN_QUANTILE_HAZEN] = 0.5,
+                                     [QN_QUANTILE_WEIBULL] = 0,
+                                     [QN_QUANTILE_MEDIAN_UNBIASED] = 1.0 / 3,
+                                     [QN_QUANTILE_NORMAL_UNBIASED] = 3.0 / 8};
+    qn_context *ctx = s->ctx;
+    qn_array last = qn_astype(s->last, qn_dtype_of(q)), one = qn_scalar(ctx, 1);
+    if (method <= QN_QUANTILE_MIDPOINT)
+        return qn_multiply(q, last);
+    qn_array rank = qn_multiply(q, qn_add(last, one));
+    if (method == QN_QUANTILE_CLOSEST_OBSERVATION)
+        rank = qn_rint(rank);
+    if (method >= QN_QUANTILE_HAZEN)
+        rank = qn_add(rank, qn_add(qn_scalar(ctx, OFFSETS[method]),
+                                   qn_multiply(q, qn_scalar(ctx, 1 - 2 * OFFSETS[method]))));
+    return qn_subtract(rank, one);
+}
+
 static qn_array quantiles_of(const sample *s, qn_array q, qn_quantile_method method, qn_dtype dtype)
 {
     qn_context *ctx = s->ctx;
-    qn_dtype exact = qi_fit(ctx, QN_F64), computed = qi_computed_as(dtype);
-    qn_array place = qn_multiply(qn_reshape(qn_astype(q, exact), QN_SHAPE(qn_size(q), 1, 1)),
-                                 qn_astype(s->last, exact));
-    qn_array below = qn_floor(place), above = qn_ceil(place);
-    if (method == QN_QUANTILE_LOWER || method == QN_QUANTILE_HIGHER)
-        return element_at(s, method == QN_QUANTILE_LOWER ? below : above);
-    if (method == QN_QUANTILE_NEAREST)
+    qn_dtype computed = qi_computed_as(dtype);
+    q = qn_reshape(qn_astype(q, qi_fit(ctx, QN_F64)), QN_SHAPE(qn_size(q), 1, 1));
+    qn_array place = place_of(s, q, method);
+    qn_array below = qn_floor(place), above = qn_ceil(place), weight = qn_subtract(place, below);
+    switch (method) {
+    case QN_QUANTILE_LOWER:
+    case QN_QUANTILE_CLOSEST_OBSERVATION:
+        return element_at(s, below);
+    case QN_QUANTILE_HIGHER:
+    case QN_QUANTILE_INVERTED_CDF:
+        return element_at(s, above);
+    case QN_QUANTILE_NEAREST:
         return element_at(s, qn_rint(place));
-    qn_array weight =
-        method == QN_QUANTILE_LINEAR ? qn_subtract(place, below) : qn_scalar(ctx, 0.5);
+    case QN_QUANTILE_MIDPOINT:
+        weight = qn_scalar(ctx, 0.5);
+        break;
+    case QN_QUANTILE_AVERAGED_INVERTED_CDF:
+        weight = qn_scalar(ctx, 0.5);
+        above = qn_add(below, qn_scalar(ctx, 1));
+        below = qn_ceil(place);
+        break;
+    default:
+        break;
+    }
     return qn_astype(between(qn_astype(element_at(s, below), computed),
                              qn_astype(element_at(s, above), computed),
                              qn_astype(weight, computed)),

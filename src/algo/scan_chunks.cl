@@ -40,19 +40,23 @@ scan_chunks(SCAN_PARAMETERS, global scan_state *totals, const index_t lines, con
             carries[0] = carry;
         }
         for (; i < end; i += SCAN_WIDTH) {
-            for (int column = 0; column < columns; column++) {
-                const scan_state entry = scan_join(bases[column], carries[column]);
-                scan_state run = SCAN_NOTHING, before = entry, after = entry;
+            scan_state runs[SCAN_COLUMNS];
+            for (int column = 0; column < columns; column++)
+                runs[column] = SCAN_NOTHING;
 #pragma unroll 1
-                for (index_t j = i; j < min(end, i + SCAN_WIDTH); j++, before = after) {
-                    const index_t at = first + column + j * inner;
-                    run = scan_join(run, scan_load(SCAN_ARGUMENTS, at, j));
-                    after = scan_join(entry, run);
+            for (index_t j = i; j < min(end, i + SCAN_WIDTH); j++) {
+                for (int column = 0; column < columns; column++) {
+                    const index_t at = first + j * inner + column;
+                    const scan_state entry = scan_join(bases[column], carries[column]);
+                    const scan_state before = scan_join(entry, runs[column]);
+                    runs[column] = scan_join(runs[column], scan_load(SCAN_ARGUMENTS, at, j));
                     if (writes)
-                        scan_store(SCAN_ARGUMENTS, at, j, length, inner, before, after);
+                        scan_store(SCAN_ARGUMENTS, at, j, length, inner, before,
+                                   scan_join(entry, runs[column]));
                 }
-                carries[column] = scan_join(carries[column], run);
             }
+            for (int column = 0; column < columns; column++)
+                carries[column] = scan_join(carries[column], runs[column]);
         }
         for (int column = 0; !writes && column < columns; column++)
             totals[(line + column) * parts + part] = carries[column];

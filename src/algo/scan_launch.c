@@ -8,9 +8,9 @@ extern const char qi_cl_warp[], qi_cl_scan_chunks[], qi_cl_scan_teams[], qi_cl_s
 
 enum {
     CHUNK_ELEMENTS = 1 << 14, /* less is not worth waking another core for */
-    CHUNK_COLUMNS = 64,
-    MOST_STEPS = 1 << 12, /* of one carry, for the accuracy of long sums */
-    MOST_PARTS = 1 << 11, /* each part joins the totals of all those before it */
+    BAND_BYTES = 2048,        /* of the neighbouring lines that a core scans side by side */
+    MOST_STEPS = 1 << 12,     /* of one carry, for the accuracy of long sums */
+    MOST_PARTS = 1 << 11,     /* each part joins the totals of all those before it */
     TEAM_RUNS = 2,
     LOOK_BACK_GROUP = 256,
     LOOK_BACK_ITEM_BYTES = 128,
@@ -69,10 +69,11 @@ static int64_t share_for(const job *work, int64_t parts, int64_t step)
 static bool launch_chunks(job *work)
 {
     const qi_device *device = &work->ctx->device;
-    qi_text_add(&work->reader.source, "#define SCAN_COLUMNS %d\n\n", CHUNK_COLUMNS);
+    int columns = (int)(BAND_BYTES / work->state_bytes);
+    qi_text_add(&work->reader.source, "#define SCAN_COLUMNS %d\n\n", columns);
     qi_kernel *kernel =
         qi_kernel_get(work->ctx, qi_cl_scan_chunks, "scan_chunks", &work->reader.source);
-    int64_t bands = work->lines / work->inner * qi_divide_up(work->inner, CHUNK_COLUMNS);
+    int64_t bands = work->lines / work->inner * qi_divide_up(work->inner, columns);
     int64_t workers = qi_min((int64_t)device->info.compute_units * device->tuning.groups_per_unit,
                              qi_divide_up(work->lines * work->length, CHUNK_ELEMENTS));
     int64_t parts = bands >= device->info.compute_units ? 1 : qi_divide_up(workers, bands);
@@ -111,8 +112,13 @@ static bool launch_look_back(job *work)
     int parked = knob("QS_PARKED", 0);
     runs += parked;
     int64_t tiles = qi_divide_up(work->length, group * runs * work->width);
-    qi_buffer *board = tiles > 1 ? qi_zeroed_buffer(ctx, QN_U64, 1 + tiles * words * knob("QS_SPREAD", 1)) : NULL;
-    qi_text_add(&work->reader.source, "#define SCAN_PARKED %d\n#define SCAN_WINDOWS %d\n#define DELAY %d\n#define FIRST_DELAY %d\n#define SPREAD %d\n", parked, knob("QS_WINDOWS", 1), knob("QS_DELAY", 0), knob("QS_FIRST", 0), knob("QS_SPREAD", 1));
+    qi_buffer *board =
+        tiles > 1 ? qi_zeroed_buffer(ctx, QN_U64, 1 + tiles * words * knob("QS_SPREAD", 1)) : NULL;
+    qi_text_add(&work->reader.source,
+                "#define SCAN_PARKED %d\n#define SCAN_WINDOWS %d\n#define DELAY %d\n#define "
+                "FIRST_DELAY %d\n#define SPREAD %d\n",
+                parked, knob("QS_WINDOWS", 1), knob("QS_DELAY", 0), knob("QS_FIRST", 0),
+                knob("QS_SPREAD", 1));
     qi_text_add(&work->reader.source, "#define SCAN_RUNS %d\n#define GROUP %d\n\n%s", (int)runs,
                 group, qi_cl_warp);
     qi_kernel *kernel = ctx->status ? NULL

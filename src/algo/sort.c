@@ -9,8 +9,7 @@
 
 enum { LEAST_SIFTED = 1 << 18, LEAST_SIFTING_STEP = 8 };
 
-/* The places that sort by the last key, then by the one before it, and so on. `places` are those
- * that sort by less important keys, or empty. */
+/* qi_sort_further in either order, and without freeing. */
 static qn_array refined(qn_array places, qn_array key, qn_order order)
 {
     if (qi_is_complex(qn_dtype_of(key))) {
@@ -23,6 +22,14 @@ static qn_array refined(qn_array places, qn_array key, qn_order order)
     if (!places.generation)
         return qi_radix_sort(key, order, QI_CARGO_PLACES, places).cargo;
     return qi_radix_sort(qi_gathered_in_rows(key, places), order, QI_CARGO_VALUES, places).cargo;
+}
+
+qn_array qi_sort_further(qn_array places, qn_array key)
+{
+    qn_scope step = qn_scope_begin(key.context);
+    qn_array further = qn_scope_return(step, refined(places, key, QN_ASCENDING));
+    qn_free(places);
+    return further;
 }
 
 qi_sorted qi_sort_rows(qn_array keys, qn_order order, qi_cargo cargo, qn_array values)
@@ -129,13 +136,8 @@ qn_array qn_lexsort(const qn_array *keys, size_t count, int axis)
                      qi_shape_show(&shape).text, qi_shape_show(&other).text);
     }
     qn_array places = qi_no_array(ctx);
-    for (size_t i = 0; i < count && !ctx->status; i++) {
-        qn_scope round = qn_scope_begin(ctx);
-        qn_array earlier = places;
-        places =
-            qn_scope_return(round, refined(places, qn_moveaxis(keys[i], axis, -1), QN_ASCENDING));
-        qn_free(earlier);
-    }
+    for (size_t i = 0; i < count && !ctx->status; i++)
+        places = qi_sort_further(places, qn_moveaxis(keys[i], axis, -1));
     return qi_end(&call, indices_along(places, axis));
 }
 

@@ -136,6 +136,9 @@ qi_value qi_call_named(qn_context *ctx, qi_span name, const qi_value *arguments,
 {
     qi_function function;
     qi_value constant;
+    /* NumPy has two functions of this name. */
+    if (count == 1 && qi_span_is(name, "where"))
+        name = (qi_span){"nonzero", (int)strlen("nonzero")};
     if (qi_find_function(name, &function))
         return qi_call_function(ctx, &function, arguments, count);
     if (qi_constant_value(ctx, name, &constant) && constant.kind == QI_VALUE_DTYPE) {

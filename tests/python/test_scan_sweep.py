@@ -27,7 +27,7 @@ def test_tile_edges(any_shape):
 
 def test_axes(any_shape):
     rng = np.random.default_rng(2)
-    for shape in [(3, 5, 7), (70, 2, 9), (2, 700, 3), (2, 4, 67), (1, 2, 2100), (0, 3, 2)]:
+    for shape in [(3, 5, 7), (70, 2, 9), (2, 700, 3), (2, 4, 67), (1, 3, 2100), (0, 3, 2)]:
         for axis in (0, 1, -1):
             same(any_shape, f"cumsum(a, {axis}, int32)", a=sample(rng, np.int32, shape))
 

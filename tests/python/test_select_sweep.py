@@ -34,6 +34,7 @@ def test_types(strided, dtype):
         "nonzero(a > 0)[0]",
         "nonzero(a > 0)[1]",
         "nonzero(a > 0)[2]",
+        "where(a > 0)[1]",
         "argwhere(a > 1)",
         "argwhere(a > 9)",
         "argwhere(a[:, :0])",

@@ -79,6 +79,7 @@ def test_values_move_with_keys(small_shape, dtype):
         ("searchsorted(sort(a, None), b)", None),
         ("searchsorted(sort(a, None), a, side='right')", None),
         ("searchsorted(a[0, :0], a)", None),
+        ("searchsorted(b[0], b, sorter=argsort(b[0]))", None),
         ("isin(a, b[0, :4])", None),
         ("isin(a, a[0], invert=True)", None),
         ("isin(a, a[:0])", None),
@@ -90,9 +91,6 @@ def test_values_move_with_keys(small_shape, dtype):
         ("quantile(b, 0.3)", None),
         ("quantile(b, [0, 0.25, 1], 1)", None),
         ("percentile(a, 70, 1, method='midpoint')", None),
-        ("quantile(b, 0.33, 1, method='lower')", None),
-        ("quantile(b, 0.33, 1, method='higher')", None),
-        ("quantile(b, 0.25, 1, method='nearest')", None),
         ("nanquantile(a, 0.6, 1, keepdims=True)", None),
     ],
 )
@@ -113,6 +111,24 @@ def test_unique(q, dtype):
                 # Which of several complex NaNs stands for all differs between NumPy's releases.
                 a[np.isnan(a)] = complex(np.nan, 0)
             same(q, formula, a=a)
+
+
+@pytest.mark.parametrize(
+    "method",
+    "lower higher nearest inverted_cdf averaged_inverted_cdf closest_observation "
+    "interpolated_inverted_cdf hazen weibull median_unbiased normal_unbiased".split(),
+)
+def test_quantile_methods(q, method):
+    a, fractions = np.random.default_rng(10).random(8, np.float32), np.arange(33, dtype="f") / 32
+    same(q, f"quantile(a, f, method='{method}')", tolerance=1e-6, a=a, f=fractions)
+
+
+def test_unique_slices(q):
+    a = np.random.default_rng(11).integers(0, 2, (2, 14, 2)).astype(np.uint8)
+    for i in range(4):
+        same(q, f"unique(a, True, True, True, 1)[{i}]", a=a)
+    same(q, "unique(a[:, :0], axis=1)", a=a)
+    same(q, "unique(a[:0], axis=1)", a=a)
 
 
 def test_groups(q):

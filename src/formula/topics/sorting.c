@@ -2,6 +2,7 @@
 #include "formula/function.h"
 
 #include <quern/elementwise.h>
+#include <quern/index.h>
 #include <quern/sort.h>
 #include <quern/view.h>
 
@@ -93,6 +94,8 @@ static qn_array run_top_k(qi_call *call)
 static qn_array run_searchsorted(qi_call *call)
 {
     qn_array a = qi_array_at(call, 0);
+    if (qi_given(call, 3))
+        a = qn_take_along_axis(a, qi_array_at(call, 3), 0);
     return qn_searchsorted(a, qi_array_at(call, 1), (qn_side)qi_choice_at(call, 2, "left|right"));
 }
 
@@ -110,7 +113,11 @@ static qn_array run_unique(qi_call *call)
         bool asked = wanted >> i & 1 || (call->count > 1 && qi_flag_at(call, i + 1));
         targets[i] = asked ? &results[count++] : NULL;
     }
-    qn_unique_all(qi_array_at(call, 0), results, targets[0], targets[1], targets[2]);
+    qn_array a = qi_array_at(call, 0);
+    if (call->count > 1 && qi_given(call, 4))
+        qn_unique_axis(a, qi_axis_at(call, 4), results, targets[0], targets[1], targets[2]);
+    else
+        qn_unique_all(a, results, targets[0], targets[1], targets[2]);
     return count == 1 ? results[0] : qi_give_tuple(call, results, count);
 }
 
@@ -141,7 +148,11 @@ static qn_array run_quantile(qi_call *call)
     qn_array q = qi_array_at(call, 1);
     if (variant & IN_PERCENT)
         q = qn_divide(q, qn_scalar(call->ctx, 100));
-    int method = qi_choice_at(call, 3, "linear|lower|higher|nearest|midpoint");
+    int method =
+        qi_choice_at(call, 3,
+                     "linear|lower|higher|nearest|midpoint|inverted_cdf|averaged_inverted_cdf|"
+                     "closest_observation|interpolated_inverted_cdf|hazen|weibull|"
+                     "median_unbiased|normal_unbiased");
     return (variant & SKIPS_NAN ? qn_nanquantile_axes : qn_quantile_axes)(
         qi_array_at(call, 0), q, axes_at(call, 2), (qn_quantile_method)method);
 }
@@ -157,11 +168,11 @@ static const qi_function FUNCTIONS[] = {
     {"lexsort", "keys, axis=-1", "argsort by several keys; the last counts most", run_lexsort},
     {"top_k", "a, k, axis=-1, *, mode='largest'", "the k 'largest' or 'smallest', and their places",
      run_top_k},
-    {"searchsorted", "a, v, side='left'", "where each of v would enter the sorted a",
+    {"searchsorted", "a, v, side='left', sorter=None", "where each of v would enter the sorted a",
      run_searchsorted},
     {"isin", "element, test_elements, assume_unique=False, invert=False",
      "whether each element is among the others", run_isin},
-    {"unique", "a, return_index=False, return_inverse=False, return_counts=False",
+    {"unique", "a, return_index=False, return_inverse=False, return_counts=False, axis=None",
      "the distinct elements, ascending", run_unique},
     {"unique_values", "a", "the same", run_unique},
     {"unique_counts", "a", "those, and their counts", run_unique, .variant = COUNTS},
