@@ -5,6 +5,7 @@ extern const command eval_command;
 extern const command solve_command;
 extern const command info_command;
 extern const command bench_command;
+extern const command check_command;
 extern const command cache_command;
 
 /* clang-format off */
@@ -13,6 +14,7 @@ static const command *const COMMANDS[] = {
     &solve_command,
     &info_command,
     &bench_command,
+    &check_command,
     &cache_command,
 };
 /* clang-format on */
