@@ -2,6 +2,7 @@
 #include "probe/cases.h"
 
 #include <math.h>
+#include <quern/image.h>
 #include <quern/quern.h>
 #include <string.h>
 
