@@ -32,7 +32,7 @@ const qi_case qi_scan_cases[] = {
     {"cumsum(a)", running_row_sums, {QN_I32, QN_F32, QN_F64}},
     {"cumsum(a, axis=1)", running_row_sums, {QN_F32}, 37, 301},
     {"cumsum(a, axis=0)", running_column_sums, {QN_F32}, 301, 37},
-    {"scan(a + 99, 'minimum', starts=b > 45)", segment_minima, {QN_F32}},
+    {"scan(a + 99, 'min', starts=b > 45)", segment_minima, {QN_F32}},
     {NULL},
 };
 
