@@ -5,6 +5,7 @@
  * QUERN_LAYER_FAIL_CODE=-4               with this code instead of CL_OUT_OF_RESOURCES
  * QUERN_LAYER_REPORT=FILE                adds "calls N live N failed NAME|none" to FILE at exit
  * QUERN_LAYER_SOURCES=FILE               adds the source of each program to FILE
+ * QUERN_LAYER_KERNELS=FILE               adds the name of each kernel that is created to FILE
  * QUERN_LAYER_WRONG=reads                flips a bit in what is read or mapped
  *                   launches             drops kernel launches, and reports success
  *                   exp                  makes exp() wrong in its fourth decimal

@@ -108,12 +108,12 @@ static FILE *open_text(char **text, size_t *size)
     return out;
 }
 
-static void record_source(const char *source)
+static void record(const char *variable, const char *text)
 {
-    const char *path = getenv("QUERN_LAYER_SOURCES");
+    const char *path = getenv(variable);
     FILE *out = path ? fopen(path, "a") : NULL;
     if (out) {
-        fprintf(out, "%s\n", source);
+        fprintf(out, "%s\n", text);
         fclose(out);
     }
 }
@@ -127,7 +127,7 @@ static cl_program create_program(cl_context context, cl_uint count, const char *
     for (cl_uint i = 0; i < count; i++)
         fwrite(parts[i], 1, lengths && lengths[i] ? lengths[i] : strlen(parts[i]), out);
     fclose(out);
-    record_source(joined);
+    record("QUERN_LAYER_SOURCES", joined);
     out = open_text(&rewritten, &size);
     write_rewritten(out, joined);
     fclose(out);
@@ -154,12 +154,19 @@ static cl_int build_program(cl_program program, cl_uint count, const cl_device_i
     return code;
 }
 
+static cl_kernel create_kernel(cl_program program, const char *name, cl_int *code)
+{
+    record("QUERN_LAYER_KERNELS", name);
+    return next.clCreateKernel(program, name, code);
+}
+
 void source_install(cl_icd_dispatch *table, const board_profile *profile, bool wrong_exp)
 {
     next = *table;
     board = profile;
     spoil_exp = wrong_exp;
     table->clCreateProgramWithSource = create_program;
+    table->clCreateKernel = create_kernel;
     if (board)
         table->clBuildProgram = build_program;
 }

@@ -1,0 +1,75 @@
+#!/usr/bin/env bash
+# Builds Quern for another processor, and runs real kernels there on that processor's own PoCL.
+#
+#   scripts/cross.sh arm64    a Cortex-A53, as on both boards, under qemu
+#   scripts/cross.sh i386     a 32-bit host, which must refuse the sizes past its range
+#
+# It needs Debian. The foreign packages are unpacked under build/cross, and not installed.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+. scripts/packages.sh
+
+architecture=${1:-}
+case $architecture in
+arm64) triplet=aarch64-linux-gnu folder=aarch64-linux-gnu emulator=(qemu-aarch64 -cpu cortex-a53) ;;
+i386) triplet=i686-linux-gnu folder=i386-linux-gnu emulator=(qemu-i386 -cpu Nehalem) ;;
+*) echo "usage: scripts/cross.sh arm64|i386" >&2 && exit 2 ;;
+esac
+install_packages "gcc-$triplet" "libc6-dev-$architecture-cross" qemu-user cmake make opencl-headers libxxhash-dev
+work=$PWD/build/cross/$architecture
+root=$work/root
+
+unpack_pocl() {
+    local package apt=(apt-get -qq -o "Dir::State=$work/apt" -o "Dir::State::status=$work/apt/status"
+        -o "Dir::Cache=$work/apt" -o "APT::Architecture=$architecture"
+        -o "APT::Architectures=$architecture" -o "APT::Sandbox::User=$(id -un)")
+    mkdir -p "$work/apt/lists/partial" "$work/apt/archives/partial" "$root"
+    touch "$work/apt/status"
+    "${apt[@]}" update
+    "${apt[@]}" install --yes --download-only --no-install-recommends pocl-opencl-icd ocl-icd-libopencl1
+    for package in "$work"/apt/archives/*.deb; do
+        case ${package##*/} in
+        lib* | pocl* | ocl-icd* | zlib*) dpkg-deb --extract "$package" "$root" ;;
+        esac
+    done
+    rm -r "$work/apt"
+    touch "$work/unpacked"
+}
+[ -f "$work/unpacked" ] || unpack_pocl
+
+# Only these headers, so that none of this machine's own C library is seen.
+mkdir -p "$work/include"
+ln -sf /usr/include/CL /usr/include/xxhash.h "$work/include"
+cmake -S . -B "$work/build" -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_C_COMPILER="$triplet-gcc" \
+    -DQUERN_OPENCL_INCLUDE="$work/include" -DQUERN_XXHASH_INCLUDE="$work/include" \
+    -DQUERN_OPTIONAL=OFF -DQUERN_TESTS=OFF -DQUERN_EXAMPLES=OFF -DQUERN_WERROR=ON >/dev/null
+cmake --build "$work/build" --parallel "$(nproc)" >/dev/null
+
+# PoCL links each kernel with whatever `ld` it finds, which must be the cross linker.
+export COMPILER_PATH=/usr/$triplet/bin
+LIBRARY_PATH=/usr/$triplet/lib:$(dirname "$("$triplet-gcc" -print-libgcc-file-name)")
+export LIBRARY_PATH OCL_ICD_VENDORS=$root/etc/OpenCL/vendors POCL_CACHE_DIR=$work/pocl QUERN_CACHE_LIMIT=0
+unset QUERN_DEVICE
+quern() {
+    "${emulator[@]}" -L "$root" -E "LD_LIBRARY_PATH=$root/usr/lib/$folder:$root/lib/$folder" \
+        "$work/build/bin/quern" "$@"
+}
+
+expect() {
+    local wanted=$1 found
+    shift
+    found=$(quern eval "$@" 2>&1) || true
+    echo "$architecture: $1 gives $found"
+    # shellcheck disable=SC2053 # the wanted text is a pattern
+    [[ $found == $wanted ]] || { echo "That should have been: $wanted" >&2 && exit 1; }
+}
+
+quern info
+expect 333283335000 'sum(arange(n) ** 2)' n=10000
+if [ "$architecture" = arm64 ]; then
+    expect '\[ 1.  3.  6. 10.\]' 'cumsum(sort(sqrt(a)))' 'a=array([16, 1, 9, 4], float32)'
+else
+    for elements in 4294967296 4294967301; do
+        expect 'quern: *bytes*' 'a[-1]' "a=ones($elements, uint8)"
+    done
+fi
