@@ -66,6 +66,7 @@ static uint word_T(int method, uint2 seed, uint stream, uint purpose, T position
 /* Four blocks side by side. A CPU multiplies the low halves of 64-bit lanes in one instruction. */
 static uint16 four_philox_T(uint2 seed, uint stream, uint purpose, T block)
 {
+#if QI_INT64
     const ulong rest = upsample(purpose, stream);
     const ulong4 blocks = (ulong)block + (ulong4)(0, 1, 2, 3);
     const ulong2 by = (ulong2)(0xD2511F53U, 0xCD9E8D57U);
@@ -78,6 +79,9 @@ static uint16 four_philox_T(uint2 seed, uint stream, uint purpose, T block)
         key += (uint4)(0x9E3779B9U, 0, 0xBB67AE85U, 0);
     }
     return as_uint16(state);
+#else
+    return 0; /* not called, but every compiler reads it */
+#endif
 }
 
 static uint_N words_V(int method, uint2 seed, uint stream, uint purpose, V positions)
