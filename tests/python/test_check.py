@@ -1,0 +1,52 @@
+"""`quern check` passes a sound device, and fails a driver that gives wrong values."""
+
+import pytest
+from binding import quern
+from emulation import emulated, strict_json
+
+
+def outcomes(result):
+    report = strict_json(result.stdout)
+    assert report["correct"] == (result.returncode == 0)
+    return {(check["name"], check["dtype"]): check for check in report["checks"]}
+
+
+def test_sound_device_passes():
+    result = quern("check", "--only", "memory")
+    assert result.returncode == 0, result.stdout
+    assert result.stdout.splitlines()[1:] == ["memory      7 passed", "In all:     7 passed"]
+
+
+def test_small_error_in_one_function_is_found():
+    result = emulated("videocore", "check", "--only=functions", "--json", QUERN_LAYER_WRONG="exp")
+    assert result.returncode == 1
+    assert "1 of 30 checks went wrong" in result.stderr
+    checks = outcomes(result)
+    assert checks["exp", "float32"]["outcome"] == "wrong"
+    assert 1e-4 * 2**23 < checks["exp", "float32"]["worst_ulp"] < 1.01e-4 * 2**24
+    assert 0.4 < checks["sin", "float32"]["worst_ulp"] <= 1
+    assert checks["sin", "float64"]["note"] == "the device lacks float64"
+
+
+@pytest.mark.parametrize("mode", ["reads", "launches"])
+def test_wrong_values_fail_every_family(mode):
+    families = "arithmetic,reductions,scan,random,products"
+    result = emulated("videocore", "check", "--only", families, "--json", QUERN_LAYER_WRONG=mode)
+    assert result.returncode == 1
+    wrong = {check["family"] for check in outcomes(result).values() if check["outcome"] == "wrong"}
+    assert wrong == set(families.split(","))
+
+
+def test_driver_failure_does_not_stop_the_rest(tmp_path):
+    words, report = ("videocore", "check", "--only", "memory", "--json"), tmp_path / "report"
+    emulated(*words, QUERN_LAYER_REPORT=report)
+    halfway = int(report.read_text().split()[1]) * 3 // 4
+    result = emulated(*words, QUERN_LAYER_FAIL=halfway, QUERN_LAYER_FAIL_CODE=-30)
+    found = sorted(check["outcome"] for check in outcomes(result).values())
+    assert found == ["failed"] + 6 * ["passed"]
+
+
+def test_unknown_family():
+    result = quern("check", "--only", "sort,sorts")
+    assert result.returncode == 2
+    assert "'sorts'" in result.stderr
