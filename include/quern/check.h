@@ -6,7 +6,7 @@
 
 typedef enum qn_check_outcome {
     QN_CHECK_PASSED = 0,
-    QN_CHECK_SKIPPED = 1, /* the device lacks the type */
+    QN_CHECK_SKIPPED = 1, /* the device lacks a feature, or cannot even hold data */
     QN_CHECK_WRONG = 2,   /* the device gave another result than the host */
     QN_CHECK_FAILED = 3   /* the operation did not run */
 } qn_check_outcome;

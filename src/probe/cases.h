@@ -27,6 +27,7 @@ typedef struct qi_case {
     double tolerance; /* as a share of the largest value, in float32; float64 must do far better */
     qn_array (*run)(qn_array a, qn_array b); /* for what no formula can say; that is then a name */
     uint32_t needs;                          /* qn_device_features */
+    bool vital; /* if this is wrong, so is all else, and later checks could follow a wild index */
 } qi_case;
 
 extern const qi_case qi_memory_cases[], qi_arithmetic_cases[], qi_reduction_cases[],
@@ -41,6 +42,7 @@ typedef struct qi_checker {
     qn_scope scope;
     char note[256];
     int count, bad_count;
+    bool hopeless; /* a vital case was wrong */
     qi_error first_failure;
 } qi_checker;
 

@@ -64,7 +64,7 @@ static int64_t added(const qi_sample *in, double *out)
 }
 
 const qi_case qi_memory_cases[] = {
-    {"a", same, {QN_U8, QN_F32}},
+    {"a", same, {QN_U8, QN_F32}, .vital = true},
     {"a + b, through a mapping", added, {QN_F32}, .run = negate_mapped},
     {"a[::-3]", every_third_backwards, {QN_I16}},
     {"a.T + 1", transposed, {QN_F32}, 67, 131},

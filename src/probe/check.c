@@ -51,15 +51,19 @@ bool qi_check_start(qi_checker *checker, const char *name, qn_dtype dtype, uint3
     if (checker->options.on_start)
         checker->options.on_start(result->family, name, checker->options.user);
     uint32_t lacking = needs & ~checker->ctx->device.info.features;
-    if (!lacking && qn_context_has_dtype(checker->ctx, dtype)) {
+    if (!checker->hopeless && !lacking && qn_context_has_dtype(checker->ctx, dtype)) {
         checker->scope = qn_scope_begin(checker->ctx);
         return true;
     }
     result->outcome = QN_CHECK_SKIPPED;
-    qi_print(checker->note, sizeof checker->note, "the device lacks %s",
-             lacking & QN_HAS_IMAGES    ? "images"
-             : lacking & QN_HAS_INF_NAN ? "infinity and NaN"
-                                        : qn_dtype_name(dtype));
+    if (checker->hopeless)
+        qi_print(checker->note, sizeof checker->note,
+                 "data changes on its way to the device and back");
+    else
+        qi_print(checker->note, sizeof checker->note, "the device lacks %s",
+                 lacking & QN_HAS_IMAGES    ? "images"
+                 : lacking & QN_HAS_INF_NAN ? "infinity and NaN"
+                                            : qn_dtype_name(dtype));
     report(checker);
     return false;
 }
@@ -168,6 +172,7 @@ void qi_check_cases(qi_checker *checker, const qi_case *cases)
                 run_case(checker, c, &in, memory, room);
             free(memory);
             qi_check_end(checker);
+            checker->hopeless |= c->vital && checker->result.outcome == QN_CHECK_WRONG;
         }
     }
 }

@@ -20,6 +20,7 @@ def emulated(profile, *words, driver="oclgrind", **environment):
         capture_output=True,
         text=True,
         check=False,
+        timeout=240,
         env={
             **os.environ,
             "QUERN_BUILD_DIR": str(BUILD),

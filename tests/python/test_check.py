@@ -37,13 +37,23 @@ def test_wrong_values_fail_every_family(mode):
     assert wrong == set(families.split(","))
 
 
+def test_nothing_runs_on_data_that_cannot_be_trusted():
+    result = emulated("videocore", "check", "--json", QUERN_LAYER_WRONG="reads")
+    first, *rest = (check["outcome"] for check in outcomes(result).values())
+    assert (result.returncode, first, set(rest)) == (1, "wrong", {"skipped"})
+
+
 def test_driver_failure_does_not_stop_the_rest(tmp_path):
-    words, report = ("videocore", "check", "--only", "memory", "--json"), tmp_path / "report"
+    words, report = ("videocore", "check", "--only", "reductions", "--json"), tmp_path / "report"
     emulated(*words, QUERN_LAYER_REPORT=report)
-    halfway = int(report.read_text().split()[1]) * 3 // 4
-    result = emulated(*words, QUERN_LAYER_FAIL=halfway, QUERN_LAYER_FAIL_CODE=-30)
-    found = sorted(check["outcome"] for check in outcomes(result).values())
-    assert found == ["failed"] + 6 * ["passed"]
+    late = int(report.read_text().split()[1]) * 3 // 4
+    # Quern does without some calls, such as a query that it has a default for.
+    for call in range(late, late + 5):
+        result = emulated(*words, QUERN_LAYER_FAIL=call, QUERN_LAYER_FAIL_CODE=-30)
+        if result.returncode:
+            break
+    found = [check["outcome"] for check in outcomes(result).values()]
+    assert (found.count("failed"), found.count("wrong"), found[-1]) == (1, 0, "passed")
 
 
 def test_unknown_family():

@@ -17,6 +17,8 @@ def as_clinfo_writes(name, value):
     """The words of a value, since separators differ."""
     if isinstance(value, bool):
         return ["CL_TRUE" if value else "CL_FALSE"]
+    if name.endswith(("DOUBLE_FP_CONFIG", "HALF_FP_CONFIG")):  # clinfo hides this flag there
+        value = [flag for flag in value if flag != "CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT"]
     text = " ".join(map(str, value)) if isinstance(value, list) else str(value)
     if re.search("_WITH_VERSION|NUMERIC_VERSION|ALL_VERSIONS|C_FEATURES", name):
         text = re.sub(
