@@ -44,6 +44,11 @@ int qi_cl_flush(qi_cl_queue queue)
     return qi_cl.clFlush(queue);
 }
 
+int qi_cl_mark(qi_cl_queue queue)
+{
+    return qi_cl.clEnqueueMarkerWithWaitList(queue, 0, NULL, NULL);
+}
+
 int qi_cl_finish(qi_cl_queue queue)
 {
     return qi_cl.clFinish(queue);

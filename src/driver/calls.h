@@ -26,6 +26,8 @@ void qi_cl_context_release(qi_cl_context context);
 int qi_cl_queue_create(qi_cl_context context, qi_cl_device device, qi_cl_queue *queue);
 void qi_cl_queue_release(qi_cl_queue queue);
 int qi_cl_flush(qi_cl_queue queue);
+/* Queues a command that does nothing. */
+int qi_cl_mark(qi_cl_queue queue);
 int qi_cl_finish(qi_cl_queue queue);
 /* Waits for the event and releases it. */
 int qi_cl_event_finish(qi_cl_event event);

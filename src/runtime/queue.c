@@ -68,8 +68,13 @@ bool qi_count_command(qn_context *ctx)
         return wait_for_queue(ctx);
     /* A driver may sit on commands until a flush, though NVIDIA's and PoCL start them at once. */
     bool eager = ctx->device.driver == QI_DRIVER_NVIDIA || ctx->device.driver == QI_DRIVER_POCL;
-    return eager || ctx->unfinished % FLUSH_EVERY != 1 ||
-           qi_check_cl(ctx, qi_cl_flush(ctx->queue), "starting queued work");
+    if (eager || ctx->unfinished % FLUSH_EVERY != 1)
+        return true;
+    int code = qi_cl_flush(ctx->queue);
+    /* In Mesa 22, Rusticl's clFinish waits only for what has been queued since the last flush. */
+    if (!code && ctx->device.driver == QI_DRIVER_RUSTICL)
+        code = qi_cl_mark(ctx->queue);
+    return qi_check_cl(ctx, code, "starting queued work");
 }
 
 qn_status qn_finish(qn_context *ctx)
