@@ -11,7 +11,7 @@
 
 static const board_profile PROFILES[] = {
     {.key = "videocore",
-     .platform = "Emulated Raspberry Pi 3",
+     .platform = "Raspberry Pi 3",
      .device = "VideoCore IV",
      .vendor = "Broadcom",
      .profile = "EMBEDDED_PROFILE",
@@ -26,7 +26,7 @@ static const board_profile PROFILES[] = {
      .clock_mhz = 300,
      .float_config = CL_FP_ROUND_TO_ZERO},
     {.key = "gc7000",
-     .platform = "Emulated Coral Dev Board",
+     .platform = "Coral Dev Board",
      .device = "Vivante GC7000Lite",
      .vendor = "Vivante Corporation",
      .profile = "FULL_PROFILE",
@@ -59,12 +59,23 @@ const board_profile *profile_find(const char *key)
 #define ANSWER(type, answer) layer_answer(&(type){answer}, sizeof(type), room, value, size)
 #define ANSWER_TEXT(text) layer_answer(text, strlen(text) + 1, room, value, size)
 
+/* Quern must still know Oclgrind and Rusticl, to work around their faults. PoCL goes unnamed, since
+ * Quern would take shortcuts there that a board does not allow. */
+static cl_int platform_name(cl_platform_id platform, size_t room, void *value, size_t *size)
+{
+    char real[256] = "", name[320];
+    cl_int code = next.clGetPlatformInfo(platform, CL_PLATFORM_NAME, sizeof real - 1, real, NULL);
+    snprintf(name, sizeof name, "%s on %s", board->platform,
+             strstr(real, "Portable") ? "a CPU" : real);
+    return code ? code : ANSWER_TEXT(name);
+}
+
 static cl_int platform_info(cl_platform_id platform, cl_platform_info what, size_t room,
                             void *value, size_t *size)
 {
     switch (what) {
     case CL_PLATFORM_NAME:
-        return ANSWER_TEXT(board->platform);
+        return platform_name(platform, room, value, size);
     case CL_PLATFORM_VENDOR:
         return ANSWER_TEXT(board->vendor);
     case CL_PLATFORM_PROFILE:
