@@ -64,7 +64,9 @@ static double time_rounds(qi_bench *bench, looping_kernel *loop, int most_rounds
     loop->rounds = 1;
     /* llvmpipe ends any loop after 65535 turns. */
     most_rounds = (int)qi_min(most_rounds, 1 << 15);
-    while (!ctx->status && qi_time_once(ctx, launch_rounds, loop) < 0.003) {
+    double once = qi_time_once(ctx, launch_rounds, loop);
+    const double enough = fmin(0.02, fmax(0.003, 20 * once));
+    for (; !ctx->status && once < enough; once = qi_time_once(ctx, launch_rounds, loop)) {
         if (grid->items[0] < ample)
             grid->items[0] = (size_t)qi_min(8 * (int64_t)grid->items[0], (int64_t)ample);
         else if (4 * loop->rounds <= most_rounds)
