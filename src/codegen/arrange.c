@@ -146,7 +146,7 @@ static int choose_width(const qi_plan *plan, const qi_tuning *tuning)
         if (step->kind == QI_STEP_OP && step->op->cost > 1 &&
             qi_goes_by_lane(step->op,
                             (qn_dtype)plan->steps[step->inputs[step->input_count - 1]].dtype))
-            most = (int)qi_min(most, tuning->chunks ? 1 : 4);
+            most = (int)qi_min(most, tuning->chunks || step->op->cost > QI_COST_FUNCTION ? 1 : 4);
     }
     int size = tuning->chunks || !widest_moved ? widest : (int)qi_max(widest_moved, widest / 4);
     int width = (int)qi_min(qi_max(least, tuning->vector_bytes / size), most);
