@@ -43,8 +43,7 @@ def with_state(peer: Peer, uniform: bool, n: int) -> Callable[[], Any]:
     xp = peer.xp
     if xp.__name__ == "torch":
         return peer.compile(lambda: (xp.rand if uniform else xp.randn)(n, device="cuda"))
-    # CuPy's older interface is its faster one.
-    generator = xp.random.default_rng(1) if xp is np else xp.random
+    generator = xp.random.default_rng(1)
     draw = generator.random if uniform else generator.standard_normal
     return lambda: draw(n, dtype=np.float32)
 

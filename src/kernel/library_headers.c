@@ -71,11 +71,10 @@ void qi_write_random_header(qi_text *text)
     qi_text_put(text, "#else\n#define QI_FOR_INDEX(name) qi_##name##_int\n");
     add_from(text, qi_cl_generators, QN_I32, "qi_word_T qi_redraw_T", false);
     qi_text_put(text, "#endif\n");
-    add_from(text, qi_cl_fractions, QN_U32, "qi_uniform_V qi_centred_V qi_rest_V", false);
+    add_from(text, qi_cl_fractions, QN_U32, "qi_uniform_V qi_outer_V", false);
     add_from(text, qi_cl_erfinv, QN_F32, "qi_normal_quantile_V", false);
     qi_text_put(text, "#if QN_HAS_FLOAT64\n");
-    add_from(text, qi_cl_fractions, QN_U32, "qi_wide_uniform_V qi_wide_centred_V qi_wide_rest_V",
-             false);
+    add_from(text, qi_cl_fractions, QN_U32, "qi_wide_uniform_V qi_wide_outer_V", false);
     add_from(text, qi_cl_erfinv, QN_F64, "qi_normal_quantile_V", false);
     qi_text_put(text, "#endif\n");
     qi_text_put(text, qi_cl_random_header);

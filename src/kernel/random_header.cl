@@ -52,7 +52,7 @@ static uint4 qi_block(qn_seed seed, uint purpose, qn_index block)
 
 static float qi_normal_of(uint word)
 {
-    return qi_normal_quantile_float(qi_centred_uint(word), qi_rest_uint(word));
+    return qi_normal_quantile_float(qi_outer_uint(word));
 }
 
 static uint qn_random_bits(qn_seed seed, qn_index position)
@@ -107,6 +107,6 @@ static double qn_normal_double(qn_seed seed, qn_index position)
 {
     const uint high = qi_word(seed, QI_FOR_NORMAL, position);
     const uint low = qi_word(seed, QI_FOR_NORMAL + 1, position);
-    return qi_normal_quantile_double(qi_wide_centred_uint(high, low), qi_wide_rest_uint(high, low));
+    return qi_normal_quantile_double(qi_wide_outer_uint(high, low));
 }
 #endif

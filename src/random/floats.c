@@ -6,27 +6,25 @@
 
 extern const char qi_cl_erfinv[], qi_cl_fractions[];
 
-typedef enum fraction { UNIFORM, INNER, CENTRED, REST } fraction;
+typedef enum fraction { UNIFORM, INNER, OUTER } fraction;
 
 static const qi_op SINGLE[] = {
     [UNIFORM] = {"uniform", 1, .integer = "uniform_V($0)", .library = qi_cl_fractions},
     [INNER] = {"inner", 1, .integer = "inner_V($0)", .library = qi_cl_fractions},
-    [CENTRED] = {"centred", 1, .integer = "centred_V($0)", .library = qi_cl_fractions},
-    [REST] = {"rest", 1, .integer = "rest_V($0)", .library = qi_cl_fractions},
+    [OUTER] = {"outer", 1, .integer = "outer_V($0)", .library = qi_cl_fractions},
 };
 
 static const qi_op DOUBLE[] = {
     [UNIFORM] = {"uniform", 2, .integer = "wide_uniform_V($0, $1)", .library = qi_cl_fractions},
     [INNER] = {"inner", 2, .integer = "wide_inner_V($0, $1)", .library = qi_cl_fractions},
-    [CENTRED] = {"centred", 2, .integer = "wide_centred_V($0, $1)", .library = qi_cl_fractions},
-    [REST] = {"rest", 2, .integer = "wide_rest_V($0, $1)", .library = qi_cl_fractions},
+    [OUTER] = {"outer", 2, .integer = "wide_outer_V($0, $1)", .library = qi_cl_fractions},
 };
 
 static const qi_op HALF_UNIFORM = {"uniform", 1, .integer = "uniform_V($0 & 0xFFE00000U)",
                                    .library = qi_cl_fractions};
 
-static const qi_op NORMAL = {"normal", 2, .cost = QI_COST_FUNCTION,
-                             .real = "normal_quantile_V($0, $1)", .library = qi_cl_erfinv};
+static const qi_op NORMAL = {"normal", 1, .cost = QI_COST_FUNCTION, .real = "normal_quantile_V($0)",
+                             .library = qi_cl_erfinv};
 
 static qn_array from_words(const qi_op *op, qn_dtype dtype, qn_array high, qn_array low)
 {
@@ -50,9 +48,8 @@ qn_array qi_uniform_of(qn_dtype dtype, qn_array high, qn_array low)
 
 qn_array qi_normal_of(qn_dtype dtype, qn_array high, qn_array low)
 {
-    const qn_array parts[] = {fraction_of(CENTRED, dtype, high, low),
-                              fraction_of(REST, dtype, high, low)};
-    return qn_astype(qi_elementwise(NULL, &NORMAL, parts), dtype);
+    qn_array chance = fraction_of(OUTER, dtype, high, low);
+    return qn_astype(qi_elementwise(NULL, &NORMAL, &chance), dtype);
 }
 
 qn_array qi_exponential_of(qn_dtype dtype, qn_array high, qn_array low)

@@ -24,29 +24,14 @@ static double_N wide_inner_V(V high, V low)
     return convert_double_N(high) * 0x1p-32 + (convert_double_N(low) + 0.5) * 0x1p-64;
 }
 
-/* 2u - 1. */
-static float_N centred_V(V word)
+/* 2u, or 2u - 2 in the upper half: in full precision near both ends. */
+static float_N outer_V(V word)
 {
 #pragma OPENCL FP_CONTRACT ON
-    return convert_float_N(as_int_N(word ^ 0x80000000U)) * 0x1p-31f + 0x1p-32f;
+    return convert_float_N(as_int_N(word)) * 0x1p-31f + 0x1p-32f;
 }
 
-static double_N wide_centred_V(V high, V low)
+static double_N wide_outer_V(V high, V low)
 {
-    return convert_double_N(as_int_N(high ^ 0x80000000U)) * 0x1p-31 +
-           (convert_double_N(low) + 0.5) * 0x1p-63;
-}
-
-/* 1 - |2u - 1|, in full precision near 0. */
-static float_N rest_V(V word)
-{
-#pragma OPENCL FP_CONTRACT ON
-    return convert_float_N(as_int_N(word) ^ as_int_N(word) >> 31) * 0x1p-31f + 0x1p-32f;
-}
-
-static double_N wide_rest_V(V high, V low)
-{
-    const V upper = as_uint_N(as_int_N(high) >> 31);
-    return convert_double_N(as_int_N(high ^ upper)) * 0x1p-31 +
-           (convert_double_N(low ^ upper) + 0.5) * 0x1p-63;
+    return convert_double_N(as_int_N(high)) * 0x1p-31 + (convert_double_N(low) + 0.5) * 0x1p-63;
 }

@@ -115,16 +115,40 @@ static V plain_log_V(V x)
     return power * T_LN2 + sum * s;
 }
 
-/* The normal value with the chance (1 + x) / 2 below it. `rest` is 1 - |x| in full precision. */
-static V normal_quantile_V(V x, V rest)
+/* normal_quantile for floats with PTX alone. NVIDIA's own logarithm and root are off by 2^-22 at
+ * most, and a branch for each lane sends few warps into the tails. */
+static T quick_quantile_T(T chance)
 {
+#pragma OPENCL FP_CONTRACT ON
+    const T both = fabs(chance) * (2 - fabs(chance));
+    T w = both;
 #if QI_PTX && T_BITS == 32
-    /* NVIDIA's own logarithm is off by 2^-22 at most, which moves the result by less than that. */
-    const V w = native_log2(rest * ((V)2 - rest)) * -T_LN2;
-#elif QI_CHUNKS
-    const V w = -plain_log_V(rest * ((V)2 - rest));
-#else
-    const V w = -log(rest * ((V)2 - rest));
+    asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(w) : "f"(both));
 #endif
-    return x * K(1.4142135623730951) * erfinv_scale_V(w);
+    w *= -T_LN2;
+    const T scale = w < 5 ? erfinv_middle_V(w) : erfinv_tail_V(native_sqrt((float)w));
+    return (chance * M_SQRT2_F - copysign((T)M_SQRT2_F, chance)) * scale;
+}
+
+/* The normal value with half of `chance` below it, or if that is negative, above it. */
+static V normal_quantile_V(V chance)
+{
+#if QI_PTX && T_BITS == 32 && V_LANES == 1
+    return quick_quantile_T(chance);
+#elif QI_PTX && T_BITS == 32
+    T each[V_LANES];
+    vstore_N(chance, 0, each);
+#pragma unroll
+    for (int lane = 0; lane < V_LANES; lane++)
+        each[lane] = quick_quantile_T(each[lane]);
+    return vload_N(0, each);
+#else
+    const V both = fabs(chance) * ((V)2 - fabs(chance));
+#if QI_CHUNKS
+    const V w = -plain_log_V(both);
+#else
+    const V w = -log(both);
+#endif
+    return (chance - copysign((V)1, chance)) * K(1.4142135623730951) * erfinv_scale_V(w);
+#endif
 }

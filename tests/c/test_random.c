@@ -37,9 +37,11 @@ static void monte_carlo_takes_no_memory(void **state)
 static void seeds_and_sizes_are_arguments(void **state)
 {
     qn_context *ctx = *state;
-    for (int i = 0; i < 5; i++)
+    for (int i = 0; i < 5; i++) {
+        qn_context_reset_stats(ctx);
         qn_eval(qn_uniform(ctx, QN_DEFAULT_DTYPE, QN_SHAPE(100 + i), qn_philox(i, 7 * i)));
-    assert_int_equal(stats_of(ctx).compiles + stats_of(ctx).disk_hits, 1);
+        assert_int_equal(stats_of(ctx).compiles + stats_of(ctx).disk_hits > 0, i == 0);
+    }
     qn_uniform(ctx, QN_F32, QN_SHAPE(1), (qn_seed){0, 0, (qn_generator)2});
     assert_error(ctx, QN_ERROR_ARGUMENT, "2 is no generator");
 }
@@ -72,8 +74,8 @@ static void kernels_draw_what_arrays_do(void **state)
                           "(k == integers(50, -2000000000, 200000000, seed=7, dtype=int32)))",
                           u, k),
                   50);
-    assert_values(qn_allclose(n, qn_normal(ctx, QN_F32, QN_SHAPE(200), qn_philox(6, 0)), 1e-6, 0),
-                  1);
+    assert_values(
+        qn_allclose(n, qn_normal(ctx, QN_F32, QN_SHAPE(200), qn_philox(6, 0)), 5e-7, 5e-7), 1);
 
     qn_array z = FLOATS(ctx, 0, (float)(M_PI / 4));
     QN_LAUNCH(qn_program_kernel(program, "euler"), QN_GRID(1), z);

@@ -67,10 +67,10 @@ def test_uniforms_and_integers_have_the_defined_bits(q):
     assert_same(found, generators.integers(range(20001), 8, 0, 3 * 2**30).astype(np.uint32))
 
 
-@pytest.mark.parametrize(("dtype", "tolerance"), [("float32", 1e-6), ("float64", 2e-15)])
+@pytest.mark.parametrize(("dtype", "tolerance"), [("float32", 5e-7), ("float64", 1e-15)])
 def test_normals_are_within_the_stated_tolerance(q, dtype, tolerance):
     need(q, dtype)
     values = q(f"normal(n, seed=8, dtype={dtype})", n=COUNT)
-    assert_same(values, generators.normal(range(COUNT), 8, dtype), tolerance)
+    assert_same(values, generators.normal(range(COUNT), 8, dtype), tolerance, floor=1)
     assert scipy.stats.kstest(values, "norm").pvalue > 0.01
     assert abs(np.corrcoef(values, generators.uniform(range(COUNT), 8))[0, 1]) < 0.01

@@ -54,7 +54,7 @@ def test_floats(shaped, dtype):
     )
     tolerance = {"float16": 1e-3, "float32": 1e-6, "float64": 2e-15}[dtype]
     found = shaped(f"normal(1203, seed=3, dtype={dtype})")
-    assert_same(found, generators.normal(at, 3, dtype), tolerance)
+    assert_same(found, generators.normal(at, 3, dtype), tolerance, floor=1)
     chances = generators.wide_words(at, 3, generators.EXPONENTIAL) / 2.0**64
     found = shaped(f"exponential(1203, 2, seed=3, dtype={dtype})")
     assert_same(found, (-2 * np.log(chances)).astype(dtype), tolerance, floor=1)
