@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -11,20 +12,39 @@
 
 enum { NAME_ATTEMPTS = 100 };
 
-/* Creates a file with an unused name in the folder of output->path. */
-static int create_temporary(qi_output *output)
+typedef struct descriptor_path {
+    char text[40];
+} descriptor_path;
+
+static descriptor_path path_of(int descriptor)
 {
-    const char *slash = strrchr(output->path, '/');
-    int folder_length = slash ? (int)(slash - output->path) + 1 : 0;
-    size_t room = (size_t)folder_length + 80;
+    descriptor_path out;
+    qi_print(out.text, sizeof out.text, "/proc/self/fd/%d", descriptor);
+    return out;
+}
+
+static int folder_length(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? (int)(slash - path) + 1 : 0;
+}
+
+/* Gives an unused name in the folder of output->path to the file `nameless`, or with -1 to a new
+ * one. Returns the file's descriptor, or -1. */
+static int name_temporary(qi_output *output, int nameless)
+{
+    size_t room = strlen(output->path) + 80;
     char *name = malloc(room);
     int descriptor = -1;
     for (int attempt = 0; name && descriptor < 0 && attempt < NAME_ATTEMPTS; attempt++) {
         struct timespec now;
         clock_gettime(CLOCK_REALTIME, &now);
-        qi_print(name, room, "%.*s" QI_TEMPORARY_PREFIX "%ld-%ld-%d", folder_length, output->path,
-                 (long)getpid(), (long)now.tv_nsec, attempt);
-        descriptor = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        qi_print(name, room, "%.*s" QI_TEMPORARY_PREFIX "%ld-%ld-%d", folder_length(output->path),
+                 output->path, (long)getpid(), (long)now.tv_nsec, attempt);
+        if (nameless < 0)
+            descriptor = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        else if (linkat(AT_FDCWD, path_of(nameless).text, AT_FDCWD, name, AT_SYMLINK_FOLLOW) == 0)
+            descriptor = nameless;
         if (descriptor < 0 && errno != EEXIST)
             break;
     }
@@ -33,6 +53,22 @@ static int create_temporary(qi_output *output)
     else
         free(name);
     return descriptor;
+}
+
+/* Where the system can, the file has no name until it is whole, so that a process that is killed
+ * leaves nothing behind. */
+static int create_temporary(qi_output *output)
+{
+#ifdef O_TMPFILE
+    char folder[PATH_MAX + 2];
+    qi_print(folder, sizeof folder, "%.*s.", folder_length(output->path), output->path);
+    int descriptor = open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+    if (descriptor >= 0 && access(path_of(descriptor).text, F_OK) == 0)
+        return descriptor;
+    if (descriptor >= 0)
+        close(descriptor);
+#endif
+    return name_temporary(output, -1);
 }
 
 static bool fail_writing(qi_output *output, const char *path, qi_error *error)
@@ -48,7 +84,8 @@ bool qi_output_open(qi_output *output, const char *path, qi_error *error)
     struct stat old;
     bool exists = stat(path, &old) == 0;
     bool special = exists && !S_ISREG(old.st_mode);
-    *output = (qi_output){.path = exists && !special ? realpath(path, NULL) : strdup(path)};
+    *output = (qi_output){.path = exists && !special ? realpath(path, NULL) : strdup(path),
+                          .direct = special};
     if (!output->path || (exists && access(path, W_OK) != 0))
         return fail_writing(output, path, error);
     int descriptor = special ? open(path, O_WRONLY | O_CLOEXEC) : create_temporary(output);
@@ -67,8 +104,10 @@ bool qi_output_open(qi_output *output, const char *path, qi_error *error)
 bool qi_output_commit(qi_output *output, bool durable, qi_error *error)
 {
     bool written = fflush(output->stream) == 0 && !ferror(output->stream);
-    if (written && durable && output->temporary && access(output->path, F_OK) == 0)
+    if (written && durable && !output->direct && access(output->path, F_OK) == 0)
         written = fsync(fileno(output->stream)) == 0;
+    if (written && !output->direct && !output->temporary)
+        written = name_temporary(output, fileno(output->stream)) >= 0;
     if (written) {
         written = fclose(output->stream) == 0;
         output->stream = NULL;

@@ -10,7 +10,8 @@
 typedef struct qi_output {
     FILE *stream;
     char *path;      /* the final place, links resolved */
-    char *temporary; /* NULL when `path` is a device or a pipe, which is written directly */
+    char *temporary; /* the name it has meanwhile, if it has one */
+    bool direct;     /* `path` is a device or a pipe, which is written as it is */
 } qi_output;
 
 /* The start of the name of every file under construction. */

@@ -161,7 +161,8 @@ static void save(const qi_saving *saving, bool is_jpeg)
     if (read_shape(saving, is_jpeg, &picture, &from) &&
         read_options(saving, is_jpeg, &picture, &from) && read_pixels(saving, &from, &picture) &&
         !(is_jpeg ? qi_jpeg_write(saving->stream, &picture, quality, &error)
-                  : qi_png_write(saving->stream, &picture, &error)))
+                  : qi_png_write(saving->stream, &picture, &error)) &&
+        !ferror(saving->stream)) /* the caller reports that, with the system's reason */
         qi_raise(saving->ctx, error.status, "%s: %s", saving->path, error.message);
     free(picture.pixels);
 }
