@@ -1,0 +1,28 @@
+# shellcheck shell=bash
+# Sourced by fuzz.sh and sanitizers.sh, which share a build. It needs clang and its runtimes.
+
+# build_sanitized address|thread TARGET...: builds in build/address or build/thread, and sets $folder.
+build_sanitized() {
+    local flags=-fsanitize=thread fuzz=OFF
+    if [ "$1" = address ]; then
+        flags="-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all" fuzz=ON
+    fi
+    folder=${QUERN_BUILD_DIR:-$PWD/build}/$1
+    mkdir -p "$folder"
+    # VkFFT is not Quern's code, and takes longer to instrument than all the rest.
+    {
+        cmake -S . -B "$folder" -DCMAKE_C_COMPILER=clang -DCMAKE_BUILD_TYPE=Sanitized \
+            -DCMAKE_C_FLAGS="-O${QUERN_SANITIZED_LEVEL:-0} -gline-tables-only $flags" \
+            -DQUERN_FUZZ=$fuzz -DQUERN_EXAMPLES=OFF -DCMAKE_DISABLE_FIND_PACKAGE_MPI=ON \
+            -DQUERN_VKFFT_INCLUDE= &&
+            cmake --build "$folder" --parallel "$(nproc)" --target "${@:2}"
+    } >"$folder/build.log" 2>&1 || {
+        tail -n 40 "$folder/build.log" >&2
+        return 1
+    }
+}
+
+# Drivers keep memory until exit, so leaks are counted by fault_tour, and by the device-free fuzzers.
+export ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:abort_on_error=1
+export UBSAN_OPTIONS=print_stacktrace=1
+export TSAN_OPTIONS=halt_on_error=1:ignore_noninstrumented_modules=1

@@ -1,0 +1,107 @@
+"""Writes the first inputs of each fuzz target: seeds.py FOLDER COMMAND, where that is quern."""
+
+import io
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import numpy as np
+
+FOLDER, QUERN = Path(sys.argv[1]), sys.argv[2]
+VALUES = np.arange(6).reshape(2, 3)
+FORMULAS = [
+    "r = 2*a - m @ a; norm(r) ** 0.5",
+    "where((a > 0.5) & ~(i == 2), a // 1e-3, -inf).astype(float16)",
+    "z[..., None, 1:-1:2].T.reshape(-1, 2).real + 1j * $1[0]",
+    "sum(m, axis=(0, -1), keepdims=True, dtype='float32')[0, 0] % 0x1f",
+    "concatenate([e, m, [[1, 2, 3, 4]]], axis=0).shape[0] << 2",
+    "m[i, i[::-1]] + a[a > 0] + broadcast_to(a, (1 << 40, 4)).size",
+]
+TABLES = [
+    "x,y\n1.5,2e3\n-3,\n",
+    'Title\r\n\r\n"x";"y"\r\nm;kg\r\n1.234,5;"2,5"\r\n;;\r\n',
+    "# x y\n1 2 # note\n 3\t4\n",
+    'sep=|\nx|y|\n"a\n""b"""|NA|\n#DIV/0!|9007199254740993.5e-3|\n',
+    "y\n1,5\n2\n",
+]
+MARKETS = [
+    "matrix coordinate real general\n% note\n2 3 2\n1 1 1.5\n2 3 -2e1\n",
+    "matrix coordinate complex hermitian\n2 2 2\n1 1 1 0\n2 1 1 2\n",
+    "matrix coordinate pattern symmetric\n3 3 2\n2 1\n3 3\n",
+    "matrix array integer skew-symmetric\n3 3\n1\n2\n3\n",
+    "vector array real general\n2\n1\n2\n",
+]
+
+
+def write(target, inputs):
+    (FOLDER / target).mkdir(parents=True, exist_ok=True)
+    for number, data in enumerate(inputs):
+        (FOLDER / target / str(number)).write_bytes(
+            data.encode() if isinstance(data, str) else data
+        )
+
+
+def saved(save, *arrays, **options):
+    stream = io.BytesIO()
+    save(stream, *arrays, **options)
+    return stream.getvalue()
+
+
+def quern(*words, **environment):
+    return subprocess.check_output([QUERN, *words], env={**os.environ, **environment}, text=True)
+
+
+def calls():
+    """Each function, called on each input with its required arguments and with one more."""
+    for name, listed in re.findall(r"^  (\w+)\((.*?)\): ", quern("eval", "--functions"), re.M):
+        parameters = listed.split(", ")
+        required = sum("=" not in word and word != "*" for word in parameters)
+        for first, other in ("a", "i"), ("m", "m"), ("z", "-1"), ("e", "e"), ("(2, 3)", "2"):
+            arguments = ", ".join([first] + [other] * (required - 1))
+            yield f"{name}({arguments})"
+            for word in parameters[required:][:2] if first in "mz" else ():
+                yield f"{name}({arguments}, {word.replace('None', '1')})"
+
+
+def archives():
+    yield saved(np.savez, a=VALUES, b=np.array("csr"))
+    yield saved(np.savez_compressed, a=np.zeros(500, "f4"))
+    zipfile.ZIP64_LIMIT = 16
+    yield saved(np.savez_compressed, a=VALUES, b=VALUES)
+
+
+def cache_files():
+    cache = FOLDER / "kernels"
+    quern("eval", "-arange(3)", QUERN_CACHE_DIR=str(cache), QUERN_CACHE_LIMIT="64")
+    for entry in cache.glob("*.program"):
+        yield entry.read_bytes()
+    shutil.rmtree(cache, ignore_errors=True)
+    yield "quern tuning 1\nchunks=0,group_size=64,tile=16\n"
+
+
+def report():
+    figures = [
+        {"group": "Memory", "name": "copy <1>", "unit": "GB/s", "value": 12.5, "share": 0.5},
+        {"group": "Latency", "name": "launch", "unit": "us", "value": None, "note": "é\n"},
+    ]
+    figures = [{**f, "state": "measured" if f["value"] else "unmeasured"} for f in figures]
+    head = {"format": "quern-bench", "version": 1, "device": "d", "quick": True, "x": [{}, -1e3]}
+    return json.dumps({**head, "figures": figures})
+
+
+arrays = VALUES, np.asfortranarray(VALUES, ">f4"), np.bool_(1), np.zeros(1, "i4,c8")
+write(
+    "npy", [saved(np.lib.format.write_array, np.asarray(a), (v, 0)) for a in arrays for v in (1, 2)]
+)
+write("npz", archives())
+write("table", [t.encode(code) + b"\0\0" for t in TABLES for code in ("utf-8", "utf-16")])
+write("formula", FORMULAS)
+write("evaluation", [*FORMULAS, *calls()])
+write("market", ["%%MatrixMarket " + text for text in MARKETS])
+write("cache", cache_files())
+write("report", [report()])
