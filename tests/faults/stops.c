@@ -1,0 +1,187 @@
+/* The jobs of the tour. They check no error themselves, as users' code need not. */
+#include "tour.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static qn_array matrix(qn_context *ctx)
+{
+    static const float VALUES[] = {9, 1, 0, 2, 1, 8, 3, 0, 0, 3, 7, 1, 2, 0, 1, 6};
+    return qn_from_host(ctx, QN_F32, QN_SHAPE(4, 4), VALUES, sizeof VALUES);
+}
+
+static qn_array vector(qn_context *ctx)
+{
+    static const float VALUES[] = {3, -1, 4, 3};
+    return qn_from_host(ctx, QN_F32, QN_SHAPE(4), VALUES, sizeof VALUES);
+}
+
+static qn_array indices(qn_context *ctx)
+{
+    static const int32_t VALUES[] = {2, 0, 3, 0};
+    return qn_from_host(ctx, QN_I32, QN_SHAPE(4), VALUES, sizeof VALUES);
+}
+
+qn_array run_stop(const stop *job, qn_context *ctx, const char *folder)
+{
+    if (job->function)
+        return job->function(ctx, folder);
+    qn_array m = matrix(ctx), v = vector(ctx), i = indices(ctx);
+    return QN_EXPR(job->formula, m, v, i);
+}
+
+typedef struct path {
+    char text[512];
+} path;
+
+static path path_in(const char *folder, const char *name)
+{
+    path out;
+    snprintf(out.text, sizeof out.text, "%s/%s", folder, name);
+    return out;
+}
+
+static qn_array writes(qn_context *ctx, const char *folder)
+{
+    (void)folder;
+    qn_array m = matrix(ctx), before = qn_negative(m);
+    qn_assign(QN_EXPR("m[1]", m), vector(ctx));
+    qn_assign(m, qn_transpose(m));
+    float *elements = qn_map(m, QN_MAP_READ | QN_MAP_WRITE);
+    if (elements)
+        elements[0] += 1;
+    qn_unmap(m);
+    qn_scope scope = qn_scope_begin(ctx);
+    qn_array both[] = {qn_add(m, before), qn_multiply(m, before)};
+    qn_eval_all(both, 2);
+    return qn_scope_return(scope, qn_subtract(qn_keep(both[0]), both[1]));
+}
+
+static qn_array texts(qn_context *ctx, const char *folder)
+{
+    (void)folder;
+    qn_explain_begin(ctx);
+    size_t length = strlen(qn_format(qn_negative(matrix(ctx)), NULL));
+    length += strlen(qn_explain_end(ctx));
+    return qn_scalar(ctx, (double)length);
+}
+
+static qn_array shares(qn_context *ctx, const char *folder)
+{
+    (void)folder;
+    qn_context *other = qn_open_sibling(ctx);
+    qn_array shared = qn_share(qn_negative(vector(other)), ctx);
+    if (qn_error(other))
+        qn_error_raise(ctx, qn_error(other), qn_error_message(other));
+    qn_close(other);
+    return shared;
+}
+
+static qn_array scatters(qn_context *ctx, const char *folder)
+{
+    (void)folder;
+    qn_array v = vector(ctx);
+    qn_add_at(v, indices(ctx), vector(ctx));
+    return v;
+}
+
+static qn_array scans_by_template(qn_context *ctx, const char *folder)
+{
+    (void)folder;
+    qn_scan_template scan = {sizeof scan, .combine = "a + 2 * b - b", .identity = "0"};
+    return qn_scan_with(&scan, (const char *[]){"v"}, (qn_array[]){vector(ctx)}, 1, 0, NULL);
+}
+
+static qn_array own_kernel(qn_context *ctx, const char *folder)
+{
+    (void)folder;
+    static const char SOURCE[] =
+        "typedef struct { float scale; int shift; } map;\n"
+        "kernel void apply(global float *v, map by, float2 more, local float *room) {\n"
+        "    v[get_global_id(0)] = v[get_global_id(0)] * by.scale + by.shift + more.y;\n"
+        "}\n";
+    struct {
+        float scale;
+        int32_t shift;
+    } by = {2, 1};
+    qn_array m = matrix(ctx);
+    QN_LAUNCH(qn_kernel_from_source(ctx, SOURCE, "apply"), QN_GRID(4), qn_diagonal(m), QN_BYTES(by),
+              QN_VECTOR(0, 1), qn_arg_local(4));
+    return m;
+}
+
+static qn_array through_file(qn_array a, const char *folder, const char *name, uint32_t flags)
+{
+    qn_save_options saving = {sizeof saving, flags};
+    qn_load_options loading = {sizeof loading, QN_LOAD_NARROW};
+    qn_save_with(a, path_in(folder, name).text, &saving);
+    return qn_load_with(a.context, path_in(folder, name).text, &loading);
+}
+
+static qn_array numpy_files(qn_context *ctx, const char *folder)
+{
+    return through_file(through_file(matrix(ctx), folder, "a.npy", 0), folder, "a.npz",
+                        QN_SAVE_COMPRESSED);
+}
+
+static qn_array tables(qn_context *ctx, const char *folder)
+{
+    qn_array columns[] = {vector(ctx), indices(ctx)};
+    qn_save_all(columns, (const char *[]){"größe", "i"}, 2, path_in(folder, "t.csv").text,
+                &(qn_save_options){sizeof(qn_save_options), .decimal = ","});
+    const char *const *names = qn_file_parts(ctx, path_in(folder, "t.csv").text, NULL);
+    qn_load_options options = {sizeof options, QN_LOAD_NARROW};
+    qn_array both = qn_load_with(ctx, path_in(folder, "t.csv:I,GRÖßE").text, &options);
+    return names[0] && names[1] ? both : vector(ctx);
+}
+
+static qn_array pictures(qn_context *ctx, const char *folder)
+{
+    qn_array pixels = qn_astype(matrix(ctx), QN_U8);
+    return through_file(through_file(pixels, folder, "a.png", 0), folder, "a.jpg", 0);
+}
+
+static void count_property(const qn_property *property, void *count)
+{
+    *(int *)count += property->kind != QN_PROPERTY_FAILED;
+}
+
+/* A property that cannot be read is a result here, so only a crash or a leak can show. */
+static qn_array properties(qn_context *ctx, const char *folder)
+{
+    (void)folder;
+    int count = 0;
+    qn_device_properties(0, NULL, count_property, &count);
+    qn_platform_properties(0, NULL, count_property, &count);
+    return vector(ctx);
+}
+
+/* clang-format off */
+const stop STOPS[] = {
+    {"open", "-v", .opens_device = true},
+    {"formulas", "r = 2 * m.T[::-1] + sin(v) * array([1, 2, 3, 4], dtype=float32); where(r > 9, r, v**2)"},
+    {"shapes", "concatenate([m.reshape(2, 8).T.ravel(), arange(3, dtype=float32)])"},
+    {"reductions", "var(m, axis=0) + sum(m)"},
+    {"writes", .function = writes},
+    {"texts", .function = texts},
+    {"shares", .function = shares},
+    {"scans", "cumsum(m, axis=1)"},
+    {"scan-template", .function = scans_by_template},
+    {"sorting", "argsort(v) + sort(v)"},
+    {"selection", "extract(v > 0, v)"},
+    {"groups", "unique(v)"},
+    {"indexing", "take(m, i, axis=1)"},
+    {"scatters", .function = scatters},
+    {"random", "normal(5, dtype=float32, seed=1)"},
+    {"products", "m @ m @ v + norm(v)"},
+    {"fft", "abs(rfft(v))"},
+    {"convolution", "convolve(v, v)"},
+    {"sparse", "s = csr_array(m); (s + s.T) @ v"},
+    {"own-kernel", .function = own_kernel},
+    {"numpy-files", .function = numpy_files},
+    {"tables", .function = tables},
+    {"pictures", .function = pictures},
+    {"properties", .function = properties},
+};
+/* clang-format on */
+const size_t STOP_COUNT = sizeof STOPS / sizeof STOPS[0];
