@@ -38,7 +38,7 @@ static struct {
     __typeof__(&quern_layer_live_objects) live_objects;
 } layer;
 
-static qn_context *parent; /* keeps the compiled programs */
+static qn_context *parent;
 static char scratch[256], doing[160];
 static atomic_int complaints;
 
@@ -89,7 +89,7 @@ static void expect_answer(qn_context *ctx, const answer *found, const answer *ri
 
 static qn_context *open_for(const stop *job)
 {
-    return job->opens_device ? qn_open(NULL) : qn_open_sibling(parent);
+    return job->start == OPENED_AFRESH ? qn_open(NULL) : qn_open_sibling(parent);
 }
 
 static void arm(fault_kind kind, long number)
@@ -105,7 +105,7 @@ static bool try_fault(const stop *job, const answer *right, fault_kind kind, lon
 {
     long blocks = live_allocations(), objects = layer.live_objects ? layer.live_objects() : 0;
     snprintf(doing, sizeof doing, "%s, failing %s %ld", job->name, KIND_NAMES[kind], number);
-    qn_context *ctx = job->opens_device ? NULL : open_for(job);
+    qn_context *ctx = job->start == OPENED_AFRESH ? NULL : open_for(job);
     arm(kind, number);
     ctx = ctx ? ctx : open_for(job);
     bool opened = !qn_error(ctx);
@@ -195,7 +195,8 @@ static void visit(const stop *job, char **argv)
         printf(" skipped: %s", qn_error_message(ctx));
     else if (status)
         complain("", qn_error_message(ctx));
-    qn_close(ctx);
+    if (job->start != BUILT_ALREADY)
+        qn_close(ctx);
     for (int i = 0; threads && i < THREADS; i++) {
         if (qn_error(workers[i].ctx) != status || !status)
             expect_answer(workers[i].ctx, &workers[i].found, &right, "in a thread: ");
@@ -204,6 +205,8 @@ static void visit(const stop *job, char **argv)
     for (fault_kind kind = ONE_ALLOCATION; !status && kind <= CALL_FOR_MEMORY; kind++)
         if (is_listed(kind < CALL ? "memory" : "opencl", argv))
             sweep(job, &right, kind);
+    if (job->start == BUILT_ALREADY)
+        qn_close(ctx);
     putchar('\n');
     fflush(stdout);
 }

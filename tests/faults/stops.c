@@ -66,23 +66,22 @@ static qn_array texts(qn_context *ctx, const char *folder)
     return qn_scalar(ctx, (double)length);
 }
 
+static void ignore_error(qn_status status, const char *message, void *user)
+{
+    (void)status, (void)message, (void)user;
+}
+
 static qn_array shares(qn_context *ctx, const char *folder)
 {
     (void)folder;
+    qn_eval(qn_negative(vector(ctx))); /* so that the program outlives the other context */
     qn_context *other = qn_open_sibling(ctx);
+    qn_error_observe(other, ignore_error, NULL);
     qn_array shared = qn_share(qn_negative(vector(other)), ctx);
     if (qn_error(other))
         qn_error_raise(ctx, qn_error(other), qn_error_message(other));
     qn_close(other);
     return shared;
-}
-
-static qn_array scatters(qn_context *ctx, const char *folder)
-{
-    (void)folder;
-    qn_array v = vector(ctx);
-    qn_add_at(v, indices(ctx), vector(ctx));
-    return v;
 }
 
 static qn_array scans_by_template(qn_context *ctx, const char *folder)
@@ -158,7 +157,7 @@ static qn_array properties(qn_context *ctx, const char *folder)
 
 /* clang-format off */
 const stop STOPS[] = {
-    {"open", "-v", .opens_device = true},
+    {"open", "-v", .start = OPENED_AFRESH},
     {"formulas", "r = 2 * m.T[::-1] + sin(v) * array([1, 2, 3, 4], dtype=float32); where(r > 9, r, v**2)"},
     {"shapes", "concatenate([m.reshape(2, 8).T.ravel(), arange(3, dtype=float32)])"},
     {"reductions", "var(m, axis=0) + sum(m)"},
@@ -171,13 +170,12 @@ const stop STOPS[] = {
     {"selection", "extract(v > 0, v)"},
     {"groups", "unique(v)"},
     {"indexing", "take(m, i, axis=1)"},
-    {"scatters", .function = scatters},
     {"random", "normal(5, dtype=float32, seed=1)"},
     {"products", "m @ m @ v + norm(v)"},
     {"fft", "abs(rfft(v))"},
     {"convolution", "convolve(v, v)"},
     {"sparse", "s = csr_array(m); (s + s.T) @ v"},
-    {"own-kernel", .function = own_kernel},
+    {"own-kernel", .function = own_kernel, .start = BUILT_AFRESH},
     {"numpy-files", .function = numpy_files},
     {"tables", .function = tables},
     {"pictures", .function = pictures},

@@ -9,7 +9,11 @@ typedef struct stop {
     const char *name;
     const char *formula;
     qn_array (*function)(qn_context *ctx, const char *folder);
-    bool opens_device; /* it gets a context of its own, and not a sibling with programs built */
+    enum {
+        BUILT_ALREADY, /* it runs in a sibling of a context that holds its programs */
+        BUILT_AFRESH,  /* in a sibling that must compile them */
+        OPENED_AFRESH  /* in a context of its own, with a disk cache */
+    } start;
 } stop;
 
 extern const stop STOPS[];

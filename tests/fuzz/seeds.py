@@ -86,7 +86,13 @@ def cache_files():
 
 def report():
     figures = [
-        {"group": "Memory", "name": "copy <1>", "unit": "GB/s", "value": 12.5, "share": 0.5},
+        {
+            "group": "Memory",
+            "name": "copy <1>",
+            "unit": "GB/s",
+            "value": 12.5,
+            "share_of_peak": 0.5,
+        },
         {"group": "Latency", "name": "launch", "unit": "us", "value": None, "note": "é\n"},
     ]
     figures = [{**f, "state": "measured" if f["value"] else "unmeasured"} for f in figures]
