@@ -84,6 +84,21 @@ static qn_array shares(qn_context *ctx, const char *folder)
     return shared;
 }
 
+static qn_array scatters(qn_context *ctx, const char *folder)
+{
+    (void)folder;
+    qn_array v = vector(ctx);
+    qn_add_at(v, indices(ctx), vector(ctx));
+    return v;
+}
+
+static qn_array solvers(qn_context *ctx, const char *folder)
+{
+    (void)folder;
+    qn_solve_options options = {sizeof options, QN_METHOD_CG, .max_iterations = 2};
+    return qn_solve(qn_tosparse(matrix(ctx)), vector(ctx), &options, NULL);
+}
+
 static qn_array scans_by_template(qn_context *ctx, const char *folder)
 {
     (void)folder;
@@ -134,6 +149,12 @@ static qn_array tables(qn_context *ctx, const char *folder)
     return names[0] && names[1] ? both : vector(ctx);
 }
 
+static qn_array sparse_files(qn_context *ctx, const char *folder)
+{
+    qn_array sparse = through_file(qn_tosparse(matrix(ctx)), folder, "a.mtx", 0);
+    return qn_sparse_values(through_file(sparse, folder, "sparse.npz", 0));
+}
+
 static qn_array pictures(qn_context *ctx, const char *folder)
 {
     qn_array pixels = qn_astype(matrix(ctx), QN_U8);
@@ -170,14 +191,19 @@ const stop STOPS[] = {
     {"selection", "extract(v > 0, v)"},
     {"groups", "unique(v)"},
     {"indexing", "take(m, i, axis=1)"},
+    {"scatters", .function = scatters},
+    {"histograms", "bincount(i)"},
+    {"special", "erfinv(v / 5)"},
     {"random", "normal(5, dtype=float32, seed=1)"},
     {"products", "m @ m @ v + norm(v)"},
     {"fft", "abs(rfft(v))"},
     {"convolution", "convolve(v, v)"},
     {"sparse", "s = csr_array(m); (s + s.T) @ v"},
+    {"solvers", .function = solvers},
     {"own-kernel", .function = own_kernel, .start = BUILT_AFRESH},
     {"numpy-files", .function = numpy_files},
     {"tables", .function = tables},
+    {"sparse-files", .function = sparse_files},
     {"pictures", .function = pictures},
     {"properties", .function = properties},
 };
