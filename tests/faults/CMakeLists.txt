@@ -8,15 +8,10 @@ set(wrapped malloc calloc realloc aligned_alloc posix_memalign strdup strndup re
 list(TRANSFORM wrapped PREPEND -Wl,--wrap=)
 target_link_libraries(fault_tour PRIVATE quern::static m pthread ${CMAKE_DL_LIBS} ${wrapped})
 
-# Rusticl compiles the tour's kernels ten times as fast as PoCL.
-set(driver pocl)
-if(EXISTS /etc/OpenCL/vendors/rusticl.icd)
-  set(driver rusticl)
-endif()
 find_path(QUERN_LAYER_INCLUDE CL/cl_layer.h HINTS ${QUERN_OPENCL_INCLUDE})
-if(QUERN_LAYER_INCLUDE AND EXISTS /etc/OpenCL/vendors/${driver}.icd)
-  quern_test(faults ${PROJECT_SOURCE_DIR}/scripts/emulate.sh plain ${driver} $<TARGET_FILE:fault_tour> memory opencl)
+if(QUERN_LAYER_INCLUDE AND EXISTS /etc/OpenCL/vendors/pocl.icd)
+  quern_test(faults ${PROJECT_SOURCE_DIR}/scripts/emulate.sh plain pocl $<TARGET_FILE:fault_tour> memory opencl)
 else()
   quern_test(faults.memory fault_tour memory)
-  quern_skipped_test(faults.opencl "it needs the loader layer, and PoCL or Rusticl")
+  quern_skipped_test(faults.opencl "it needs the loader layer, and PoCL")
 endif()
