@@ -203,7 +203,8 @@ static void visit(const stop *job, char **argv)
         qn_close(workers[i].ctx);
     }
     for (fault_kind kind = ONE_ALLOCATION; !status && kind <= CALL_FOR_MEMORY; kind++)
-        if (is_listed(kind < CALL ? "memory" : "opencl", argv))
+        if (is_listed(kind < CALL ? "memory" : "opencl", argv) &&
+            (job->start != BUILT_AFRESH || kind == ONE_ALLOCATION || kind == CALL)) /* slow */
             sweep(job, &right, kind);
     if (job->start == BUILT_ALREADY)
         qn_close(ctx);

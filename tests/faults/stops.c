@@ -124,6 +124,16 @@ static qn_array own_kernel(qn_context *ctx, const char *folder)
     return m;
 }
 
+static qn_array own_build(qn_context *ctx, const char *folder)
+{
+    (void)folder;
+    qn_parameter_info info = {sizeof info};
+    qn_kernel_parameter(
+        qn_kernel_from_source(ctx, "typedef float4 four; kernel void k(global four *v) {}", "k"), 0,
+        &info);
+    return qn_scalar(ctx, (double)info.element_bytes);
+}
+
 static qn_array through_file(qn_array a, const char *folder, const char *name, uint32_t flags)
 {
     qn_save_options saving = {sizeof saving, flags};
@@ -200,7 +210,8 @@ const stop STOPS[] = {
     {"convolution", "convolve(v, v)"},
     {"sparse", "s = csr_array(m); (s + s.T) @ v"},
     {"solvers", .function = solvers},
-    {"own-kernel", .function = own_kernel, .start = BUILT_AFRESH},
+    {"own-kernel", .function = own_kernel},
+    {"own-build", .function = own_build, .start = BUILT_AFRESH},
     {"numpy-files", .function = numpy_files},
     {"tables", .function = tables},
     {"sparse-files", .function = sparse_files},
