@@ -11,15 +11,24 @@ work=$(mktemp -d)
 trap 'rm -r "$work"' EXIT
 export QUERN_CACHE_LIMIT=0 QUERN_LAYER_KERNELS=$work/kernels
 
-# A profile, a driver, the kernels' shape, and the words of the command.
+# The drivers' own libraries miss OpenCL's bounds in these, which `quern check` rightly reports.
+declare -A inexact=([oclgrind]='cbrt +float64' [rusticl]='(erfc|gamma) +float32')
+
+# Takes a profile, a driver, the kernels' shape, and the words of the command.
 run() {
-    local log=$work/$BASHPID.log start=$SECONDS
-    if QUERN_TUNE=$3 QUERN_LAYER_REPORT=$log.objects scripts/emulate.sh "$1" "$2" "$quern" "${@:4}" >"$log" 2>&1 &&
-        grep -q ' live 0 ' "$log.objects"; then
-        echo "ok in $((SECONDS - start)) s: $* $(grep '^In all' "$log")"
+    local log=$work/$BASHPID.log status=0
+    QUERN_TUNE=$3 QUERN_LAYER_REPORT=$log.objects scripts/emulate.sh "$1" "$2" "$quern" "${@:4}" >"$log" 2>&1 ||
+        status=$?
+    if [ "$status" = 1 ] && grep -q '^In all:.* wrong$' "$log" &&
+        [ -z "$(grep -E 'WRONG|FAILED|^emulate.sh' "$log" | grep -vE "^  ${inexact[$2]} +[0-9]{1,3}\.[0-9]+ ULP")" ]; then
+        status=0
+    fi
+    if [ "$status" = 0 ] && grep -q ' live 0 ' "$log.objects"; then
+        echo "ok: $*"
+        grep -E 'WRONG|^In all' "$log" || true
     else
         echo "FAILED: $*"
-        cat "$log" "$log.objects"
+        cat "$log" "$log.objects" || true
         touch "$work/failed"
     fi
 }
@@ -36,9 +45,11 @@ start plain rusticl '' check
 start gc7000 oclgrind '' bench --quick
 wait
 
-# Every function of a .cl file that is not static and returns nothing is a kernel.
-find src -name '*.cl' -print0 | xargs -0 grep -Pzoh '(?m)^(?!static|[\s#/]).*\bvoid\s+\K\w+(?=\()' |
+find src -name '*.cl' -print0 |
+    xargs -0 grep -Pzoh '(?m)^(?![\s#/]).*(\bkernel|KERNEL)\b(.*\bvoid)?\s+\K\w+(?=\([A-Za-z])' |
     tr '\0' '\n' | sort -u >"$work/written"
+# This one is written in PTX, and `quern check` runs it on NVIDIA's cards.
+echo scan_look_back >>"$work/kernels"
 unused=$(sort -u "$work/kernels" | comm -13 - "$work/written")
 echo "Of $(wc -l <"$work/written") kernels, these never ran: ${unused:-none}"
 [ -z "$unused" ] && [ ! -e "$work/failed" ]

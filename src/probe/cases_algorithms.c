@@ -121,10 +121,30 @@ static int64_t rolled(const qi_sample *in, double *out)
     return in->count;
 }
 
+static qn_array put_values(qn_array a, qn_array b)
+{
+    qn_put(a, QN_EXPR("abs(b)", b), QN_EXPR("a + b", a, b));
+    return a;
+}
+
+/* Where indices repeat, the last one wins. */
+static int64_t overwritten(const qi_sample *in, double *out)
+{
+    for (int64_t i = 0; i < in->count; i++)
+        out[i] = in->a[i];
+    for (int64_t i = 0; i < in->count; i++)
+        out[(int)fabs(in->b[i])] = in->a[i] + in->b[i];
+    return in->count;
+}
+
 const qi_case qi_index_cases[] = {
-    {"a[b > 10]", masked, {QN_F32}},   {"a[b * 97]", gathered, {QN_I32}},
-    {"bincount(a)", counted, {QN_U8}}, {"bincount(astype(a + 50, int32), b)", weighed, {QN_F32}},
-    {"roll(a, 5)", rolled, {QN_F32}},  {NULL},
+    {"a[b > 10]", masked, {QN_F32}},
+    {"a[b * 97]", gathered, {QN_I32}},
+    {"a[abs(b)] = a + b", overwritten, {QN_I32}, .run = put_values},
+    {"bincount(a)", counted, {QN_U8}},
+    {"bincount(astype(a + 50, int32), b)", weighed, {QN_F32}},
+    {"roll(a, 5)", rolled, {QN_F32}},
+    {NULL},
 };
 
 enum { SEED = 7 };

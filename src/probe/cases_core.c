@@ -208,7 +208,7 @@ static qn_array run_own(const char *source, qn_array a, qn_array b)
 
 static qn_array add_through_local(qn_array a, qn_array b)
 {
-    return run_own("kernel void add(global const int *a, global const int *b, global int *out)\n"
+    return run_own("kernel void pass(global const int *a, global const int *b, global int *out)\n"
                    "{\n"
                    "    local int passed[2048];\n"
                    "    int own = get_local_id(0), next = (own + 1) % get_local_size(0);\n"
@@ -221,7 +221,7 @@ static qn_array add_through_local(qn_array a, qn_array b)
 
 static qn_array add_atomically(qn_array a, qn_array b)
 {
-    return run_own("kernel void add(global const int *a, global const int *b, global int *out)\n"
+    return run_own("kernel void tally(global const int *a, global const int *b, global int *out)\n"
                    "{\n"
                    "    atomic_add(out + abs(b[get_global_id(0)]), a[get_global_id(0)]);\n"
                    "}\n",

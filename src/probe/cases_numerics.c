@@ -74,38 +74,45 @@ const qi_case qi_sparse_cases[] = {
     {NULL},
 };
 
-/* Solves a system whose solution is `a`, and whose diagonal comes from `b`. */
-static qn_array solve_by(qn_solve_method method, qn_array a, qn_array b)
+/* A sparse matrix whose diagonal comes from `b`, and dominates. */
+static qn_array banded(qn_array b)
 {
     qn_array matrix = QN_EXPR("diags([-20, abs(b) + 100, -20], [-1, 0, 1], (b.size, b.size))", b);
-    matrix = qn_astype(matrix, qn_dtype_of(a));
-    const qn_solve_options options = {sizeof options, method, .max_iterations = 100};
+    return qn_astype(matrix, qn_dtype_of(b));
+}
+
+/* Solves the system whose solution is `a`. */
+static qn_array solve_by(qn_solve_method method, qn_array a, qn_array matrix)
+{
+    /* Too little damping to move the solution, which only LSQR takes. */
+    const qn_solve_options options = {sizeof options, method, .max_iterations = 100,
+                                      .damping = method == QN_METHOD_LSQR ? 0.01 : 0};
     return qn_solve(matrix, qn_matmul(matrix, a), &options, NULL);
 }
 
 static qn_array by_jacobi(qn_array a, qn_array b)
 {
-    return solve_by(QN_METHOD_JACOBI, a, b);
+    return solve_by(QN_METHOD_JACOBI, a, qn_todense(banded(b)));
 }
 
 static qn_array by_cg(qn_array a, qn_array b)
 {
-    return solve_by(QN_METHOD_CG, a, b);
+    return solve_by(QN_METHOD_CG, a, banded(b));
 }
 
 static qn_array by_bicgstab(qn_array a, qn_array b)
 {
-    return solve_by(QN_METHOD_BICGSTAB, a, b);
+    return solve_by(QN_METHOD_BICGSTAB, a, banded(b));
 }
 
 static qn_array by_gmres(qn_array a, qn_array b)
 {
-    return solve_by(QN_METHOD_GMRES, a, b);
+    return solve_by(QN_METHOD_GMRES, a, banded(b));
 }
 
 static qn_array by_lsqr(qn_array a, qn_array b)
 {
-    return solve_by(QN_METHOD_LSQR, a, b);
+    return solve_by(QN_METHOD_LSQR, a, banded(b));
 }
 
 static int64_t solution(const qi_sample *in, double *out)
@@ -115,11 +122,11 @@ static int64_t solution(const qi_sample *in, double *out)
 }
 
 const qi_case qi_solver_cases[] = {
-    {"jacobi", solution, {QN_F32}, QI_VECTOR, 211, 2e-3, by_jacobi},
+    {"jacobi, dense", solution, {QN_F32}, QI_VECTOR, 211, 2e-3, by_jacobi},
     {"cg", solution, {QN_F32, QN_F64}, QI_VECTOR, 211, 2e-3, by_cg},
     {"bicgstab", solution, {QN_F32}, QI_VECTOR, 211, 2e-3, by_bicgstab},
     {"gmres", solution, {QN_F32}, QI_VECTOR, 211, 2e-3, by_gmres},
-    {"lsqr", solution, {QN_F32}, QI_VECTOR, 211, 2e-3, by_lsqr},
+    {"lsqr, damped", solution, {QN_F32}, QI_VECTOR, 211, 2e-3, by_lsqr},
     {NULL},
 };
 
@@ -171,6 +178,12 @@ static int64_t convolved_matrix(const qi_sample *in, double *out)
     return convolved(in, 3, out);
 }
 
+static qn_array convolve_by_fft(qn_array a, qn_array b)
+{
+    const qn_convolve_options options = {sizeof options, .method = QN_CONVOLVE_FFT};
+    return qn_convolve2d_with(a, QN_EXPR("b[:3, :5]", b), &options);
+}
+
 const qi_case qi_fft_cases[] = {
     {"fft(complex(a, b))", spectrum, {QN_F32, QN_F64}, QI_VECTOR, 840, 1e-4},
     {"fft(complex(a, b), 211)", spectrum, {QN_F32}, QI_VECTOR, 211, 1e-4},
@@ -178,5 +191,6 @@ const qi_case qi_fft_cases[] = {
     {"irfft(rfft(a))", solution, {QN_F32}, QI_VECTOR, 250, 1e-4},
     {"convolve(a, b[:5])", convolved_vector, {QN_F32}, QI_VECTOR, 1009, 1e-5},
     {"convolve2d(a, b[:3, :5])", convolved_matrix, {QN_F32}, 19, 37, 1e-5},
+    {"convolve2d, by FFT", convolved_matrix, {QN_F32}, 19, 37, 1e-4, convolve_by_fft},
     {NULL},
 };

@@ -43,6 +43,8 @@ def shared():
 def oclgrind_reports():
     """Fails a test during which Oclgrind reported anything."""
     log = Path(os.environ.get("OCLGRIND_LOG", os.devnull))
+    if log.is_fifo():  # scripts/emulate.sh reads the reports itself
+        log = Path(os.devnull)
     log.write_text("")
     yield
     assert not log.read_text(errors="replace").strip("\0")
