@@ -3,21 +3,7 @@
 
 #include <quern/elementwise.h>
 #include <quern/fft.h>
-#include <quern/view.h>
-
-/* `count` integers from `first` on; those from `turn` on are `length` less. */
-static qn_array wrapping_count(qn_context *ctx, qn_dtype index, int64_t first, int64_t count,
-                               int64_t turn, int64_t length)
-{
-    qn_array counted = qn_arange_int(ctx, index, first, first + count, 1);
-    return qn_where(qn_less(counted, qn_scalar_int(ctx, turn)), counted,
-                    qn_subtract(counted, qn_scalar_int(ctx, length)));
-}
-
-static qn_dtype index_for(int64_t size)
-{
-    return size > INT32_MAX / 2 ? QN_I64 : QN_I32;
-}
+#include <quern/rearrange.h>
 
 static qn_array shift(const char *operation, qn_array a, qn_axes axes, bool back)
 {
@@ -27,20 +13,12 @@ static qn_array shift(const char *operation, qn_array a, qn_axes axes, bool back
     if (!qi_begin(&call, ctx, operation))
         return qi_no_array(ctx);
     qn_shape shape = qn_shape_of(a);
-    int64_t size = qi_shape_size(&shape);
-    if (ctx->status || !qi_check_axes(ctx, &axes, shape.rank, &mask) || !mask || !size)
+    if (ctx->status || !qi_check_axes(ctx, &axes, shape.rank, &mask) || !mask)
         return qi_end(&call, qn_copy(a));
-    qn_array places = qi_no_array(ctx);
-    for (int axis = 0; axis < shape.rank; axis++) {
-        int64_t length = shape.dims[axis], first = mask >> axis & 1 ? (length + !back) / 2 : 0;
-        qn_array along = wrapping_count(ctx, index_for(size), first, length, length, length);
-        places = axis == 0
-                     ? along
-                     : qn_add(qn_multiply(qn_expand_dims(places, -1), qn_scalar_int(ctx, length)),
-                              along);
-    }
-    qi_node *source = qi_read(ctx, a);
-    return qi_end(&call, qi_wrap(ctx, qi_node_gather(source, qi_read(ctx, places))));
+    for (int axis = 0; axis < shape.rank; axis++)
+        if (mask >> axis & 1)
+            a = qn_roll_axis(a, shape.dims[axis] / (back ? -2 : 2), axis);
+    return qi_end(&call, a);
 }
 
 qn_array qn_fftshift(qn_array a)
@@ -79,8 +57,11 @@ static qn_array frequencies(qn_context *ctx, const char *operation, qn_dtype dty
         qi_raise(ctx, QN_ERROR_TYPE, "frequencies need a float type, not %s", qi_types[dtype].name);
     if (ctx->status)
         return qi_end(&call, qi_no_array(ctx));
-    qn_array bins = wrapping_count(ctx, index_for(length), 0, is_real ? length / 2 + 1 : length,
-                                   is_real ? length : (length + 1) / 2, length);
+    qn_dtype index = length > INT32_MAX ? QN_I64 : QN_I32;
+    qn_array bins = qn_arange_int(ctx, index, 0, is_real ? length / 2 + 1 : length, 1);
+    if (!is_real)
+        bins = qn_where(qn_less(bins, qn_scalar_int(ctx, (length + 1) / 2)), bins,
+                        qn_subtract(bins, qn_scalar_int(ctx, length)));
     qn_array step = qn_scalar(ctx, 1 / ((double)length * spacing));
     return qi_end(&call,
                   qn_astype(qn_multiply(qn_astype(bins, qi_computed_as(dtype)), step), dtype));

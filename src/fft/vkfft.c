@@ -12,13 +12,14 @@ typedef struct vkfft_plan {
     qi_counted counted;
     bool started, usable;
     VkFFTApplication application;
+    vkfft_owner owner;
     cl_context context;
     cl_command_queue queue;
     cl_device_id device;
     uint64_t bytes;
-    vkfft_memory input, output;
+    vkfft_object input, output;
     cl_mem input_handle, output_handle;
-    vkfft_memory *scratch; /* the application's, if it needs any; filled only during a transform */
+    vkfft_object *scratch; /* the application's, if it needs any; filled only during a transform */
 } vkfft_plan;
 
 static void destroy_plan(qi_counted *self)
@@ -26,14 +27,15 @@ static void destroy_plan(qi_counted *self)
     vkfft_plan *plan = (vkfft_plan *)self;
     if (plan->started)
         deleteVkFFT(&plan->application);
+    vkfft_release_all(&plan->owner);
     free(plan);
 }
 
 static VkFFTConfiguration configure(qn_context *ctx, const qi_transform *transform,
                                     vkfft_plan *plan)
 {
-    plan->context = (cl_context)ctx;
-    plan->queue = (cl_command_queue)ctx;
+    plan->context = (cl_context)&plan->owner;
+    plan->queue = (cl_command_queue)&plan->owner;
     plan->device = (cl_device_id)&ctx->device;
     plan->bytes = (uint64_t)qi_transform_size(transform) * qi_types[transform->dtype].size;
     plan->input_handle = (cl_mem)&plan->input;
@@ -73,10 +75,11 @@ static bool start(qn_context *ctx, const qi_transform *transform, vkfft_plan *pl
     freelocale(plain);
     plan->started = result == VKFFT_SUCCESS;
     if (plan->started && plan->application.configuration.allocateTempBuffer) {
-        plan->scratch = (vkfft_memory *)plan->application.configuration.tempBuffer[0];
-        qi_buffer_release(plan->scratch->buffer);
-        plan->scratch->buffer = NULL;
+        plan->scratch = (vkfft_object *)plan->application.configuration.tempBuffer[0];
+        vkfft_release(plan->scratch);
     }
+    if (!plan->started)
+        vkfft_release_all(&plan->owner);
     return plan->started || (result == VKFFT_ERROR_MALLOC_FAILED && qi_fail_memory(ctx));
 }
 
@@ -102,22 +105,29 @@ static qi_buffer *run(qn_context *ctx, const qi_transform *transform, vkfft_plan
     return output;
 }
 
-/* Makes the plan and runs it. If the device's compiler or its limits refuse VkFFT's kernels, that
- * is no error for the caller, and the plan stays unusable. */
-static qi_buffer *try_first(qn_context *ctx, const qi_transform *transform, vkfft_plan *plan,
+/* Makes the plan, runs it and keeps it. If the device's compiler or its limits refuse VkFFT's
+ * kernels, that is no error for the caller, and the plan is kept as unusable. After a lack of
+ * memory it is not kept, and Quern's own kernel reports that lack if it meets one too. */
+static qi_buffer *run_first(qn_context *ctx, const qi_transform *transform, vkfft_plan *plan,
                             qi_buffer *input)
 {
+    plan->counted = (qi_counted){1, destroy_plan};
+    plan->owner.ctx = ctx;
     qn_error_callback observer = ctx->observer;
     ctx->observer = NULL;
     qi_buffer *output = start(ctx, transform, plan) ? run(ctx, transform, plan, input) : NULL;
     ctx->observer = observer;
-    plan->usable = output != NULL;
     bool lacked_memory = ctx->status == QN_ERROR_MEMORY;
     qn_error_clear(ctx);
-    /* Quern's own kernel reports a lack of memory if it meets one too. */
-    if (lacked_memory)
-        plan->bytes = 0;
-    return output;
+    plan->usable = output != NULL;
+
+    size_t held = 0;
+    for (const vkfft_object *object = plan->owner.objects; object; object = object->next)
+        held += object->buffer ? object->buffer->bytes : 0;
+    if (lacked_memory || qi_fft_keep(ctx, QI_PLAN_VKFFT, transform, &plan->counted, held))
+        return output;
+    qi_buffer_release(output);
+    return NULL;
 }
 
 static bool can_run(const qi_device *device, const qi_transform *transform, const qi_buffer *input)
@@ -135,17 +145,11 @@ qi_buffer *qi_transform_vkfft(qn_context *ctx, const qi_transform *transform, qi
         return NULL;
     qi_buffer *output = NULL;
     vkfft_plan *plan = (vkfft_plan *)qi_fft_find(ctx, QI_PLAN_VKFFT, transform);
-    if (plan && plan->usable) {
-        output = run(ctx, transform, plan, input);
-    } else if (!plan && !ctx->status && (plan = vkfft_allocate(ctx, sizeof *plan))) {
-        plan->counted = (qi_counted){1, destroy_plan};
-        uint64_t before = ctx->stats.live_bytes;
-        output = try_first(ctx, transform, plan, input);
-        size_t held = (size_t)(ctx->stats.live_bytes - before) - (output ? output->bytes : 0);
-        if (plan->bytes && !qi_fft_keep(ctx, QI_PLAN_VKFFT, transform, &plan->counted, held)) {
-            qi_buffer_release(output);
-            output = NULL;
-        }
+    if (plan) {
+        output = plan->usable ? run(ctx, transform, plan, input) : NULL;
+    } else if (!ctx->status) {
+        plan = calloc(1, sizeof *plan);
+        output = plan || qi_fail_memory(ctx) ? run_first(ctx, transform, plan, input) : NULL;
     }
     qi_counted_release((qi_counted *)plan);
     return output;

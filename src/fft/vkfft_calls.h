@@ -1,9 +1,8 @@
 /* Stands in for the OpenCL calls that VkFFT makes, so that its kernels go through Quern's program
  * cache, pool and launch path. Include it in place of vkFFT.h.
  *
- * VkFFT only passes its handles around. So a context and a queue are really the qn_context, a
- * program is a qi_program, and buffers and kernels are the structs below. Failures are raised on
- * the context. */
+ * VkFFT only passes its handles around. So its context and queue are really a vkfft_owner, and the
+ * rest are vkfft_objects. Failures are raised on the qn_context. */
 #ifndef QI_FFT_VKFFT_CALLS_H
 #define QI_FFT_VKFFT_CALLS_H
 
@@ -18,125 +17,116 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The buffer is looked up at each launch, so it may be swapped between launches. */
-typedef struct vkfft_memory {
+/* A buffer, a program or a kernel. A buffer is looked up at each launch, so it may be swapped. */
+typedef struct vkfft_object {
+    struct vkfft_owner *owner;
     qi_buffer *buffer;
     size_t bytes;
-} vkfft_memory;
-
-typedef struct vkfft_program {
-    qn_context *ctx;
     qi_program *program;
-} vkfft_program;
-
-typedef struct vkfft_kernel {
-    qn_context *ctx;
     qi_kernel *kernel;
-    qi_arguments args;
-} vkfft_kernel;
+    struct vkfft_object *next;
+} vkfft_object;
 
-static inline cl_int vkfft_code(bool ok)
+/* It lists every object, because VkFFT forgets some when a plan fails half way. */
+typedef struct vkfft_owner {
+    qn_context *ctx;
+    vkfft_object *objects;
+    qi_arguments args; /* VkFFT sets them all before each launch, in order */
+} vkfft_owner;
+
+static inline cl_int vkfft_code(const vkfft_owner *owner)
 {
-    return ok ? CL_SUCCESS : CL_OUT_OF_RESOURCES;
+    return owner->ctx->status ? CL_OUT_OF_RESOURCES : CL_SUCCESS;
 }
 
-static inline void *vkfft_allocate(qn_context *ctx, size_t bytes)
+static inline cl_int vkfft_release(void *handle)
 {
-    void *memory = calloc(1, bytes);
-    if (!memory)
-        qi_raise(ctx, QN_ERROR_MEMORY, "out of host memory");
-    return memory;
-}
-
-static inline cl_int vkfft_release_memory(cl_mem handle)
-{
-    vkfft_memory *memory = (vkfft_memory *)handle;
-    if (memory)
-        qi_buffer_release(memory->buffer);
-    free(memory);
-    return CL_SUCCESS;
-}
-
-static inline cl_int vkfft_write(void *ctx, cl_mem to, size_t bytes, const void *data)
-{
-    return vkfft_code(qi_upload(ctx, ((vkfft_memory *)to)->buffer, 0, data, bytes));
-}
-
-static inline cl_mem vkfft_create_memory(void *ctx, size_t bytes, const void *data, cl_int *code)
-{
-    vkfft_memory *memory = vkfft_allocate(ctx, sizeof *memory);
-    if (memory)
-        *memory = (vkfft_memory){qi_buffer_create(ctx, bytes, "FFT plans"), bytes};
-    *code = vkfft_code(memory && memory->buffer &&
-                       (!data || vkfft_write(ctx, (cl_mem)memory, bytes, data) == CL_SUCCESS));
-    if (*code == CL_SUCCESS)
-        return (cl_mem)memory;
-    vkfft_release_memory((cl_mem)memory);
-    return NULL;
-}
-
-static inline cl_program vkfft_build(void *ctx, const char *source, cl_int *code)
-{
-    const qi_recipe recipe = {.source = source, .options = "-w", .title = "VkFFT's kernel"};
-    vkfft_program *program = vkfft_allocate(ctx, sizeof *program);
-    if (program)
-        *program = (vkfft_program){ctx, qi_program_get(ctx, &recipe)};
-    *code = vkfft_code(program && program->program);
-    if (*code == CL_SUCCESS)
-        return (cl_program)program;
-    free(program);
-    return NULL;
-}
-
-static inline cl_int vkfft_release_program(cl_program handle)
-{
-    vkfft_program *program = (vkfft_program *)handle;
-    qi_program_release(program->ctx, program->program);
-    free(program);
-    return CL_SUCCESS;
-}
-
-static inline cl_kernel vkfft_create_kernel(cl_program handle, const char *name, cl_int *code)
-{
-    const vkfft_program *program = (vkfft_program *)handle;
-    vkfft_kernel *kernel = vkfft_allocate(program->ctx, sizeof *kernel);
-    if (kernel) {
-        kernel->ctx = program->ctx;
-        kernel->kernel = qi_kernel_create(program->ctx, program->program, name);
+    vkfft_object *object = handle;
+    if (object) {
+        qi_buffer_release(object->buffer);
+        qi_kernel_destroy(object->owner->ctx, object->kernel);
+        qi_program_release(object->owner->ctx, object->program);
+        *object = (vkfft_object){object->owner, .bytes = object->bytes, .next = object->next};
     }
-    *code = vkfft_code(kernel && kernel->kernel);
-    if (*code == CL_SUCCESS)
-        return (cl_kernel)kernel;
-    free(kernel);
-    return NULL;
-}
-
-static inline cl_int vkfft_release_kernel(cl_kernel handle)
-{
-    vkfft_kernel *kernel = (vkfft_kernel *)handle;
-    qi_kernel_destroy(kernel->ctx, kernel->kernel);
-    free(kernel);
     return CL_SUCCESS;
 }
 
-/* VkFFT sets every argument before each launch, in order. */
-static inline cl_int vkfft_set_argument(cl_kernel handle, cl_uint index, size_t bytes,
+static inline void vkfft_release_all(vkfft_owner *owner)
+{
+    while (owner->objects) {
+        vkfft_object *object = owner->objects;
+        owner->objects = object->next;
+        vkfft_release(object);
+        free(object);
+    }
+}
+
+/* Takes over what `made` holds. */
+static inline void *vkfft_adopt(vkfft_object made, cl_int *code)
+{
+    vkfft_owner *owner = made.owner;
+    vkfft_object *object = owner->ctx->status ? NULL : malloc(sizeof *object);
+    if (object) {
+        made.next = owner->objects;
+        *object = made;
+        owner->objects = object;
+    } else {
+        qi_raise(owner->ctx, QN_ERROR_MEMORY, "out of host memory");
+        vkfft_release(&made);
+    }
+    *code = vkfft_code(owner);
+    return object;
+}
+
+static inline cl_int vkfft_write(void *handle, size_t bytes, const void *data)
+{
+    const vkfft_object *to = handle;
+    qi_upload(to->owner->ctx, to->buffer, 0, data, bytes);
+    return vkfft_code(to->owner);
+}
+
+static inline cl_mem vkfft_create_buffer(void *context, size_t bytes, const void *data,
+                                         cl_int *code)
+{
+    vkfft_owner *owner = context;
+    vkfft_object made = {owner, qi_buffer_create(owner->ctx, bytes, "FFT plans"), bytes};
+    if (made.buffer && data)
+        vkfft_write(&made, bytes, data);
+    return vkfft_adopt(made, code);
+}
+
+static inline cl_program vkfft_build(void *context, const char *source, cl_int *code)
+{
+    vkfft_owner *owner = context;
+    const qi_recipe recipe = {.source = source, .options = "-w", .title = "VkFFT's kernel"};
+    return vkfft_adopt((vkfft_object){owner, .program = qi_program_get(owner->ctx, &recipe)}, code);
+}
+
+static inline cl_kernel vkfft_create_kernel(void *handle, const char *name, cl_int *code)
+{
+    const vkfft_object *from = handle;
+    qi_kernel *kernel = qi_kernel_create(from->owner->ctx, from->program, name);
+    return vkfft_adopt((vkfft_object){from->owner, .kernel = kernel}, code);
+}
+
+static inline cl_int vkfft_set_argument(void *handle, cl_uint index, size_t bytes,
                                         const void *value, bool is_buffer)
 {
-    qi_arguments *args = &((vkfft_kernel *)handle)->args;
+    qi_arguments *args = &((vkfft_object *)handle)->owner->args;
     args->count = (int)index;
     if (is_buffer)
-        qi_arg_buffer(args, ((const vkfft_memory *)*(const cl_mem *)value)->buffer);
+        qi_arg_buffer(args, ((const vkfft_object *)*(const cl_mem *)value)->buffer);
     else
         qi_arg_value(args, value, bytes);
     return CL_SUCCESS;
 }
 
-static inline cl_int vkfft_launch(cl_kernel handle, const size_t *items, const size_t *group)
+static inline cl_int vkfft_launch(void *handle, const size_t *items, const size_t *group)
 {
-    vkfft_kernel *kernel = (vkfft_kernel *)handle;
+    const vkfft_object *object = handle;
     const qi_grid grid = {3, {items[0], items[1], items[2]}, {group[0], group[1], group[2]}};
-    return vkfft_code(qi_launch(kernel->ctx, kernel->kernel, &grid, &kernel->args));
+    qi_launch(object->owner->ctx, object->kernel, &grid, &object->owner->args);
+    return vkfft_code(object->owner);
 }
 
 /* The PCI numbers of the makers whose GPUs VkFFT has settings for. */
@@ -169,12 +159,12 @@ static inline cl_int vkfft_ask(cl_device_id handle, cl_device_info question, siz
                                                               : NULL;
     if (fact)
         memcpy(answer, fact, bytes);
-    return vkfft_code(fact != NULL);
+    return fact ? CL_SUCCESS : CL_INVALID_VALUE;
 }
 
 #define clBuildProgram(...) CL_SUCCESS
 #define clCreateBuffer(context, flags, bytes, data, code) \
-    vkfft_create_memory(context, bytes, data, code)
+    vkfft_create_buffer(context, bytes, data, code)
 #define clCreateCommandQueue(context, device, properties, code) \
     (*(code) = CL_SUCCESS, (cl_command_queue)(context))
 #define clCreateKernel vkfft_create_kernel
@@ -183,14 +173,14 @@ static inline cl_int vkfft_ask(cl_device_id handle, cl_device_info question, siz
 #define clEnqueueNDRangeKernel(queue, kernel, rank, offset, items, group, ...) \
     vkfft_launch(kernel, items, group)
 #define clEnqueueWriteBuffer(queue, to, blocking, offset, bytes, data, ...) \
-    vkfft_write(queue, to, bytes, data)
+    vkfft_write(to, bytes, data)
 #define clFinish(queue) CL_SUCCESS /* all its work is in one queue, in order */
 #define clGetDeviceInfo(device, question, bytes, answer, used) \
     vkfft_ask(device, question, bytes, answer)
 #define clReleaseCommandQueue(queue) CL_SUCCESS
-#define clReleaseKernel vkfft_release_kernel
-#define clReleaseMemObject vkfft_release_memory
-#define clReleaseProgram vkfft_release_program
+#define clReleaseKernel vkfft_release
+#define clReleaseMemObject vkfft_release
+#define clReleaseProgram vkfft_release
 /* It passes buffers as `void *`, and constants by their type. */
 #define clSetKernelArg(kernel, index, bytes, value) \
     vkfft_set_argument(kernel, index, bytes, value, _Generic(value, void * : true, default : false))

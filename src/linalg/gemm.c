@@ -127,7 +127,7 @@ static bool cut_tiles(qn_context *ctx, const qi_gemm *gemm, bool wide, division 
 {
     int64_t longest = qi_max(gemm->left.lines, gemm->right.lines);
     int side = longest > 32 ? 16 : longest > 16 ? 8 : 4;
-    while (side * side > ctx->device.tuning.group_size)
+    while (side > 1 && side * side > ctx->device.tuning.group_size)
         side /= 2;
     for (;; side /= 2) {
         if (!cut_tiles_for(ctx, gemm, wide, side, cut))
