@@ -9,7 +9,9 @@ typedef enum qn_context_flags {
     QN_NO_DISK_CACHE = 2, /* neither read nor write compiled programs on disk */
     QN_CONTRACT = 4,      /* let a*b + c become one multiply-add, which rounds once */
     QN_REPEATABLE = 8,    /* float scans and scatter-adds give the same bits on every run */
-    QN_PORTABLE = 16      /* use no fast path that rests on one driver's behaviour */
+    QN_PORTABLE = 16,     /* use no fast path that rests on one driver's behaviour */
+    QN_PROFILING = 32,    /* the queue takes times from the start, and not from the first request */
+    QN_OUT_OF_ORDER = 64  /* an out-of-order queue, if the device has them; see quern/opencl.h */
 } qn_context_flags;
 
 /* Set `size` to sizeof(qn_context_options); any other field left at zero takes its default. */

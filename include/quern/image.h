@@ -58,8 +58,8 @@ QN_API qn_image qn_image_create(qn_context *ctx, qn_grid extent, const qn_image_
 /* A new image with the same extent, format and padding. */
 QN_API qn_image qn_image_like(qn_image image);
 
-/* These convert on the device. Between floats and the integers of a normalised or float image,
- * the integer type's greatest value stands for 1. Other conversions round and saturate. */
+/* These convert on the device. For a normalised or float image, the greatest value of an 8-bit or
+ * 16-bit integer type stands for 1. Conversions to integers round and saturate. */
 QN_API qn_image qn_image_from_array(qn_array a, const qn_image_options *options);
 QN_API qn_status qn_image_assign(qn_image image, qn_array a);
 /* QN_DEFAULT_DTYPE means the type in which the channels are stored. */

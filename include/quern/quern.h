@@ -5,6 +5,7 @@
 #include <quern/argument.h>
 #include <quern/array.h>
 #include <quern/bench.h>
+#include <quern/buffer.h>
 #include <quern/cache.h>
 #include <quern/check.h>
 #include <quern/context.h>
@@ -15,11 +16,13 @@
 #include <quern/file.h>
 #include <quern/formula.h>
 #include <quern/histogram.h>
+#include <quern/image.h>
 #include <quern/index.h>
 #include <quern/intercept.h>
 #include <quern/kernel.h>
 #include <quern/linalg.h>
 #include <quern/npy.h>
+#include <quern/profile.h>
 #include <quern/property.h>
 #include <quern/random.h>
 #include <quern/rearrange.h>
@@ -31,6 +34,8 @@
 #include <quern/sort.h>
 #include <quern/sparse.h>
 #include <quern/special.h>
+#include <quern/struct.h>
+#include <quern/template.h>
 #include <quern/types.h>
 #include <quern/view.h>
 

@@ -1,6 +1,7 @@
 /* OpenCL calls on contexts, queues and buffers. */
 #include "driver/calls.h"
 
+#include "driver/events.h"
 #include "driver/opencl.h"
 
 #include <quern/array.h>
@@ -28,9 +29,7 @@ void qi_cl_context_release(qi_cl_context context)
 
 int qi_cl_queue_create(qi_cl_context context, qi_cl_device device, qi_cl_queue *queue)
 {
-    cl_int code;
-    *queue = qi_cl.clCreateCommandQueue(context, device, 0, &code);
-    return code;
+    return qi_cl_queue_create_with(context, device, 0, queue);
 }
 
 void qi_cl_queue_release(qi_cl_queue queue)
@@ -133,24 +132,31 @@ int qi_cl_read(qi_cl_queue queue, qi_cl_memory memory, size_t offset, size_t byt
 }
 
 int qi_cl_copy(qi_cl_queue queue, qi_cl_memory to, size_t to_offset, qi_cl_memory from,
-               size_t from_offset, size_t bytes)
+               size_t from_offset, size_t bytes, qi_cl_event *done)
 {
-    return qi_cl.clEnqueueCopyBuffer(queue, from, to, from_offset, to_offset, bytes, 0, NULL, NULL);
+    return qi_cl.clEnqueueCopyBuffer(queue, from, to, from_offset, to_offset, bytes, 0, NULL, done);
 }
 
 int qi_cl_map(qi_cl_queue queue, qi_cl_memory memory, size_t offset, size_t bytes, uint32_t flags,
               void **address)
+{
+    return qi_cl_start_map(queue, memory, offset, bytes, flags, address, NULL);
+}
+
+int qi_cl_start_map(qi_cl_queue queue, qi_cl_memory memory, size_t offset, size_t bytes,
+                    uint32_t flags, void **address, qi_cl_event *done)
 {
     cl_int code;
     cl_map_flags mode = flags == QN_MAP_READ    ? CL_MAP_READ
                         : flags == QN_MAP_WRITE ? CL_MAP_WRITE_INVALIDATE_REGION
                                                 : CL_MAP_READ | CL_MAP_WRITE;
     *address =
-        qi_cl.clEnqueueMapBuffer(queue, memory, CL_TRUE, mode, offset, bytes, 0, NULL, NULL, &code);
+        qi_cl.clEnqueueMapBuffer(queue, memory, !done, mode, offset, bytes, 0, NULL, done, &code);
     return code;
 }
 
 int qi_cl_unmap(qi_cl_queue queue, qi_cl_memory memory, void *address)
 {
-    return qi_cl.clEnqueueUnmapMemObject(queue, memory, address, 0, NULL, NULL);
+    cl_int code = qi_cl.clEnqueueUnmapMemObject(queue, memory, address, 0, NULL, NULL);
+    return code ? code : qi_cl_keep_order(queue);
 }

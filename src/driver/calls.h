@@ -50,11 +50,16 @@ int qi_cl_write(qi_cl_queue queue, qi_cl_memory memory, size_t offset, size_t by
                 const void *data, qi_cl_event *done);
 int qi_cl_read(qi_cl_queue queue, qi_cl_memory memory, size_t offset, size_t bytes, void *data,
                qi_cl_event *done);
+/* Does not wait, and `done` may be NULL. */
 int qi_cl_copy(qi_cl_queue queue, qi_cl_memory to, size_t to_offset, qi_cl_memory from,
-               size_t from_offset, size_t bytes);
+               size_t from_offset, size_t bytes, qi_cl_event *done);
 /* Waits for the mapping. `flags` are qn_map_flags. */
 int qi_cl_map(qi_cl_queue queue, qi_cl_memory memory, size_t offset, size_t bytes, uint32_t flags,
               void **address);
+/* The same, but with a `done` it gives the event and does not wait. */
+int qi_cl_start_map(qi_cl_queue queue, qi_cl_memory memory, size_t offset, size_t bytes,
+                    uint32_t flags, void **address, qi_cl_event *done);
+/* Later commands follow it, even on an out-of-order queue. */
 int qi_cl_unmap(qi_cl_queue queue, qi_cl_memory memory, void *address);
 
 /* Builds from source. The compiler's log is added to `log` whether or not that works. */

@@ -70,13 +70,13 @@ int qi_cl_image_create(qi_cl_context context, int rank, const size_t *extent,
 }
 
 int qi_cl_image_copy(qi_cl_queue queue, bool to_image, qi_cl_memory image, const size_t *extent,
-                     qi_cl_memory buffer, size_t offset, qi_cl_event *done)
+                     qi_cl_memory buffer, qi_cl_event *done)
 {
     const size_t origin[3] = {0};
-    return to_image ? qi_cl.clEnqueueCopyBufferToImage(queue, buffer, image, offset, origin, extent,
-                                                       0, NULL, done)
-                    : qi_cl.clEnqueueCopyImageToBuffer(queue, image, buffer, origin, extent, offset,
-                                                       0, NULL, done);
+    return to_image ? qi_cl.clEnqueueCopyBufferToImage(queue, buffer, image, 0, origin, extent, 0,
+                                                       NULL, done)
+                    : qi_cl.clEnqueueCopyImageToBuffer(queue, image, buffer, origin, extent, 0, 0,
+                                                       NULL, done);
 }
 
 int qi_cl_sampler_create(qi_cl_context context, uint32_t flags, qi_cl_sampler *sampler)

@@ -18,9 +18,9 @@ int qi_cl_image_support_read(qi_cl_context context, qi_cl_device device, int ran
                              qi_cl_image_support *support);
 int qi_cl_image_create(qi_cl_context context, int rank, const size_t *extent,
                        qn_image_format format, qi_cl_memory *image);
-/* Copies a whole image from or to pixels without gaps, from `offset` on. `done` may be NULL. */
+/* Copies a whole image from or to pixels without gaps. `done` may be NULL. */
 int qi_cl_image_copy(qi_cl_queue queue, bool to_image, qi_cl_memory image, const size_t *extent,
-                     qi_cl_memory buffer, size_t offset, qi_cl_event *done);
+                     qi_cl_memory buffer, qi_cl_event *done);
 
 /* `flags` are qn_sampler_flags. */
 int qi_cl_sampler_create(qi_cl_context context, uint32_t flags, qi_cl_sampler *sampler);

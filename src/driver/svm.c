@@ -1,6 +1,7 @@
 /* OpenCL 2.0's calls on shared virtual memory, which an older loader lacks. */
 #include "driver/svm.h"
 
+#include "driver/events.h"
 #include "driver/opencl.h"
 
 #include <pthread.h>
@@ -68,7 +69,8 @@ int qi_cl_svm_map(qi_cl_queue queue, void *pointer, size_t bytes, uint32_t flags
 
 int qi_cl_svm_unmap(qi_cl_queue queue, void *pointer)
 {
-    return svm.unmap(queue, pointer, 0, NULL, NULL);
+    cl_int code = svm.unmap(queue, pointer, 0, NULL, NULL);
+    return code ? code : qi_cl_keep_order(queue);
 }
 
 int qi_cl_svm_set_argument(qi_cl_kernel kernel, unsigned index, const void *pointer)

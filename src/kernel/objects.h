@@ -53,6 +53,11 @@ typedef struct qi_svm {
 extern const qi_handle_kind qi_struct_kind, qi_raw_buffer_kind, qi_image_kind, qi_sampler_kind,
     qi_svm_kind;
 
+/* A handle that takes over the reference to `buffer`, which may be NULL after an error. */
+qn_buffer qi_raw_buffer_create(qn_context *ctx, qi_buffer *buffer, size_t bytes,
+                               qi_struct *element);
+bool qi_check_map_flags(qn_context *ctx, uint32_t flags);
+
 /* Lets the kernel follow pointers into any of the context's shared virtual memory. */
 bool qi_svm_expose(qn_context *ctx, qi_kernel *kernel);
 

@@ -4,13 +4,18 @@
 #include "base/dtype.h"
 #include "base/memory.h"
 #include "runtime/stored_tuning.h"
+#include "runtime/timing.h"
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { KNOWN_FLAGS = QN_NO_POOL | QN_NO_DISK_CACHE | QN_CONTRACT | QN_REPEATABLE | QN_PORTABLE };
+enum {
+    KNOWN_FLAGS = QN_NO_POOL | QN_NO_DISK_CACHE | QN_CONTRACT | QN_REPEATABLE | QN_PORTABLE |
+                  QN_PROFILING | QN_OUT_OF_ORDER
+};
 
 /* A page that the kernel wipes in a child tells of a fork without a system call on every entry. */
 static void watch_for_fork(qn_context *ctx)
@@ -44,22 +49,37 @@ static qn_context *create(const char *operation)
     return ctx;
 }
 
+static bool is_set(const char *variable)
+{
+    const char *value = getenv(variable);
+    return value && *value && strcmp(value, "0") != 0;
+}
+
+static bool create_queue(qn_context *ctx)
+{
+    unsigned timed = (ctx->flags & QN_PROFILING) || is_set("QUERN_TRACE") ? QI_CL_TIMED : 0;
+    ctx->queue_properties = timed | (ctx->flags & QN_OUT_OF_ORDER ? QI_CL_OUT_OF_ORDER : 0);
+    int code = qi_cl_queue_create_with(ctx->family->context, ctx->device.id, ctx->queue_properties,
+                                       &ctx->queue);
+    if (code == QI_CL_INVALID_QUEUE_PROPERTIES && ctx->queue_properties != timed) {
+        ctx->queue_properties = timed;
+        code = qi_cl_queue_create_with(ctx->family->context, ctx->device.id, timed, &ctx->queue);
+    }
+    return qi_check_cl(ctx, code, "creating a queue");
+}
+
 /* With the device and the family in place, makes what each context has to itself. */
 static void start(qn_context *ctx, uint64_t pool_limit, uint64_t memory_limit)
 {
     qi_pool_start(ctx, pool_limit, memory_limit);
-    ctx->opened =
-        qi_handles_start(ctx) &&
-        qi_check_cl(ctx, qi_cl_queue_create(ctx->family->context, ctx->device.id, &ctx->queue),
-                    "creating a queue");
+    ctx->synchronous = is_set("QUERN_SYNC");
+    ctx->opened = qi_handles_start(ctx) && (ctx->queue || create_queue(ctx)) && qi_trace_start(ctx);
 }
 
-static bool choose_device(qn_context *ctx, const qn_context_options *options)
+static bool tune_device(qn_context *ctx, const qn_context_options *options)
 {
     qi_error error;
     const char *settings = getenv("QUERN_TUNE");
-    if (!qi_device_select(options->device, &ctx->device, &error))
-        return qi_fail_with(ctx, &error);
     if (!(ctx->flags & QN_NO_DISK_CACHE))
         qi_stored_tuning_apply(&ctx->device, options->cache_dir);
     if (settings && !qi_tuning_apply(&ctx->device, settings, &error))
@@ -70,21 +90,73 @@ static bool choose_device(qn_context *ctx, const qn_context_options *options)
     return true;
 }
 
+static bool read_options(qn_context *ctx, qn_context_options *options,
+                         const qn_context_options *given)
+{
+    if (!ctx || !qi_read_options(ctx, options, sizeof *options, given))
+        return false;
+    ctx->flags = options->flags;
+    return !(options->flags & ~(uint32_t)KNOWN_FLAGS) ||
+           qi_fail(ctx, QN_ERROR_ARGUMENT, "unknown flags 0x%x", options->flags);
+}
+
 qn_context *qn_open_with(const qn_context_options *given)
 {
     qn_context *ctx = create("qn_open");
     qn_context_options options;
-    if (!ctx || !qi_read_options(ctx, &options, sizeof options, given))
-        return ctx;
-    ctx->flags = options.flags;
     qi_cl_context context = NULL;
-    if (options.flags & ~(uint32_t)KNOWN_FLAGS)
-        qi_raise(ctx, QN_ERROR_ARGUMENT, "unknown flags 0x%x", options.flags);
-    else if (choose_device(ctx, &options) &&
-             qi_check_cl(ctx, qi_cl_context_create(ctx->device.id, &context),
-                         "creating a context") &&
-             qi_family_start(ctx, context, options.cache_dir))
+    qi_error error;
+    if (read_options(ctx, &options, given) &&
+        (qi_device_select(options.device, &ctx->device, &error) || qi_fail_with(ctx, &error)) &&
+        tune_device(ctx, &options) &&
+        qi_check_cl(ctx, qi_cl_context_create(ctx->device.id, &context), "creating a context") &&
+        qi_family_start(ctx, context, options.cache_dir))
         start(ctx, options.pool_limit, options.memory_limit);
+    return ctx;
+}
+
+static bool adopt_queue(qn_context *ctx, qi_cl_queue queue, qi_cl_context *context,
+                        qi_cl_device *device)
+{
+    if (!qi_check_cl(ctx, qi_cl_queue_read(queue, context, device, &ctx->queue_properties),
+                     "asking about the queue") ||
+        !qi_check_cl(ctx, qi_cl_queue_retain(queue), "adopting the queue"))
+        return false;
+    ctx->queue = queue;
+    ctx->queue_is_shared = true;
+    return true;
+}
+
+/* The listed device, with its index, unless it is one that the user split off. */
+static bool adopt_device(qn_context *ctx, const qi_device *listed, int count, qi_cl_device id)
+{
+    for (int i = 0; i < count; i++) {
+        if (listed[i].id == id) {
+            ctx->device = listed[i];
+            return true;
+        }
+    }
+    return qi_device_read(id, &ctx->device) ||
+           qi_fail(ctx, QN_ERROR_NO_DEVICE, "the device does not answer");
+}
+
+qn_context *qi_open_adopted(const char *operation, qi_cl_queue queue, qi_cl_context context,
+                            qi_cl_device device, const qn_context_options *given)
+{
+    qn_context *ctx = create(operation);
+    qn_context_options options;
+    qi_device *listed = NULL;
+    int count;
+    qi_error error;
+    if (read_options(ctx, &options, given) &&
+        (queue || (context && device) || qi_fail(ctx, QN_ERROR_ARGUMENT, "a handle is NULL")) &&
+        (qi_device_list(&listed, &count, &error) || qi_fail_with(ctx, &error)) &&
+        (!queue || adopt_queue(ctx, queue, &context, &device)) &&
+        adopt_device(ctx, listed, count, device) && tune_device(ctx, &options) &&
+        qi_check_cl(ctx, qi_cl_context_retain(context), "adopting the context") &&
+        qi_family_start(ctx, context, options.cache_dir))
+        start(ctx, options.pool_limit, options.memory_limit);
+    free(listed);
     return ctx;
 }
 

@@ -47,6 +47,12 @@ struct qn_context {
     qi_device device;
     qi_family *family;
     qi_cl_queue queue;
+    unsigned queue_properties; /* see driver/events.h */
+    bool queue_is_shared;      /* the user holds it too */
+    bool synchronous;          /* QUERN_SYNC */
+    struct qi_timing *timing;  /* this and the next two: see runtime/timing.h */
+    int open_listeners;
+    qi_cl_event next_event;
     int unfinished; /* commands since the queue was last known to be empty */
     qi_buffer *faults;
     bool faults_armed; /* a kernel may have written to `faults` since the last look */
@@ -69,6 +75,10 @@ void qi_raise(qn_context *ctx, qn_status status, const char *format, ...) QI_PRI
 #define qi_fail_memory(ctx) qi_fail(ctx, QN_ERROR_MEMORY, "out of host memory")
 /* True for code 0. Otherwise it raises "<doing> failed on <device>: <code>". */
 bool qi_check_cl(qn_context *ctx, int code, const char *doing);
+
+/* A context in a user's OpenCL context: that of `queue`, or without one, the given one. */
+qn_context *qi_open_adopted(const char *operation, qi_cl_queue queue, qi_cl_context context,
+                            qi_cl_device device, const qn_context_options *options);
 
 /* Whether this process opened the context, and is not a forked child of the one that did. */
 bool qi_is_own_process(const qn_context *ctx);
@@ -93,7 +103,8 @@ void *qi_attached(qn_context *ctx, const void *key, size_t size, void (*destroy)
 
 /* Waits for the queue, then reports any fault that a kernel found. */
 bool qi_finish(qn_context *ctx);
-/* Counts a queued command, and waits now and then so that they cannot pile up. */
+/* Follows each command that does not block. It keeps an out-of-order queue in order, and waits now
+ * and then so that commands cannot pile up. */
 bool qi_count_command(qn_context *ctx);
 
 /* The buffer of one int to which the kernel about to be launched may write a qi_fault. */

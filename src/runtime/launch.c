@@ -3,6 +3,7 @@
 
 #include "driver/svm.h"
 #include "runtime/explain.h"
+#include "runtime/timing.h"
 
 #include <string.h>
 
@@ -15,9 +16,10 @@ static void add(qi_arguments *args, qi_argument argument)
 
 void qi_arg_buffer(qi_arguments *args, const qi_buffer *buffer)
 {
-    add(args,
-        (qi_argument){{QI_ARGUMENT_BUFFER, sizeof(qi_cl_memory), {buffer ? buffer->serial : 0}},
-                      buffer ? &buffer->memory : NULL});
+    add(args, (qi_argument){{QI_ARGUMENT_BUFFER,
+                             sizeof(qi_cl_memory),
+                             {buffer ? buffer->serial : 0, buffer ? buffer->used : 0}},
+                            buffer ? &buffer->memory : NULL});
 }
 
 void qi_arg_local(qi_arguments *args, size_t bytes)
@@ -84,8 +86,8 @@ static bool bind(qn_context *ctx, qi_kernel *kernel, const qi_arguments *args)
     }
     for (unsigned i = 0; i < count; i++) {
         const qi_bound *next = &args->list[i].bound;
-        if (next->kind != QI_ARGUMENT_BORROWED && next->kind != QI_ARGUMENT_SVM &&
-            memcmp(next, &kernel->bound[i], sizeof *next) == 0)
+        if (!kernel->is_shared && next->kind != QI_ARGUMENT_BORROWED &&
+            next->kind != QI_ARGUMENT_SVM && memcmp(next, &kernel->bound[i], sizeof *next) == 0)
             continue;
         const void *value = next->kind == QI_ARGUMENT_VALUE ? next->words : args->list[i].data;
         int code = next->kind == QI_ARGUMENT_SVM
@@ -101,6 +103,15 @@ static bool bind(qn_context *ctx, qi_kernel *kernel, const qi_arguments *args)
     return true;
 }
 
+static uint64_t bytes_passed(const qi_arguments *args)
+{
+    uint64_t bytes = 0;
+    for (int i = 0; i < args->count; i++)
+        if (args->list[i].bound.kind == QI_ARGUMENT_BUFFER)
+            bytes += args->list[i].bound.words[1];
+    return bytes;
+}
+
 bool qi_launch(qn_context *ctx, qi_kernel *kernel, const qi_grid *grid, const qi_arguments *args)
 {
     bool shifted = false;
@@ -114,7 +125,7 @@ bool qi_launch(qn_context *ctx, qi_kernel *kernel, const qi_grid *grid, const qi
     int code;
     do
         code = qi_cl_launch(ctx->queue, kernel->handle, grid->rank, shifted ? grid->offset : NULL,
-                            grid->items, grid->group[0] ? grid->group : NULL, NULL);
+                            grid->items, grid->group[0] ? grid->group : NULL, qi_next_event(ctx));
     while (qi_pool_drained_for(ctx, code));
     if (code) {
         char doing[160];
@@ -124,5 +135,6 @@ bool qi_launch(qn_context *ctx, qi_kernel *kernel, const qi_grid *grid, const qi
     ctx->stats.launches++;
     if (ctx->explaining)
         qi_explain_launch(ctx, kernel, grid);
-    return qi_count_command(ctx);
+    return qi_command_queued(ctx, kernel->name, (uint32_t)kernel->program->key.high,
+                             ctx->next_event ? bytes_passed(args) : 0);
 }

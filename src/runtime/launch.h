@@ -10,7 +10,7 @@ enum { QI_MAX_ARGUMENTS = 256 };
 typedef enum qi_argument_kind {
     QI_ARGUMENT_UNSET,
     QI_ARGUMENT_VALUE,  /* up to 16 bytes, held in `words` */
-    QI_ARGUMENT_BUFFER, /* `words` holds the buffer's serial */
+    QI_ARGUMENT_BUFFER, /* `words` holds the buffer's serial, and the bytes in use */
     QI_ARGUMENT_LOCAL,
     QI_ARGUMENT_BORROWED, /* bytes at `data`, set afresh at each launch */
     QI_ARGUMENT_SVM       /* `data` is the pointer, set afresh at each launch */

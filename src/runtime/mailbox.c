@@ -28,9 +28,10 @@ static bool delivers(qn_context *ctx, const qi_mailbox *box)
     static const char LETTER[] = "delivered";
     memset(box->address, 0, sizeof LETTER);
     qi_buffer *source = qi_buffer_create(ctx, sizeof LETTER, "the context");
-    bool ok = source && !qi_cl_write(ctx->queue, source->memory, 0, sizeof LETTER, LETTER, NULL) &&
-              !qi_cl_copy(ctx->queue, box->buffer->memory, 0, source->memory, 0, sizeof LETTER) &&
-              !qi_cl_finish(ctx->queue) && memcmp(box->address, LETTER, sizeof LETTER) == 0;
+    bool ok =
+        source && !qi_cl_write(ctx->queue, source->memory, 0, sizeof LETTER, LETTER, NULL) &&
+        !qi_cl_copy(ctx->queue, box->buffer->memory, 0, source->memory, 0, sizeof LETTER, NULL) &&
+        !qi_cl_finish(ctx->queue) && memcmp(box->address, LETTER, sizeof LETTER) == 0;
     qi_buffer_release(source);
     return ok;
 }

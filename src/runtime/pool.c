@@ -97,6 +97,7 @@ qi_buffer *qi_buffer_adopt(qn_context *ctx, qi_cl_memory memory, size_t bytes, c
     *buffer = (qi_buffer){.context = ctx,
                           .memory = memory,
                           .bytes = bytes,
+                          .used = bytes,
                           .serial = ++ctx->pool.last_serial,
                           .size_class = -1};
     return make_live(ctx, buffer, origin);
@@ -204,12 +205,15 @@ qi_buffer *qi_buffer_create(qn_context *ctx, uint64_t bytes, const char *origin)
         pool->free[size_class] = buffer->next;
         ctx->stats.pooled_bytes -= buffer->bytes;
         ctx->stats.pool_hits++;
+        buffer->used = (size_t)bytes;
         return make_live(ctx, buffer, origin);
     }
     /* Oclgrind can only catch a stray access that leaves the buffer. */
     bool pooled = rounded <= largest && rounded <= room && rounded <= pool->pool_limit &&
                   ctx->device.driver != QI_DRIVER_OCLGRIND;
     buffer = allocate(ctx, pooled ? rounded : bytes, origin);
+    if (buffer)
+        buffer->used = (size_t)bytes;
     if (buffer && pooled)
         buffer->size_class = size_class;
     return buffer;

@@ -10,6 +10,7 @@ typedef struct qi_buffer {
     qn_context *context;
     qi_cl_memory memory;
     size_t bytes;    /* its capacity */
+    size_t used;     /* what was asked for */
     uint64_t serial; /* never repeats in a context, though a driver's handles do */
     const char *origin;
     int size_class; /* -1 for one that never goes to the pool */

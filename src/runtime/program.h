@@ -58,6 +58,7 @@ typedef struct qi_kernel {
     qi_program *program;
     char *name;
     size_t max_group_size;
+    bool is_shared; /* the user holds it too, and may set its arguments */
     qi_bound *bound;
     size_t bound_count, bound_capacity;
     qi_hash key;

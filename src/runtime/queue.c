@@ -1,6 +1,6 @@
 /* Waiting for the device, and the faults that kernels report. */
 #include "base/fault.h"
-#include "runtime/context.h"
+#include "runtime/timing.h"
 
 enum { FLUSH_EVERY = 32, MOST_UNFINISHED = 4096 };
 
@@ -54,7 +54,8 @@ bool qi_check_faults(qn_context *ctx)
 static bool wait_for_queue(qn_context *ctx)
 {
     ctx->unfinished = 0;
-    return qi_check_cl(ctx, qi_cl_finish(ctx->queue), "waiting for queued work");
+    return qi_check_cl(ctx, qi_cl_finish(ctx->queue), "waiting for queued work") &&
+           (!ctx->timing || qi_collect_times(ctx, UINT64_MAX));
 }
 
 bool qi_finish(qn_context *ctx)
@@ -64,6 +65,9 @@ bool qi_finish(qn_context *ctx)
 
 bool qi_count_command(qn_context *ctx)
 {
+    if ((ctx->queue_properties & QI_CL_OUT_OF_ORDER) &&
+        !qi_check_cl(ctx, qi_cl_barrier(ctx->queue, NULL), "ordering the queue"))
+        return false;
     if (++ctx->unfinished >= MOST_UNFINISHED)
         return wait_for_queue(ctx);
     /* A driver may sit on commands until a flush, though NVIDIA's and PoCL start them at once. */

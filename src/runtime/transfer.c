@@ -2,6 +2,7 @@
 #include "runtime/transfer.h"
 
 #include "runtime/staging.h"
+#include "runtime/timing.h"
 
 #include <quern/array.h>
 #include <stdlib.h>
@@ -13,15 +14,32 @@ static bool shares_memory(const qn_context *ctx)
     return ctx->device.info.features & QN_HAS_HOST_MEMORY;
 }
 
+static int move(qn_context *ctx, bool up, qi_buffer *buffer, size_t offset, void *data,
+                size_t bytes, qi_cl_event *done)
+{
+    return up ? qi_cl_write(ctx->queue, buffer->memory, offset, bytes, data, done)
+              : qi_cl_read(ctx->queue, buffer->memory, offset, bytes, data, done);
+}
+
 static int transfer_once(qn_context *ctx, bool up, qi_buffer *buffer, size_t offset, void *data,
                          size_t bytes)
 {
-    int code;
-    if (bytes >= STAGED_FROM && !shares_memory(ctx) &&
-        qi_staged_transfer(ctx, up, buffer->memory, offset, data, bytes, &code))
+    const char *name = up ? "upload" : "download";
+    int code = 0;
+    qi_span span;
+    if (bytes >= STAGED_FROM && !shares_memory(ctx) && qi_span_begin(ctx, &span)) {
+        if (!qi_staged_transfer(ctx, up, buffer->memory, offset, data, bytes, &code))
+            code = move(ctx, up, buffer, offset, data, bytes, NULL);
+        qi_span_end(ctx, &span, name, bytes);
         return code;
-    return up ? qi_cl_write(ctx->queue, buffer->memory, offset, bytes, data, NULL)
-              : qi_cl_read(ctx->queue, buffer->memory, offset, bytes, data, NULL);
+    }
+    code = move(ctx, up, buffer, offset, data, bytes, qi_next_event(ctx));
+    if (!code && ctx->next_event) {
+        code = qi_cl_event_wait(ctx->next_event);
+        if (qi_command_queued(ctx, name, 0, bytes))
+            qi_collect_times(ctx, UINT64_MAX);
+    }
+    return code;
 }
 
 static bool transfer(qn_context *ctx, bool up, qi_buffer *buffer, size_t offset, void *data,
@@ -57,9 +75,11 @@ bool qi_copy(qn_context *ctx, qi_buffer *to, size_t to_offset, qi_buffer *from, 
         return true;
     int code;
     do
-        code = qi_cl_copy(ctx->queue, to->memory, to_offset, from->memory, from_offset, bytes);
+        code = qi_cl_copy(ctx->queue, to->memory, to_offset, from->memory, from_offset, bytes,
+                          qi_next_event(ctx));
     while (qi_pool_drained_for(ctx, code));
-    return qi_check_memory(ctx, code, "copying a buffer") && qi_count_command(ctx);
+    return qi_check_memory(ctx, code, "copying a buffer") &&
+           qi_command_queued(ctx, "copy", 0, 2 * (uint64_t)bytes);
 }
 
 static bool stream_mapped(qn_context *ctx, bool up, qi_buffer *buffer, size_t offset, size_t bytes,

@@ -1,0 +1,51 @@
+/* OpenCL's own handles, both ways. This is the only header that includes OpenCL's, and quern.h does
+ * not include it.
+ *
+ * Quern takes its own reference to what you give it. What it gives you is borrowed for as long as
+ * its handle lives, and is NULL after an error. */
+#ifndef QUERN_OPENCL_H
+#define QUERN_OPENCL_H
+
+#ifndef CL_TARGET_OPENCL_VERSION
+#define CL_TARGET_OPENCL_VERSION 120
+#endif
+#ifdef __APPLE__
+#include <OpenCL/cl.h>
+#else
+#include <CL/cl.h>
+#endif
+
+#include <quern/context.h>
+#include <quern/kernel.h>
+#include <quern/profile.h>
+
+/* A context on your queue, and on its OpenCL context and device. On an out-of-order queue a barrier
+ * follows each of Quern's commands; put one after yours before Quern uses their results. `options`
+ * may be NULL, and its `device` is ignored. */
+QN_API qn_context *qn_open_cl_queue(cl_command_queue queue, const qn_context_options *options);
+/* A context with a queue of its own in your OpenCL context. */
+QN_API qn_context *qn_open_cl_context(cl_context context, cl_device_id device,
+                                      const qn_context_options *options);
+
+/* An array in row order over your buffer. Writes to the array land in the buffer. Evaluate the
+ * results that depend on the array before you write to the buffer yourself. */
+QN_API qn_array qn_array_from_cl(qn_context *ctx, cl_mem memory, qn_dtype dtype, qn_shape shape);
+QN_API qn_buffer qn_buffer_from_cl(qn_context *ctx, cl_mem memory);
+QN_API qn_event qn_event_from_cl(qn_context *ctx, cl_event event);
+
+QN_API cl_context qn_cl_context(qn_context *ctx);
+QN_API cl_device_id qn_cl_device(qn_context *ctx);
+QN_API cl_command_queue qn_cl_queue(qn_context *ctx);
+
+/* Starts computing an array that is in row order from the start of its storage, and gives its
+ * buffer, which may be longer. From then on the array is as one from qn_array_from_cl. */
+QN_API cl_mem qn_array_cl(qn_array a);
+QN_API cl_mem qn_buffer_cl(qn_buffer buffer);
+QN_API cl_mem qn_image_cl(qn_image image);
+QN_API cl_sampler qn_sampler_cl(qn_sampler sampler);
+QN_API cl_program qn_program_cl(qn_program program);
+/* Quern then sets every argument at each launch, so you may set them too. */
+QN_API cl_kernel qn_kernel_cl(qn_kernel kernel);
+QN_API cl_event qn_event_cl(qn_event event);
+
+#endif

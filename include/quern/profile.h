@@ -1,0 +1,54 @@
+/* Events, and the device's own times for launches and copies.
+ *
+ * With QUERN_TRACE=FILE any program writes a Chrome trace of them, and with QUERN_SYNC=1 it waits
+ * after each, so that a fault is reported by the call that caused it. */
+#ifndef QUERN_PROFILE_H
+#define QUERN_PROFILE_H
+
+#include <quern/argument.h>
+#include <quern/types.h>
+
+/* A stretch of a context's commands, which is done when they and all before them are. */
+QN_DECLARE_HANDLE(qn_event);
+
+/* The event between these calls covers the launches and copies that are started there: lazy work
+ * needs qn_eval. Events may overlap. The first one turns the queue's timing on; see QN_PROFILING.
+ * The second call returns its argument. */
+QN_API qn_event qn_event_begin(qn_context *ctx);
+QN_API qn_event qn_event_end(qn_event event);
+/* An event that covers nothing, and is done when all work started so far is. */
+QN_API qn_event qn_event_mark(qn_context *ctx);
+
+QN_API qn_status qn_event_wait(qn_event event);
+/* Does not wait. True after an error too, so that a loop around it ends. */
+QN_API bool qn_event_is_done(qn_event event);
+/* Makes the later commands of `ctx` wait for the event, while the host goes on. The event may be a
+ * sibling's, if the calling thread has the use of both contexts. */
+QN_API qn_status qn_event_await(qn_context *ctx, qn_event event);
+
+/* Waits, and gives the milliseconds that the device spent on the event's commands, without the gaps
+ * between them. NaN after an error. */
+QN_API double qn_event_ms(qn_event event);
+
+QN_API qn_event qn_event_keep(qn_event event);
+QN_API void qn_event_free(qn_event event);
+
+/* Between these calls the device's time is added up by kernel and by kind of copy. The second waits
+ * and returns the summary as a table, in text that belongs to the innermost scope. */
+QN_API void qn_profile_begin(qn_context *ctx);
+QN_API const char *qn_profile_end(qn_context *ctx);
+
+/* Set `size` to sizeof(qn_profile_row) before asking for one. */
+typedef struct qn_profile_row {
+    size_t size;
+    const char *name; /* a kernel's, or "upload", "download", "copy" or "fill" */
+    uint32_t program; /* as qn_explain_end shows it; 0 for a copy */
+    uint64_t calls;
+    uint64_t bytes; /* of the buffers passed, or of what a copy reads and writes on the device */
+    double ms;
+} qn_profile_row;
+
+/* A row of the last summary, longest first; false past the last. It lasts until the next begins. */
+QN_API bool qn_profile_describe(qn_context *ctx, size_t index, qn_profile_row *row);
+
+#endif
