@@ -2,6 +2,7 @@
 #include "command.h"
 
 extern const command eval_command;
+extern const command run_command;
 extern const command solve_command;
 extern const command info_command;
 extern const command bench_command;
@@ -11,6 +12,7 @@ extern const command cache_command;
 /* clang-format off */
 static const command *const COMMANDS[] = {
     &eval_command,
+    &run_command,
     &solve_command,
     &info_command,
     &bench_command,

@@ -16,6 +16,29 @@ static const char *delimiter_from(const char *word)
                                                                   : word;
 }
 
+static bool read_range(const char *text, double *low, double *high)
+{
+    char *comma, *end;
+    *low = strtod(text, &comma);
+    if (comma == text || *comma != ',')
+        return false;
+    *high = strtod(comma + 1, &end);
+    return end > comma + 1 && !*end && *low != *high;
+}
+
+static int check_picture_flags(const command *self, const file_flags *files)
+{
+    double low, high;
+    if (files->range && !read_range(files->range, &low, &high))
+        return fail_usage(self, "--range takes two different numbers, as in -1,1, not '%s'",
+                          files->range);
+    if (files->bits && files->bits != 8 && files->bits != 16)
+        return fail_usage(self, "--bits takes 8 or 16, not %ld", files->bits);
+    return files->quality > 100
+               ? fail_usage(self, "--quality takes 1 to 100, not %ld", files->quality)
+               : EXIT_DONE;
+}
+
 static int check_file_flags(const command *self, const file_flags *files)
 {
     const char *const delimiters[] = {files->delimiter, files->output_delimiter};
@@ -32,7 +55,7 @@ static int check_file_flags(const command *self, const file_flags *files)
                           files->dtype);
     return files->header && files->no_header
                ? fail_usage(self, "--header and --no-header exclude each other")
-               : EXIT_DONE;
+               : check_picture_flags(self, files);
 }
 
 int split_values(const command *self, int count, char **words, values *list)
@@ -117,6 +140,10 @@ qn_status save_arg(qn_arg value, const char *path, const values *list)
     const file_flags *files = &list->files;
     qn_save_options options = {sizeof options, files->compress ? QN_SAVE_COMPRESSED : 0,
                                delimiter_from(files->output_delimiter), files->output_decimal};
+    options.bits = (int32_t)files->bits;
+    options.quality = (int32_t)files->quality;
+    if (files->range)
+        read_range(files->range, &options.low, &options.high);
     return engine_save(value, path, &options);
 }
 

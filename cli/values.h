@@ -10,6 +10,8 @@ typedef struct file_flags {
     const char *output_delimiter, *output_decimal;
     long skip_lines;
     bool header, no_header, compress;
+    const char *range;
+    long bits, quality;
 } file_flags;
 
 /* Rows for a subcommand's list of options, and their help. `list` points to its values. */
@@ -25,6 +27,9 @@ typedef struct file_flags {
     {"--table-dtype", .text = &(list)->files.dtype},                    \
     {"--output-delimiter", .text = &(list)->files.output_delimiter},    \
     {"--output-decimal", .text = &(list)->files.output_decimal},        \
+    {"--range", .text = &(list)->files.range},                          \
+    {"--bits", .count = &(list)->files.bits},                           \
+    {"--quality", .count = &(list)->files.quality},                     \
     {"--compress", .flag = &(list)->files.compress}
 /* clang-format on */
 #define FILE_HELP                                                                                 \
@@ -40,6 +45,9 @@ typedef struct file_flags {
     "  --table-dtype TYPE   the type to read, such as int64 (default float64)\n"                  \
     "For the output:\n"                                                                           \
     "  --output-delimiter C, --output-decimal C   the marks of a table\n"                         \
+    "  --range LOW,HIGH     the values of black and white in a picture (floats: 0,1)\n"           \
+    "  --bits N             of a PNG's samples, 8 or 16\n"                                        \
+    "  --quality N          of a JPEG, 1 to 100\n"                                                \
     "  --compress           deflate a .npz archive\n"
 
 /* Names and their arrays, as qn_formula takes them. Starts as {0}. */

@@ -36,7 +36,8 @@ QN_API qn_array bench_bare_launches(qn_kernel add, qn_array a, qn_array b, int s
     __typeof__(clSetKernelArg) *set;
     __typeof__(clEnqueueNDRangeKernel) *launch;
     void *library = dlopen("libOpenCL.so.1", RTLD_NOW);
-    void *addresses[] = {dlsym(library, "clSetKernelArg"), dlsym(library, "clEnqueueNDRangeKernel")};
+    void *addresses[] = {dlsym(library, "clSetKernelArg"),
+                         dlsym(library, "clEnqueueNDRangeKernel")};
     memcpy(&set, &addresses[0], sizeof set);
     memcpy(&launch, &addresses[1], sizeof launch);
 

@@ -27,7 +27,7 @@ QN_API bool qn_event_is_done(qn_event event);
 QN_API qn_status qn_event_await(qn_context *ctx, qn_event event);
 
 /* Waits, and gives the milliseconds that the device spent on the event's commands, without the gaps
- * between them. NaN after an error. */
+ * between them. NaN after an error, and 0 where the driver has no clock. */
 QN_API double qn_event_ms(qn_event event);
 
 QN_API qn_event qn_event_keep(qn_event event);

@@ -141,6 +141,16 @@ static qi_buffer *reduce_groups(qi_call *call, const indices *range, const split
     return results;
 }
 
+/* The second pass does not read the user's buffers, so a profile should not count them. */
+static void drop_buffers(qi_call *call)
+{
+    for (size_t i = 0; i < call->self->count; i++) {
+        call->args.count = (int)i;
+        if (call->self->parameters[i].kind == QN_PARAMETER_GLOBAL)
+            qi_arg_buffer(&call->args, NULL);
+    }
+}
+
 static qn_array reduce(qi_call *call, const indices *all, const qi_kernel_type *type)
 {
     qn_context *ctx = call->ctx;
@@ -149,6 +159,7 @@ static qn_array reduce(qi_call *call, const indices *all, const qi_kernel_type *
     qi_buffer *totals = reduce_groups(call, all, &work, type->size, NULL);
     if (!ctx->status && work.groups > 1) {
         qi_buffer *partials = totals;
+        drop_buffers(call);
         totals = reduce_groups(call, &(indices){0, 1, work.groups},
                                &(split){1, work.group_size, work.groups}, type->size, partials);
         qi_buffer_release(partials);

@@ -3,6 +3,7 @@
 #include "kernel/notes.h"
 
 #include "driver/reflection.h"
+#include "kernel/log.h"
 #include "kernel/resolve.h"
 
 #include <stdlib.h>
@@ -98,18 +99,10 @@ static bool note_kernel(annotation *self, qi_cl_program program, const char *nam
     return qi_check_cl(self->ctx, code, "reading a kernel's parameters");
 }
 
-/* NVIDIA's log is never empty: it holds blank lines, and a remark on every kernel. */
-static void add_warnings(qi_text *strings, const char *log)
+static void tidy_log(qi_text *log, void *user)
 {
-    static const char REMARK[] = "(): Warning: Function ";
-    while (*log) {
-        size_t length = strcspn(log, "\n");
-        length += log[length] == '\n';
-        if (strspn(log, " \r\n") < length && strncmp(log, REMARK, strlen(REMARK)) != 0)
-            qi_text_append(strings, log, length);
-        log += length;
-    }
-    qi_text_append(strings, "", 1);
+    const annotation *self = user;
+    qi_tidy_log(&self->ctx->device, self->resolver.source, log);
 }
 
 static void annotate(qi_cl_program program, const char *log, qi_text *notes, void *user)
@@ -118,7 +111,7 @@ static void annotate(qi_cl_program program, const char *log, qi_text *notes, voi
     qi_resolver *resolver = &self->resolver;
     qi_text names = {0}, strings = {0};
     uint32_t kernel_count = 0;
-    add_warnings(&strings, log);
+    qi_text_append(&strings, log, strlen(log) + 1);
     bool ok = qi_check_cl(self->ctx, qi_cl_kernel_names(program, &names), "listing the kernels");
     char *rest = names.data;
     for (const char *name; ok && (name = strsep(&rest, ";")) && *name; kernel_count++)
@@ -150,6 +143,7 @@ qi_program *qi_noted_program(qn_context *ctx, const char *source, const char *bu
                                             .title = title,
                                             .extra = {QI_NOTES_VERSION},
                                             .annotate = annotate,
+                                            .tidy_log = tidy_log,
                                             .user = &state});
 }
 

@@ -91,6 +91,7 @@ bool qi_build_begin(qi_build *build, qn_context *ctx, const qn_program_options *
         qi_text_append(&expansion->folders, options->include_dirs[i],
                        strlen(options->include_dirs[i]) + 1);
     split_options(build, options->build_options ? options->build_options : "");
+    qi_mark_line(&expansion->out, 1, "defines");
     uint32_t features = ctx->device.info.features;
     qi_text_add(&expansion->out, "#define QN_HAS_FLOAT64 %d\n#define QN_HAS_INT64 %d\n",
                 !!(features & QN_HAS_FLOAT64), !!(features & QN_HAS_INT64));

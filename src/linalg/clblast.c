@@ -1,5 +1,6 @@
 /* Large floating-point products by CLBlast, which is loaded when the first of them comes up. */
 #include "linalg/gemm.h"
+#include "runtime/timing.h"
 
 #include <dlfcn.h>
 #include <string.h>
@@ -105,7 +106,7 @@ static size_t offset_in(const qi_gemm *gemm, const qi_factor *factor, int64_t ba
                     batch % gemm->batches[1] * factor->batch_strides[1]);
 }
 
-static int multiply(qn_context *ctx, const qi_gemm *gemm, matrix a, matrix b, qi_buffer *result,
+static int multiply(qi_cl_queue queue, const qi_gemm *gemm, matrix a, matrix b, qi_buffer *result,
                     int64_t batch)
 {
     size_t rows = (size_t)gemm->left.lines, columns = (size_t)gemm->right.lines;
@@ -114,7 +115,7 @@ static int multiply(qn_context *ctx, const qi_gemm *gemm, matrix a, matrix b, qi
         ROW_MAJOR, a.form, b.form, rows, columns, (size_t)gemm->depth, one,                     \
         gemm->left.buffer->memory, offset_in(gemm, &gemm->left, batch), a.pitch,                \
         gemm->right.buffer->memory, offset_in(gemm, &gemm->right, batch), b.pitch, (number){0}, \
-        result->memory, (size_t)batch * rows * columns, columns, &ctx->queue, NULL)
+        result->memory, (size_t)batch * rows * columns, columns, &queue, NULL)
     switch (gemm->dtype) {
     case QN_F32:
         return CALL(float, 1);
@@ -144,8 +145,13 @@ qi_buffer *qi_gemm_clblast(qn_context *ctx, const qi_gemm *gemm)
     qi_buffer *result = qi_buffer_for(ctx, gemm->dtype, batches * left->lines * right->lines);
     int code = 0;
     for (int64_t batch = 0; batch < batches && !code && !ctx->status; batch++) {
+        qi_span span;
+        if (!qi_span_begin(ctx, &span))
+            break;
         state->used = true;
-        code = multiply(ctx, gemm, a, b, result, batch);
+        code = multiply(span.queue, gemm, a, b, result, batch);
+        int64_t elements = (left->lines + right->lines) * gemm->depth + left->lines * right->lines;
+        qi_span_end(ctx, &span, "CLBlast", (uint64_t)elements * qi_types[gemm->dtype].size);
         if (code)
             break;
         ctx->stats.launches++;
@@ -153,7 +159,6 @@ qi_buffer *qi_gemm_clblast(qn_context *ctx, const qi_gemm *gemm)
             qi_text_add(&ctx->explained_launches, "CLBlast multiplies %lld x %lld by %lld x %lld\n",
                         (long long)left->lines, (long long)gemm->depth, (long long)gemm->depth,
                         (long long)right->lines);
-        qi_count_command(ctx);
     }
     if (!code && !ctx->status)
         return result;

@@ -86,6 +86,8 @@ static bool build(qn_context *ctx, qi_program *program, const qi_recipe *recipe)
     int code = qi_cl_program_build(ctx->family->context, ctx->device.id, recipe->source,
                                    recipe->options, &log, &program->handle);
     ctx->stats.compiles++;
+    if (recipe->tidy_log)
+        recipe->tidy_log(&log, recipe->user);
     program->unsaved = ctx->family->cache_directory != NULL;
     if (!code && recipe->annotate)
         recipe->annotate(program->handle, qi_text_string(&log), &program->notes, recipe->user);

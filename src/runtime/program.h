@@ -39,6 +39,8 @@ typedef struct qi_recipe {
     /* Optional. After a build from source, writes what must be known about the program to `notes`,
      * which are stored and loaded with its binary. */
     void (*annotate)(qi_cl_program program, const char *log, qi_text *notes, void *user);
+    /* Optional. Rewrites the compiler's log before it is shown or annotated. */
+    void (*tidy_log)(qi_text *log, void *user);
     void *user;
 } qi_recipe;
 

@@ -95,8 +95,10 @@ int qi_read_times(qi_command *command)
         return code;
     command->started = times.started;
     command->queued = times.queued;
-    /* On AMD an event's end can precede its start. */
-    command->nanoseconds = times.ended > times.started ? times.ended - times.started : 0;
+    /* On AMD an event's end can precede its start. Older Rusticl has no clock, and counts 0 to 3.
+     */
+    command->nanoseconds =
+        times.ended > times.started && times.ended > 3 ? times.ended - times.started : 0;
 #if defined(__APPLE__) && defined(__aarch64__)
     /* Apple's driver counts ticks of 24 MHz on its own chips. */
     command->started = command->started / 3 * 125;
