@@ -20,13 +20,6 @@ enum { SPHERES = sizeof SCENE / sizeof SCENE[0] };
 
 static float pixels[HEIGHT][WIDTH][3];
 
-/* The red, green and blue that the camera sees towards a point of the scene. */
-static const float *seen_at(double x, double y, double z)
-{
-    double scale = 1.6 / (z + 7) * HEIGHT;
-    return pixels[(int)(HEIGHT * (0.5 - 0.17) - (y - 1.6) * scale)][(int)(WIDTH * 0.5 + x * scale)];
-}
-
 int main(void)
 {
     qn_context *ctx = qn_open(NULL);
@@ -45,9 +38,9 @@ int main(void)
     qn_to_host(picture, QN_F32, pixels, sizeof pixels);
     qn_save(picture, "raytracer.png");
 
-    /* The red sphere is red, the mirror shows it, and the blue one shades a light square. */
-    const float *red = seen_at(-2.1, 0.7, -0.5), *mirrored = seen_at(-0.74, 0.95, -0.67);
-    const float *shaded = seen_at(2.75, 0, -0.2), *sunny = seen_at(2.5, 0, -2.5);
-    return end_example(ctx, red[0] > 2 * red[2] && mirrored[0] > 1.3 * mirrored[2] &&
-                                shaded[0] < 0.7 * sunny[0]);
+    /* The red sphere is red, the mirror shows it, and the yellow one shades part of a square. */
+    const float *red = pixels[160][150], *mirrored = pixels[146][262];
+    const float *shaded = pixels[262][455], *sunny = pixels[258][480];
+    return end_example(ctx, red[0] > 2 * red[1] && mirrored[0] > 1.2 * mirrored[1] &&
+                                shaded[0] < 0.6 * sunny[0]);
 }

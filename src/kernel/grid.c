@@ -78,11 +78,16 @@ static bool check_extent(qn_context *ctx, const qn_grid *grid)
     return true;
 }
 
+static bool has_group(const qn_grid *grid)
+{
+    return grid->group[0] || grid->group[1] || grid->group[2];
+}
+
 static bool take_required_group(qn_context *ctx, const qi_user_kernel *self, qn_grid *grid)
 {
     const size_t *sizes = self->facts.required_group;
     const int64_t required[] = {(int64_t)sizes[0], (int64_t)sizes[1], (int64_t)sizes[2]};
-    bool is_given = grid->group[0] != 0;
+    bool is_given = has_group(grid);
     for (int i = 0; i < 3; i++) {
         if (i >= grid->rank ? required[i] != 1 : is_given && grid->group[i] != required[i])
             return qi_fail(ctx, QN_ERROR_ARGUMENT, "'%s' requires groups of %s, but got %s of %s",
@@ -147,9 +152,9 @@ bool qi_settle_grid(qn_context *ctx, const qi_user_kernel *self, const qn_grid *
     if (!check_extent(ctx, &wanted) ||
         (self->facts.required_group[0] && !take_required_group(ctx, self, &wanted)))
         return false;
-    if (!wanted.group[0] && (wanted.flags & QN_GRID_ROUND_UP))
+    if (!has_group(&wanted) && (wanted.flags & QN_GRID_ROUND_UP))
         choose_group(&ctx->device, self, &wanted);
-    if (wanted.group[0] && !check_group(ctx, self, &wanted))
+    if (has_group(&wanted) && !check_group(ctx, self, &wanted))
         return false;
     *grid = (qi_grid){.rank = (unsigned)wanted.rank};
     for (int i = 0; i < wanted.rank; i++) {

@@ -6,10 +6,20 @@
 
 enum { MOST_NESTING = 16, MOST_MEMBERS = 256 };
 
-/* Counts the typedefs of `name`, and gives the last. */
+/* Whether a definition differs from the one before it, which it then replaces. A guarded header is
+ * in the text once for each time that it is included. */
+static bool is_new(qi_word *last, const char *start, const char *end)
+{
+    qi_word before = *last;
+    *last = (qi_word){start, (size_t)(end - start)};
+    return before.length != last->length || memcmp(before.start, start, last->length) != 0;
+}
+
+/* Counts the different typedefs of `name`, and gives the last. */
 static int find_typedefs(const char *source, const char *name, qi_declaration *found)
 {
     int count = 0;
+    qi_word last = {"", 0};
     for (qi_word word = qi_word_at(source); word.length; word = qi_word_after(word)) {
         qi_declaration declaration;
         qi_word next = qi_word_is(word, "typedef") ? qi_word_after(word) : (qi_word){"", 0};
@@ -17,7 +27,7 @@ static int find_typedefs(const char *source, const char *name, qi_declaration *f
         while (more && qi_read_declarator(&next, &declaration)) {
             if (qi_word_is(declaration.name, name)) {
                 *found = declaration;
-                count++;
+                count += is_new(&last, word.start, next.start);
             }
             more = *next.start == ',';
             next = qi_word_after(next);
@@ -26,10 +36,11 @@ static int find_typedefs(const char *source, const char *name, qi_declaration *f
     return count;
 }
 
-/* The members of `struct tag`, or NULL unless they are given exactly once. */
+/* The members of `struct tag`, or NULL unless they are given in exactly one way. */
 static const char *find_body(const char *source, const char *name)
 {
     const char *body = NULL;
+    qi_word last = {"", 0};
     int count = 0;
     for (qi_word word = qi_word_at(source); word.length; word = qi_word_after(word)) {
         qi_declaration declaration;
@@ -37,7 +48,7 @@ static const char *find_body(const char *source, const char *name)
         if (qi_word_is(word, "struct") && qi_read_specifiers(&next, &declaration) &&
             declaration.body && strcmp(declaration.type, name) == 0) {
             body = declaration.body;
-            count++;
+            count += is_new(&last, body, next.start);
         }
     }
     return count == 1 ? body : NULL;

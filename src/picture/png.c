@@ -33,29 +33,58 @@ static void use_host_byte_order(png_structp png)
         png_set_swap(png);
 }
 
+/* Turns the indices at the start of each row into colours. libpng would, but it takes an index past
+ * the palette for black. */
+static void apply_palette(png_structp png, png_infop info, const qi_picture *picture)
+{
+    png_colorp colours = NULL;
+    png_bytep alphas = NULL;
+    int colour_count = 0, alpha_count = 0;
+    png_get_PLTE(png, info, &colours, &colour_count);
+    png_get_tRNS(png, info, &alphas, &alpha_count, NULL);
+    for (size_t y = 0; y < picture->height; y++) {
+        unsigned char *row = picture->pixels + y * qi_picture_row_bytes(picture);
+        for (size_t x = picture->width; x-- > 0;) {
+            int index = row[x];
+            if (index >= colour_count)
+                png_error(png, "a pixel is not in its palette");
+            const unsigned char pixel[] = {colours[index].red, colours[index].green,
+                                           colours[index].blue,
+                                           index < alpha_count ? alphas[index] : UINT8_MAX};
+            memcpy(row + x * (size_t)picture->channels, pixel, (size_t)picture->channels);
+        }
+    }
+}
+
 static bool read_pixels(png_structp png, png_infop info, uint64_t limit, qi_picture *picture,
                         qi_error *error)
 {
     png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
     png_read_info(png, info);
+    bool has_palette = png_get_color_type(png, info) == PNG_COLOR_TYPE_PALETTE;
     picture->width = png_get_image_width(png, info);
     picture->height = png_get_image_height(png, info);
-    picture->channels =
-        png_get_color_type(png, info) == PNG_COLOR_TYPE_PALETTE ? 3 : png_get_channels(png, info);
+    picture->channels = has_palette ? 3 : png_get_channels(png, info);
     picture->channels += png_get_valid(png, info, PNG_INFO_tRNS) && picture->channels % 2;
     picture->sample_bytes = png_get_bit_depth(png, info) == 16 ? 2 : 1;
     if (!qi_picture_allocate(picture, limit, error))
         return false;
-    png_set_expand(png);
+    if (has_palette)
+        png_set_packing(png);
+    else
+        png_set_expand(png);
     use_host_byte_order(png);
     int passes = png_set_interlace_handling(png);
     png_read_update_info(png, info);
-    if (png_get_rowbytes(png, info) != qi_picture_row_bytes(picture))
+    if (png_get_rowbytes(png, info) !=
+        (has_palette ? picture->width : qi_picture_row_bytes(picture)))
         png_error(png, "its rows have an unexpected length");
     for (int pass = 0; pass < passes; pass++)
         for (size_t y = 0; y < picture->height; y++)
             png_read_row(png, picture->pixels + y * qi_picture_row_bytes(picture), NULL);
     png_read_end(png, NULL);
+    if (has_palette)
+        apply_palette(png, info, picture);
     return true;
 }
 

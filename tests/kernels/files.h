@@ -17,7 +17,8 @@ static inline int enter_folder(void **state)
     return !mkdtemp(folder) || chdir(folder) != 0;
 }
 
-static inline int remove_entry(const char *path, const struct stat *facts, int kind, struct FTW *walk)
+static inline int remove_entry(const char *path, const struct stat *facts, int kind,
+                               struct FTW *walk)
 {
     (void)facts, (void)kind, (void)walk;
     return remove(path);

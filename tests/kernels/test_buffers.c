@@ -6,8 +6,9 @@
 
 static const char DOUBLE[] = "kernel void twice(global int *v) { v[get_global_id(0)] *= 2; }";
 
-#define assert_ints(buffer, ...) \
-    assert_values(qn_buffer_to_array(buffer, QN_I32, QN_SHAPE(qn_buffer_bytes(buffer) / 4)), __VA_ARGS__)
+#define assert_ints(buffer, ...)                                                             \
+    assert_values(qn_buffer_to_array(buffer, QN_I32, QN_SHAPE(qn_buffer_bytes(buffer) / 4)), \
+                  __VA_ARGS__)
 
 static void commands_take_effect_in_order(void **state)
 {
@@ -46,7 +47,8 @@ static void transfers_need_not_block(void **state)
     assert_ints(buffer, 1, 12);
     const int32_t *mapped = qn_buffer_map(buffer, 0, 8, QN_MAP_READ);
     assert_true(mapped && mapped[1] == 12);
-    assert_int_equal(qn_event_wait(qn_buffer_read_async(qn_buffer_create(ctx, 0), 0, NULL, 0)), QN_OK);
+    assert_int_equal(qn_event_wait(qn_buffer_read_async(qn_buffer_create(ctx, 0), 0, NULL, 0)),
+                     QN_OK);
 }
 
 static void bad_regions_are_refused(void **state)
@@ -90,7 +92,8 @@ static void events_and_profiles_agree(void **state)
     qn_kernel twice = qn_kernel_from_source(ctx, DOUBLE, NULL);
     qn_profile_begin(ctx);
     qn_event all = qn_event_begin(ctx);
-    qn_buffer a = qn_buffer_from_host(ctx, data, sizeof data), b = qn_buffer_create(ctx, sizeof data);
+    qn_buffer a = qn_buffer_from_host(ctx, data, sizeof data),
+              b = qn_buffer_create(ctx, sizeof data);
     qn_event launches = qn_event_begin(ctx);
     for (int i = 0; i < 1500; i++) /* more than are kept pending */
         QN_LAUNCH(twice, QN_GRID(1), a);
@@ -144,7 +147,8 @@ static void sync_reports_a_fault_at_its_cause(void **state)
     unsetenv("QUERN_SYNC");
     qn_array a = qn_eval(qn_arange(ctx, QN_I32, -2, 2, 1));
     qn_eval(qn_power(a, a));
-    assert_error(ctx, QN_ERROR_ARGUMENT, "qn_eval: the device found an integer raised to a negative power");
+    assert_error(ctx, QN_ERROR_ARGUMENT,
+                 "qn_eval: the device found an integer raised to a negative power");
     assert_int_equal(qn_close(ctx), QN_OK);
 }
 
@@ -158,5 +162,7 @@ int main(void)
         CONTEXT_TEST(siblings_share_one_trace),
         CONTEXT_TEST(sync_reports_a_fault_at_its_cause),
     };
-    return cmocka_run_group_tests(tests, enter_folder, leave_folder);
+    int failures = cmocka_run_group_tests(tests, enter_folder, leave_folder);
+    close_first_context();
+    return failures;
 }

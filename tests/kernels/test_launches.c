@@ -17,7 +17,8 @@ static const char SOURCE[] =
     "    v[i] = room[get_local_size(0) - 1 - i] + (plus ? *plus : 0); }\n"
     "kernel void sizes(global int *out) { for (int d = 0; d < 3; d++)\n"
     "    if (get_global_id(d) != get_global_offset(d)) return;\n"
-    "    for (int d = 0; d < 3; d++) { out[d] = get_global_size(d); out[3 + d] = get_local_size(d);\n"
+    "    for (int d = 0; d < 3; d++) { out[d] = get_global_size(d); out[3 + d] = "
+    "get_local_size(d);\n"
     "    out[6 + d] = get_global_id(d); } }\n"
     "kernel __attribute__((reqd_work_group_size(2, 3, 1))) void fixed(global int *out) {\n"
     "    atomic_inc(out); }\n";
@@ -40,7 +41,8 @@ static void numbers_convert_where_nothing_is_lost(void **state)
     const qn_int2 pair = {7, 8};
     QN_LAUNCH(numbers, QN_GRID(1), out, -2.0, true, 1, QN_VECTOR(4, 5, 6.5), QN_BYTES(pair));
     assert_values(out, -2, 1, 1, 4, 5, 6.5, 7, 8);
-    QN_LAUNCH(numbers, QN_GRID(1), out, qn_scalar(ctx, 3), 255U, qn_index(out, 0, 5), FLOATS(ctx, 1, 2, 3), QN_VECTOR(-1, 0));
+    QN_LAUNCH(numbers, QN_GRID(1), out, qn_scalar(ctx, 3), 255U, qn_index(out, 0, 5),
+              FLOATS(ctx, 1, 2, 3), QN_VECTOR(-1, 0));
     assert_values(out, 3, 255, 6.5, 1, 2, 3, -1, 0);
     QN_LAUNCH(numbers, QN_GRID(1), out, 0, 0, 0.1, QN_VECTOR(0, 0, INFINITY), QN_BYTES(pair));
     assert_values(out, 0, 0, 0.1F, 0, 0, INFINITY, 7, 8);
@@ -51,7 +53,8 @@ static void other_values_are_refused_by_name(void **state)
     qn_context *ctx = *state;
     qn_kernel numbers = kernel_of(ctx, "numbers");
     qn_array out = FLOATS(ctx, 1, 2, 3, 4, 5, 6, 7, 8);
-    const qn_arg good[] = {QN_ARG(out), QN_ARG(0), QN_ARG(0), QN_ARG(0), QN_VECTOR(0, 0, 0), QN_VECTOR(0, 0)};
+    const qn_arg good[] = {QN_ARG(out), QN_ARG(0),          QN_ARG(0),
+                           QN_ARG(0),   QN_VECTOR(0, 0, 0), QN_VECTOR(0, 0)};
     const struct {
         size_t index;
         qn_arg value;
@@ -92,7 +95,8 @@ static void other_values_are_refused_by_name(void **state)
 static void a_write_makes_a_new_version(void **state)
 {
     qn_context *ctx = *state;
-    qn_array v = FLOATS(ctx, 1, 2, 3), pending = qn_add(v, v), copy = qn_copy(v), view = qn_slice(v, 0, 1, 3, 1);
+    qn_array v = FLOATS(ctx, 1, 2, 3), pending = qn_add(v, v), copy = qn_copy(v),
+             view = qn_slice(v, 0, 1, 3, 1);
     QN_LAUNCH(kernel_of(ctx, "scale"), QN_GRID(3), v, 10);
     assert_values(v, 10, 20, 30);
     assert_values(view, 20, 30);
@@ -132,7 +136,8 @@ static void a_broadcast_view_is_never_copied_back(void **state)
     qn_context *ctx = *state;
     qn_array one = FLOATS(ctx, 1), out = qn_empty(ctx, QN_F32, QN_SHAPE(3));
     QN_LAUNCH(kernel_of(ctx, "scale"), QN_GRID(3), qn_broadcast_to(one, QN_SHAPE(3)), 5);
-    QN_LAUNCH(kernel_of(ctx, "add"), QN_GRID(3), out, qn_arange(ctx, QN_F32, 0, 3, 1), qn_broadcast_to(one, QN_SHAPE(3)));
+    QN_LAUNCH(kernel_of(ctx, "add"), QN_GRID(3), out, qn_arange(ctx, QN_F32, 0, 3, 1),
+              qn_broadcast_to(one, QN_SHAPE(3)));
     assert_values(one, 1);
     assert_values(out, 1, 2, 3);
 }
@@ -187,7 +192,8 @@ static void grids_have_groups_and_offsets(void **state)
     qn_array out = qn_zeros(ctx, QN_I32, QN_SHAPE(9)), count = qn_zeros(ctx, QN_I32, QN_SHAPE(1));
     qn_grid grid = qn_grid_offset(qn_grid_group(QN_GRID(5, 3, 2), QN_GRID(2, 3)), QN_GRID(7, 8, 9));
     QN_LAUNCH(sizes, grid, out);
-    assert_error(ctx, QN_ERROR_SHAPE, "a grid of 5 x 3 x 2 does not divide into groups of 2 x 3 x 1");
+    assert_error(ctx, QN_ERROR_SHAPE,
+                 "a grid of 5 x 3 x 2 does not divide into groups of 2 x 3 x 1");
     QN_LAUNCH(sizes, qn_grid_round_up(grid), out);
     assert_values(out, 6, 3, 2, 2, 3, 1, 7, 8, 9);
     QN_LAUNCH(sizes, qn_grid_round_up(QN_GRID(1)), out);
@@ -252,7 +258,7 @@ int main(void)
         CONTEXT_TEST(a_skipped_launch_leaves_its_targets_invalid),
     };
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
-    if (keeper)
-        qn_close(keeper);
+    qn_close(keeper);
+    close_first_context();
     return failures;
 }

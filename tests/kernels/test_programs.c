@@ -24,7 +24,8 @@ static void an_edited_header_is_seen(void **state)
 {
     (void)state;
     assert_int_equal(mkdir("a b", 0700), 0);
-    write_file("a b/main.cl", "\xef\xbb\xbf#include \"k.h\"\r\nkernel void store(global int *out) { *out = K; }");
+    write_file("a b/main.cl",
+               "\xef\xbb\xbf#include \"k.h\"\r\nkernel void store(global int *out) { *out = K; }");
     const int values[] = {1, 2, 1}, compiles[] = {1, 1, 0};
     for (int i = 0; i < 3; i++) {
         write_file("a b/k.h", values[i] == 1 ? "#define K 1" : "#define K 2");
@@ -41,7 +42,9 @@ static void a_cached_program_keeps_its_signature(void **state)
     for (int run = 0; run < 2; run++) {
         qn_context *ctx = open_with_cache();
         qn_kernel kernel = qn_kernel_from_source(
-            ctx, "#define T short\ntypedef T word;\nkernel void f(global word *w, word v) { *w = v; }", "f");
+            ctx,
+            "#define T short\ntypedef T word;\nkernel void f(global word *w, word v) { *w = v; }",
+            "f");
         qn_array out = qn_empty(ctx, QN_I16, QN_SHAPE(1));
         QN_LAUNCH(kernel, QN_GRID(1), out, 40000);
         assert_error(ctx, QN_ERROR_TYPE, "'word v', but got 40000, which int16 cannot hold");
@@ -57,14 +60,19 @@ static void includes_follow_the_rules_of_c(void **state)
     qn_context *ctx = *state;
     assert_int_equal(mkdir("first dir", 0700) | mkdir("second dir", 0700), 0);
     write_file("first dir/once.h", "#pragma once\nconstant int ONE = 1;\n#include <guarded.h>\n");
-    write_file("second dir/guarded.h", "#ifndef G\n#define G\n#include \"once.h\"\n#define TEN 10\n#endif\n");
+    write_file("second dir/guarded.h",
+               "#ifndef G\n#define G\n#include \"once.h\"\n#define TEN 10\n#endif\n");
     write_file("named.h", "#define K (ONE + TEN + WORDS + FLAG + OTHER + (int)sizeof(qn_index))");
-    const char *folders[] = {"first dir"}, *defines[] = {"WORDS=50 + 50", "FLAG", "NAME=\"named.h\""};
-    qn_program_options options = {sizeof options, NULL, "-I \"second dir\" -D OTHER=1000", defines, 3, folders, 1};
-    qn_program program = qn_program_from_source(ctx,
+    const char *folders[] = {"first dir"},
+               *defines[] = {"WORDS=50 + 50", "FLAG", "NAME=\"named.h\""};
+    qn_program_options options = {
+        sizeof options, NULL, "-I \"second dir\" -D OTHER=1000", defines, 3, folders, 1};
+    qn_program program = qn_program_from_source(
+        ctx,
         "#include <once.h>\n  #  include \"once.h\" // again\n/*\n#include \"commented.h\"\n*/\n"
         "#if 0\n#include \"absent.h\"\n#endif\n#include NAME\n#include <quern/real.h>\n"
-        "#include <quern/real.h>\nkernel void store(global int *out) { *out = K; }", &options);
+        "#include <quern/real.h>\nkernel void store(global int *out) { *out = K; }",
+        &options);
     double found = stored_by(program);
     assert_ok(ctx);
     assert_true(found == 1112 + (qn_context_has_dtype(ctx, QN_I64) ? 8 : 4));
@@ -75,8 +83,9 @@ static void a_log_names_the_users_files_and_lines(void **state)
     qn_context *ctx = *state;
     write_file("long.h", "\n\n\n\n\n\n\n\n");
     write_file("bad.h", "\n\nint broken(void) { return nothing; }\n");
-    write_file("main.cl", "#if 0\n#include \"long.h\"\n#else\nint f(void) { return missing; }\n#endif\n"
-                          "#include \"bad.h\"\nint g(void) { return absent; }\n#include \"gone.h\"\n");
+    write_file("main.cl",
+               "#if 0\n#include \"long.h\"\n#else\nint f(void) { return missing; }\n#endif\n"
+               "#include \"bad.h\"\nint g(void) { return absent; }\n#include \"gone.h\"\n");
     qn_program_from_file(ctx, "main.cl", NULL);
     const char *const places[] = {"main.cl:4:", "bad.h:3:", "main.cl:7:", "main.cl:8:"};
     for (size_t i = 0; i < 4; i++)
@@ -94,20 +103,24 @@ static void warnings_can_be_read(void **state)
         skip(); /* it drops the log of a good build */
     /* NVIDIA's own cache drops it too, so the source is new each time. */
     char source[128];
-    snprintf(source, sizeof source, "\n#warning mind this\nkernel void f(global int *p) { *p = %d; }", getpid());
+    snprintf(source, sizeof source,
+             "\n#warning mind this\nkernel void f(global int *p) { *p = %d; }", getpid());
     const char *log = qn_program_log(qn_program_from_source(
         ctx, source, &(qn_program_options){sizeof(qn_program_options), .name = "mine.cl"}));
     assert_non_null(strstr(log, "mine.cl:2:"));
     assert_non_null(strstr(log, "mind this"));
-    assert_string_equal(qn_program_log(qn_program_from_source(ctx, "kernel void f() {}", NULL)), "");
+    assert_string_equal(qn_program_log(qn_program_from_source(ctx, "kernel void f() {}", NULL)),
+                        "");
 }
 
 static void kernels_are_listed_and_named(void **state)
 {
     qn_context *ctx = *state;
-    qn_program program = qn_program_from_source(ctx, "kernel void up(void) {}\nkernel void down(void) {}", NULL);
+    qn_program program =
+        qn_program_from_source(ctx, "kernel void up(void) {}\nkernel void down(void) {}", NULL);
     assert_int_equal(qn_program_kernel_count(program), 2);
-    assert_int_equal(strlen(qn_program_kernel_name(program, 0)) + strlen(qn_program_kernel_name(program, 1)), 6);
+    assert_int_equal(
+        strlen(qn_program_kernel_name(program, 0)) + strlen(qn_program_kernel_name(program, 1)), 6);
     qn_program_kernel_name(program, 2);
     assert_error(ctx, QN_ERROR_INDEX, "the program has 2");
     qn_program_kernel(program, "left");
@@ -133,7 +146,9 @@ static void bad_sources_and_options_are_refused(void **state)
     assert_error(ctx, QN_ERROR_ARGUMENT, "has no kernel");
     const char *defines[] = {"K=1\n#error injected", "1K", "", "K 1", "K=\\"};
     for (size_t i = 0; i < 5; i++) {
-        qn_program_from_source(ctx, STORE_K, &(qn_program_options){sizeof(qn_program_options), .defines = defines + i, 1});
+        qn_program_from_source(
+            ctx, STORE_K,
+            &(qn_program_options){sizeof(qn_program_options), .defines = defines + i, 1});
         assert_error(ctx, QN_ERROR_ARGUMENT, "is not NAME or NAME=VALUE");
     }
 }
@@ -141,14 +156,16 @@ static void bad_sources_and_options_are_refused(void **state)
 static void typedefs_are_resolved(void **state)
 {
     qn_context *ctx = *state;
-    qn_kernel kernel = qn_kernel_from_source(ctx,
+    qn_kernel kernel = qn_kernel_from_source(
+        ctx,
         "#if 1\ntypedef unsigned short chosen;\n#else\ntypedef float chosen;\n#endif\n"
         "#if 0\ntypedef int2 pair;\n#else\ntypedef float2 pair;\n#endif\n"
         "#define MAKE(t) typedef t made\nMAKE(char);\n"
         "typedef float3 point; typedef point place, other; typedef global const int *ints;\n"
         "typedef enum { A, B } choice; typedef struct { float3 v; uint n; } padded;\n"
         "kernel void f(global chosen *a, pair b, made c, local other *d, ints e, choice g,\n"
-        "              constant padded *h, global void *i) {}", NULL);
+        "              constant padded *h, global void *i) {}",
+        NULL);
     static const qn_parameter_info EXPECTED[] = {
         {0, "a", "", QN_PARAMETER_GLOBAL, QN_U16, 1, 2, false, true},
         {0, "b", "", QN_PARAMETER_VALUE, QN_F32, 2, 8},
@@ -184,9 +201,12 @@ static void a_silent_driver_leaves_the_source_or_the_user(void **state)
     qn_context *ctx = *state;
     __typeof__(qi_cl.clGetKernelArgInfo) real = qi_cl.clGetKernelArgInfo;
     qi_cl.clGetKernelArgInfo = tell_nothing;
-    qn_program program = qn_program_from_source(ctx,
-        "__kernel void plain(__global float *const restrict v, /* a, b */ const unsigned n) { *v = n; }\n"
-        "#define PARAMETERS global float *v, uint n\nkernel void hidden(PARAMETERS) { *v = n; }", NULL);
+    qn_program program = qn_program_from_source(
+        ctx,
+        "__kernel void plain(__global float *const restrict v, /* a, b */ const unsigned n) { *v = "
+        "n; }\n"
+        "#define PARAMETERS global float *v, uint n\nkernel void hidden(PARAMETERS) { *v = n; }",
+        NULL);
     qi_cl.clGetKernelArgInfo = real;
     qn_array v = FLOATS(ctx, 0);
     QN_LAUNCH(qn_program_kernel(program, "plain"), QN_GRID(1), v, 5.0);
@@ -219,5 +239,7 @@ int main(void)
         cmocka_unit_test(a_cached_program_keeps_its_signature),
     };
     setenv("QUERN_CACHE_LIMIT", "0", 1);
-    return cmocka_run_group_tests(tests, enter_folder, leave_folder);
+    int failures = cmocka_run_group_tests(tests, enter_folder, leave_folder);
+    close_first_context();
+    return failures;
 }

@@ -39,7 +39,8 @@ static void check_answers(qn_context *ctx)
 
 static void an_out_of_order_queue_gives_the_same_answers(void **state)
 {
-    qn_context *ctx = qn_open_with(&(qn_context_options){sizeof(qn_context_options), .flags = QN_OUT_OF_ORDER});
+    qn_context *ctx =
+        qn_open_with(&(qn_context_options){sizeof(qn_context_options), .flags = QN_OUT_OF_ORDER});
     check_answers(ctx);
     qn_event event = qn_event_begin(ctx);
     check_answers(ctx);
@@ -47,8 +48,8 @@ static void an_out_of_order_queue_gives_the_same_answers(void **state)
     assert_int_equal(qn_close(ctx), QN_OK);
 
     cl_int code;
-    cl_command_queue queue = qi_cl.clCreateCommandQueue(qn_cl_context(*state), qn_cl_device(*state),
-                                                        CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, &code);
+    cl_command_queue queue = qi_cl.clCreateCommandQueue(
+        qn_cl_context(*state), qn_cl_device(*state), CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, &code);
     if (code)
         skip(); /* the device has none to adopt */
     ctx = qn_open_cl_queue(queue, NULL);
@@ -64,12 +65,14 @@ static void handles_pass_both_ways(void **state)
 {
     qn_context *ctx = qn_open_cl_context(qn_cl_context(*state), qn_cl_device(*state), NULL);
     float values[] = {1, 2, 3};
-    cl_mem memory = qi_cl.clCreateBuffer(qn_cl_context(ctx), CL_MEM_COPY_HOST_PTR, sizeof values, values, NULL);
+    cl_mem memory =
+        qi_cl.clCreateBuffer(qn_cl_context(ctx), CL_MEM_COPY_HOST_PTR, sizeof values, values, NULL);
     qn_array a = qn_array_from_cl(ctx, memory, QN_F32, QN_SHAPE(3)), before = qn_copy(a);
     qn_kernel bump = qn_kernel_from_source(ctx, SOURCE, "bump");
     QN_LAUNCH(bump, QN_GRID(3), a, 10);
     cl_event read = NULL;
-    qi_cl.clEnqueueReadBuffer(qn_cl_queue(ctx), memory, CL_FALSE, 0, sizeof values, values, 0, NULL, &read);
+    qi_cl.clEnqueueReadBuffer(qn_cl_queue(ctx), memory, CL_FALSE, 0, sizeof values, values, 0, NULL,
+                              &read);
     qi_cl.clFlush(qn_cl_queue(ctx));
     qn_event_await(*state, qn_event_from_cl(ctx, read));
     qi_cl.clReleaseEvent(read);
@@ -81,7 +84,8 @@ static void handles_pass_both_ways(void **state)
     cl_mem exported = qn_array_cl(before);
     const size_t items = 3;
     qi_cl.clSetKernelArg(qn_kernel_cl(bump), 0, sizeof(cl_mem), &exported);
-    qi_cl.clEnqueueNDRangeKernel(qn_cl_queue(ctx), qn_kernel_cl(bump), 1, NULL, &items, NULL, 0, NULL, NULL);
+    qi_cl.clEnqueueNDRangeKernel(qn_cl_queue(ctx), qn_kernel_cl(bump), 1, NULL, &items, NULL, 0,
+                                 NULL, NULL);
     QN_LAUNCH(bump, QN_GRID(3), a, 10);
     assert_values(before, 11, 12, 13);
     assert_values(a, 21, 22, 23);

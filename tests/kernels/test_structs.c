@@ -10,7 +10,8 @@ typedef struct particle {
 
 static qn_struct describe_particle(qn_context *ctx)
 {
-    const qn_field fields[] = {QN_FIELD(particle, place, "float3"), QN_FIELD(particle, hits, "uint")};
+    const qn_field fields[] = {QN_FIELD(particle, place, "float3"),
+                               QN_FIELD(particle, hits, "uint")};
     return qn_struct_create(ctx, "particle", sizeof(particle), fields, 2);
 }
 
@@ -21,16 +22,21 @@ static void a_wrong_layout_names_its_field(void **state)
         float place[3];
         uint32_t hits;
     } tight;
-    qn_struct_create(ctx, "tight", sizeof(tight), (qn_field[]){QN_FIELD(tight, place, "float3"), QN_FIELD(tight, hits, "uint")}, 2);
-    assert_error(ctx, QN_ERROR_TYPE, "field 'hits' of 'tight' is at offset 12 on the host and 16 on the device");
+    qn_struct_create(ctx, "tight", sizeof(tight),
+                     (qn_field[]){QN_FIELD(tight, place, "float3"), QN_FIELD(tight, hits, "uint")},
+                     2);
+    assert_error(ctx, QN_ERROR_TYPE,
+                 "field 'hits' of 'tight' is at offset 12 on the host and 16 on the device");
     typedef struct {
         int32_t key;
         float pair[2];
     } loose;
-    qn_struct_create(ctx, "loose", sizeof(loose), (qn_field[]){QN_FIELD(loose, key, "int"), QN_FIELD(loose, pair, "float2")}, 2);
+    qn_struct_create(ctx, "loose", sizeof(loose),
+                     (qn_field[]){QN_FIELD(loose, key, "int"), QN_FIELD(loose, pair, "float2")}, 2);
     assert_error(ctx, QN_ERROR_TYPE, "field 'pair' of 'loose' is at offset 4 on the host and 8");
     qn_struct_create(ctx, "loose", sizeof(loose), &(qn_field)QN_FIELD(loose, key, "int"), 1);
-    assert_error(ctx, QN_ERROR_TYPE, "12 bytes on the host and 4 on the device, which differ after field 'key'");
+    assert_error(ctx, QN_ERROR_TYPE,
+                 "12 bytes on the host and 4 on the device, which differ after field 'key'");
     qn_struct_create(ctx, "loose", sizeof(loose), &(qn_field)QN_FIELD(loose, key, "float2"), 1);
     assert_error(ctx, QN_ERROR_TYPE, "field 'key' has 4 bytes on the host, and a float2 has 8");
     qn_struct_create(ctx, "loose", sizeof(loose), &(qn_field)QN_FIELD(loose, key, "int; int x"), 1);
@@ -49,11 +55,15 @@ static void structs_go_up_and_down(void **state)
         uint8_t tags[3];
     } crowd;
     qn_struct types[2] = {describe_particle(ctx)};
-    assert_non_null(strstr(qn_struct_declaration(types[0]), "typedef struct particle {\n    float3 place;\n    uint hits;\n} particle;"));
+    assert_non_null(
+        strstr(qn_struct_declaration(types[0]),
+               "typedef struct particle {\n    float3 place;\n    uint hits;\n} particle;"));
     const qn_field fields[] = {QN_FIELD(crowd, key, "int"), QN_FIELD(crowd, pair, "float2"),
-                               QN_NESTED_FIELD(crowd, members, types[0]), QN_FIELD(crowd, tags, "uchar")};
+                               QN_NESTED_FIELD(crowd, members, types[0]),
+                               QN_FIELD(crowd, tags, "uchar")};
     types[1] = qn_struct_create(ctx, "crowd", sizeof(crowd), fields, 4);
-    qn_program program = qn_program_from_source(ctx,
+    qn_program program = qn_program_from_source(
+        ctx,
         "kernel void join(global crowd *c, particle p) { c += get_global_id(0);\n"
         "    c->members[1] = p; c->members[1].hits += c->key + c->pair.y + c->tags[2]; }",
         &(qn_program_options){sizeof(qn_program_options), .structs = types, 2});
@@ -65,7 +75,8 @@ static void structs_go_up_and_down(void **state)
     QN_LAUNCH(join, QN_GRID(2), buffer, qn_arg_struct(types[0], &p));
     qn_buffer_read(buffer, 0, crowds, sizeof crowds);
     assert_ok(ctx);
-    assert_true(crowds[0].members[1].hits == 1111 && crowds[1].members[1].hits == 1002 && crowds[1].members[1].place.z == 3);
+    assert_true(crowds[0].members[1].hits == 1111 && crowds[1].members[1].hits == 1002 &&
+                crowds[1].members[1].place.z == 3);
     QN_LAUNCH(join, QN_GRID(1), buffer, QN_VECTOR(4, 5, 6, 7));
     qn_buffer_read(buffer, 0, crowds, sizeof crowds);
     assert_true(crowds[0].members[1].hits == 118 && crowds[0].members[1].place.y == 5);
@@ -80,7 +91,8 @@ static void structs_go_up_and_down(void **state)
 static void a_kernels_own_declaration_is_compared(void **state)
 {
     qn_context *ctx = *state;
-    qn_program program = qn_program_from_source(ctx,
+    qn_program program = qn_program_from_source(
+        ctx,
         "struct renamed { float3 where; uint count; };\n"
         "typedef struct { uint hits; float3 place; } swapped;\n"
         "typedef struct { float3 place; float hits; } retyped;\n"
@@ -89,13 +101,15 @@ static void a_kernels_own_declaration_is_compared(void **state)
         "kernel void fits(global struct renamed *p) { p->count++; }\n"
         "kernel void swaps(global swapped *p) {}\nkernel void retypes(global retyped *p) {}\n"
         "kernel void grows(global unread *p) {}\nkernel void floats(global float *p) {}\n"
-        "kernel void points(global point *p) { p[1].x = p[0].y; }", NULL);
+        "kernel void points(global point *p) { p[1].x = p[0].y; }",
+        NULL);
     particle p = {.hits = 1};
     qn_buffer buffer = qn_buffer_of_structs(describe_particle(ctx), &p, 1);
     QN_LAUNCH(qn_program_kernel(program, "fits"), QN_GRID(1), buffer);
     qn_buffer_read(buffer, 0, &p, sizeof p);
     assert_int_equal(p.hits, 2);
-    const char *const cases[][2] = {{"swaps", "field 'place' is 16 bytes of float3 at offset 0; in the kernel it is 16 bytes of float3 at offset 16"},
+    const char *const cases[][2] = {{"swaps", "field 'place' is 16 bytes of float3 at offset 0; in "
+                                              "the kernel it is 16 bytes of float3 at offset 16"},
                                     {"retypes", "field 'hits' is 4 bytes of uint"},
                                     {"grows", "of 32 bytes, and the kernel's 'unread' has 48"},
                                     {"floats", "got the struct 'particle'"}};
@@ -115,5 +129,7 @@ int main(void)
         CONTEXT_TEST(structs_go_up_and_down),
         CONTEXT_TEST(a_kernels_own_declaration_is_compared),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    int failures = cmocka_run_group_tests(tests, NULL, NULL);
+    close_first_context();
+    return failures;
 }

@@ -34,7 +34,13 @@ def chunk(kind, data):
 def png(width, height, bits, colour, rows, *more):
     header = struct.pack(">IIBBBBB", width, height, bits, colour, 0, 0, 0)
     pixels = chunk(b"IDAT", zlib.compress(b"".join(b"\0" + row for row in rows)))
-    return b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR", header) + b"".join(more) + pixels + chunk(b"IEND", b"")
+    return (
+        b"\x89PNG\r\n\x1a\n"
+        + chunk(b"IHDR", header)
+        + b"".join(more)
+        + pixels
+        + chunk(b"IEND", b"")
+    )
 
 
 def test_every_sample_is_read_right(q, shared):
@@ -103,7 +109,15 @@ def test_other_types_are_scaled(q, tmp_path):
 def test_the_quality_sets_a_jpegs_size(tmp_path):
     np.save(tmp_path / "a.npy", RANDOM.integers(0, 256, (32, 32), np.uint8))
     for quality in (10, 95):
-        quern("eval", "a", f"a={tmp_path}/a.npy", "-o", tmp_path / f"{quality}.jpg", "--quality", quality)
+        quern(
+            "eval",
+            "a",
+            f"a={tmp_path}/a.npy",
+            "-o",
+            tmp_path / f"{quality}.jpg",
+            "--quality",
+            quality,
+        )
     assert 2 * (tmp_path / "10.jpg").stat().st_size < (tmp_path / "95.jpg").stat().st_size
 
 

@@ -8,9 +8,10 @@
 /* Each test's context is a sibling of this one, so that they share compiled programs. */
 static qn_context *first_context;
 
-static void close_first_context(void)
+void close_first_context(void)
 {
     qn_close(first_context);
+    first_context = NULL;
 }
 
 int open_context(void **state)

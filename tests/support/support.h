@@ -13,6 +13,8 @@
     cmocka_unit_test_setup_teardown(function, open_context, close_context)
 int open_context(void **state);
 int close_context(void **state);
+/* Runs at exit, which is too late for Oclgrind: a program that it runs calls this before. */
+void close_first_context(void);
 
 /* The array's elements in row order, to within `tolerance` times their size. NaN equals NaN. */
 #define assert_near(a, tolerance, ...)                        \
