@@ -109,14 +109,36 @@ bool qc_read_options(void *ours, size_t our_size, const void *theirs)
     return known;
 }
 
+static void fail_size(qn_cluster *cluster)
+{
+    qc_raise(cluster, QN_ERROR_ARGUMENT,
+             "the struct's `size` is not set, or it uses a field that Quern %s lacks; start "
+             "from {.size = sizeof the_struct}",
+             qn_version());
+}
+
 bool qc_check_options(qn_cluster *cluster, void *ours, size_t our_size, const void *theirs)
 {
     if (!qc_read_options(ours, our_size, theirs))
-        qc_raise(cluster, QN_ERROR_ARGUMENT,
-                 "the struct's `size` is not set, or it uses a field that Quern %s lacks; start "
-                 "from {.size = sizeof the_struct}",
-                 qn_version());
+        fail_size(cluster);
     return qc_ok(cluster);
+}
+
+bool qc_write_result(void *theirs, const void *ours, size_t our_size)
+{
+    size_t size = theirs ? *(const size_t *)theirs : 0;
+    if (size < sizeof size)
+        return false;
+    memset(theirs, 0, size);
+    memcpy(theirs, ours, size < our_size ? size : our_size);
+    *(size_t *)theirs = size;
+    return true;
+}
+
+void qc_check_result(qn_cluster *cluster, const void *theirs)
+{
+    if (theirs && *(const size_t *)theirs < sizeof(size_t))
+        fail_size(cluster);
 }
 
 bool qc_check_rank(qn_cluster *cluster, int rank)

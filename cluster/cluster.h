@@ -84,6 +84,10 @@ static inline int64_t qc_max(int64_t a, int64_t b)
 bool qc_read_options(void *ours, size_t our_size, const void *theirs);
 /* The same, which raises the error. */
 bool qc_check_options(qn_cluster *cluster, void *ours, size_t our_size, const void *theirs);
+/* Gives a caller's size-prefixed struct our result. False if it is NULL or its size is not set. */
+bool qc_write_result(void *theirs, const void *ours, size_t our_size);
+/* Raises the error for a result, which may be NULL, whose size is not set. */
+void qc_check_result(qn_cluster *cluster, const void *theirs);
 
 /* Refuses a number that is no rank. */
 bool qc_check_rank(qn_cluster *cluster, int rank);

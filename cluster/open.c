@@ -296,11 +296,8 @@ qn_status qn_cluster_describe(const qn_cluster *cluster, int rank, qn_rank_info 
 {
     if (!cluster || !cluster->connected)
         return QN_ERROR_HANDLE;
-    if (rank < 0 || rank >= cluster->size || !info || info->size < sizeof info->size)
-        return QN_ERROR_ARGUMENT;
-    size_t size = info->size;
-    memset(info, 0, size);
-    memcpy(info, &cluster->ranks[rank], size < sizeof *info ? size : sizeof *info);
-    info->size = size;
-    return QN_OK;
+    return rank >= 0 && rank < cluster->size &&
+                   qc_write_result(info, &cluster->ranks[rank], sizeof *info)
+               ? QN_OK
+               : QN_ERROR_ARGUMENT;
 }

@@ -80,6 +80,13 @@ qc_kind qc_kind_of(qn_dtype dtype)
     return kind == 'c' ? QC_COMPLEX : kind == 'f' ? QC_REAL : kind == 'i' ? QC_SIGNED : QC_UNSIGNED;
 }
 
+qn_dtype qc_working_type(qn_cluster *cluster, qn_dtype dtype)
+{
+    if (qc_kind_of(dtype) >= QC_REAL)
+        return dtype == QN_F16 ? QN_F32 : dtype;
+    return qn_context_has_dtype(cluster->ctx, QN_F64) ? QN_F64 : QN_F32;
+}
+
 void qc_read_words(qn_array a, qc_word *words)
 {
     static const qn_dtype WIDE[] = {QN_I64, QN_U64, QN_F64, QN_C128};

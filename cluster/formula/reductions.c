@@ -59,13 +59,6 @@ qc_part qc_drop_axes(const qc_site *site, qc_part kept, uint32_t mask)
     return (qc_part){kept.local, kept.split, axis_after(site, kept.axis, mask)};
 }
 
-qn_dtype qc_working_type(qn_cluster *cluster, qn_dtype dtype)
-{
-    if (qc_kind_of(dtype) >= QC_REAL)
-        return dtype == QN_F16 ? QN_F32 : dtype;
-    return qn_context_has_dtype(cluster->ctx, QN_F64) ? QN_F64 : QN_F32;
-}
-
 static qn_array reduced(const request *r, qn_array local, qn_array (*over_axes)(qn_array, qn_axes),
                         qc_rule rule)
 {

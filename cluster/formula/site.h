@@ -71,7 +71,5 @@ qc_part qc_reduce(qn_cluster *cluster, const qc_part *part, uint32_t mask,
 qn_axes qc_kept_axes(uint32_t mask);
 /* The result of a call that reduces `mask`, from a part that still has those axes. */
 qc_part qc_drop_axes(const qc_site *site, qc_part kept, uint32_t mask);
-/* The type in which means and norms are computed. */
-qn_dtype qc_working_type(qn_cluster *cluster, qn_dtype dtype);
 
 #endif

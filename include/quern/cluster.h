@@ -124,6 +124,27 @@ QN_API qn_sharded qn_sharded_load(qn_cluster *cluster, const char *path,
  * saved in any format. */
 QN_API qn_status qn_sharded_save(qn_sharded a, const char *path);
 
+/* Set `size` to sizeof(qn_sharded_solve_options); any other field left at zero takes its default.
+ */
+typedef struct qn_sharded_solve_options {
+    size_t size;
+    /* The same on all ranks. Its callbacks run on each, with that rank's part of a vector, and its
+     * guess counts as replicated. */
+    const qn_solve_options *solver;
+    qn_sharded guess;
+    /* A .npy file that receives x as the solve goes, and at its end. If it exists, the solve starts
+     * from it instead of the guess, whatever the number of ranks that wrote it. */
+    const char *checkpoint;
+    int64_t checkpoint_interval; /* in iterations; default 1000 */
+} qn_sharded_solve_options;
+
+/* Collective. qn_solve for a dense or sparse matrix whose rows are sharded. With a sparse one, a
+ * rank receives only the entries of a vector that its rows use. Every rank gets the same `result`.
+ * `options` and `result` may be NULL. */
+QN_API qn_sharded qn_sharded_solve(qn_sharded a, qn_sharded b,
+                                   const qn_sharded_solve_options *options,
+                                   qn_solve_result *result);
+
 /* Packs a sharded array as an argument of the formulas below. */
 QN_API qn_arg qn_arg_sharded(qn_sharded a);
 /* Unpacks it. A plain array comes out replicated. */

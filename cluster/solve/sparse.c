@@ -1,0 +1,183 @@
+/* Sorts a rank's rows of a sparse matrix into the entries in its own columns and the others, and
+ * finds out which entries of a vector each rank needs of each other. */
+#include "solve/operator.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Some of a matrix's entries, by rows. */
+typedef struct block {
+    int32_t *offsets, *columns;
+    char *values;
+    int32_t rows, count;
+} block;
+
+static int compare_places(const void *a, const void *b)
+{
+    return (*(const int32_t *)a > *(const int32_t *)b) -
+           (*(const int32_t *)a < *(const int32_t *)b);
+}
+
+/* The places in ascending order without repeats, and each of `places` replaced by its own among
+ * those. Gives their number. */
+static int32_t renumber(int32_t *places, int32_t count, int32_t *distinct)
+{
+    memcpy(distinct, places, (size_t)count * sizeof *places);
+    qsort(distinct, (size_t)count, sizeof *distinct, compare_places);
+    int32_t kept = 0;
+    for (int32_t i = 0; i < count; i++)
+        if (!kept || distinct[i] != distinct[kept - 1])
+            distinct[kept++] = distinct[i];
+    for (int32_t i = 0; i < count; i++)
+        places[i] = (int32_t)((const int32_t *)bsearch(&places[i], distinct, (size_t)kept,
+                                                       sizeof *distinct, compare_places) -
+                              distinct);
+    return kept;
+}
+
+static qn_array upload_places(qn_cluster *cluster, const int32_t *places, int64_t count)
+{
+    return qn_from_host(cluster->ctx, QN_I32, QN_SHAPE(count), places,
+                        (size_t)count * sizeof *places);
+}
+
+static qn_array upload_block(qn_cluster *cluster, const block *part, qn_dtype dtype,
+                             int64_t columns)
+{
+    qn_scope scope = qn_scope_begin(cluster->ctx);
+    qn_array values = qn_from_host(cluster->ctx, dtype, QN_SHAPE(part->count), part->values,
+                                   (size_t)part->count * qn_dtype_size(dtype));
+    return qn_scope_return(
+        scope, qn_sparse_from_csr(QN_SHAPE(part->rows, columns),
+                                  upload_places(cluster, part->offsets, (int64_t)part->rows + 1),
+                                  upload_places(cluster, part->columns, part->count), values));
+}
+
+static bool allocate_block(qn_cluster *cluster, block *part, int64_t rows, int64_t count,
+                           size_t size)
+{
+    part->offsets = qc_allocate(cluster, rows + 1, sizeof *part->offsets);
+    part->columns = qc_allocate(cluster, count, sizeof *part->columns);
+    part->values = qc_allocate(cluster, count, size);
+    return part->offsets && part->columns && part->values;
+}
+
+static void add_entry(block *to, int32_t column, const char *value, size_t size)
+{
+    to->columns[to->count] = column;
+    memmove(to->values + (size_t)to->count++ * size, value, size);
+}
+
+/* Leaves `all` with the entries in the `own` columns, and moves the rest to `outer`. */
+static void separate(block *all, block *outer, int32_t *outer_rows, qc_range own, size_t size)
+{
+    all->count = 0;
+    for (int32_t row = 0, entry = 0; row < all->rows; row++) {
+        for (; entry < all->offsets[row + 1]; entry++) {
+            int32_t column = all->columns[entry];
+            bool inside = column >= own.first && column < own.end;
+            add_entry(inside ? all : outer, inside ? column - (int32_t)own.first : column,
+                      all->values + (size_t)entry * size, size);
+        }
+        all->offsets[row + 1] = all->count;
+        if (outer->count > outer->offsets[outer->rows]) {
+            outer_rows[outer->rows] = row;
+            outer->offsets[++outer->rows] = outer->count;
+        }
+    }
+}
+
+/* Makes the two matrices, and gives the columns of the outer one as an array. */
+static qn_array make_blocks(qc_operator *op, qn_array local)
+{
+    qn_cluster *cluster = op->cluster;
+    qc_range own = qc_range_of(op->columns, cluster->rank);
+    qn_dtype dtype = qn_dtype_of(local);
+    size_t size = qn_dtype_size(dtype), count = (size_t)qn_sparse_count(local);
+    block all = {.rows = (int32_t)qn_dim(local, 0)}, outer = {NULL};
+    if (!allocate_block(cluster, &all, all.rows, (int64_t)count, size))
+        return qc_no_array(cluster);
+    qn_to_host(qn_sparse_offsets(local), QN_I32, all.offsets,
+               ((size_t)all.rows + 1) * sizeof(int32_t));
+    qn_to_host(qn_sparse_columns(local), QN_I32, all.columns, count * sizeof(int32_t));
+    qn_to_host(qn_sparse_values(local), dtype, all.values, count * size);
+    int64_t outside = 0;
+    for (size_t i = 0; i < count; i++)
+        outside += all.columns[i] < own.first || all.columns[i] >= own.end;
+    int32_t *rows = qc_allocate(cluster, qc_min(outside, all.rows), sizeof *rows);
+    int32_t *needed = qc_allocate(cluster, outside, sizeof *needed);
+    if (!allocate_block(cluster, &outer, qc_min(outside, all.rows), outside, size) || !rows ||
+        !needed)
+        return qc_no_array(cluster);
+    separate(&all, &outer, rows, own, size);
+    int32_t distinct = renumber(outer.columns, outer.count, needed);
+    op->arrays[QC_OWN] = upload_block(cluster, &all, dtype, qc_range_length(own));
+    op->arrays[QC_OUTER] = upload_block(cluster, &outer, dtype, distinct);
+    op->arrays[QC_OUTER_ROWS] = upload_places(cluster, rows, outer.rows);
+    return upload_places(cluster, needed, distinct);
+}
+
+/* From the places in this rank's part of a vector that the others need. */
+static void make_senders(qc_operator *op, int32_t *sent, int64_t count)
+{
+    qn_cluster *cluster = op->cluster;
+    int32_t *once = qc_allocate(cluster, count, sizeof *once);
+    if (count > QN_MAX_SPARSE)
+        qc_raise(cluster, QN_ERROR_LIMIT, "the other ranks need more than %d entries of this one's",
+                 QN_MAX_SPARSE);
+    if (!once || !qc_ok(cluster))
+        return;
+    op->arrays[QC_SENT] = upload_places(cluster, sent, count);
+    int32_t distinct = renumber(sent, (int32_t)count, once);
+    op->arrays[QC_SENT_ONCE] = upload_places(cluster, once, distinct);
+    op->arrays[QC_MERGER] =
+        qn_sparse_from_coo(QN_SHAPE(distinct, count), upload_places(cluster, sent, count),
+                           qn_arange_int(cluster->ctx, QN_I32, 0, count, 1),
+                           qn_ones(cluster->ctx, op->dtype, QN_SHAPE()));
+}
+
+/* Tells each rank which of its entries this one needs, and hears the same of them. */
+static void make_routes(qc_operator *op, int32_t *needed, int64_t count)
+{
+    qn_cluster *cluster = op->cluster;
+    int64_t *from = qc_new_starts(cluster), *to = qc_new_starts(cluster), total = 0;
+    qc_message *messages = qc_allocate(cluster, 2 * cluster->size, sizeof *messages);
+    if (!qc_meet(cluster, qc_step("needs", 0)) || !needed || !from || !to || !messages)
+        return;
+    for (int64_t i = 0, owner = 0; i < count; i++) {
+        while (needed[i] >= op->columns->starts[owner + 1])
+            owner++;
+        needed[i] -= (int32_t)op->columns->starts[owner];
+        from[owner]++;
+    }
+    MPI_Alltoall(from, 1, MPI_INT64_T, to, 1, MPI_INT64_T, cluster->communicator);
+    for (int rank = 0; rank < cluster->size; rank++)
+        total += to[rank];
+    int32_t *sent = qc_allocate(cluster, total, sizeof *sent), *next = sent;
+    for (int rank = 0; sent && rank < cluster->size; rank++) {
+        messages[2 * rank] = (qc_message){rank, false, next, (size_t)to[rank] * sizeof *sent};
+        messages[2 * rank + 1] =
+            (qc_message){rank, true, needed, (size_t)from[rank] * sizeof *sent};
+        next += to[rank];
+        needed += from[rank];
+    }
+    if (!qc_exchange(cluster, qc_step("places", 0), messages, 2 * cluster->size) || !sent)
+        return;
+    make_senders(op, sent, total);
+    qc_lay_route(op, &op->forward, to, from, false);
+    qc_lay_route(op, &op->backward, from, to, false);
+}
+
+void qc_open_sparse(qc_operator *op, qn_array local)
+{
+    qn_cluster *cluster = op->cluster;
+    const qc_block *mark = cluster->blocks;
+    qn_array columns = make_blocks(op, local);
+    qc_release(cluster, mark);
+    if (op->rows == op->columns)
+        op->arrays[QC_DIAGONAL] = qn_diagonal(op->arrays[QC_OWN]);
+    int64_t count = qn_size(columns);
+    int32_t *needed = qc_allocate(cluster, count, sizeof *needed);
+    qn_to_host(columns, QN_I32, needed, (size_t)count * sizeof *needed);
+    make_routes(op, needed, count);
+}

@@ -1,0 +1,210 @@
+"""Formulas across a cluster give NumPy's results, however the rows are split."""
+
+import numpy as np
+import pytest
+from launch import BUILD, SIMULATOR, run
+
+# isort: split
+from oracle import assert_same, numpy_value, sample
+
+rng = np.random.default_rng(7)
+INPUTS = {
+    "v": sample(rng, "float32", 11),
+    "w": sample(rng, "float32", 11),
+    "r": sample(rng, "float32", 5),
+    "A": sample(rng, "float32", (11, 5)),
+    "F": np.asfortranarray(sample(rng, ">f4", (11, 5))),
+    "S": sample(rng, "float32", (5, 5)),
+    "T": sample(rng, "float32", (4, 3, 5)),
+    "i": rng.integers(-(2**31), 2**31, 11, "int32"),
+    "u": rng.integers(0, 256, (11, 2), "uint8"),
+    "z": sample(rng, "complex64", 11),
+    "h": np.array([60000, 60000, -60000, -59968], "float16"),
+    "n": np.array([3, np.nan, -1, 5, np.nan, -1, 5], "float32"),
+    "one": np.array([2.5], "float32"),
+    "none": np.zeros((0, 3), "float32"),
+    "wide": sample(rng, "float32", (9, 300)),
+    "long": np.arange(1500, dtype="int16"),
+}
+
+# These run on every split.
+EVERYWHERE = """
+A
+F
+v * w + 1
+A - r
+sum(v)
+sum(A, axis=0)
+sum(i)
+argmax(v)
+var(v)
+dot(v, w)
+norm(v)
+A @ r
+cumsum(i)
+v[1:] - v[:-1]
+A.T
+arange(11)
+sum(one)
+sum(none, axis=0)
+""".strip().splitlines()
+
+FORMULAS = """
+wide
+long
+A * v[:, None]
+A - mean(A, axis=0)
+A + A[:1]
+A + [1, 2, 3, 4, 5]
+S + S.T
+v[:, None] * r[None, :]
+where(v > 0, v, arange(11, dtype=float32))
+zeros_like(A)
+int8(A)
+allclose(v, w)
+allclose(v, v)
+A.shape[0] * len(v) + A.size + T.ndim
+sum(wide, axis=0)
+sum(A, axis=1)
+sum(T, axis=(0, 2), keepdims=True)
+sum(A.T, axis=0)
+sum(h)
+sum(u, axis=0, dtype=uint8)
+prod(i)
+prod(z[:4])
+min(u)
+max(z)
+max(n)
+nanmin(n)
+ptp(A, axis=0)
+any(v > 100)
+all(u >= 0)
+count_nonzero(A)
+argmax(n)
+nanargmin(n)
+nanargmax(n)
+argmin(A, axis=0)
+argmax(A.T)
+argmax(A, axis=1)
+argmin(z)
+std(A, axis=0, ddof=1)
+var(z)
+nanmean(n)
+nanvar(n)
+A.T @ v
+v @ A
+r @ A.T
+A.T @ A
+A @ replicate(S)
+vdot(z, z)
+dot(u[:, 0], u[:, 1])
+norm(v * 1e30)  => float32(norm(float64(v)) * 1e30)
+norm(v, 1)
+norm(v, 3)
+norm(A, inf)
+norm(A, 1)
+norm(A, axis=1)
+diagonal(A, -2)
+trace(S)
+cumsum(A, axis=0)
+cumsum(A, axis=1)
+cumsum(A)
+cumprod(r)
+A[7]
+A[-1, 2]
+A[2:9:3, 1:]
+A[::-2]
+A[9:2]
+A[..., 1]
+T[None, 1:, 0]
+A.T[1:3, 4]
+A[:, [0, 3]]
+v[v > 0]
+replicate(r)[u[:, 0] % 5]
+flip(A)
+A.reshape(5, 11)
+T.ravel()
+swapaxes(T, 0, 2)
+squeeze(A[:2, :1])
+squeeze(A[3:4])
+broadcast_to(r, (2, 5))
+concatenate((v, r))
+stack((v, w), axis=1)
+[v, w]
+vstack((A, r))
+diff(v, 2)
+roll(A, 3, axis=0)
+roll(A, -7)
+sort(A, axis=1)
+arange(12).reshape(3, 4).T
+x = linspace(0, 1, 7); sum(x[:, None] * x, axis=0)
+eye(5, dtype=float32) @ r
+shard(replicate(v)[::2])
+""".strip().splitlines()
+
+REFUSED = {
+    "sort(v)": "sort: this is not distributed",
+    "sort(arange(9))": "sort: this is not distributed",
+    "take(v, [1])": "take: this is not distributed",
+    "A @ S": "matmul: this is not distributed",
+    "v[[1, 2]]": "not distributed",
+    "sum([v, w])": "sum: this is not distributed",
+    "v + r": "shapes (11,) and (5,) do not broadcast",
+    "A @ v": "the inner lengths are 5 and 11",
+    "v[11]": "out of range",
+    "v[r > 0]": "a mask of shape (5,) does not fit shape (11,)",
+    "max(none)": "no extreme",
+    "sum(v, axis=1)": "axis 1",
+    "nanargmin(v * nan)": "only NaN",
+    "A.reshape(7, 7)": "do not fit",
+    "concatenate((A, T))": "array 1 has shape (4, 3, 5)",
+    "nothing(v)": "unknown function 'nothing'",
+    # Only the last rank holds the negative power.
+    "sum(arange(11) ** (9 - arange(11)))": "rank 2 on",
+}
+
+UNEVEN = "3,1,2"
+SPLITS = ["1", "1,1", UNEVEN, "0,5,0,1"]
+CASES = [(split, formula) for split in SPLITS for formula in EVERYWHERE]
+CASES += [(UNEVEN, formula) for formula in FORMULAS]
+
+
+@pytest.fixture(scope="module")
+def results(tmp_path_factory):
+    """Gives the stem of a formula's files. All the formulas of a split run in one job."""
+    folders = {}
+
+    def stem(split, formula):
+        formulas = [f for s, f in CASES if s == split] + list(REFUSED) * (split == UNEVEN)
+        if split not in folders:
+            folder = tmp_path_factory.mktemp("formulas")
+            for name, values in INPUTS.items():
+                np.save(folder / name, values)
+            (folder / "formulas.txt").write_text("\n".join(f.split("=>")[0] for f in formulas))
+            program = (*SIMULATOR, BUILD / "bin" / "run_formulas")
+            folders[split] = folder, run((split.count(",") + 1, *program, split, *INPUTS), cwd=folder)
+        folder, job = folders[split]
+        assert (job.returncode, job.stderr) == (0, "")
+        return folder / str(formulas.index(formula))
+
+    return stem
+
+
+@pytest.mark.parametrize(("split", "formula"), CASES)
+def test_gives_numpys_result(results, split, formula):
+    stem = results(split, formula)
+    text = stem.with_suffix(".txt").read_text()
+    assert stem.with_suffix(".npy").exists(), text
+    found = np.load(stem.with_suffix(".npy"))
+    same = {"replicate": np.asarray, "shard": np.asarray}
+    expected = numpy_value(formula.split("=>")[-1], **INPUTS, **same)
+    assert_same(found, expected.astype(expected.dtype.newbyteorder("=")), floor=1)
+    if found.ndim:
+        assert text == str(found)
+
+
+@pytest.mark.parametrize("formula", REFUSED)
+def test_is_refused_with_a_reason(results, formula):
+    stem = results(UNEVEN, formula)
+    assert REFUSED[formula] in stem.with_suffix(".txt").read_text()
+    assert not stem.with_suffix(".npy").exists()
