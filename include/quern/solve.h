@@ -57,6 +57,7 @@ typedef struct qn_linear_operator {
     /* Replaces each value by its sum over all processes, with the same bits on each. */
     void (*combine)(double *sums, size_t count, void *user);
     void *user;
+    double norm; /* Frobenius, of the whole; it caps LSQR's estimate of ||A||. Default: unknown */
 } qn_linear_operator;
 
 /* What the progress callback is told. It is valid during the call. */

@@ -158,7 +158,7 @@ static void open_maps(qn_solver *solver)
     solver->adjoint.callback = solver->system.adjoint;
     solver->forward.user = solver->adjoint.user = solver->system.user;
     qi_open_map(solver, &solver->forward, "operator");
-    solver->matrix_norm = INFINITY;
+    solver->matrix_norm = solver->system.norm > 0 ? solver->system.norm : INFINITY;
     if (options->method == QN_METHOD_LSQR) {
         if (a.generation) {
             solver->adjoint.matrix = qn_adjoint(a);
