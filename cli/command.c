@@ -84,6 +84,32 @@ static int store(const command *self, const option *chosen, const char *value)
     return EXIT_DONE;
 }
 
+/* Stores the option that argv[*at] names, if it names one, and passes over its value. */
+static bool take_option(const command *self, const option *options, size_t count, int argc,
+                        char **argv, int *at, int *status)
+{
+    const char *value = NULL;
+    const option *chosen = match(options, count, argv[*at], &value);
+    if (chosen && !chosen->flag && !value && *at + 1 < argc)
+        value = argv[++*at];
+    if (chosen)
+        *status = store(self, chosen, value);
+    return chosen != NULL;
+}
+
+int take_options(const command *self, const option *options, size_t count, int *argc, char **argv)
+{
+    int kept = 0, status = EXIT_DONE;
+    bool ended = false;
+    for (int i = 0; i < *argc && status == EXIT_DONE; i++) {
+        ended |= strcmp(argv[i], "--") == 0;
+        if (ended || !take_option(self, options, count, *argc, argv, &i, &status))
+            argv[kept++] = argv[i];
+    }
+    *argc = kept;
+    return status;
+}
+
 bool parse_options(const command *self, const option *options, size_t count, int *argc, char **argv,
                    int *status)
 {
@@ -91,13 +117,10 @@ bool parse_options(const command *self, const option *options, size_t count, int
     bool ended = false;
     *status = EXIT_DONE;
     for (int i = 0; i < *argc && *status == EXIT_DONE; i++) {
-        const char *word = argv[i], *value = NULL;
-        const option *chosen = ended ? NULL : match(options, count, word, &value);
-        if (chosen) {
-            if (!chosen->flag && !value && i + 1 < *argc)
-                value = argv[++i];
-            *status = store(self, chosen, value);
-        } else if (!ended && (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0)) {
+        const char *word = argv[i];
+        if (!ended && take_option(self, options, count, *argc, argv, &i, status))
+            continue;
+        if (!ended && (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0)) {
             fputs(self->help, stdout);
             return false;
         } else if (!ended && strncmp(word, "--", 2) == 0) {

@@ -48,6 +48,10 @@ bool parse_options(const command *self, const option *options, size_t count, int
 int parse_names(const command *self, const char *list, const char *const *names, size_t count,
                 uint32_t *bits);
 
+/* Takes only these options out of argv, and leaves the rest for a later parse. Gives an exit
+ * status. */
+int take_options(const command *self, const option *options, size_t count, int *argc, char **argv);
+
 /* These print "quern: ..." to standard error, and give the exit status. */
 int fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
 int fail_usage(const command *self, const char *format, ...) __attribute__((format(printf, 2, 3)));

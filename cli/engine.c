@@ -39,6 +39,14 @@ const char *engine_format(qn_arg value, const qn_format_options *options)
     return qn_format(array_of(value), options);
 }
 
+qn_arg engine_solve(qn_arg a, qn_arg b, qn_arg guess, const qn_solve_options *options,
+                    qn_solve_result *result)
+{
+    qn_solve_options with_guess = *options;
+    with_guess.guess = array_of(guess);
+    return qn_arg_array(qn_solve(array_of(a), array_of(b), &with_guess, result));
+}
+
 void engine_largest(uint64_t *counts, int count)
 {
     (void)counts, (void)count;

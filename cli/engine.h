@@ -17,6 +17,9 @@ qn_arg engine_formula(qn_context *ctx, const char *formula, const char *const *n
 qn_arg engine_load(qn_context *ctx, const char *path, const qn_load_options *options);
 qn_status engine_save(qn_arg value, const char *path, const qn_save_options *options);
 const char *engine_format(qn_arg value, const qn_format_options *options);
+/* `guess` may be of no kind. */
+qn_arg engine_solve(qn_arg a, qn_arg b, qn_arg guess, const qn_solve_options *options,
+                    qn_solve_result *result);
 
 /* Replaces each count by the largest of all processes. Call it after engine_finish succeeds. */
 void engine_largest(uint64_t *counts, int count);

@@ -12,37 +12,45 @@ typedef struct request {
 } request;
 
 /* A times ones, in a float type so that small integers do not wrap. */
-static qn_array row_sums(qn_array a)
+static qn_arg row_sums(qn_context *ctx, qn_arg a)
 {
-    qn_dtype dtype = qn_dtype_of(a);
-    char kind = qn_dtype_kind(dtype);
-    dtype = dtype == QN_F16 ? QN_F32 : kind == 'f' || kind == 'c' ? dtype : QN_DEFAULT_DTYPE;
-    if (qn_ndim(a) != 2)
-        return a; /* for the solver to refuse */
-    return qn_matmul(a, qn_ones(a.context, dtype, QN_SHAPE(qn_dim(a, 1))));
+    qn_dtype dtype = qn_dtype_of(array_of(a));
+    char kind = qn_dtype_kind(dtype), formula[64];
+    snprintf(formula, sizeof formula, "$1 @ ones($1.shape[1], %s)",
+             dtype == QN_F16              ? "float32"
+             : kind == 'f' || kind == 'c' ? "$1.dtype"
+                                          : "float");
+    /* Anything but a matrix is for the solver to refuse. */
+    return qn_ndim(array_of(a)) == 2 ? engine_formula(ctx, formula, NULL, &a, 1) : a;
 }
 
 static int solve(request *r)
 {
-    qn_context *ctx = qn_open(r->device);
-    qn_array a = read_value(ctx, r->matrix, &r->inputs, 0);
+    qn_context *ctx = engine_open(r->device);
+    uint64_t on_terminal = (uint64_t)isatty(STDERR_FILENO);
+    if (engine_finish(ctx) == QN_OK)
+        engine_largest(&on_terminal, 1);
+    qn_arg a = read_arg(ctx, r->matrix, &r->inputs, 0), guess = {QN_ARG_NONE};
     r->inputs.names[0] = "A";
-    r->inputs.args[0] = qn_arg_array(a);
-    qn_array b = r->right_side ? read_value(ctx, r->right_side, &r->inputs, 1) : row_sums(a);
+    r->inputs.args[0] = a;
+    qn_arg b = r->right_side ? read_arg(ctx, r->right_side, &r->inputs, 1) : row_sums(ctx, a);
     if (r->flags.guess)
-        r->options.guess = read_value(ctx, r->flags.guess, &r->inputs, 1);
-    if (isatty(STDERR_FILENO)) {
+        guess = read_arg(ctx, r->flags.guess, &r->inputs, 1);
+    if (on_terminal) {
         r->options.progress = show_solve_progress;
         r->options.progress_user = &r->flags;
         r->options.progress_interval = PROGRESS_INTERVAL;
     }
     qn_solve_result result = {sizeof result};
-    qn_array x = qn_solve(a, b, &r->options, &result);
+    qn_arg x = engine_solve(a, b, guess, &r->options, &result);
     show_progress(NULL, NULL);
-    if (qn_error(ctx) == QN_OK && result.converged && r->output)
-        save_value(x, r->output, &r->inputs);
-    else if (qn_error(ctx) == QN_OK && result.converged && !r->flags.json)
-        qn_print(x);
+    if (result.converged && r->output) {
+        save_arg(x, r->output, &r->inputs);
+    } else if (result.converged && !r->flags.json) {
+        const char *text = engine_format(x, NULL);
+        if (qn_error(ctx) == QN_OK)
+            puts(text);
+    }
     return finish(ctx, qn_error(ctx) == QN_OK ? report_solve(&r->flags, &result) : EXIT_FAILED);
 }
 

@@ -3,6 +3,7 @@
 
 #include <string.h>
 #include <strings.h>
+#include <unistd.h>
 
 const char PROGRAM_NAME[] = "quern-mpi";
 
@@ -80,6 +81,20 @@ qn_status engine_save(qn_arg value, const char *path, const qn_save_options *opt
 const char *engine_format(qn_arg value, const qn_format_options *options)
 {
     return qn_sharded_format(qn_sharded_from_arg(this_job.cluster, value), options);
+}
+
+qn_arg engine_solve(qn_arg a, qn_arg b, qn_arg guess, const qn_solve_options *options,
+                    qn_solve_result *result)
+{
+    qn_cluster *cluster = this_job.cluster;
+    qn_sharded_solve_options sharded = {sizeof sharded, options, .checkpoint = this_job.checkpoint,
+                                        .checkpoint_interval = this_job.checkpoint_interval};
+    if (guess.kind)
+        sharded.guess = qn_sharded_from_arg(cluster, guess);
+    if (sharded.checkpoint && qn_error(a.context) == QN_OK && access(sharded.checkpoint, F_OK) == 0)
+        fprintf(stderr, "%s: resuming from %s\n", PROGRAM_NAME, sharded.checkpoint);
+    return qn_arg_sharded(qn_sharded_solve(qn_sharded_from_arg(cluster, a),
+                                           qn_sharded_from_arg(cluster, b), &sharded, result));
 }
 
 void engine_largest(uint64_t *counts, int count)

@@ -16,6 +16,8 @@
 typedef struct job {
     int rank, size;
     qn_cluster_options options;
+    const char *checkpoint;
+    long checkpoint_interval;
     bool asked_to_open;
     qn_cluster *cluster; /* between engine_open and engine_close */
 } job;

@@ -6,6 +6,7 @@
 #include <string.h>
 
 extern const command eval_command;
+extern const command solve_command;
 extern const command ranks_command;
 extern const command cluster_bench_command;
 
@@ -32,37 +33,31 @@ static int read_weights(const command *self, const char *text, double *weights)
     return EXIT_DONE;
 }
 
-/* Takes --weights out of the words, and runs `inner` with `self`'s help. */
-static int run_weighted(const command *self, const command *inner, int argc, char **argv)
-{
-    static const char OPTION[] = "--weights";
-    double *weights = calloc((size_t)this_job.size, sizeof *weights);
-    int kept = 0, status = weights ? EXIT_DONE : fail("out of memory");
-    bool ended = false;
-    for (int i = 0; weights && i < argc && status == EXIT_DONE; i++) {
-        ended |= strcmp(argv[i], "--") == 0;
-        const char *rest = ended || strncmp(argv[i], OPTION, strlen(OPTION)) != 0
-                               ? NULL
-                               : argv[i] + strlen(OPTION);
-        if (rest && *rest == '=')
-            status = read_weights(self, rest + 1, weights);
-        else if (rest && !*rest)
-            status = read_weights(self, i + 1 < argc ? argv[++i] : "", weights);
-        else
-            argv[kept++] = argv[i];
-    }
-    if (status == EXIT_DONE)
-        status = inner->run(self, kept, argv);
-    free(weights);
-    return status;
-}
-
-/* A subcommand, and the one that it stands for. */
+/* A subcommand with the cluster's own options, and the one that it stands for. */
 typedef struct wrapper {
     command outer;
     const command *inner;
     const char *more_help;
 } wrapper;
+
+static int run_inner(const command *self, const command *inner, int argc, char **argv,
+                     double *weights)
+{
+    const char *shares = NULL;
+    this_job.checkpoint_interval = -1;
+    const option options[] = {{"--weights", .text = &shares},
+                              {"--checkpoint", .text = &this_job.checkpoint},
+                              {"--checkpoint-interval", .count = &this_job.checkpoint_interval}};
+    int status =
+        take_options(self, options, inner == &solve_command ? COUNT(options) : 1, &argc, argv);
+    if (status == EXIT_DONE && shares)
+        status = read_weights(self, shares, weights);
+    long *interval = &this_job.checkpoint_interval;
+    if (status == EXIT_DONE && (*interval == 0 || (*interval > 0 && !this_job.checkpoint)))
+        status = fail_usage(self, "--checkpoint-interval takes 1 or more, and needs --checkpoint");
+    *interval = *interval < 0 ? 0 : *interval;
+    return status == EXIT_DONE ? inner->run(self, argc, argv) : status;
+}
 
 static int run_wrapped(const command *self, int argc, char **argv)
 {
@@ -72,7 +67,10 @@ static int run_wrapped(const command *self, int argc, char **argv)
     if (asprintf(&help, "%s\n%s" WEIGHTS_HELP, wrapped->inner->help, wrapped->more_help) < 0)
         return fail("out of memory");
     shown.help = help;
-    int status = run_weighted(&shown, wrapped->inner, argc, argv);
+    double *weights = calloc((size_t)this_job.size, sizeof *weights);
+    int status =
+        weights ? run_inner(&shown, wrapped->inner, argc, argv, weights) : fail("out of memory");
+    free(weights);
     free(help);
     return status;
 }
@@ -110,6 +108,12 @@ int main(int argc, char **argv)
              "and --stats gives the largest figures of any rank. A function that is not "
              "distributed\n"
              "is refused; replicate(a) gives every rank all of a, and shard(a) splits it again.\n"),
+        wrap(&solve_command,
+             "Under 'mpirun -n N quern-mpi', the rows of A are split over the ranks.\n"
+             "  --checkpoint FILE    save x to this .npy file as the solve goes, and start from it "
+             "if\n"
+             "                       it exists, with any number of ranks\n"
+             "  --checkpoint-interval N   iterations between saves (default 1000)\n"),
         wrap(&ranks_command, ""),
         wrap(&cluster_bench_command, ""),
     };

@@ -5,6 +5,27 @@ if(NOT TARGET quern_mpi OR NOT MPIEXEC_EXECUTABLE)
   return()
 endif()
 
+file(STRINGS mpi.env settings REGEX "^[^#]")
+set(QUERN_MPI_ENVIRONMENT ${settings} QUERN_MPIEXEC=${MPIEXEC_EXECUTABLE} CACHE INTERNAL "")
+
+function(quern_mpi_test name ranks)
+  quern_test(${name} ${MPIEXEC_EXECUTABLE} -n ${ranks} ${ARGN})
+  set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT ${QUERN_MPI_ENVIRONMENT})
+endfunction()
+
+if(TARGET quern_test_support)
+  quern_program(test_cluster main.c arrays.c failures.c solvers.c ../support/support.c)
+  target_include_directories(test_cluster PRIVATE ../support)
+  target_include_directories(test_cluster SYSTEM PRIVATE ${CMOCKA_INCLUDE})
+  target_link_libraries(test_cluster PRIVATE quern::mpi ${CMOCKA_LIBRARY} ${CMAKE_DL_LIBS})
+  # The simulator compiles fast, and the loader layer in front of it can make calls fail.
+  set(driver)
+  if(OCLGRIND AND EXISTS ${QUERN_OPENCL_INCLUDE}/CL/cl_layer.h)
+    set(driver ${PROJECT_SOURCE_DIR}/scripts/emulate.sh plain oclgrind)
+  endif()
+  quern_mpi_test(cluster.library 3 ${driver} $<TARGET_FILE:test_cluster>)
+endif()
+
 quern_program(run_formulas run_formulas.c)
 target_link_libraries(run_formulas PRIVATE quern::mpi)
 
@@ -14,6 +35,8 @@ if(python_lacks EQUAL 0)
     get_filename_component(module ${source} NAME_WE)
     string(REGEX REPLACE "^test_" "cluster." name ${module})
     quern_test(${name} ${QUERN_PYTHON} -B -m pytest -q -rs -p no:cacheprovider ${source})
-    set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT QUERN_MPIEXEC=${MPIEXEC_EXECUTABLE})
+    set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT ${QUERN_MPI_ENVIRONMENT})
   endforeach()
 endif()
+
+quern_test(cluster.namespaces ${PROJECT_SOURCE_DIR}/scripts/namespaces.sh)

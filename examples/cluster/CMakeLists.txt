@@ -1,0 +1,8 @@
+# Examples for a cluster. Each checks its own result, and is tested on two ranks.
+foreach(name heat pi)
+  quern_program(example_cluster_${name} ${name}.c)
+  target_link_libraries(example_cluster_${name} PRIVATE quern::mpi)
+  if(COMMAND quern_mpi_test)
+    quern_mpi_test(example.cluster_${name} 2 $<TARGET_FILE:example_cluster_${name}>)
+  endif()
+endforeach()
