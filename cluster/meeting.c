@@ -2,10 +2,14 @@
  * match, whatever their ranks were doing. */
 #include "meeting.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
+#include <time.h>
 
 enum { PARCEL_WORDS = 30, MOST_PARCELS = 4096, MOST_MESSAGE_BYTES = 1 << 30, NOBODY = INT32_MAX };
+
+static const double SPINNING_SECONDS = 2e-3, LONGEST_NAP = 2e-3;
 
 typedef struct parcel {
     uint64_t step;
@@ -72,6 +76,19 @@ void qc_meetings_end(qn_cluster *cluster)
     MPI_Type_free(&cluster->parcel);
 }
 
+/* MPI waits by spinning, on a core that a CPU device could use. A long wait takes naps instead,
+ * each short beside the time already spent. */
+static void await(MPI_Request *request)
+{
+    double start = MPI_Wtime();
+    for (int done = 0; MPI_Test(request, &done, MPI_STATUS_IGNORE) == MPI_SUCCESS && !done;) {
+        double waited = MPI_Wtime() - start;
+        if (waited > SPINNING_SECONDS)
+            nanosleep(&(struct timespec){.tv_nsec = (long)(1e9 * fmin(waited / 32, LONGEST_NAP))},
+                      NULL);
+    }
+}
+
 static void pass_error_on(qn_cluster *cluster, int failed)
 {
     struct {
@@ -98,8 +115,12 @@ static bool meet_with(qn_cluster *cluster, parcel *own)
     own->any_well = qc_ok(cluster);
     own->failed = own->any_well ? NOBODY : cluster->rank;
     own->any_staying = !cluster->closing;
-    if (cluster->size > 1)
-        MPI_Allreduce(MPI_IN_PLACE, own, 1, cluster->parcel, cluster->merge, cluster->communicator);
+    if (cluster->size > 1) {
+        MPI_Request request;
+        MPI_Iallreduce(MPI_IN_PLACE, own, 1, cluster->parcel, cluster->merge, cluster->communicator,
+                       &request);
+        await(&request);
+    }
     cluster->others_stay = own->any_staying;
     if (own->failed != NOBODY && own->any_well)
         pass_error_on(cluster, own->failed);
