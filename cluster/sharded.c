@@ -31,7 +31,7 @@ qn_sharded qn_shard(qn_cluster *cluster, qn_array whole)
     if (!qc_enter(&call, cluster, __func__))
         return NO_SHARDS;
     qc_part part = qc_shard(cluster, qc_part_of(cluster, (qn_sharded){cluster, whole}).local);
-    part.local = qc_leave_alone(&call, qn_copy(part.local));
+    part.local = qc_leave_alone(&call, part.local);
     return qc_sharded_of(cluster, &part);
 }
 

@@ -147,8 +147,11 @@ qc_shape_text qc_show_shape(const qn_shape *shape)
 qn_array qc_slice(qn_cluster *cluster, qn_array a, int axis, qc_range range)
 {
     range.end = range.first + qc_range_length(range);
-    if (!qn_is_sparse(a) || axis)
-        return qn_slice(a, axis, range.first, range.end, 1);
+    if (!qn_is_sparse(a) || axis) {
+        qn_array view = qn_slice(a, axis, range.first, range.end, 1), own = qn_copy(view);
+        qn_free(view);
+        return own;
+    }
     qn_shape shape = qn_shape_of(a);
     if (qc_range_length(range) == shape.dims[0])
         return qn_copy(a);

@@ -88,7 +88,8 @@ typedef struct qc_shape_text {
 } qc_shape_text;
 qc_shape_text qc_show_shape(const qn_shape *shape);
 
-/* a[range] along an axis; along the first, `a` may be sparse. */
+/* a[range] along an axis; along the first, `a` may be sparse. It is no view, since evaluating one
+ * computes all of `a`. */
 qn_array qc_slice(qn_cluster *cluster, qn_array a, int axis, qc_range range);
 /* This rank's fair share of an array that all have. A single value stays replicated. */
 qc_part qc_shard(qn_cluster *cluster, qn_array whole);

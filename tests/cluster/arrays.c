@@ -124,6 +124,15 @@ static void work_on_a_rank_stays_fused(void **state)
     assert_true(stats_of(ctx).peak_bytes < 100000);
 }
 
+static void a_rank_stores_only_its_share(void **state)
+{
+    qn_context *ctx = qn_cluster_context(*state);
+    qn_eval(QN_CLUSTER_EXPR(*state, "arange(3000, dtype=int32) * 2").local);
+    qn_eval(qn_shard(*state, qn_arange_int(ctx, QN_I32, 0, 3000, 1)).local);
+    uint64_t share = ((const uint64_t[]){8000, 0, 16000})[own_rank()];
+    assert_in_range(stats_of(ctx).peak_bytes, share, share + 3000);
+}
+
 static void ranks_keep_to_the_types_that_all_have(void **state)
 {
     (void)state;
@@ -159,6 +168,7 @@ int run_array_tests(void)
         CLUSTER_TEST(random_numbers_are_those_of_one_device),
         CLUSTER_TEST(kernels_see_their_offset),
         CLUSTER_TEST(work_on_a_rank_stays_fused),
+        CLUSTER_TEST(a_rank_stores_only_its_share),
         cmocka_unit_test(ranks_keep_to_the_types_that_all_have),
         cmocka_unit_test(works_on_part_of_the_world),
     };
