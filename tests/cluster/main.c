@@ -1,4 +1,4 @@
-/* Runs the cluster's C tests, on three ranks. */
+/* Runs the cluster's C tests, on three ranks. An argument picks some by a pattern. */
 #include "cluster_tests.h"
 
 #include <string.h>
@@ -51,6 +51,8 @@ int main(int argc, char **argv)
 {
     const struct CMUnitTest without_mpi[] = {cmocka_unit_test(needs_mpi),
                                              cmocka_unit_test(takes_null)};
+    if (argc > 1)
+        cmocka_set_test_filter(argv[1]);
     int failures = cmocka_run_group_tests(without_mpi, NULL, NULL), size;
     MPI_Init(&argc, &argv);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
