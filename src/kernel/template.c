@@ -121,6 +121,7 @@ static void add_group_total(recipe *self)
 
 static void add_reduction(recipe *self)
 {
+    qi_kernel_type builtin;
     bool chunks = self->build.expansion.ctx->device.tuning.chunks;
     ADD(self, "%s qi_combine(%s a, %s b)\n{\n    return (", self->type, self->type, self->type);
     add_part(self, self->combine, "combine");
@@ -129,7 +130,8 @@ static void add_reduction(recipe *self)
     ADD(self, "    %s qi_at = qi_start;\n    %s qi_total = ", self->index, self->type);
     add_part(self, self->neutral, "neutral");
     ADD(self, "    ;\n");
-    if (chunks)
+    /* Rusticl 22 miscompiles a private array of structs. */
+    if (chunks && qi_builtin_type(self->type, &builtin))
         add_lanes(self);
     ADD(self, "    for (; qi_merges && qi_at < qi_end; qi_at += qi_stride)\n"
               "        qi_total = qi_combine(qi_total, qi_partials[qi_at]);\n"

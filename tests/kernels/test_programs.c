@@ -85,12 +85,15 @@ static void a_log_names_the_users_files_and_lines(void **state)
     write_file("bad.h", "\n\nint broken(void) { return nothing; }\n");
     write_file("main.cl",
                "#if 0\n#include \"long.h\"\n#else\nint f(void) { return missing; }\n#endif\n"
-               "#include \"bad.h\"\nint g(void) { return absent; }\n#include \"gone.h\"\n");
+               "#include \"bad.h\"\nint g(void) { return absent; }\n");
     qn_program_from_file(ctx, "main.cl", NULL);
-    const char *const places[] = {"main.cl:4:", "bad.h:3:", "main.cl:7:", "main.cl:8:"};
-    for (size_t i = 0; i < 4; i++)
+    const char *const places[] = {"main.cl:4:", "bad.h:3:", "main.cl:7:"};
+    for (size_t i = 0; i < 3; i++)
         if (!strstr(qn_error_message(ctx), places[i]))
             fail_msg("no %s in %s", places[i], qn_error_message(ctx));
+    assert_error(ctx, QN_ERROR_BUILD, "main.cl does not compile");
+    qn_program_from_source(ctx, "\n#include \"gone.h\"", NULL);
+    assert_non_null(strstr(qn_error_message(ctx), "source:2:"));
     assert_error(ctx, QN_ERROR_BUILD, "\"gone.h\" is not in the folder");
 }
 
