@@ -134,17 +134,41 @@ static void annotate(qi_cl_program program, const char *log, qi_text *notes, voi
     free(resolver->members);
 }
 
+static bool has_kernel_without_parameters(const char *source)
+{
+    for (qi_word word = qi_word_at(source); word.length; word = qi_word_after(word)) {
+        if (!qi_word_is_keyword(word, "kernel"))
+            continue;
+        do
+            word = qi_word_past_attributes(qi_word_after(word));
+        while (qi_word_is_name(word));
+        qi_word first = qi_word_after(word);
+        if (*word.start == '(' &&
+            *(qi_word_is(first, "void") ? qi_word_after(first) : first).start == ')')
+            return true;
+    }
+    return false;
+}
+
 qi_program *qi_noted_program(qn_context *ctx, const char *source, const char *build_options,
                              const char *title)
 {
+    /* Asked for the parameters of a kernel that has none, NVIDIA writes PTX that it cannot read. */
+    bool asks = ctx->device.driver != QI_DRIVER_NVIDIA || !has_kernel_without_parameters(source);
+    qi_text options = {0};
+    qi_text_add(&options, "%s%s", asks ? "-cl-kernel-arg-info" : "", build_options);
     annotation state = {ctx, build_options, {source}};
-    return qi_program_get(ctx, &(qi_recipe){.source = source,
-                                            .options = build_options,
-                                            .title = title,
-                                            .extra = {QI_NOTES_VERSION},
-                                            .annotate = annotate,
-                                            .tidy_log = tidy_log,
-                                            .user = &state});
+    const qi_recipe recipe = {.source = source,
+                              .options = options.data,
+                              .title = title,
+                              .extra = {QI_NOTES_VERSION},
+                              .annotate = annotate,
+                              .tidy_log = tidy_log,
+                              .user = &state};
+    qi_program *program =
+        !options.failed || qi_fail_memory(ctx) ? qi_program_get(ctx, &recipe) : NULL;
+    qi_text_free(&options);
+    return program;
 }
 
 qi_notes qi_notes_of(const qi_program *program)

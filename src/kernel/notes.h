@@ -21,7 +21,8 @@ typedef struct qi_kernel_note {
     const char *parameters; /* NULL if they are unknown */
 } qi_kernel_note;
 
-/* Builds or finds the program, with notes. `title` is what a failed build calls it. */
+/* Builds or finds the program, with notes. Each of the options has a space before it. `title` is
+ * what a failed build calls it. */
 qi_program *qi_noted_program(qn_context *ctx, const char *source, const char *build_options,
                              const char *title);
 qi_notes qi_notes_of(const qi_program *program);

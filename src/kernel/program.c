@@ -52,7 +52,7 @@ static const char *read_value(const char *at, qi_text *value)
 /* Takes the -I options for the resolver, and passes the others on. */
 static void split_options(qi_build *build, const char *at)
 {
-    qi_text_put(&build->build_options, "-cl-kernel-arg-info");
+    qi_text_put(&build->build_options, "");
     while (*(at += strspn(at, " \t\n"))) {
         size_t length = strcspn(at, " \t\n");
         if (strncmp(at, "-I", 2) == 0) {

@@ -80,7 +80,7 @@ static bool measure(qi_struct *self, const char *name, size_t count)
     qi_text_add(&source, "%skernel void qi_take(global %s *qi_first) {}\n", self->declaration.data,
                 name);
     if (!source.failed || qi_fail_memory(ctx))
-        self->program = qi_noted_program(ctx, source.data, "-cl-kernel-arg-info", "the struct");
+        self->program = qi_noted_program(ctx, source.data, "", "the struct");
     qi_text_free(&source);
     if (!self->program)
         return false;

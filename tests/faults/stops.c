@@ -134,6 +134,50 @@ static qn_array own_build(qn_context *ctx, const char *folder)
     return qn_scalar(ctx, (double)info.element_bytes);
 }
 
+static qn_array own_structs(qn_context *ctx, const char *folder)
+{
+    (void)folder;
+    typedef struct {
+        float low, high;
+    } pair;
+    const qn_field fields[] = {QN_FIELD(pair, low, "float"), QN_FIELD(pair, high, "float")};
+    qn_struct type = qn_struct_create(ctx, "pair", sizeof(pair), fields, 2);
+    const char *define = "SIDE=high";
+    qn_program_options program = {sizeof program, NULL, "-I .", &define, 1, .structs = &type, 1};
+    qn_template_options options = {sizeof options, .preamble = "#include <quern/real.h>",
+                                   .program = &program};
+    qn_kernel sum =
+        qn_kernel_reduction(ctx, "const pair *p", "float", "0", "p[i].SIDE", "a + b", &options);
+    return QN_REDUCE(sum, qn_buffer_of_structs(type, (const pair[]){{1, 2}, {3, 4}}, 2));
+}
+
+static qn_array images(qn_context *ctx, const char *folder)
+{
+    (void)folder;
+    static const float ROWS[20] = {1, 2, 3, 4, 5, 6};
+    qn_image image = qn_image_from_array(
+        matrix(ctx), &(qn_image_options){sizeof(qn_image_options), .multiple = 8});
+    qn_image_write(image, ROWS, sizeof ROWS, 5 * sizeof(float));
+    qn_sampler_create(ctx, 0);
+    return qn_image_to_array(image, QN_F32);
+}
+
+static qn_array raw_buffers(qn_context *ctx, const char *folder)
+{
+    (void)folder;
+    static const float ONE = 1;
+    qn_profile_begin(ctx);
+    qn_event event = qn_event_begin(ctx);
+    qn_buffer buffer = qn_buffer_from_array(vector(ctx));
+    qn_buffer_fill(buffer, 0, 4, &ONE, sizeof ONE);
+    qn_event_wait(qn_buffer_write_async(buffer, 4, &ONE, sizeof ONE));
+    qn_buffer_map(buffer, 0, 4, QN_MAP_READ);
+    qn_buffer_unmap(buffer);
+    qn_event_ms(qn_event_end(event));
+    qn_profile_end(ctx);
+    return qn_buffer_to_array(buffer, QN_F32, QN_SHAPE(4));
+}
+
 static qn_array through_file(qn_array a, const char *folder, const char *name, uint32_t flags)
 {
     qn_save_options saving = {sizeof saving, flags};
@@ -212,6 +256,9 @@ const stop STOPS[] = {
     {"solvers", .function = solvers},
     {"own-kernel", .function = own_kernel},
     {"own-build", .function = own_build, .start = BUILT_AFRESH},
+    {"own-structs", .function = own_structs},
+    {"images", .function = images},
+    {"raw-buffers", .function = raw_buffers},
     {"numpy-files", .function = numpy_files},
     {"tables", .function = tables},
     {"sparse-files", .function = sparse_files},

@@ -138,6 +138,17 @@ static void kernels_are_listed_and_named(void **state)
     assert_error(ctx, QN_ERROR_HANDLE, "the kernel was released");
 }
 
+static void a_kernel_may_have_no_parameters(void **state)
+{
+    qn_context *ctx = *state;
+    qn_program program = qn_program_from_source(
+        ctx, "kernel void idle() {}\nkernel void set(global float *v, float x) { *v = x; }", NULL);
+    qn_array v = FLOATS(ctx, 0);
+    QN_LAUNCH(qn_program_kernel(program, "idle"), QN_GRID(1));
+    QN_LAUNCH(qn_program_kernel(program, "set"), QN_GRID(1), v, 3);
+    assert_values(v, 3);
+}
+
 static void bad_sources_and_options_are_refused(void **state)
 {
     qn_context *ctx = *state;
@@ -235,6 +246,7 @@ int main(void)
         CONTEXT_TEST(a_log_names_the_users_files_and_lines),
         CONTEXT_TEST(warnings_can_be_read),
         CONTEXT_TEST(kernels_are_listed_and_named),
+        CONTEXT_TEST(a_kernel_may_have_no_parameters),
         CONTEXT_TEST(bad_sources_and_options_are_refused),
         CONTEXT_TEST(typedefs_are_resolved),
         CONTEXT_TEST(a_silent_driver_leaves_the_source_or_the_user),
