@@ -40,8 +40,8 @@ static void add_history(qn_solver *solver, double residual)
     history[solver->iterations] = residual == 0 ? 0 : residual / solver->b_norm;
 }
 
-/* Waits for the queued iterations, of which `seen` are counted already. Gives the new number. */
-static int32_t look(qn_solver *solver, int32_t seen)
+/* Waits for the queued iterations, and counts them. */
+static void look(qn_solver *solver)
 {
     double history[QI_HISTORY], *sums = solver->sums;
     int32_t done = qi_read_state(solver, history);
@@ -49,17 +49,16 @@ static int32_t look(qn_solver *solver, int32_t seen)
         sums[halt] = halt == (int)solver->halt;
     sums[QI_RUNNING] = done;
     if (!qi_combine(solver, QI_RECOVERED))
-        return seen;
+        return;
     done = (int32_t)(sums[QI_RUNNING] / solver->processes);
     solver->halted = false;
     solver->halt = QI_RUNNING;
     for (int halt = QI_REACHED; halt < QI_RECOVERED; halt++)
         solver->halt = sums[halt] != 0 ? (qi_halt)halt : solver->halt;
-    for (; seen < done; seen++) {
+    for (; solver->done < done; solver->done++) {
         solver->iterations++;
-        add_history(solver, history[seen % QI_HISTORY] * solver->unscale);
+        add_history(solver, history[solver->done % QI_HISTORY] * solver->unscale);
     }
-    return done;
 }
 
 static void report(qn_solver *solver)
@@ -125,15 +124,15 @@ static void run_cycle(qn_solver *solver)
     if (method->start)
         method->start(solver);
 
-    int32_t done = 0;
+    solver->done = 0;
     for (int64_t length = batch_length(solver); length > 0; length = batch_length(solver)) {
         for (; length > 0 && !qi_is_idle(solver); length--) {
             solver->queued++;
             method->iterate(solver);
         }
-        int32_t before = done;
-        done = look(solver, done);
-        if (!qi_is_over(solver) && solver->options.progress && done > before &&
+        int32_t before = solver->done;
+        look(solver);
+        if (!qi_is_over(solver) && solver->options.progress && solver->done > before &&
             solver->iterations % solver->options.progress_interval == 0)
             report(solver);
         if (qi_is_over(solver) || solver->halt || solver->stopped)

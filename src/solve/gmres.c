@@ -32,9 +32,7 @@ static void iterate(qn_solver *solver)
         qi_scalar_kernel(solver, "gmres_collect", round, solver->queued);
         qi_update(solver, "gmres_subtract", round ? ROTATE : QI_NO_STEP, QI_VECTORS(W, BASIS));
     }
-    qi_buffer *next = solver->vectors[W];
-    solver->vectors[W] = solver->vectors[QI_R];
-    solver->vectors[QI_R] = next;
+    qi_swap_vectors(solver, QI_R, W);
 }
 
 static void form_x(qn_solver *solver, int target)

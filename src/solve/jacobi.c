@@ -6,7 +6,7 @@
 extern const char qi_cl_jacobi[];
 
 enum { SWEPT = QI_FIRST_STEP };
-enum { BEST = QI_FIRST_VECTOR };
+enum { BEST = QI_FIRST_VECTOR, NEXT };
 enum { RELAXATION, GROWTH, RISE };
 enum { LEAST_PATIENCE = 16, ENDLESS_PATIENCE = 1 << 30, MOST_VAIN_SHRINKS = 4 };
 
@@ -17,15 +17,30 @@ static void prepare(qn_solver *solver)
     solver->patience = qi_min(solver->unknowns + LEAST_PATIENCE, ENDLESS_PATIENCE - 1);
 }
 
+static void sweep(qn_solver *solver, int step)
+{
+    qi_apply_map(solver, &solver->forward,
+                 (qi_product){QI_X, QI_R, .blends = true, .plus = QI_B, .step = step,
+                              .own = QI_VECTORS(NEXT, BEST, QI_X, QI_INVERSE)});
+}
+
+static void start(qn_solver *solver)
+{
+    sweep(solver, QI_NO_STEP);
+}
+
 static void iterate(qn_solver *solver)
 {
-    qi_update(solver, "jacobi_sweep", QI_NO_STEP, QI_VECTORS(QI_X, BEST, QI_R, QI_INVERSE));
-    qi_apply_map(solver, &solver->forward,
-                 (qi_product){QI_X, QI_R, .blends = true, .plus = QI_B, .step = SWEPT});
+    qi_swap_vectors(solver, QI_X, NEXT);
+    sweep(solver, SWEPT);
 }
 
 static void form_x(qn_solver *solver, int target)
 {
+    /* The host went on swapping for the sweeps that it queued after a halt. */
+    if ((solver->queued - solver->done) % 2)
+        qi_swap_vectors(solver, QI_X, NEXT);
+    solver->queued = solver->done;
     if (target == QI_X)
         qi_update(solver, "jacobi_go_back", QI_NO_STEP, QI_VECTORS(QI_X, BEST));
     else
@@ -68,5 +83,5 @@ static qn_solve_reason review(qn_solver *solver)
     return QI_GO_ON;
 }
 
-const qi_method qi_method_jacobi = {"jacobi",           qi_cl_jacobi,     .prepare = prepare,
-                                    .iterate = iterate, .form_x = form_x, .review = review};
+const qi_method qi_method_jacobi = {"jacobi", qi_cl_jacobi, prepare, start,
+                                    iterate,  form_x,       review,  .own_vectors = 4};

@@ -47,18 +47,27 @@ void advance(global state *s, int step, number first, number second)
         s->waited = 0;
 }
 
-kernel void jacobi_sweep(SOLVER_PARAMETERS, global number *restrict x, global number *restrict best,
-                         global const number *restrict r, global const number *restrict inverse)
+/* The product that gives the residual of one iterate also makes the next, over the one before. */
+#define OWN_PARAMETERS                                                                  \
+    , global number *next, global number *best, global const number *current,           \
+        global const number *inverse
+#define OWN_ROW_WORK                                                                    \
+    {next, iteration > 0 && s->since_best == 0 ? best : 0, current, inverse,            \
+     s->run.given[RELAXATION] * s->run.unscale}
+
+typedef struct {
+    global number *next, *best;
+    global const number *current, *inverse;
+    real weight;
+} row_work;
+
+void do_row_work(const row_work *sweep, int row, number residual)
 {
-    if (s->run.halt)
-        return;
-    real weight = s->run.given[RELAXATION] * s->run.unscale;
-    bool is_best = s->since_best == 0;
-    FOR_ITEM_SHARE(i, count) {
-        if (is_best)
-            best[i] = x[i];
-        x[i] += weight * times(inverse[i], r[i]);
-    }
+    if (sweep->best)
+        sweep->best[row] = sweep->next[row];
+    if (sweep->next)
+        sweep->next[row] =
+            sweep->current[row] + sweep->weight * times(sweep->inverse[row], residual);
 }
 
 kernel void jacobi_go_back(SOLVER_PARAMETERS, global number *restrict x,

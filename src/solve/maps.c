@@ -26,20 +26,10 @@ static bool suits_dense_kernel(qn_solver *solver, const qi_solver_map *map)
            solver->columns > 0 && solver->columns <= WIDEST_DENSE * solver->rows;
 }
 
-void qi_open_map(qn_solver *solver, qi_solver_map *map, const char *name)
+static void take_matrix(qn_solver *solver, qi_solver_map *map)
 {
     qn_context *ctx = solver->ctx;
     qi_text *source = &map->source;
-    map->name = name;
-    map->kind = QI_MAP_CALLBACK;
-    qi_add_numbers_source(source, ctx, solver->dtype);
-    qi_text_add(source, "#define HISTORY %d\n#define EPSILON %s\n", QI_HISTORY,
-                qi_types[solver->dtype].component == QN_F32 ? "FLT_EPSILON" : "DBL_EPSILON");
-    qi_text_put(source, qi_cl_solver_state);
-    qi_text_put(source, solver->method->source);
-    qi_text_put(source, qi_cl_solver_products);
-    if (!map->matrix.generation || ctx->status)
-        return;
     if (qn_is_sparse(map->matrix)) {
         map->kind = QI_MAP_SPARSE;
         if (qi_multiplier_open(ctx, &map->sparse, map->matrix, solver->dtype, 1))
@@ -55,6 +45,24 @@ void qi_open_map(qn_solver *solver, qi_solver_map *map, const char *name)
         map->callback = multiply;
         map->user = &map->matrix;
     }
+}
+
+void qi_open_map(qn_solver *solver, qi_solver_map *map, const char *name)
+{
+    qn_context *ctx = solver->ctx;
+    qi_text *source = &map->source;
+    map->name = name;
+    map->kind = QI_MAP_CALLBACK;
+    qi_add_numbers_source(source, ctx, solver->dtype);
+    qi_text_add(source, "#define HISTORY %d\n#define EPSILON %s\n", QI_HISTORY,
+                qi_types[solver->dtype].component == QN_F32 ? "FLT_EPSILON" : "DBL_EPSILON");
+    qi_text_put(source, qi_cl_solver_state);
+    qi_text_put(source, solver->method->source);
+    qi_text_put(source, qi_cl_solver_products);
+    if (map->matrix.generation && !ctx->status)
+        take_matrix(solver, map);
+    if (!source->failed || qi_fail_memory(ctx))
+        map->key = qi_hash_string((qi_hash){0}, source->data);
 }
 
 void qi_close_map(qi_solver_map *map)
@@ -101,6 +109,8 @@ static void start_arguments(qn_solver *solver, const qi_product *product, int y,
     qi_arg_buffer(args, qi_vector(solver, product->plus));
     qi_arg_buffer(args, qi_vector(solver, product->against));
     qi_arg_int(args, product->blends);
+    for (int i = 0; i < solver->method->own_vectors; i++)
+        qi_arg_buffer(args, product->own ? qi_vector(solver, product->own[i]) : NULL);
     qi_arg_buffer(args, x);
 }
 

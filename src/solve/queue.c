@@ -2,7 +2,6 @@
 #include "runtime/transfer.h"
 #include "solve/solver.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 /* The state starts with four ints, then these reals. The method's own scalars follow. */
@@ -59,6 +58,13 @@ void qi_reclaim(qn_solver *solver, int vector)
     qi_buffer_release(lent);
 }
 
+void qi_swap_vectors(qn_solver *solver, int first, int second)
+{
+    qi_buffer *held = solver->vectors[first];
+    solver->vectors[first] = solver->vectors[second];
+    solver->vectors[second] = held;
+}
+
 void qi_copy_vector(qn_solver *solver, int to, int from)
 {
     if (!qi_is_idle(solver))
@@ -107,8 +113,7 @@ int32_t qi_read_state(qn_solver *solver, double history[QI_HISTORY])
 
 static bool steps_in_place(const qn_solver *solver)
 {
-    return qi_device_has_ptx(&solver->ctx->device) && !solver->system.combine &&
-           !getenv("QUERN_NOFUSE");
+    return qi_device_has_ptx(&solver->ctx->device) && !solver->system.combine;
 }
 
 static void add_parameters(const qn_solver *solver, qi_arguments *args, int step, int64_t count)
@@ -130,8 +135,11 @@ static void launch(qn_solver *solver, const qi_solver_map *map, const char *name
                    const qi_arguments *args)
 {
     qn_context *ctx = solver->ctx;
-    qi_kernel *kernel =
-        ctx->status || qi_is_idle(solver) ? NULL : qi_kernel_get(ctx, "", name, &map->source);
+    if (ctx->status || qi_is_idle(solver))
+        return;
+    qi_hash key = qi_hash_string(map->key, name);
+    qi_kernel *kernel = qi_kernel_find(ctx, key);
+    kernel = kernel ? kernel : qi_kernel_add(ctx, key, map->source.data, name);
     if (kernel) {
         qi_grid grid = qi_looping_grid(ctx, kernel, groups);
         qi_launch(ctx, kernel, &grid, args);

@@ -59,6 +59,7 @@ typedef struct qi_solver_map {
     qi_multiplier sparse;
     qi_buffer *dense;
     qi_text source; /* the method's kernels, and this map's */
+    qi_hash key;    /* of the source */
 } qi_solver_map;
 
 typedef struct qn_solver qn_solver;
@@ -74,6 +75,7 @@ typedef struct qi_method {
     void (*form_x)(qn_solver *solver, int target);
     /* After a cycle that did not converge, with the true residual in R. */
     qn_solve_reason (*review)(qn_solver *solver);
+    int own_vectors; /* in its OWN_PARAMETERS */
 } qi_method;
 
 struct qn_solver {
@@ -100,6 +102,7 @@ struct qn_solver {
     /* A cycle runs from a true residual until the device halts, or for cycle_length iterations. */
     int64_t cycle_length;
     int32_t queued; /* its iterations, with the one being queued */
+    int32_t done;   /* those that the device had made at the last look */
     double unscale, given[QI_GIVEN], reported[QI_GIVEN];
     double strictness; /* the share of the tolerance that the device aims at */
     bool halted;       /* some process's device has halted, and the host has yet to look why */
@@ -151,6 +154,7 @@ qi_buffer *qi_vector(qn_solver *solver, int vector);
 /* An array over a vector. Reset the scratch scope and call qi_reclaim before the next write. */
 qn_array qi_lend(qn_solver *solver, int vector);
 void qi_reclaim(qn_solver *solver, int vector);
+void qi_swap_vectors(qn_solver *solver, int first, int second);
 void qi_copy_vector(qn_solver *solver, int to, int from);
 
 /* Makes the state and the room for sums, once the method is prepared. */
@@ -189,6 +193,7 @@ typedef struct qi_product {
     int x, y;
     bool blends;
     int plus, against, step;
+    const int *own; /* the method's own vectors; NULL passes null pointers */
 } qi_product;
 
 /* A NULL map is the identity. */

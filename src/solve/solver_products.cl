@@ -47,17 +47,26 @@ void finish(global state *s, global number *partials, int step, number first, nu
 #endif
 }
 
+/* A method may do more with each element of a product, and take its own vectors for that. */
+#ifndef OWN_PARAMETERS
+#define OWN_PARAMETERS
+#define OWN_ROW_WORK 0
+#define do_row_work(work, row, value)
+typedef int row_work;
+#endif
+
 /* Takes the elements of A x. Any of the three vectors may be null, and `z` may be `y`. */
 typedef struct {
     global number *y;
     global const number *z, *against;
     real weight, keep;
     number product, square; /* the sums of conj(against) * y and |y|^2 */
+    row_work work;
 } sink;
 
 #define SINK_PARAMETERS \
-    global number *y, global const number *z, global const number *against, int blends
-#define OPEN_SINK {y, z, against, blends ? s->run.weight : 1, s->run.keep, 0, 0}
+    global number *y, global const number *z, global const number *against, int blends OWN_PARAMETERS
+#define OPEN_SINK {y, z, against, blends ? s->run.weight : 1, s->run.keep, 0, 0, OWN_ROW_WORK}
 
 void emit(sink *out, int row, number value)
 {
@@ -69,6 +78,7 @@ void emit(sink *out, int row, number value)
     out->square += squared(value);
     if (out->y)
         out->y[row] = value;
+    do_row_work(&out->work, row, value);
 }
 
 /* For a product that was computed elsewhere, or with `factors`, by a diagonal matrix. */

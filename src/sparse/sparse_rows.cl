@@ -11,6 +11,7 @@
 /* The elements of local memory that multiply_rows needs. */
 #define MATRIX_SCRATCH (QI_CHUNKS || SHORT_ROWS ? 1 : TILE + GROUP)
 
+#define ITEM_ENTRIES ((TILE + GROUP - 1) / GROUP)
 #define TERM(at) ENTRY_TIMES(values[at], x[indices[at]])
 
 #if SHORT_ROWS && !QI_CHUNKS
@@ -56,21 +57,19 @@ void multiply_rows(MATRIX_PARAMETERS, global const number *restrict x, local num
         /* The group reads the block's entries in order, whatever rows they are in. */
         int count = in_pieces ? 0 : next.y - first.y, height = next.x - first.x;
         BARRIER();
-        for (int at = ITEM; at < count; at += 4 * ITEMS) {
-            number terms[4];
+        for (int at = ITEM; at < count; at += ITEM_ENTRIES * ITEMS) {
+            number terms[ITEM_ENTRIES];
 #pragma unroll
-            for (int i = 0; i < 4; i++)
+            for (int i = 0; i < ITEM_ENTRIES; i++)
                 terms[i] = TERM(first.y + min(at + i * ITEMS, count - 1));
 #pragma unroll
-            for (int i = 0; i < 4; i++)
+            for (int i = 0; i < ITEM_ENTRIES; i++)
                 if (at + i * ITEMS < count)
                     scratch[at + i * ITEMS] = terms[i];
         }
         BARRIER();
         /* Where rows are few and long, several work-items share each. */
-        int shift = 0;
-        while (height << (shift + 1) <= ITEMS && (in_pieces || height << (shift + 3) <= count))
-            shift++;
+        int shift = 31 - clz(max(1, (in_pieces ? ITEMS : min(ITEMS, count / 4)) / max(height, 1)));
         int lanes = 1 << shift, lane = ITEM & (lanes - 1);
         for (int base = first.x; base < next.x; base += ITEMS >> shift) {
             int row = base + (ITEM >> shift);

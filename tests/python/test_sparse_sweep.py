@@ -170,6 +170,7 @@ def test_printing_is_scipys(q, size):
         ("sum(a)", "sum: a sparse matrix does not take"),
         ("a[0]", "a sparse matrix does not take"),
         ("a[[0, 1]]", "a sparse matrix does not take"),
+        ("sort(a)", "a sparse matrix does not take"),
         ("reshape(a, -1)", "reshape: a sparse matrix does not take"),
         ("concatenate([a, a])", "a sparse matrix does not take"),
         ("a @ a", "two sparse matrices"),
