@@ -5,7 +5,7 @@
 #include <quern/types.h>
 
 typedef enum qn_solve_method {
-    QN_METHOD_AUTO = 0,     /* qn_solve_method_for a matrix; for an operator, GMRES or LSQR */
+    QN_METHOD_AUTO = 0,     /* see qn_solve_method_for */
     QN_METHOD_JACOBI = 1,   /* square, with a diagonal that dominates */
     QN_METHOD_CG = 2,       /* Hermitian and definite */
     QN_METHOD_BICGSTAB = 3, /* square */
@@ -121,7 +121,8 @@ QN_API qn_array qn_solve_operator(const qn_linear_operator *a, qn_array b,
                                   const qn_solve_options *options, qn_solve_result *result);
 
 /* The method that suits a matrix: CG if it is Hermitian with a positive diagonal, GMRES if it is
- * square with no zero there, and otherwise LSQR. */
+ * square with no zero there, and otherwise LSQR. An operator gets GMRES, unless it is not square,
+ * or has both `combine` and `adjoint`. Damping chooses LSQR, and a preconditioner rules it out. */
 QN_API qn_solve_method qn_solve_method_for(qn_array a);
 
 #endif

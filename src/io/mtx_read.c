@@ -26,8 +26,13 @@ static bool read_line(const qi_loading *loading, qi_mtx_header *header, line *ou
         return qi_fail(loading->ctx, QN_ERROR_FORMAT, "%s: the file ends within its header",
                        loading->path);
     out->count = 0;
-    for (bool in_word = false; c != EOF && c != '\n'; c = getc(loading->stream)) {
+    for (bool in_word = false, after_return = false; c != EOF && c != '\n';
+         c = getc(loading->stream)) {
         bool blank = qi_mtx_is_blank((char)c);
+        if (after_return && !blank && header->lines == 0)
+            return qi_fail(loading->ctx, QN_ERROR_FORMAT,
+                           "%s: its lines end in CR alone; convert that to LF", loading->path);
+        after_return |= c == '\r';
         if (length < LONGEST_LINE && (in_word || !blank)) {
             if (!in_word && out->count < MOST_WORDS)
                 out->words[out->count++] = out->text + length;
@@ -67,7 +72,7 @@ static bool read_banner(const qi_loading *loading, qi_mtx_header *header)
     static const qn_dtype TYPES[] = {QN_F64, QN_F64, QN_F64, QN_C128, QN_I64, QN_U64};
     static const char *const SYMMETRIES[] = {"general", "symmetric", "skew-symmetric", "hermitian",
                                              NULL};
-    line banner;
+    line banner = {.count = 0};
     do {
         if (!read_line(loading, header, &banner))
             return false;

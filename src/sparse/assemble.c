@@ -1,22 +1,26 @@
-/* Turns a list of entries into a matrix: groups them by row, sorts each row and adds duplicates. */
+/* Turns a list of entries into a matrix: groups them by row, sorts each row and adds duplicates.
+ *
+ * Sending entries straight to their rows would miss the cache at each one. So they go to a few
+ * bands of rows first, and each band, which is small, then goes back into the list in order. */
 #include "base/parallel.h"
 #include "sparse/entries.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-enum { THREAD_ENTRIES = 1 << 18, SHORT_ROW = 32 };
+enum { THREAD_ENTRIES = 1 << 18, SHORT_ROW = 32, BANDS = 256 };
 
-/* Each part has a run of rows with its share of the entries. */
 typedef struct assembly {
     const qi_entries *entries;
-    size_t size;      /* of a value */
-    int32_t *offsets; /* height + 1 */
-    int32_t *cursors; /* height; NULL where the entries came in the order of their rows */
-    int32_t *columns;
-    char *values;
-    int32_t first_rows[QI_MAX_PARTS + 1];
-    bool repeats[QI_MAX_PARTS], failed[QI_MAX_PARTS];
+    qi_entries banded; /* empty where the list is in the order of its rows already */
+    size_t size;       /* of a value */
+    int32_t *offsets;
+    int parts;
+    int shift; /* from a row to its band */
+    /* How many entries a part of the list has for a band, and then where they go. */
+    int32_t places[QI_MAX_PARTS][BANDS];
+    int32_t band_starts[BANDS + 1];
+    bool unordered[QI_MAX_PARTS], repeats[QI_MAX_PARTS], failed[QI_MAX_PARTS];
 } assembly;
 
 /* A copy of a known size is a move, where any other is a call. */
@@ -30,24 +34,54 @@ static inline void copy_value(char *to, const char *from, size_t size)
         memcpy(to, from, size);
 }
 
-static void collect_rows(const assembly *work, int32_t first, int32_t end)
+static int32_t start_of_part(const assembly *work, int part)
 {
-    enum { BATCH = 256 };
-    const qi_entries *entries = work->entries;
-    size_t size = work->size;
-    memcpy(work->cursors + first, work->offsets + first, (size_t)(end - first) * sizeof(int32_t));
-    for (int64_t start = 0; start < entries->count; start += BATCH) {
-        /* Picking out this part's entries without a branch lets their cache misses overlap. */
-        int32_t mine[BATCH], count = 0;
-        for (int64_t at = start, stop = qi_min(start + BATCH, entries->count); at < stop; at++) {
-            mine[count] = (int32_t)at;
-            count += (uint32_t)(entries->rows[at] - first) < (uint32_t)(end - first);
-        }
-        for (int32_t i = 0; i < count; i++) {
-            size_t from = (size_t)mine[i], to = (size_t)work->cursors[entries->rows[from]]++;
-            work->columns[to] = entries->columns[from];
-            copy_value(work->values + to * size, entries->values + from * size, size);
-        }
+    return (int32_t)(work->entries->count * part / work->parts);
+}
+
+static void count_bands(int part, void *user)
+{
+    assembly *work = user;
+    const int32_t *rows = work->entries->rows;
+    bool unordered = false;
+    for (int32_t at = start_of_part(work, part), end = start_of_part(work, part + 1); at < end;
+         at++) {
+        work->places[part][rows[at] >> work->shift]++;
+        unordered |= at > 0 && rows[at - 1] > rows[at];
+    }
+    work->unordered[part] = unordered;
+}
+
+static void fill_bands(int part, void *user)
+{
+    assembly *work = user;
+    const qi_entries from = *work->entries, to = work->banded;
+    size_t size = work->size, end = (size_t)start_of_part(work, part + 1);
+    for (size_t at = (size_t)start_of_part(work, part); at < end; at++) {
+        size_t place = (size_t)work->places[part][from.rows[at] >> work->shift]++;
+        to.rows[place] = from.rows[at];
+        to.columns[place] = from.columns[at];
+        copy_value(to.values + place * size, from.values + at * size, size);
+    }
+}
+
+/* Groups a band's entries by row, and sets where each of its rows ends. */
+static void collect_rows(const assembly *work, int band, int32_t first_row, int32_t end_row)
+{
+    const qi_entries from = work->banded.rows ? work->banded : *work->entries, to = *work->entries;
+    size_t size = work->size, start = (size_t)work->band_starts[band];
+    size_t end = (size_t)work->band_starts[band + 1];
+    int32_t *cursors = work->offsets + 1, next = (int32_t)start;
+    for (size_t at = start; at < end; at++)
+        cursors[from.rows[at]]++;
+    for (int32_t row = first_row; row < end_row; row++) {
+        next += cursors[row];
+        cursors[row] = work->banded.rows ? next - cursors[row] : next;
+    }
+    for (size_t at = start; work->banded.rows && at < end; at++) {
+        size_t place = (size_t)cursors[from.rows[at]]++;
+        to.columns[place] = from.columns[at];
+        copy_value(to.values + place * size, from.values + at * size, size);
     }
 }
 
@@ -79,33 +113,46 @@ static bool sort_row(int32_t *columns, char *values, size_t count, size_t size, 
     return repeats;
 }
 
-static void assemble_part(int part, void *user)
+static void sort_rows(assembly *work, int part, int band, int32_t first_row, int32_t end_row)
 {
-    assembly *work = user;
-    int32_t first = work->first_rows[part], end = work->first_rows[part + 1];
-    if (work->cursors)
-        collect_rows(work, first, end);
     uint64_t *keys = NULL;
-    size_t capacity = 0;
+    size_t capacity = 0, end = (size_t)work->band_starts[band];
     bool repeats = false;
-    for (int32_t row = first; row < end; row++) {
-        size_t start = (size_t)work->offsets[row], count = (size_t)work->offsets[row + 1] - start;
-        int32_t *columns = work->columns + start;
-        size_t ordered = 1;
-        while (ordered < count && columns[ordered - 1] < columns[ordered])
+    for (int32_t row = first_row; row < end_row; row++) {
+        size_t start = end, ordered = 1;
+        end = (size_t)work->offsets[row + 1];
+        int32_t *columns = work->entries->columns + start;
+        while (ordered < end - start && columns[ordered - 1] < columns[ordered])
             ordered++;
-        if (ordered >= count)
+        if (ordered >= end - start)
             continue;
-        uint64_t *grown = qi_grow(keys, &capacity, count, sizeof *keys + work->size);
+        uint64_t *grown = qi_grow(keys, &capacity, end - start, sizeof *keys + work->size);
         if (!grown) {
             work->failed[part] = true;
             break;
         }
         keys = grown;
-        repeats |= sort_row(columns, work->values + start * work->size, count, work->size, keys);
+        repeats |= sort_row(columns, work->entries->values + start * work->size, end - start,
+                            work->size, keys);
     }
-    work->repeats[part] = repeats;
+    work->repeats[part] |= repeats;
     free(keys);
+}
+
+/* Takes the bands that start in this part of the list. */
+static void order_bands(int part, void *user)
+{
+    assembly *work = user;
+    for (int band = 0; band < BANDS; band++) {
+        int32_t start = work->band_starts[band], height = work->entries->height;
+        if (start < start_of_part(work, part) ||
+            (start >= start_of_part(work, part + 1) && part + 1 < work->parts))
+            continue;
+        int32_t first_row = (int32_t)qi_min((int64_t)band << work->shift, height);
+        int32_t end_row = (int32_t)qi_min((int64_t)(band + 1) << work->shift, height);
+        collect_rows(work, band, first_row, end_row);
+        sort_rows(work, part, band, first_row, end_row);
+    }
 }
 
 static void add_value(qn_dtype dtype, char *total, const char *term)
@@ -119,61 +166,50 @@ static void add_value(qn_dtype dtype, char *total, const char *term)
 
 static void add_duplicates(const assembly *work)
 {
+    int32_t *columns = work->entries->columns;
+    char *values = work->entries->values;
     size_t size = work->size, kept = 0, at = 0;
     for (int32_t row = 0; row < work->entries->height; row++) {
         for (size_t first = kept; at < (size_t)work->offsets[row + 1]; at++) {
-            const char *value = work->values + at * size;
-            if (kept > first && work->columns[kept - 1] == work->columns[at]) {
-                add_value(work->entries->dtype, work->values + (kept - 1) * size, value);
+            const char *value = values + at * size;
+            if (kept > first && columns[kept - 1] == columns[at]) {
+                add_value(work->entries->dtype, values + (kept - 1) * size, value);
             } else {
-                work->columns[kept] = work->columns[at];
-                memmove(work->values + kept++ * size, value, size);
+                columns[kept] = columns[at];
+                memmove(values + kept++ * size, value, size);
             }
         }
         work->offsets[row + 1] = (int32_t)kept;
     }
 }
 
-/* Sets the offsets and each part's rows. True if the entries are in the order of their rows. */
-static bool count_rows(assembly *work, int parts)
+static bool any_of(const bool *flags, int count)
 {
-    const qi_entries *entries = work->entries;
-    bool ordered = true;
-    for (int64_t at = 0; at < entries->count; at++) {
-        work->offsets[entries->rows[at] + 1]++;
-        ordered &= at == 0 || entries->rows[at - 1] <= entries->rows[at];
-    }
-    int part = 1;
-    for (int32_t row = 0; row < entries->height; row++) {
-        work->offsets[row + 1] += work->offsets[row];
-        if (part < parts && work->offsets[row] >= entries->count * part / parts)
-            work->first_rows[part++] = row;
-    }
-    while (part <= parts)
-        work->first_rows[part++] = entries->height;
-    return ordered;
+    return memchr(flags, true, (size_t)count) != NULL;
 }
 
 static bool assemble(assembly *work)
 {
     const qi_entries *entries = work->entries;
-    qn_context *ctx = entries->ctx;
-    int parts = qi_parts_for(entries->count, THREAD_ENTRIES);
-    if (!count_rows(work, parts)) {
-        work->cursors = qi_host_list(ctx, entries->height, sizeof(int32_t));
-        work->columns = qi_host_list(ctx, entries->count, sizeof(int32_t));
-        work->values = qi_host_list(ctx, entries->count, work->size);
-        if (!work->cursors || !work->columns || !work->values)
+    work->parts = qi_parts_for(entries->count, THREAD_ENTRIES);
+    while (entries->height >> work->shift >= BANDS)
+        work->shift++;
+    qi_in_parallel(work->parts, count_bands, work);
+    for (int32_t band = 0, next = 0; band < BANDS; work->band_starts[++band] = next) {
+        for (int part = 0; part < work->parts; part++) {
+            next += work->places[part][band];
+            work->places[part][band] = next - work->places[part][band];
+        }
+    }
+    if (any_of(work->unordered, work->parts)) {
+        if (!qi_entries_reserve(&work->banded, entries->count))
             return false;
+        qi_in_parallel(work->parts, fill_bands, work);
     }
-    qi_in_parallel(parts, assemble_part, work);
-    bool repeats = false;
-    for (int part = 0; part < parts; part++) {
-        if (work->failed[part])
-            return qi_fail_memory(ctx);
-        repeats |= work->repeats[part];
-    }
-    if (repeats)
+    qi_in_parallel(work->parts, order_bands, work);
+    if (any_of(work->failed, work->parts))
+        return qi_fail_memory(entries->ctx);
+    if (any_of(work->repeats, work->parts))
         add_duplicates(work);
     return true;
 }
@@ -181,25 +217,23 @@ static bool assemble(assembly *work)
 qn_array qi_entries_finish(qi_entries *entries)
 {
     qn_context *ctx = entries->ctx;
-    assembly work = {entries, qi_types[entries->dtype].size,
-                     qi_host_list(ctx, entries->height, sizeof(int32_t)),
-                     .columns = entries->columns, .values = entries->values};
+    assembly work = {entries,
+                     {ctx, entries->dtype},
+                     qi_types[entries->dtype].size,
+                     qi_host_list(ctx, entries->height, sizeof(int32_t))};
+    bool assembled = work.offsets && assemble(&work);
+    qi_entries_free(&work.banded);
     qn_array result = qi_no_array(ctx);
-    if (work.offsets && assemble(&work)) {
+    if (assembled) {
         int32_t count = work.offsets[entries->height];
         qi_pattern *pattern =
-            qi_pattern_create(ctx, entries->height, entries->width, work.offsets, work.columns);
-        qn_array values = qn_from_host(ctx, entries->dtype, QN_SHAPE(count), work.values,
+            qi_pattern_create(ctx, entries->height, entries->width, work.offsets, entries->columns);
+        qn_array values = qn_from_host(ctx, entries->dtype, QN_SHAPE(count), entries->values,
                                        (size_t)count * work.size);
         result = qi_sparse_wrap(ctx, pattern, values);
         qn_free(values);
         qi_pattern_release(pattern);
     }
-    if (work.columns != entries->columns)
-        free(work.columns);
-    if (work.values != entries->values)
-        free(work.values);
-    free(work.cursors);
     free(work.offsets);
     qi_entries_free(entries);
     return result;

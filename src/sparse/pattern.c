@@ -47,11 +47,8 @@ static int32_t tile_for(const qi_device *device)
 {
     if (device->tuning.chunks)
         return CHUNK_TILE;
-    int64_t room = (int64_t)device->info.local_memory_bytes / LARGEST_ELEMENT * 3 / 4;
-    return (int32_t)qi_power_below(
-        qi_min((getenv("QUERN_ITEM") ? atoi(getenv("QUERN_ITEM")) : ITEM_ENTRIES) *
-                   (int64_t)device->tuning.group_size,
-               room));
+    int64_t room = (int64_t)device->info.local_memory_bytes / LARGEST_ELEMENT / 2;
+    return (int32_t)qi_power_below(qi_min(ITEM_ENTRIES * (int64_t)device->tuning.group_size, room));
 }
 
 /* Counts the blocks and pieces, and with the two lists, writes them too. */

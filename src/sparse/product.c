@@ -5,7 +5,6 @@
 #include "graph/promote.h"
 
 #include <quern/view.h>
-#include <stdlib.h>
 
 extern const char qi_cl_sparse_numbers[], qi_cl_sparse_rows[], qi_cl_sparse_product[];
 
@@ -50,8 +49,7 @@ void qi_add_numbers_source(qi_text *source, const qn_context *ctx, qn_dtype dtyp
 
 static int short_rows(const qi_pattern *pattern)
 {
-    const char *limit = getenv("QUERN_SHORT");
-    if (pattern->longest > (limit ? atoi(limit) : LONGEST_SHORT_ROW) || pattern->piece_count)
+    if (pattern->longest > LONGEST_SHORT_ROW || pattern->piece_count)
         return 0;
     return pattern->longest | 1; /* fewer variants to compile */
 }

@@ -107,6 +107,7 @@ def test_free_forms(q, tmp_path, text):
     "text,words",
     [
         ("", "ends within its header"),
+        (REAL.replace("\n", "\r") + "1 1 0\r", "end in CR alone"),
         ("2 2 1\n1 1 1\n", "does not start with a header"),
         (REAL.replace("real", "quaternion"), "word 4 of the header is 'quaternion'"),
         (REAL.replace("coordinate real", "array pattern"), "an array of patterns"),
