@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from algorithms import need
 from binding import DTYPES, QuernError
-from oracle import check, sample
+from oracle import assert_same, check, numpy_value, sample
 
 rng = np.random.default_rng(0)
 VALUES = {
@@ -54,20 +54,27 @@ histogram(r, density=True)[0]; histogram(r, [-2, 0, 1], density=True, weights=r 
 """
 
 
+def compare(q, formula, tolerance):
+    expected = numpy_value(formula, **VALUES)
+    if not q.has(expected.dtype):
+        expected = expected.astype(f"{expected.dtype.kind}{expected.dtype.itemsize // 2}")
+    if formula.startswith("histogram") and not q.has("float64") and expected.dtype.kind == "f":
+        tolerance = 1e-6
+    assert_same(q(formula, **VALUES), expected, tolerance, floor=1)
+
+
 def listed(text):
     return [formula.strip() for formula in text.strip().replace("\n", ";").split(";")]
 
 
 @pytest.mark.parametrize(("number", "formula"), list(enumerate(listed(EXACT))))
 def test_exact(q, strided, number, formula):
-    need(q, "float64")
-    check(strided if number % 2 else q, formula, 0, **VALUES)
+    compare(strided if number % 2 else q, formula, 0)
 
 
 @pytest.mark.parametrize("formula", listed(ROUNDED))
 def test_rounded(q, formula):
-    need(q, "float64")
-    check(q, formula, 2e-6, floor=1, **VALUES)
+    compare(q, formula, 2e-6)
 
 
 @pytest.mark.parametrize("mode", MODES)
