@@ -1,15 +1,24 @@
 """The special functions in every type, at their edges, and as weak scalars."""
 
+import ctypes as c
+
 import numpy as np
 import pytest
 import scipy.special as sp
 from algorithms import need
-from binding import QuernError
+from binding import QuernError, declare
 from oracle import assert_same, check
 from special_errors import bessel_error
 
 EDGES = [0.0, -0.0, 1e-20, -1.5, 1, -1, 0.3, 8, 8.000001, 1e4 + 0.5, np.inf, -np.inf, np.nan]
 FLOATS = ["float16", "float32", "float64"]
+
+
+def need_nan(q):
+    info = (c.c_uint64 * 3)(24)  # the start of a qn_device_info, up to its features
+    declare("qn_context_device", c.c_int, c.c_void_p, c.c_void_p)(q.pointer, info)
+    if not np.frombuffer(info, np.uint32)[4] & 32:
+        pytest.skip("the device lacks infinity and NaN")
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64", "complex64", "complex128"])
@@ -21,6 +30,7 @@ def test_bessel(q, name, dtype):
 
 @pytest.mark.parametrize("dtype", FLOATS)
 def test_edges(q, dtype):
+    need_nan(q)
     need(q, dtype)
     x = np.array(EDGES * 2, dtype)
     wide = x.astype(float)
@@ -45,6 +55,7 @@ def test_parts_of_floats(q, strided, dtype):
 
 
 def test_orders_in_an_array(q):
+    need_nan(q)
     found = q("jn(n, 2)", n=np.array([0.5, 1e6, np.nan, 2], np.float32))
     assert_same(found, np.array([np.nan, np.nan, np.nan, sp.jv(2, 2)], np.float32))
 
