@@ -58,13 +58,14 @@ quern() {
 expect() {
     local wanted=$1 found
     shift
-    found=$(quern eval "$@" 2>&1) || true
+    # PoCL warns that it cannot read the emulated processor's clock rate.
+    found=$(quern eval "$@" 2>&1 | grep -v '^pocl warning') || true
     echo "$architecture: $1 gives $found"
     # shellcheck disable=SC2053 # the wanted text is a pattern
     [[ $found == $wanted ]] || { echo "That should have been: $wanted" >&2 && exit 1; }
 }
 
-quern info
+quern info 2>&1 | grep -v '^pocl warning'
 expect 333283335000 'sum(arange(n) ** 2)' n=10000
 if [ "$architecture" = arm64 ]; then
     expect '\[ 1.  3.  6. 10.\]' 'cumsum(sort(sqrt(a)))' 'a=array([16, 1, 9, 4], float32)'
