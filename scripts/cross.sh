@@ -12,7 +12,7 @@ cd "$(dirname "$0")/.."
 architecture=${1:-}
 case $architecture in
 arm64) triplet=aarch64-linux-gnu folder=aarch64-linux-gnu emulator=(qemu-aarch64 -cpu cortex-a53) ;;
-i386) triplet=i686-linux-gnu folder=i386-linux-gnu emulator=(qemu-i386 -cpu Nehalem) ;;
+i386) triplet=i686-linux-gnu folder=i386-linux-gnu emulator=(qemu-i386) ;;
 *) echo "usage: scripts/cross.sh arm64|i386" >&2 && exit 2 ;;
 esac
 install_packages "gcc-$triplet" "libc6-dev-$architecture-cross" qemu-user cmake make opencl-headers libxxhash-dev
@@ -48,29 +48,42 @@ cmake --build "$work/build" --parallel "$(nproc)" >/dev/null
 # PoCL links each kernel with whatever `ld` it finds, which must be the cross linker.
 export COMPILER_PATH=/usr/$triplet/bin
 LIBRARY_PATH=/usr/$triplet/lib:$(dirname "$("$triplet-gcc" -print-libgcc-file-name)")
-export LIBRARY_PATH OCL_ICD_VENDORS=$root/etc/OpenCL/vendors POCL_CACHE_DIR=$work/pocl QUERN_CACHE_LIMIT=0
+export LIBRARY_PATH OCL_ICD_VENDORS=$root/etc/OpenCL/vendors/pocl.icd POCL_CACHE_DIR=$work/pocl QUERN_CACHE_LIMIT=0
 unset QUERN_DEVICE
+libraries=$root/usr/lib/$folder:$root/lib/$folder
+runner=("${emulator[@]}" -L "$root" -E "LD_LIBRARY_PATH=$libraries")
+# Most x86-64 systems run 32-bit programs themselves, and far faster.
+if "$root/lib/$folder/ld-linux.so.2" --version >/dev/null 2>&1; then
+    runner=("$root/lib/$folder/ld-linux.so.2" --library-path "$libraries")
+fi
 quern() {
-    "${emulator[@]}" -L "$root" -E "LD_LIBRARY_PATH=$root/usr/lib/$folder:$root/lib/$folder" \
-        "$work/build/bin/quern" "$@"
+    # PoCL warns that it cannot read an emulated processor's clock rate.
+    "${runner[@]}" "$work/build/bin/quern" "$@" 2>&1 | grep -v '^pocl warning'
 }
 
 expect() {
     local wanted=$1 found
     shift
-    # PoCL warns that it cannot read the emulated processor's clock rate.
-    found=$(quern eval "$@" 2>&1 | grep -v '^pocl warning') || true
+    found=$(quern eval "$@") || true
     echo "$architecture: $1 gives $found"
     # shellcheck disable=SC2053 # the wanted text is a pattern
     [[ $found == $wanted ]] || { echo "That should have been: $wanted" >&2 && exit 1; }
 }
 
-quern info 2>&1 | grep -v '^pocl warning'
+quern info
 expect 333283335000 'sum(arange(n) ** 2)' n=10000
 if [ "$architecture" = arm64 ]; then
-    expect '\[ 1.  3.  6. 10.\]' 'cumsum(sort(sqrt(a)))' 'a=array([16, 1, 9, 4], float32)'
+    expect '\[4.5 1.5 3.5 2.5\]' 'sqrt(a) + 0.5' 'a=array([16, 1, 9, 4], float32)'
 else
-    for elements in 4294967296 4294967301; do
-        expect 'quern: *bytes*' 'a[-1]' "a=ones($elements, uint8)"
-    done
+    quern check --only memory
+    # Each would wrap round to a size that fits.
+    expect 'quern: *4295.0 MB are needed*' 'a[-1]' 'a=ones(4294967301, uint8)'
+    expect 'quern: *4295.0 MB are needed*' 'a[-1]' 'a=ones(1073741825, float32)'
+    expect 'quern: *4295.0 MB are needed*' 'cumsum(ones(1073741825, float32))[-1]'
+    printf '\x93NUMPY\x01\x00\x46\x00%-69s\n' "{'descr': '|u1', 'fortran_order': False, 'shape': (4294967301,)}" >"$work/large.npy"
+    truncate --size $((80 + 4294967301)) "$work/large.npy"
+    expect 'quern: *4295.0 MB are needed*' 'a[-1]' "a=$work/large.npy"
+    rm "$work/large.npy"
+    # What takes no memory may be larger.
+    expect 4294967300 'arange(n)[-1]' n=4294967301
 fi
