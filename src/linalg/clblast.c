@@ -65,7 +65,7 @@ static void release_programs(void *attached)
 static bool can_run(const qi_device *device, const qi_gemm *gemm)
 {
     /* Its kernels assume groups of up to 256, aligned buffers and places that fit an int. */
-    size_t most_bytes = (size_t)INT32_MAX / 2 * qi_types[gemm->dtype].size;
+    uint64_t most_bytes = (uint64_t)INT32_MAX / 2 * qi_types[gemm->dtype].size;
     return qi_is_inexact(gemm->dtype) && device->info.max_group_size >= 256 &&
            device->info.local_memory_bytes >= 16 << 10 && !gemm->left.buffer->unaligned &&
            !gemm->right.buffer->unaligned && gemm->left.buffer->bytes <= most_bytes &&
