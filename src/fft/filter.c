@@ -19,8 +19,10 @@ enum {
     COST_OF_POINT = 192,
     COST_OF_POINT_ON_CPU = 768,
     COST_OF_STARTING = 1 << 22,
-    LARGE_FILTER = 32, /* taps, which on a CPU are worth a copy that has no edges */
-    LONG_FILTER = 4096 /* taps, which are worth sharing out if the results are few */
+    LONGEST_SUM = 1 << 16,         /* in one accumulator, so that a long float sum stays accurate */
+    LONGEST_SUM_ON_RUSTICL = 2048, /* llvmpipe ends a kernel's loops after 65535 turns in all */
+    LARGE_FILTER = 32,             /* taps, which on a CPU are worth a copy that has no edges */
+    LONG_FILTER = 4096             /* taps, which are worth sharing out if the results are few */
 };
 
 static void add_taps(qi_arguments *args, const qi_filter *filter, const qi_buffer *taps, bool wide)
@@ -106,6 +108,24 @@ static qn_array by_extension(const qi_filter *filter, const int64_t *needed)
     return run_kernel(&inner, true);
 }
 
+/* The sum of what each half of the taps gives. */
+static qn_array by_halves(const qi_filter *filter, const qn_shape *taps)
+{
+    int axis = taps->dims[1] > taps->dims[0];
+    int64_t length = taps->dims[axis], middle = length / 2;
+    qn_scope scope = qn_scope_begin(filter->image.context);
+    qi_filter first = *filter, second = *filter;
+    first.taps = qn_slice(filter->taps, axis, 0, middle, 1);
+    second.taps = qn_slice(filter->taps, axis, middle, length, 1);
+    if (filter->flipped)
+        first.origin[axis] += length - middle;
+    else
+        second.origin[axis] += middle;
+    qn_array part = qi_filter_run(&first, QN_CONVOLVE_DIRECT);
+    qn_array total = qn_add(part, qi_filter_run(&second, QN_CONVOLVE_DIRECT));
+    return qn_scope_return(scope, qn_eval(total));
+}
+
 /* Each result is a sum over a window of the extended image, which many work-items can share. */
 static qn_array by_reduction(const qi_filter *filter, const qn_shape *taps, const int64_t *needed)
 {
@@ -186,6 +206,8 @@ qn_array qi_filter_run(const qi_filter *filter, qn_convolve_method method)
                      filter->origin[1] + needed[1] <= qn_dim(filter->image, 1);
     if ((is_inside || !filter->skips) && count >= LONG_FILTER && results < REPEAT * 64 * units)
         return by_reduction(filter, &taps, needed);
+    if (count > (ctx->device.driver == QI_DRIVER_RUSTICL ? LONGEST_SUM_ON_RUSTICL : LONGEST_SUM))
+        return by_halves(filter, &taps);
     if (!is_inside && !filter->skips && count >= LARGE_FILTER && ctx->device.tuning.chunks)
         return by_extension(filter, needed);
     return run_kernel(filter, true);

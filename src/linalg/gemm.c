@@ -18,6 +18,7 @@ enum {
 typedef struct division {
     qi_kernel *kernel;
     int group_size;
+    int blocks_per_group;
     int64_t rows, columns;
     int64_t span;
     int64_t slice;      /* the depth that local memory holds at a time */
@@ -38,7 +39,7 @@ static bool cut_blocks(qn_context *ctx, const qi_gemm *gemm, bool wide, division
     /* A strip is as many 64-byte sums as the registers hold. */
     int64_t strip = info->preferred_float_width >= 16 ? 12 : 6;
     int64_t room = qi_min((int64_t)info->local_memory_bytes * 3 / 4, 256 << 10);
-    cut->group_size = 1;
+    cut->group_size = cut->blocks_per_group = 1;
     cut->rows = qi_divide_up(gemm->left.lines, qi_divide_up(gemm->left.lines, 192));
     cut->columns = 512;
     while (count_blocks(gemm, cut->rows, cut->columns) < 4 * (int64_t)info->compute_units &&
@@ -89,21 +90,24 @@ static bool cut_tiles_for(qn_context *ctx, const qi_gemm *gemm, bool wide, int s
     int64_t units = ctx->device.info.compute_units;
     int size = qi_types[gemm->dtype].size, run = 16 / size;
     int tile = side * (size < 16 ? 4 : 2), across = side, down = side;
+    bool has_many_registers = ctx->device.driver == QI_DRIVER_NVIDIA;
     /* Twice the side needs half the fetches, if there is work enough to fill such tiles. */
     int64_t large_tiles = count_blocks(gemm, 2 * tile, 2 * tile);
-    if (ctx->device.has_fast_local_memory && size != 8 && large_tiles >= units &&
+    if (side > 1 && (size == 4 || has_many_registers) && large_tiles >= units &&
         qi_min(gemm->left.lines, gemm->right.lines) > tile) {
         tile *= 2;
-        /* NVIDIA's work-items have registers for twice the sums again. */
-        if (ctx->device.driver == QI_DRIVER_NVIDIA && side == 16 && size == 4 &&
-            large_tiles >= 2 * units)
+        if (has_many_registers && side == 16 && size == 4 && large_tiles >= 2 * units)
             down /= 2;
     }
     int least_slice = (int)qi_max(run, across * down * run / tile);
     int slice = (int)qi_max(least_slice, size == 4 ? side : side / 2);
     if (slice > least_slice && !fits_locally(ctx, tile, slice, size))
         slice /= 2;
-    *cut = (division){.group_size = across * down, .rows = tile, .columns = tile, .slice = slice};
+    *cut = (division){.group_size = across * down,
+                      .blocks_per_group = 1,
+                      .rows = tile,
+                      .columns = tile,
+                      .slice = slice};
     if (side > 1 && !fits_locally(ctx, tile, slice, size))
         return true;
 
@@ -126,15 +130,22 @@ static bool cut_tiles_for(qn_context *ctx, const qi_gemm *gemm, bool wide, int s
 static bool cut_tiles(qn_context *ctx, const qi_gemm *gemm, bool wide, division *cut)
 {
     int64_t longest = qi_max(gemm->left.lines, gemm->right.lines);
-    int side = longest > 32 ? 16 : longest > 16 ? 8 : 4;
-    while (side > 1 && side * side > ctx->device.tuning.group_size)
-        side /= 2;
-    for (;; side /= 2) {
+    int64_t shortest = qi_min(gemm->left.lines, gemm->right.lines);
+    int side = shortest > 32 ? 16 : longest > 16 ? 8 : 4;
+    int most_items = ctx->device.tuning.group_size;
+    for (; ctx->device.has_fast_local_memory && side > 1; side /= 2) {
+        if (side * side > most_items)
+            continue;
         if (!cut_tiles_for(ctx, gemm, wide, side, cut))
             return false;
-        if (cut->kernel && (side == 1 || cut->kernel->max_group_size >= (size_t)cut->group_size))
+        if (cut->kernel && cut->kernel->max_group_size >= (size_t)cut->group_size)
             return true;
     }
+    if (!cut_tiles_for(ctx, gemm, wide, 1, cut))
+        return false;
+    cut->group_size = (int)qi_min(qi_min(most_items, 64), (int64_t)cut->kernel->max_group_size);
+    cut->blocks_per_group = cut->group_size;
+    return true;
 }
 
 static void add_factor(qi_arguments *args, const qi_factor *factor, bool wide)
@@ -149,7 +160,7 @@ static void add_factor(qi_arguments *args, const qi_factor *factor, bool wide)
 
 static int64_t choose_span(const qn_context *ctx, const qi_gemm *gemm, const division *cut)
 {
-    int64_t wanted = 2 * (int64_t)ctx->device.info.compute_units;
+    int64_t wanted = 2 * (int64_t)ctx->device.info.compute_units * cut->blocks_per_group;
     int64_t parts = qi_max(1, wanted / count_blocks(gemm, cut->rows, cut->columns));
     int64_t shortest = ctx->device.tuning.chunks ? 16 * SHORTEST_PART : SHORTEST_PART;
     int64_t span = qi_min(qi_max(qi_divide_up(gemm->depth, parts), shortest), LONGEST_SUM);
@@ -194,8 +205,8 @@ qi_buffer *qi_gemm_own(qn_context *ctx, const qi_gemm *gemm, int64_t *parts)
         qi_arg_int(&args, (int32_t)cut.slice);
         qi_arg_local(&args, cut.local_bytes);
     }
-    qi_grid grid =
-        qi_grid_of_groups(*parts * count_blocks(gemm, cut.rows, cut.columns), cut.group_size);
+    int64_t blocks = *parts * count_blocks(gemm, cut.rows, cut.columns);
+    qi_grid grid = qi_grid_of_groups(qi_divide_up(blocks, cut.blocks_per_group), cut.group_size);
     if (qi_launch(ctx, cut.kernel, &grid, &args))
         return result;
     qi_buffer_release(result);

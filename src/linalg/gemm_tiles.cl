@@ -1,12 +1,30 @@
 /* A matrix product for GPUs: a group stages slices of both factors in local memory, and each of its
- * ACROSS by DOWN work-items keeps part of a TILE by TILE result in registers. */
+ * ACROSS by DOWN work-items keeps part of a TILE by TILE result in registers.
+ *
+ * Where local memory gains nothing, ACROSS and DOWN are 1: each work-item has a small tile to
+ * itself and stages in registers, in groups of any size. */
 
 #define RUN (LANES / PARTS) /* elements in a vector */
 #define ITEMS (ACROSS * DOWN)
 #define FETCHES (TILE * SLICE / RUN / ITEMS)
 #define ROWS (TILE / DOWN)
 #define COLUMNS (TILE / ACROSS)
+
+#if ITEMS > 1
+#define STAGING local
+#define GROUP_SIZE __attribute__((reqd_work_group_size(ITEMS, 1, 1)))
+#define TILE_NUMBER get_group_id(0)
+#define ITEM (int)get_local_id(0)
+#define SETS 2                 /* so that one barrier a turn keeps writers behind readers */
 #define PITCH (TILE / RUN + 1) /* in vectors; the spare one spreads a column over the banks */
+#else
+#define STAGING private
+#define GROUP_SIZE
+#define TILE_NUMBER get_global_id(0)
+#define ITEM 0
+#define SETS 1
+#define PITCH (TILE / RUN)
+#endif
 
 typedef union {
     vector whole;
@@ -25,7 +43,7 @@ static inline element add_product(element sum, element a, element b)
 /* Where in a slice the work-item's fetch number `i` starts: (line, depth). */
 static inline int2 place_of(int i, bool along_depth)
 {
-    int at = (i * ITEMS + (int)get_local_id(0)) * RUN;
+    int at = (i * ITEMS + ITEM) * RUN;
     return along_depth ? (int2)(at / SLICE, at % SLICE) : (int2)(at % TILE, at / TILE);
 }
 
@@ -63,7 +81,7 @@ static inline void fetch(run *share, global const real *slice, index_t line_stri
     }
 }
 
-static inline void stage(local vector *slice, const run *share, bool along_depth)
+static inline void stage(STAGING run *slice, const run *share, bool along_depth)
 {
 #pragma unroll
     for (int i = 0; i < FETCHES; i++) {
@@ -71,14 +89,14 @@ static inline void stage(local vector *slice, const run *share, bool along_depth
         if (along_depth) {
 #pragma unroll
             for (int j = 0; j < RUN; j++)
-                ((local element *)slice)[(place.y + j) * PITCH * RUN + place.x] = share[i].at[j];
+                slice[(place.y + j) * PITCH + place.x / RUN].at[place.x % RUN] = share[i].at[j];
         } else {
-            slice[place.y * PITCH + place.x / RUN] = share[i].whole;
+            slice[place.y * PITCH + place.x / RUN].whole = share[i].whole;
         }
     }
 }
 
-kernel __attribute__((reqd_work_group_size(ITEMS, 1, 1))) void
+kernel GROUP_SIZE void
 multiply_tiles(global const real *restrict left, index_t left_offset, index_t rows,
                index_t row_stride, index_t left_step, index_t left_outer, index_t left_inner,
                global const real *restrict right, index_t right_offset, index_t columns,
@@ -86,13 +104,17 @@ multiply_tiles(global const real *restrict left, index_t left_offset, index_t ro
                global element *restrict out, index_t depth, index_t batches, index_t inner_batches,
                int span)
 {
-    local vector left_slices[2][SLICE * PITCH], right_slices[2][SLICE * PITCH];
+    STAGING run left_slices[SETS][SLICE * PITCH], right_slices[SETS][SLICE * PITCH];
 
     index_t tiles_across = (columns + TILE - 1) / TILE, tiles_down = (rows + TILE - 1) / TILE;
-    index_t group = get_group_id(0), matrix = group / tiles_across / tiles_down;
+    index_t group = TILE_NUMBER, matrix = group / tiles_across / tiles_down;
     index_t first_row = group / tiles_across % tiles_down * TILE;
     index_t first_column = group % tiles_across * TILE;
     index_t start = matrix / batches * span, batch = matrix % batches;
+#if ITEMS == 1
+    if (start >= depth)
+        return;
+#endif
     index_t outer = batch / inner_batches, inner = batch % inner_batches;
     int height = min(rows - first_row, (index_t)TILE);
     int width = min(columns - first_column, (index_t)TILE);
@@ -103,7 +125,7 @@ multiply_tiles(global const real *restrict left, index_t left_offset, index_t ro
                       first_column * column_stride + start * right_step);
 
     /* Neighbours form blocks eight wide, which share more of their reads than a row would. */
-    int item = get_local_id(0);
+    int item = ITEM;
 #if ACROSS > 8
     int x = item % 8 + item / (8 * DOWN) * 8, y = item / 8 % DOWN;
 #else
@@ -121,11 +143,12 @@ multiply_tiles(global const real *restrict left, index_t left_offset, index_t ro
     fetch(left_share, left, row_stride, left_step, height, remaining, LEFT_ALONG_DEPTH, LEFT_RUNS);
     fetch(right_share, right, column_stride, right_step, width, remaining, RIGHT_ALONG_DEPTH,
           RIGHT_RUNS);
-    /* With two sets of slices, one barrier a turn keeps writers from overtaking readers. */
-    for (int turn = 0; remaining > 0; turn ^= 1) {
+    for (int turn = 0; remaining > 0; turn ^= SETS - 1) {
         stage(left_slices[turn], left_share, LEFT_ALONG_DEPTH);
         stage(right_slices[turn], right_share, RIGHT_ALONG_DEPTH);
+#if ITEMS > 1
         barrier(CLK_LOCAL_MEM_FENCE);
+#endif
         remaining -= SLICE;
         left += PARTS * SLICE * left_step;
         right += PARTS * SLICE * right_step;
@@ -138,10 +161,10 @@ multiply_tiles(global const real *restrict left, index_t left_offset, index_t ro
             run a[ROWS / RUN], b[COLUMNS / RUN];
 #pragma unroll
             for (int i = 0; i < ROWS / RUN; i++)
-                a[i].whole = left_slices[turn][k * PITCH + i * DOWN + y];
+                a[i].whole = left_slices[turn][k * PITCH + i * DOWN + y].whole;
 #pragma unroll
             for (int j = 0; j < COLUMNS / RUN; j++)
-                b[j].whole = right_slices[turn][k * PITCH + j * ACROSS + x];
+                b[j].whole = right_slices[turn][k * PITCH + j * ACROSS + x].whole;
 #pragma unroll
             for (int i = 0; i < ROWS; i++)
 #pragma unroll

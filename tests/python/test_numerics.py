@@ -14,9 +14,11 @@ def test_product(q, rows, depth, columns):
     check(q, "a @ b.T", tolerance=0, a=a, b=b)
 
 
-def test_a_long_product_loses_no_terms(q):
-    found = q("broadcast_to(one, (6, n)) @ broadcast_to(one, (n, 6))", one=np.float32([1]), n=2**25)
-    np.testing.assert_array_equal(found, np.full((6, 6), 2**25))
+def test_a_long_product_stays_accurate(q):
+    """One float32 accumulator would be off by a hundredth."""
+    a, b = np.float32([0.1]), np.float32([1])
+    found = q("broadcast_to(a, (6, n)) @ broadcast_to(b, (n, 6))", a=a, b=b, n=2**20)
+    np.testing.assert_allclose(found, np.full((6, 6), 0.1 * 2**20), rtol=1e-3)
 
 
 def test_a_product_may_replace_its_factor(q):
@@ -49,3 +51,10 @@ def test_a_large_convolution_keeps_a_nan_in_its_place(q):
     np.testing.assert_allclose(found, np.convolve(a, v), atol=1e-3)
     a[-1] = np.nan
     assert np.isnan(q("convolve(a, v)", a=a, v=v)).sum() == v.size
+
+
+@pytest.mark.parametrize("name", ["convolve", "correlate"])
+def test_a_very_long_filter(q, name):
+    rng = np.random.default_rng(2)
+    a, v = sample(rng, "float32", (2, 4100)), sample(rng, "float32", (2, 33001))
+    check_signal(q, f"{name}2d(a, v, 'same', 'wrap', method='direct')", a=a, v=v)

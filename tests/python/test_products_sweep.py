@@ -5,7 +5,10 @@ import pytest
 from binding import DTYPES, Context, QuernError
 from oracle import check, sample
 
-TUNINGS = {"blocks": "chunks=1", "tiles": "chunks=0,group_size=16"}
+TUNINGS = {
+    "blocks": "chunks=1",
+    "tiles": "chunks=0,group_size=16",
+}
 
 
 @pytest.fixture(scope="module", params=TUNINGS)
@@ -68,6 +71,13 @@ def test_shapes(shaped, formula, left, right):
 def test_any_group_size(group_size, side):
     q = Context(f"chunks=0,group_size={group_size}")
     check_product(q, "a @ b", (side, 9), (9, side + 2))
+    q.close()
+
+
+def test_tiles_in_registers():
+    q = Context("chunks=0,group_size=2")
+    check_product(q, "swapaxes(a, 1, 2) @ b", (3, 8, 7), (3, 8, 6), "complex64")
+    check_product(q, "a @ b.T", (6, 600), (8, 600))
     q.close()
 
 
