@@ -53,8 +53,9 @@ def test_a_large_convolution_keeps_a_nan_in_its_place(q):
     assert np.isnan(q("convolve(a, v)", a=a, v=v)).sum() == v.size
 
 
+@pytest.mark.parametrize(("taps", "mode"), [(2501, "full"), (66001, "valid")])
 @pytest.mark.parametrize("name", ["convolve", "correlate"])
-def test_a_very_long_filter(q, name):
+def test_a_filter_too_long_for_one_sum(q, name, taps, mode):
     rng = np.random.default_rng(2)
-    a, v = sample(rng, "float32", (2, 4100)), sample(rng, "float32", (2, 33001))
-    check_signal(q, f"{name}2d(a, v, 'same', 'wrap', method='direct')", a=a, v=v)
+    a, v = sample(rng, "float32", taps + 1100), sample(rng, "float32", taps)
+    check_signal(q, f"{name}(a, v, '{mode}', method='direct')", a=a, v=v)
