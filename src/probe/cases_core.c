@@ -2,6 +2,7 @@
 #include "probe/cases.h"
 
 #include <math.h>
+#include <quern/image.h>
 #include <quern/quern.h>
 #include <string.h>
 
@@ -235,8 +236,15 @@ static int64_t totals_by_bin(const qi_sample *in, double *out)
     return in->count;
 }
 
+static qn_array through_image(qn_array a, qn_array b)
+{
+    (void)b;
+    return qn_image_to_array(qn_image_from_array(QN_EXPR("a.reshape(-1, 11, 4)", a), NULL), QN_F32);
+}
+
 const qi_case qi_kernel_cases[] = {
     {"local memory and a barrier", added, {QN_I32}, QI_VECTOR, 1920, .run = add_through_local},
     {"atomic_add", totals_by_bin, {QN_I32}, .run = add_atomically},
+    {"to an image and back", same, {QN_F32}, 13, 44, .run = through_image, .needs = QN_HAS_IMAGES},
     {NULL},
 };
