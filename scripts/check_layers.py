@@ -15,7 +15,7 @@ LAYERS = [
     "codegen runtime",
     "array kernel",
     "algo index random special linalg fft sparse",
-    "solve io probe formula",
+    "solve io picture probe formula",
 ]
 LEVELS = {folder: level for level, layer in enumerate(LAYERS) for folder in layer.split()}
 DEVICE_FREE = {"graph", "codegen"}
@@ -50,7 +50,7 @@ def faults(root: Path) -> Iterator[str]:
     except CycleError as error:
         yield "these folders include each other: " + ", ".join(error.args[1])
     for path, name in includes(root, "cli", "cluster", "include", "examples"):
-        if "src/" in name or (name.split("/")[0] in LEVELS and "/" in name):
+        if "src/" in name or (root / "src" / name).is_file():
             yield f"{path}: {name} is no public header"
     for path, name in includes(root, "src", "cli", "cluster", "include"):
         for library, allowed in FOREIGN.items():
