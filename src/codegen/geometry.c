@@ -6,6 +6,7 @@ enum {
     CHUNK_ELEMENTS = 1 << 14, /* less is not worth waking another core for */
     /* A CPU reads this many rows side by side before its prefetcher loses track. */
     ROWS_IN_STEP = 32,
+    BATCHED_VECTORS = 16,
     LEAST_STEPS = 4,      /* of a work-item, before a result is split between groups */
     AMPLE_STEPS = 32,     /* of a work-item, past which a larger team is as good */
     MOST_STEPS = 1 << 18, /* of a work-item, for the accuracy of long sums */
@@ -33,11 +34,22 @@ static int64_t chunk_count(const qi_plan *plan, const qi_device *device)
                   qi_divide_up(product(plan, 0, plan->shaping.rank), CHUNK_ELEMENTS));
 }
 
+static bool is_batched(const qi_plan *plan)
+{
+    for (int i = 0; i < plan->step_count; i++)
+        if (plan->steps[i].kind == QI_STEP_OP && plan->steps[i].op->flags & QI_OP_BATCHED)
+            return true;
+    return false;
+}
+
 static void spread_elementwise(qi_plan *plan, const qi_device *device)
 {
     const qi_shaping *shaping = &plan->shaping;
     int64_t vectors = qi_divide_up(product(plan, 0, shaping->rank), shaping->width);
     int64_t groups = qi_divide_up(vectors, (int64_t)shaping->group * device->tuning.item_vectors);
+    /* Such work is bound by arithmetic, so a work-item should spread its setup over more of it. */
+    if (groups > ample_groups(device) && is_batched(plan))
+        groups = qi_max(ample_groups(device), groups / BATCHED_VECTORS);
     plan->groups =
         shaping->chunks ? chunk_count(plan, device) : qi_min(groups, MOST_ITEMS / shaping->group);
 }
