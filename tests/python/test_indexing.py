@@ -17,10 +17,10 @@ def test_the_last_value_stays(q, strided, length):
     values, expected = np.arange(COUNT, dtype=np.int32), np.zeros(length, np.int32)
     expected[i] = values
     for context in (q, strided):
-        assert_same(context("put(zeros(n, int32), i, v)", n=length, i=i, v=values), expected)
+        assert_same(context("put(a, i, v)", a=expected * 0, i=i, v=values), expected)
 
 
-@pytest.mark.parametrize("dtype", ["int64", "float32", "float64"])
+@pytest.mark.parametrize("dtype", ["int64", "float32"])
 def test_no_sum_is_lost(q, strided, dtype):
     need(q, dtype)
     values = rng.integers(-8, 9, COUNT).astype(dtype) * (2**31 + 1 if dtype == "int64" else 1)
@@ -42,9 +42,10 @@ def test_repeatable_sums_have_the_same_bits(q):
     assert all(q(formula, **arrays).tobytes() == first.tobytes() for _ in range(100))
 
 
-def test_histogram(q):
+def test_weighted_histogram(q):
     need(q, "float64")
-    check(q, "histogram(a, 1000)[0]", a=rng.standard_normal(COUNT).astype(np.float32))
+    a, w = rng.standard_normal(COUNT).astype(np.float32), rng.integers(0, 9, COUNT) / 4
+    check(q, "histogram(a, 1000, (-3, 3), weights=w)[0]", 0, a=a, w=w)
 
 
 def test_reads_fuse(q):

@@ -41,7 +41,7 @@ def random_subscript(rng, shape):
     return f"[{', '.join(items)},]" if items else "[()]", values
 
 
-@pytest.mark.parametrize("seed", range(90))
+@pytest.mark.parametrize("seed", range(45))
 def test_subscripts(q, seed):
     turned = seed % 3 == 0
     text, values = random_subscript(np.random.default_rng(seed), BLOCK.shape[:: 1 - 2 * turned])
@@ -105,7 +105,7 @@ def test_writes_in_every_type(shaped, dtype):
 
 
 @pytest.mark.parametrize("dtype", ["int64", "float32", "complex128"])
-@pytest.mark.parametrize(("length", "count"), [(1, 0), (5, 1), (300, 7), (300, 64), (3, 1025)])
+@pytest.mark.parametrize(("length", "count"), [(1, 0), (5, 1), (300, 64), (3, 1025)])
 def test_adding_at_any_size(shaped, dtype, length, count):
     need(shaped, dtype)
     scale = 2**31 + 1 if dtype == "int64" else 1

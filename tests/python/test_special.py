@@ -8,8 +8,6 @@ from special_errors import bessel_error, erfinv_error
     ("name", "dtype", "bound"),
     [
         ("jn", "float32", 1e-5),
-        ("yn", "float32", 1e-5),
-        ("j0", "float64", 5e-15),
         ("y1", "float64", 5e-15),
         ("hankel2", "complex128", 5e-11),
     ],

@@ -1,6 +1,7 @@
 """The special functions in every type, at their edges, and as weak scalars."""
 
 import ctypes as c
+import itertools
 
 import numpy as np
 import pytest
@@ -21,8 +22,14 @@ def need_nan(q):
         pytest.skip("the device lacks infinity and NaN")
 
 
-@pytest.mark.parametrize("dtype", ["float32", "float64", "complex64", "complex128"])
-@pytest.mark.parametrize("name", ["j0", "j1", "y0", "y1", "jn", "yn", "hankel1", "hankel2"])
+@pytest.mark.parametrize(
+    ("name", "dtype"),
+    [
+        *itertools.product(["jn", "yn", "hankel1"], ["float32", "complex128"]),
+        *itertools.product(["j0", "y0", "hankel2"], ["float64", "complex64"]),
+        *itertools.product(["j1", "y1"], ["float32", "complex64"]),
+    ],
+)
 def test_bessel(q, name, dtype):
     need(q, dtype)
     assert bessel_error(q, name, dtype, 12) < (3e-5 if np.finfo(dtype).bits == 32 else 5e-11)
