@@ -10,7 +10,7 @@
 
 enum { MOST_PEERS = 64, WIDE_TYPES = QN_HAS_FLOAT64 | QN_HAS_INT64 };
 
-static const double MEASURING_SECONDS = 0.02;
+static const double MEASURING_SECONDS = 0.05;
 
 /* Whether ranks that ask for `selector`, which gives `best`, may as well take `other`. */
 static bool is_peer(const char *selector, const qn_device_info *best, const qn_device_info *other)
@@ -92,25 +92,37 @@ static void open_context(qn_cluster *cluster, const qn_context_options *given)
     cluster->ctx = qn_open_with(readable ? &options : given);
 }
 
-/* Elements a second of a sum that reads memory and does a little arithmetic. */
+/* The seconds of a sum that reads memory and does a little arithmetic. */
+static double time_sum(qn_array a)
+{
+    double start = MPI_Wtime();
+    qn_array total = QN_EXPR("sum(1 / (1 + a * a))", a);
+    qn_item(total);
+    qn_free(total);
+    return MPI_Wtime() - start;
+}
+
+/* Elements a second, for an array that takes this device a moment. */
 static double measure_speed(qn_cluster *cluster)
 {
     qn_context *ctx = cluster->ctx;
     const qn_device_info *device = &cluster->ranks[cluster->rank].device;
-    int64_t size = qc_min((int64_t)(device->max_buffer_bytes / 32), 1 << 24);
+    int64_t size = 1 << 10, most = qc_min((int64_t)(device->max_buffer_bytes / 32), 1 << 26);
     qn_scope scope = qn_scope_begin(ctx);
-    qn_array a = qn_eval(qn_arange_int(ctx, QN_F32, 0, size, 1));
-    double start = 0, seconds = 0;
-    int runs = -1;
-    for (; qc_ok(cluster) && (runs < 2 || seconds < MEASURING_SECONDS); runs++) {
-        qn_array total = QN_EXPR("sum(1 / (1 + a * a))", a);
-        qn_item(total);
-        qn_free(total);
-        /* The first run compiles. Ranks that share a device then run at the same time. */
-        if (runs < 0 && qc_meet(cluster, qc_step("measure", 0)))
-            start = MPI_Wtime();
-        seconds = MPI_Wtime() - start;
-    }
+    qn_array a;
+    double seconds;
+    do {
+        qn_scope_reset(scope);
+        size *= 4;
+        a = qn_eval(qn_arange_int(ctx, QN_F32, 0, size, 1));
+        time_sum(a); /* which may compile */
+        seconds = time_sum(a);
+    } while (qc_ok(cluster) && seconds < MEASURING_SECONDS / 8 && 4 * size <= most);
+    /* Ranks that share a device now run at the same time, as they will later. */
+    qc_meet(cluster, qc_step("measure", 0));
+    int runs = 0;
+    for (seconds = 0; qc_ok(cluster) && seconds < MEASURING_SECONDS; runs++)
+        seconds += time_sum(a);
     qn_scope_end(scope);
     qn_pool_trim(ctx, 0);
     qn_context_reset_stats(ctx);

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Times the same work in plain Quern and on several ranks of this machine, and checks the results.
 
-Each rank gets one PoCL thread, so there should be an idle core for each. Prints a Markdown table."""
+Each rank gets one PoCL thread, so have an idle core for each. Prints a Markdown table."""
 
 from __future__ import annotations
 

@@ -21,7 +21,8 @@ if(TARGET quern_test_support)
   # The simulator compiles fast, and the loader layer in front of it can make calls fail.
   set(driver)
   if(OCLGRIND AND EXISTS ${QUERN_OPENCL_INCLUDE}/CL/cl_layer.h)
-    set(driver ${PROJECT_SOURCE_DIR}/scripts/emulate.sh plain oclgrind)
+    set(driver env QUERN_TUNE=group_size=4 QUERN_CACHE_LIMIT=64 OCLGRIND_NUM_THREADS=1 OCLGRIND_DATA_RACES=0
+               ${PROJECT_SOURCE_DIR}/scripts/emulate.sh plain oclgrind)
   endif()
   quern_mpi_test(cluster.library 3 ${driver} $<TARGET_FILE:test_cluster>)
 endif()

@@ -18,7 +18,8 @@ SETTINGS = dict(
     if not line.startswith("#")
 )
 # Oclgrind compiles ten times as fast as PoCL, and every rank compiles for itself.
-SIMULATOR = [path] if (path := shutil.which("oclgrind")) else []
+QUICKLY = ["env", "QUERN_TUNE=group_size=4", "QUERN_CACHE_LIMIT=64", "OCLGRIND_NUM_THREADS=1"]
+SIMULATOR = [*QUICKLY, "oclgrind"] if shutil.which("oclgrind") else []
 
 
 def start(*groups, cwd=None, **environment):

@@ -182,7 +182,10 @@ def results(tmp_path_factory):
                 np.save(folder / name, values)
             (folder / "formulas.txt").write_text("\n".join(f.split("=>")[0] for f in formulas))
             program = (*SIMULATOR, BUILD / "bin" / "run_formulas")
-            folders[split] = folder, run((split.count(",") + 1, *program, split, *INPUTS), cwd=folder)
+            folders[split] = (
+                folder,
+                run((split.count(",") + 1, *program, split, *INPUTS), cwd=folder),
+            )
         folder, job = folders[split]
         assert (job.returncode, job.stderr) == (0, "")
         return folder / str(formulas.index(formula))
