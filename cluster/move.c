@@ -112,7 +112,7 @@ static qn_array assemble(const traffic *t, const arrival *in)
     return count > 1 ? qn_concatenate(pieces, count, 0) : qn_copy(pieces[0]);
 }
 
-static void require_dense(qn_cluster *cluster, const qc_part *part)
+void qc_require_dense(qn_cluster *cluster, const qc_part *part)
 {
     if (qn_is_sparse(part->local))
         qc_raise(cluster, QN_ERROR_UNSUPPORTED,
@@ -130,7 +130,7 @@ void qc_fetch(qn_cluster *cluster, const qc_part *part, const qc_range *wanted, 
               bool wraps, qn_array *results)
 {
     const qc_block *mark = cluster->blocks;
-    require_dense(cluster, part);
+    qc_require_dense(cluster, part);
     traffic t = {cluster, qn_moveaxis(part->local, part->axis, 0), part->split, .turns = wraps};
     t.dtype = qn_dtype_of(t.rows);
     t.shape = qn_shape_of(t.rows);
@@ -176,7 +176,7 @@ static qn_array change_axis(qn_cluster *cluster, const qc_part *part, const qn_s
                             int axis)
 {
     const qc_block *mark = cluster->blocks;
-    require_dense(cluster, part);
+    qc_require_dense(cluster, part);
     qn_dtype dtype = qn_dtype_of(part->local);
     size_t size = qn_dtype_size(dtype);
     qn_shape block = qn_shape_of(part->local);

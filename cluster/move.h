@@ -5,6 +5,9 @@
 #include "meeting.h"
 #include "split.h"
 
+/* Refuses a sparse matrix, whose entries these functions do not move. Not collective. */
+void qc_require_dense(qn_cluster *cluster, const qc_part *part);
+
 /* Room for `count` ranges of each rank: those of rank r start at r * count. NULL after an error. */
 qc_range *qc_new_ranges(qn_cluster *cluster, int count);
 

@@ -50,10 +50,8 @@ static void write_shares(saving *s, int *reaches)
 
 static void save(qn_cluster *cluster, const qc_part *part, const char *path)
 {
-    if (qn_is_sparse(part->local))
-        qc_raise(cluster, QN_ERROR_UNSUPPORTED,
-                 "saving a sharded sparse matrix is not distributed; use todense first");
-    else if (!qc_is_npy(path))
+    qc_require_dense(cluster, part);
+    if (!qc_is_npy(path))
         qc_raise(cluster, QN_ERROR_UNSUPPORTED,
                  "%s: only a .npy file is written by rows; replicate(a) gives every rank all of an "
                  "array that is small enough",

@@ -188,6 +188,8 @@ const char *qn_sharded_format(qn_sharded a, const qn_format_options *given)
     qc_part part = qc_part_of(cluster, a);
     qn_shape shape = qc_shape(&part);
     qn_array shown;
+    if (part.split)
+        qc_require_dense(cluster, &part);
     if (part.split && qc_shape_size(&shape) > (options.threshold > 0 ? options.threshold : 1000)) {
         shown = edges_of(cluster, part, options.edge_items > 0 ? options.edge_items : 3);
         options.threshold = 1;

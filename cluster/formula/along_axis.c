@@ -1,5 +1,5 @@
 /* Functions that work along one axis. Along any but the split one, they need no messages. */
-#include "formula/site.h"
+#include "site.h"
 
 /* The first argument, flattened if there is no axis, and whether the call runs along its split. */
 static bool runs_along_split(const qc_site *site, qc_part *a)
@@ -22,22 +22,49 @@ static qc_part run_locally(qc_site *site)
     return qc_part_like(&a, qc_run_on(site, a.local));
 }
 
-/* Each rank scans its part, and then takes in the last results of the ranks before it. */
+static void clear_flag(const qc_site *site, const char *parameter)
+{
+    qn_term_set(qn_call_keyword(site->call, parameter), qn_scalar_bool(site->cluster->ctx, false),
+                NULL);
+}
+
+/* Each rank scans its part, and then takes in the totals of the ranks before it. */
+static qc_part scan_across(const qc_site *site, const qc_part *a)
+{
+    qn_cluster *cluster = site->cluster;
+    qn_array own = qc_run_on(site, a->local), inclusive = own;
+    qn_shape last = qn_shape_of(own);
+    if (qc_slab_size(&last, a->axis) == 0)
+        return qc_part_like(a, own);
+    if (qc_flag(site, "exclusive")) {
+        clear_flag(site, "exclusive");
+        inclusive = qc_run_on(site, a->local);
+    }
+    qn_array total =
+        last.dims[a->axis] ? qn_slice(inclusive, a->axis, -1, QN_NONE, 1) : qc_no_array(cluster);
+    last.dims[a->axis] = 1;
+    qn_array before =
+        qc_combine_arrays(cluster, site->function->rule, total, qn_dtype_of(own), last, true);
+    return qc_part_like(a, before.generation ? site->function->binary(before, own) : own);
+}
+
 static qc_part run_scan(qc_site *site)
 {
     qn_cluster *cluster = site->cluster;
     qc_part a;
-    bool across = runs_along_split(site, &a);
-    a = qc_part_like(&a, qc_run_on(site, a.local));
-    qn_shape last = qn_shape_of(a.local);
-    if (!across || cluster->size == 1 || qc_slab_size(&last, a.axis) == 0)
-        return a;
-    qn_array total =
-        last.dims[a.axis] ? qn_slice(a.local, a.axis, -1, QN_NONE, 1) : qc_no_array(cluster);
-    last.dims[a.axis] = 1;
-    qn_array before =
-        qc_combine_arrays(cluster, site->function->rule, total, qn_dtype_of(a.local), last, true);
-    return before.generation ? qc_part_like(&a, site->function->binary(before, a.local)) : a;
+    if (qc_given(site, "starts") || qc_flag(site, "include_initial"))
+        return qc_refuse(site, " with starts or include_initial");
+    if (qn_call_keyword(site->call, "include_initial") && !qc_given(site, "axis") &&
+        qn_ndim(qc_argument(site, 0).local) > 1)
+        qc_raise(cluster, QN_ERROR_SHAPE, "an array of several axes needs an axis");
+    if (!runs_along_split(site, &a) || cluster->size == 1)
+        return qc_part_like(&a, qc_run_on(site, a.local));
+    if (!qc_flag(site, "reverse"))
+        return scan_across(site, &a);
+    clear_flag(site, "reverse");
+    a = qc_slice_split(cluster, &a, QN_NONE, QN_NONE, -1);
+    a = scan_across(site, &a);
+    return qc_slice_split(cluster, &a, QN_NONE, QN_NONE, -1);
 }
 
 static qc_part run_diff(qc_site *site)
@@ -90,6 +117,8 @@ static qc_part run_roll(qc_site *site)
 static const qc_function FUNCTIONS[] = {
     {"cumsum", run_scan, QC_SUM, .binary = qn_add},
     {"nancumsum", run_scan, QC_SUM, .binary = qn_add},
+    {"cumulative_sum", run_scan, QC_SUM, .binary = qn_add},
+    {"cumulative_prod", run_scan, QC_PROD, .binary = qn_multiply},
     {"cumprod", run_scan, QC_PROD, .binary = qn_multiply},
     {"nancumprod", run_scan, QC_PROD, .binary = qn_multiply},
     {"cummin", run_scan, QC_MIN, .binary = qn_minimum},
@@ -98,6 +127,8 @@ static const qc_function FUNCTIONS[] = {
     {"roll", run_roll},
     {"sort", run_locally},
     {"argsort", run_locally},
+    {"partition", run_locally},
+    {"argpartition", run_locally},
     {"fft", run_locally},
     {"ifft", run_locally},
     {"rfft", run_locally},

@@ -1,6 +1,6 @@
 /* Elementwise calls: each rank gets the elements of every operand that its share of the result
  * needs, and builds the call on those. */
-#include "formula/site.h"
+#include "site.h"
 
 enum { MOST_OPERANDS = 12 };
 
@@ -77,8 +77,22 @@ qc_part qc_run_elementwise(qc_site *site)
     qc_part result = choose_split(cluster, operands, count, &shape);
     for (int i = 0; i < count; i++)
         qn_term_set(terms[i], share_of(cluster, &operands[i], &result, &shape), NULL);
-    result.local = qn_term_array(site->call, qn_call_run(site->call));
-    return result;
+    const qn_term *value = qn_call_run(site->call);
+    if (qn_term_kind_of(value) != QN_TERM_ARRAY)
+        return qc_refuse(site, ", since it gives a tuple");
+    return qc_part_like(&result, qn_term_array(site->call, value));
+}
+
+/* Looks each element of the argument at `variant` up in tables that every rank has. */
+static qc_part run_lookup(qc_site *site)
+{
+    int index = site->function->variant;
+    for (int i = 0; i < qn_call_count(site->call); i++)
+        if (i != index && qc_is_sharded(qn_call_argument(site->call, i)))
+            return qc_refuse(site, " for a sharded table");
+    qc_part a = qc_argument(site, index);
+    qn_term_set(qn_call_argument(site->call, index), a.local, NULL);
+    return qc_part_like(&a, qn_term_array(site->call, qn_call_run(site->call)));
 }
 
 static qc_part run_array(qc_site *site)
@@ -131,6 +145,9 @@ static const qc_function FUNCTIONS[] = {
     {"empty_like", qc_run_elementwise},
     {"full_like", qc_run_elementwise},
     {"allclose", run_allclose},
+    {"interp", run_lookup},
+    {"isin", run_lookup},
+    {"searchsorted", run_lookup, .variant = 1},
     {"csr_array", run_csr_array},
     {"todense", run_todense},
     {"issparse", run_question},

@@ -1,5 +1,5 @@
 /* Formulas over sharded arrays: intercepts each call, and picks the way to distribute it. */
-#include "formula/site.h"
+#include "site.h"
 
 #include <string.h>
 
@@ -14,8 +14,8 @@ static const qc_topic *const TOPICS[] = {&qc_topic_elementwise, &qc_topic_reduct
                                          &qc_topic_along_axis,  &qc_topic_joins};
 
 /* Each rank runs these whole: the first are lazy, and the rest build sparse matrices. */
-#define GENERATORS                                                                               \
-    " zeros ones empty full arange linspace logspace geomspace eye identity tri uniform normal " \
+#define GENERATORS                                                        \
+    " zeros ones empty full arange linspace eye identity uniform normal " \
     "exponential integers random_bits diags eye_array csr_array kron "
 #define INQUIRIES " shape size ndim len "
 
@@ -39,7 +39,9 @@ static const qc_function *find(qn_call *call, bool *makes_view)
     }
     *makes_view = false;
     const char *topic = qn_call_topic(call);
-    return is_among(topic, " Elementwise Special functions ") ? &ELEMENTWISE : NULL;
+    return strcmp(topic, "Elementwise") == 0 || strcmp(topic, "Special functions") == 0
+               ? &ELEMENTWISE
+               : NULL;
 }
 
 typedef struct survey {

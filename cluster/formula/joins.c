@@ -1,5 +1,5 @@
 /* Joins arrays of which some are sharded. */
-#include "formula/site.h"
+#include "site.h"
 
 enum { ALONG_AXIS, ON_NEW_AXIS, SIDE_BY_SIDE, AS_ROWS, AS_COLUMNS };
 

@@ -1,5 +1,5 @@
 /* Products and norms of sharded arrays. */
-#include "formula/site.h"
+#include "site.h"
 
 #include <math.h>
 

@@ -1,5 +1,5 @@
 /* Reductions: each rank reduces its part in one fused kernel, and the hosts combine the results. */
-#include "formula/site.h"
+#include "site.h"
 
 #include <math.h>
 #include <string.h>
@@ -38,20 +38,14 @@ qc_part qc_reduce(qn_cluster *cluster, const qc_part *part, uint32_t mask,
         qc_combine_arrays(cluster, rule, partial, qn_dtype_of(model), qn_shape_of(model), false));
 }
 
-static bool keeps_axes(const qc_site *site)
-{
-    return qc_given(site, "keepdims") &&
-           qc_term_int(site, qn_call_keyword(site->call, "keepdims")) != 0;
-}
-
 static int axis_after(const qc_site *site, int axis, uint32_t mask)
 {
-    return keeps_axes(site) ? axis : axis - __builtin_popcount(mask & ((1u << axis) - 1));
+    return qc_flag(site, "keepdims") ? axis : axis - __builtin_popcount(mask & ((1u << axis) - 1));
 }
 
 qc_part qc_drop_axes(const qc_site *site, qc_part kept, uint32_t mask)
 {
-    if (!keeps_axes(site) && mask) {
+    if (!qc_flag(site, "keepdims") && mask) {
         qn_axes axes = qc_kept_axes(mask);
         axes.flags = 0;
         kept.local = qn_squeeze_axes(kept.local, axes);

@@ -1,5 +1,5 @@
 /* Reads the arguments of an intercepted call. */
-#include "formula/site.h"
+#include "site.h"
 
 bool qc_is_sharded(qn_term *term)
 {
@@ -55,6 +55,12 @@ bool qc_given(const qc_site *site, const char *parameter)
 int64_t qc_term_int(const qc_site *site, const qn_term *term)
 {
     return qn_item_int(qn_term_array(site->call, term));
+}
+
+bool qc_flag(const qc_site *site, const char *parameter)
+{
+    return qc_given(site, parameter) &&
+           qc_term_int(site, qn_call_keyword(site->call, parameter)) != 0;
 }
 
 uint32_t qc_axes_mask(const qc_site *site, qn_term *term, int rank)

@@ -49,6 +49,7 @@ qn_array qc_ghost(qn_cluster *cluster, const qc_part *part);
 qn_array qc_run_on(const qc_site *site, qn_array first);
 
 bool qc_given(const qc_site *site, const char *parameter);
+bool qc_flag(const qc_site *site, const char *parameter);
 int64_t qc_term_int(const qc_site *site, const qn_term *term);
 /* The axes that a term names, as bits; None names all. Raises an error for one out of range. */
 uint32_t qc_axes_mask(const qc_site *site, qn_term *term, int rank);

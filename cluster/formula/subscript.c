@@ -1,5 +1,5 @@
 /* a[...] where the array, or the index, is sharded. */
-#include "formula/site.h"
+#include "site.h"
 
 static qc_part reversed(qn_cluster *cluster, const qc_part *part)
 {

@@ -1,5 +1,5 @@
 /* Other shapes and orders of a sharded array's elements. */
-#include "formula/site.h"
+#include "site.h"
 
 /* A function that only moves, adds or drops axes. It is tried on a ghost whose split axis has a
  * length that no other has, which shows where that axis goes. */

@@ -1,6 +1,6 @@
 /* Saves the x of a solve as it goes, and reads it back. The file is a plain .npy vector, so any
  * number of ranks can resume from it. */
-#include "solve/checkpoint.h"
+#include "checkpoint.h"
 
 #include "files.h"
 

@@ -1,5 +1,5 @@
 /* Products with a row-sharded matrix and its adjoint, for the solvers. */
-#include "solve/operator.h"
+#include "operator.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 /* Runs the core's solvers on a row-sharded system. */
-#include "solve/checkpoint.h"
-#include "solve/operator.h"
+#include "checkpoint.h"
+#include "operator.h"
 
 #include <float.h>
 #include <math.h>

@@ -1,6 +1,6 @@
 /* Sorts a rank's rows of a sparse matrix into the entries in its own columns and the others, and
  * finds out which entries of a vector each rank needs of each other. */
-#include "solve/operator.h"
+#include "operator.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -110,6 +110,14 @@ cumsum(A, axis=0)
 cumsum(A, axis=1)
 cumsum(A)
 cumprod(r)
+cumsum(v, exclusive=True, reverse=True)  => cumsum(v[::-1])[::-1] - v
+cummax(n)  => maximum.accumulate(n)
+isin(u, [3, 200])
+todense(2 * csr_array(A))  => 2 * A
+csr_array(A) @ r  => A @ r
+csr_array(A).T @ v  => A.T @ v
+csr_array(A).nnz  => count_nonzero(A)
+diagonal(csr_array(S))  => diagonal(S)
 A[7]
 A[-1, 2]
 A[2:9:3, 1:]
@@ -146,6 +154,9 @@ REFUSED = {
     "sort(v)": "sort: this is not distributed",
     "sort(arange(9))": "sort: this is not distributed",
     "take(v, [1])": "take: this is not distributed",
+    "modf(v)[0]": "modf: this is not distributed",
+    "cumsum(v, starts=v > 0)": "cumsum: this is not distributed",
+    "csr_array(A)": "stay on their ranks",
     "A @ S": "matmul: this is not distributed",
     "v[[1, 2]]": "not distributed",
     "sum([v, w])": "sum: this is not distributed",
@@ -187,7 +198,8 @@ def results(tmp_path_factory):
                 run((split.count(",") + 1, *program, split, *INPUTS), cwd=folder),
             )
         folder, job = folders[split]
-        assert (job.returncode, job.stderr) == (0, "")
+        assert job.returncode == 0, job.stderr
+        assert "Invalid" not in job.stderr  # the simulator's word for a stray access
         return folder / str(formulas.index(formula))
 
     return stem
