@@ -20,5 +20,8 @@ foreach(source ${targets})
   target_link_libraries(${name} PRIVATE quern::static m -fsanitize=fuzzer)
   add_dependencies(quern_fuzzers ${name})
 endforeach()
-target_sources(fuzz_report PRIVATE ${cli}/bench_file.c ${cli}/bench_table.c ${cli}/bench_chart.c
-                                   ${cli}/json.c ${cli}/command.c)
+
+# The reader of reports is part of the command, whose main gives way to libFuzzer's.
+file(GLOB command_sources CONFIGURE_DEPENDS ${cli}/*.c)
+target_sources(fuzz_report PRIVATE ${command_sources})
+target_compile_definitions(fuzz_report PRIVATE main=command_main)
