@@ -1,4 +1,6 @@
 /* Finds what parts the cells of a table, by trying each delimiter on the rows at its top. */
+#include "io/decimal.h"
+#include "io/encoding.h"
 #include "io/table.h"
 
 #include <string.h>
@@ -56,65 +58,67 @@ static bool is_better(trial a, trial b)
     return a.agreeing != b.agreeing ? a.agreeing > b.agreeing : a.number_bytes > b.number_bytes;
 }
 
-/* What one column with decimal commas has, and two columns of whole numbers lack. */
-typedef struct comma_signs {
-    bool possible;     /* each line below the first number is one number */
-    bool bare;         /* one of them has no comma */
+/* What speaks for one column, where lines such as 12,5 or 1 250 could also be several. */
+typedef struct signs {
+    bool possible;     /* each line below the first number is one number, and some have the mark */
+    bool bare;         /* one of them lacks it */
     bool leading_zero; /* one is like 3,05 */
-    bool named;        /* the line above them is one cell */
-    bool chosen;       /* and that is the name asked for */
-    qi_place_in_text first;
+    bool fraction;     /* one is no number with a decimal point */
+    bool headed;       /* there is a line above them */
+    bool named;        /* which the mark does not part */
+    bool chosen;       /* and which is the name asked for */
+    int64_t line;
     qi_cell example;
-} comma_signs;
+} signs;
 
-static comma_signs look_for_decimal_commas(qi_table *table, qi_place_in_text top)
+static signs look_for_one_column(qi_table *table, qi_place_in_text top, char mark)
 {
     qi_rows *rows = &table->rows;
     const char *part = table->options->part;
-    comma_signs signs = {false};
+    signs found = {false};
     rows->delimiter = '\n';
     rows->next = top;
-    while (qi_rows_next(rows)) {
+    for (int headings = 0; headings < QI_TABLE_SAMPLE && qi_rows_next(rows);) {
         const qi_cell *cell = &rows->cells[0];
-        const char *comma = memchr(cell->start, ',', (size_t)(cell->end - cell->start));
+        const char *at = memchr(cell->start, mark, (size_t)(cell->end - cell->start));
         qi_cell_kind kind = qi_cell_kind_of(rows, cell);
-        if ((kind == QI_CELL_TEXT && signs.first.at) || (kind == QI_CELL_NUMBER && cell->quoted))
-            return (comma_signs){false};
+        double value;
+        if (kind == QI_CELL_TEXT ? found.possible || found.bare : at && cell->quoted)
+            return (signs){false};
         if (kind == QI_CELL_TEXT) {
-            signs.named = !comma || cell->quoted;
-            signs.chosen = signs.named && part && qi_equal_folded(qi_cell_show(cell).text, part);
-            if (rows->place.line - top.line > QI_TABLE_SAMPLE)
-                break;
-        } else if (comma && !signs.possible) {
-            signs.possible = true;
-            signs.first = rows->place;
-            signs.example = *cell;
-        } else if (!signs.first.at) {
-            signs.first = rows->place;
+            headings++;
+            found.headed = true;
+            found.named = !at || cell->quoted;
+            found.chosen = found.named && part && qi_same_letters(qi_cell_show(cell).text, part);
+        } else if (kind == QI_CELL_NUMBER && at) {
+            found.line = found.possible ? found.line : rows->place.line;
+            found.example = found.possible ? found.example : *cell;
+            found.possible = true;
+            found.leading_zero |= at[1] == '0' && qi_is_digit(at[2]);
+            found.fraction |= !qi_decimal_read(cell->start, cell->end, '.', &value);
         }
-        signs.bare |= kind == QI_CELL_NUMBER && !comma;
-        signs.leading_zero |=
-            kind == QI_CELL_NUMBER && comma && comma[1] == '0' && qi_is_digit(comma[2]);
+        found.bare |= kind == QI_CELL_NUMBER && !at;
     }
-    return signs;
+    return found;
 }
 
-/* Lines such as 12,5 are two columns, as CSV has it, unless something speaks against that. */
-static bool weigh_decimal_commas(qi_table *table, qi_place_in_text top, trial *best,
-                                 qi_error *error)
+/* Such lines are several columns, as CSV has it, unless something speaks against that. */
+static bool weigh_one_column(qi_table *table, qi_place_in_text top, char mark, trial *best,
+                             qi_error *error)
 {
     const char *decimal = table->options->decimal;
-    comma_signs signs = look_for_decimal_commas(table, top);
-    if (!signs.possible || (decimal && *decimal == '.'))
+    signs found = look_for_one_column(table, top, mark);
+    bool told = decimal && (*decimal == mark || found.named);
+    if (!found.possible || (decimal && *decimal == '.' && found.fraction) ||
+        (found.headed && !found.named && !told))
         return true;
-    if (decimal || signs.chosen || (signs.named && signs.bare))
+    if (told || found.chosen || (found.named && found.bare))
         *best = (trial){'\n', 1};
-    else if (signs.named || signs.bare || signs.leading_zero)
-        return qi_error_on_line(error, signs.first.line,
-                                "'%s' is either two columns or one number with a decimal comma, "
-                                "and not all lines agree; say which with --delimiter , or "
-                                "--decimal ,",
-                                qi_cell_show(&signs.example).text);
+    else if (found.named || (mark == ',' && !decimal && (found.bare || found.leading_zero)))
+        return qi_error_on_line(error, found.line,
+                                "'%s' is either several columns or one number; for columns pass "
+                                "--delimiter %s, and for a number name its mark with --decimal",
+                                qi_cell_show(&found.example).text, mark == ',' ? "','" : "space");
     return true;
 }
 
@@ -144,8 +148,9 @@ bool qi_table_find_delimiter(qi_table *table, qi_error *error)
             if (splits && (best.width == 1 || is_better(next, best)))
                 best = next;
         }
-        bool may_be_commas = best.width == 1 || (best.delimiter == ',' && best.width == 2);
-        if (may_be_commas && !weigh_decimal_commas(table, top, &best, error))
+        char mark = (char)(best.width > 1 ? best.delimiter : ',');
+        if ((mark == ',' || mark == ' ') && whole.number_bytes &&
+            !weigh_one_column(table, top, mark, &best, error))
             return false;
     }
     rows->delimiter = best.delimiter;

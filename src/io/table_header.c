@@ -358,5 +358,8 @@ bool qi_table_find_header(qi_table *table, qi_error *error)
                                     rows->filled, table->columns);
         table->columns = rows->filled > table->columns ? rows->filled : table->columns;
     }
+    rows->next = table->data;
+    if (!qi_rows_next(rows) && !table->header.at && qi_rows_check(rows, error))
+        return qi_error_set(error, QN_ERROR_FORMAT, "the table has no rows of numbers");
     return choose_columns(table, error);
 }
