@@ -26,3 +26,8 @@ build_sanitized() {
 export ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:abort_on_error=1
 export UBSAN_OPTIONS=print_stacktrace=1
 export TSAN_OPTIONS=halt_on_error=1:ignore_noninstrumented_modules=1
+
+# PoCL alone: Mesa's driver throws a C++ exception as it loads, which the address sanitizer of a C
+# program cannot pass on.
+[ ! -f /etc/OpenCL/vendors/pocl.icd ] || export OCL_ICD_VENDORS=/etc/OpenCL/vendors/pocl.icd
+unset QUERN_DEVICE

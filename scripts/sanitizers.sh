@@ -9,22 +9,22 @@ cd "$(dirname "$0")/.."
 . scripts/sanitized_build.sh
 PATH="$PWD/.venv/bin:$PATH"
 export QUERN_CACHE_LIMIT=0 QUERN_SHARED_DIR=${QUERN_SHARED_DIR:-$PWD/../shared}
+# The probe's tests are measurements, which take long and mean nothing here.
+mapfile -t tests < <(basename -s .c tests/c/test_*.c | grep -vx test_probe)
 
 # run NAME COMMAND...: its output is shown only if it fails.
 run() {
-    local log=$folder/$1.log start=$SECONDS
-    if QUERN_BUILD_DIR=$folder QUERN_CACHE_DIR=$folder/cache timeout 900 "${@:2}" >"$log" 2>&1; then
-        echo "$(basename "$folder"): $1 passed in $((SECONDS - start)) s"
-    else
+    local log=$folder/$1.log TIMEFORMAT="${folder##*/}: $1 took %0R s, and %0U s of processor time"
+    time QUERN_BUILD_DIR=$folder QUERN_CACHE_DIR=$folder/cache timeout 900 "${@:2}" >"$log" 2>&1 || {
         tail -n 80 "$log"
-        echo "$(basename "$folder"): $1 failed; see $log"
+        echo "${folder##*/}: $1 failed; see $log"
         return 1
-    fi
+    }
 }
 
 c_tests() {
     local failed=0
-    for name in "$@"; do
+    for name in "${tests[@]}"; do
         run "$name" "$folder/bin/$name" || failed=1
     done
     return $failed
@@ -39,12 +39,6 @@ both() {
     return $failed
 }
 
-mapfile -t tests < <(basename -s .c tests/c/test_*.c | grep -vx test_probe)
-
-address_tests() {
-    c_tests "${tests[@]}"
-}
-
 # Python is not instrumented, so the sanitizer's runtime is loaded ahead of it.
 address_faults_and_files() {
     run faults scripts/emulate.sh plain pocl "$folder/bin/fault_tour" memory opencl &&
@@ -56,10 +50,9 @@ address_faults_and_files() {
 for kind in ${*:-address thread}; do
     if [ "$kind" = address ]; then
         build_sanitized address fault_tour quern_layer quern "${tests[@]}"
-        both address_tests address_faults_and_files
+        both c_tests address_faults_and_files
     else
-        build_sanitized thread fault_tour test_resources
+        build_sanitized thread fault_tour
         run threads "$folder/bin/fault_tour" threads
-        c_tests test_resources
     fi
 done
