@@ -20,8 +20,17 @@ def wide_types(q):
         pytest.skip("the device lacks 64-bit types")
 
 
+def checked(q, result):
+    try:
+        return q.check(result)
+    except QuernError as error:
+        if "has no zlib" in str(error):
+            pytest.skip("this build has no zlib")
+        raise
+
+
 def load(q, path):
-    handle = q.check(lib.qn_load(q.pointer, os.fsencode(path)))
+    handle = checked(q, lib.qn_load(q.pointer, os.fsencode(path)))
     return to_scipy(q, handle) if q("issparse(a)", a=handle) else q.download(handle)
 
 
@@ -30,7 +39,7 @@ def dense(a):
 
 
 def save(q, a, path):
-    q.check(lib.qn_save(handle_of(q, a), os.fsencode(path)))
+    checked(q, lib.qn_save(handle_of(q, a), os.fsencode(path)))
 
 
 def test_every_sample(q, shared):
