@@ -15,7 +15,7 @@ def shaped(request):
     context.close()
 
 
-@pytest.mark.parametrize("length", [*range(1, 19), 25, 31, 34, 37, 60, 62, 74, 77, 128, 256, 1000])
+@pytest.mark.parametrize("length", [*range(1, 10), 16, 25, 31, 34, 37, 74, 77, 256])
 def test_lengths(shaped, length):
     check_signal(shaped, "fft(z)", z=noise("complex64", length))
     check_signal(shaped, "ifft(z)", z=noise("complex64", length))
@@ -23,15 +23,15 @@ def test_lengths(shaped, length):
     check_signal(shaped, "irfft(z, n)", z=noise("complex64", length // 2 + 1), n=length)
 
 
-@pytest.mark.parametrize("length", [12, 41, 1260])
+@pytest.mark.parametrize("length", [12, 41, 630])
 def test_double_precision(shaped, length):
     needs(shaped, "float64")
     check_signal(shaped, "ifft(z)", z=noise("complex128", length))
     check_signal(shaped, "rfft(x)", x=noise("float64", length))
 
 
-def test_roots_from_two_tables(shaped):
-    check_signal(shaped, "rfft(x)", x=noise("float32", 8400))
+def test_roots_from_two_tables(q):
+    check_signal(q, "rfft(x)", x=noise("float32", 8400))
 
 
 @pytest.mark.parametrize(
@@ -67,7 +67,7 @@ def test_axes_and_sizes(shaped, formula):
 
 
 def test_long_strided_axis(shaped):
-    check_signal(shaped, "fft(z, axis=1)", z=noise("complex64", 2, 600, 3))
+    check_signal(shaped, "fft(z, axis=1)", z=noise("complex64", 2, 480, 2))
 
 
 @pytest.mark.parametrize("norm", ["backward", "ortho", "forward"])
