@@ -5,8 +5,6 @@
 #include "runtime/launch.h"
 #include "runtime/transfer.h"
 
-#include <stdlib.h>
-
 extern const char qi_cl_warp[], qi_cl_sort_keys[], qi_cl_sort_chunks[], qi_cl_sort_rows[],
     qi_cl_sort_count[], qi_cl_sort_pass[];
 
@@ -21,15 +19,9 @@ enum {
     MOST_STEPS = 1 << 8, /* of a part; llvmpipe ends a kernel's loops after 65535 turns in all */
     ROW_ITEMS = 16,
     PORTABLE_ITEMS = 8,
-    VOTING_GROUP = 384,
     LOOK_BACK_TILES = 4, /* shorter rows would need much memory for their counts */
     MOST_POSTED = (1 << 30) - (1 << 16)
 };
-
-static int knob(const char *name, int fallback)
-{
-    return getenv(name) ? atoi(getenv(name)) : fallback;
-}
 
 /* The tasks of sort_chunks.cl. */
 enum { COUNT_PART, MOVE_PART, SORT_ROWS };
@@ -296,8 +288,10 @@ static bool sort_in_tiles(job *work)
     passes plan = {.count_group = device->tuning.group_size};
     int items = PORTABLE_ITEMS;
     if (votes) {
-        plan.move_group = knob("QR_GROUP", VOTING_GROUP);
-        items = knob("QR_ITEMS", staged > 4 ? 10 : work->carries ? 16 : 20);
+        /* Measured on Hopper. The tile and its counters must stay within 48 KB. */
+        bool plain = staged <= 4 && !work->carries;
+        plan.move_group = plain ? 384 : 256;
+        items = plain ? 20 : staged <= 4 ? 24 : 12;
         int64_t tiles = qi_divide_up(work->length, (int64_t)plan.move_group * items);
         if (work->length <= MOST_POSTED && (work->rows == 1 || tiles >= LOOK_BACK_TILES))
             plan.tiles = tiles;

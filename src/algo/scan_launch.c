@@ -13,7 +13,7 @@ enum {
     MOST_PARTS = 1 << 11,     /* each part joins the totals of all those before it */
     TEAM_RUNS = 2,
     LOOK_BACK_GROUP = 256,
-    LOOK_BACK_ITEM_BYTES = 128,
+    HELD_BYTES = 64,
     MOST_LOOK_BACK_STATE = 32
 };
 
@@ -103,30 +103,27 @@ static bool launch_teams(job *work)
     return kernel && launch_parts(work, kernel, qi_grid_of_groups(groups, group), share, (int)team);
 }
 
+/* Groups wait for each other most of the time, so what counts is how much of the input they hold
+ * meanwhile: in local memory, and as much in registers as leaves room for four groups a unit. */
 static bool launch_look_back(job *work)
 {
     qn_context *ctx = work->ctx;
-    int64_t words = qi_divide_up(work->state_bytes, 4);
-    int group = knob("QS_GROUP", LOOK_BACK_GROUP);
-    int64_t runs = qi_max(1, knob("QS_BYTES", LOOK_BACK_ITEM_BYTES) / (4 * words * work->width));
-    int parked = knob("QS_PARKED", 0);
-    runs += parked;
-    int64_t tiles = qi_divide_up(work->length, group * runs * work->width);
-    qi_buffer *board =
-        tiles > 1 ? qi_zeroed_buffer(ctx, QN_U64, 1 + tiles * words * knob("QS_SPREAD", 1)) : NULL;
+    int64_t words = qi_divide_up(work->state_bytes, 4), run_bytes = 4 * words * work->width;
+    int64_t parked = qi_min(knob("QS_PARKED", 11) * 16 / run_bytes, 11);
+    int64_t runs = parked + knob("QS_BYTES", HELD_BYTES) / run_bytes;
+    int64_t tiles = qi_divide_up(work->length, LOOK_BACK_GROUP * runs * work->width);
+    qi_buffer *board = tiles > 1 ? qi_zeroed_buffer(ctx, QN_U64, 1 + tiles * words) : NULL;
+    qi_text_add(&work->reader.source, "#define SCAN_PAUSE %d\n#define SCAN_FIRST_PAUSE %d\n",
+                knob("QS_DELAY", 300), knob("QS_FIRST", 500));
     qi_text_add(&work->reader.source,
-                "#define SCAN_PARKED %d\n#define SCAN_WINDOWS %d\n#define DELAY %d\n#define "
-                "FIRST_DELAY %d\n#define SPREAD %d\n",
-                parked, knob("QS_WINDOWS", 1), knob("QS_DELAY", 0), knob("QS_FIRST", 0),
-                knob("QS_SPREAD", 1));
-    qi_text_add(&work->reader.source, "#define SCAN_RUNS %d\n#define GROUP %d\n\n%s", (int)runs,
-                group, qi_cl_warp);
+                "#define SCAN_RUNS %d\n#define SCAN_PARKED %d\n#define GROUP %d\n\n%s", (int)runs,
+                (int)parked, LOOK_BACK_GROUP, qi_cl_warp);
     qi_kernel *kernel = ctx->status ? NULL
                                     : qi_kernel_get(ctx, qi_cl_scan_look_back, "scan_look_back",
                                                     &work->reader.source);
     qi_arg_buffer(&work->reader.args, board);
     qi_arg_index(&work->reader.args, work->length, work->reader.wide);
-    qi_grid grid = qi_grid_of_groups(tiles, group);
+    qi_grid grid = qi_grid_of_groups(tiles, LOOK_BACK_GROUP);
     bool ok = kernel && qi_launch(ctx, kernel, &grid, &work->reader.args);
     qi_buffer_release(board);
     return ok;

@@ -5,7 +5,6 @@
  * is running. Every word of a post travels with its kind in one 64-bit store, and needs no fence. */
 
 #define SCAN_WORDS ((sizeof(scan_state) + 3) / 4)
-#define SCAN_POST (SCAN_WORDS * SPREAD)
 #define SCAN_WARP_ELEMENTS (32 * SCAN_RUNS * SCAN_WIDTH)
 enum { SCAN_UNPOSTED, SCAN_OWN_TOTAL, SCAN_WHOLE_TOTAL };
 
@@ -59,45 +58,28 @@ static uint scan_peek(global const ulong *post, scan_words *seen)
                                             : SCAN_UNPOSTED;
 }
 
-static uint scan_look(global const ulong *posts, const int tile, scan_words *seen)
-{
-    seen->state = SCAN_NOTHING;
-    return tile < 0 ? SCAN_WHOLE_TOTAL : scan_peek(posts + tile * SCAN_POST, seen);
-}
-
-/* All that comes before the tile. One warp calls it, and asks for SCAN_WINDOWS times 32 posts at
- * once. Of each window it needs those from the last whole total on. */
+/* All that comes before the tile. One warp calls it, and looks at 32 tiles at a time, of which it
+ * needs those from the last whole total on. Asking too often slows the posts that it waits for. */
 static scan_state scan_earlier(global const ulong *posts, const int tile, const int lane)
 {
     scan_state before = SCAN_NOTHING;
-#if FIRST_DELAY
-    warp_sleep(FIRST_DELAY);
-#endif
-    for (int other = tile - 32 + lane;; other -= 32 * SCAN_WINDOWS) {
-        scan_words seen[SCAN_WINDOWS];
-        uint kinds[SCAN_WINDOWS];
-#pragma unroll
-        for (int k = 0; k < SCAN_WINDOWS; k++)
-            kinds[k] = scan_look(posts, other - 32 * k, &seen[k]);
-#pragma unroll
-        for (int k = 0; k < SCAN_WINDOWS; k++) {
-            uint whole = warp_vote(kinds[k] == SCAN_WHOLE_TOTAL);
-            while (warp_vote(whole >> lane <= 1 && kinds[k] == SCAN_UNPOSTED)) {
-#if DELAY
-                warp_sleep(DELAY);
-#endif
-#pragma unroll
-                for (int j = k; j < SCAN_WINDOWS; j++)
-                    if (kinds[j] == SCAN_UNPOSTED)
-                        kinds[j] = scan_look(posts, other - 32 * j, &seen[j]);
-                whole = warp_vote(kinds[k] == SCAN_WHOLE_TOTAL);
-            }
-            if (whole >> lane > 1)
-                seen[k].state = SCAN_NOTHING;
-            before = scan_join(scan_from(scan_warp(seen[k].state, lane), 31), before);
-            if (whole)
-                return before;
+    warp_sleep(SCAN_FIRST_PAUSE);
+    for (int other = tile - 32 + lane;; other -= 32) {
+        scan_words seen;
+        seen.state = SCAN_NOTHING;
+        uint kind = other < 0 ? SCAN_WHOLE_TOTAL : SCAN_UNPOSTED, whole;
+        for (;; warp_sleep(SCAN_PAUSE)) {
+            if (kind == SCAN_UNPOSTED)
+                kind = scan_peek(posts + other * SCAN_WORDS, &seen);
+            whole = warp_vote(kind == SCAN_WHOLE_TOTAL);
+            if (!warp_vote(whole >> lane <= 1 && kind == SCAN_UNPOSTED))
+                break;
         }
+        if (whole >> lane > 1)
+            seen.state = SCAN_NOTHING;
+        before = scan_join(scan_from(scan_warp(seen.state, lane), 31), before);
+        if (whole)
+            return before;
     }
 }
 
@@ -106,7 +88,7 @@ __attribute__((reqd_work_group_size(GROUP, 1, 1))) kernel void
 scan_look_back(SCAN_PARAMETERS, global ulong *board, const index_t length)
 {
     local scan_state warp_totals[GROUP / 32], warp_carries[GROUP / 32];
-    local scan_state parked[SCAN_PARKED ? SCAN_PARKED * SCAN_WIDTH : 1][GROUP];
+    local scan_state parked[SCAN_PARKED * SCAN_WIDTH][GROUP];
     local int ticket;
     const int id = get_local_id(0), lane = id % 32, warp = id / 32;
     if (id == 0)
@@ -161,11 +143,11 @@ scan_look_back(SCAN_PARAMETERS, global ulong *board, const index_t length)
         if (board) {
             global ulong *posts = board + 1;
             if (lane == 31)
-                scan_post(posts + tile * SCAN_POST, through, SCAN_OWN_TOTAL);
+                scan_post(posts + tile * SCAN_WORDS, through, SCAN_OWN_TOTAL);
             carry = scan_earlier(posts, tile, lane);
             through = scan_join(carry, through);
             if (lane == 31)
-                scan_post(posts + tile * SCAN_POST, through, SCAN_WHOLE_TOTAL);
+                scan_post(posts + tile * SCAN_WORDS, through, SCAN_WHOLE_TOTAL);
         }
         if (lane == 0)
             warp_carries[0] = carry;

@@ -60,7 +60,7 @@ def test_repeats_match_the_portable_path(fast, portable, formula, mark):
 
 def test_tile_edges(fast):
     rng = np.random.default_rng(1)
-    for size in around(1024, 3840, 4096, 6144, 7680, 8192, 2 * 7680, 33 * 8192):
+    for size in around(1920, 2048, 3072, 4096, 6144, 7680, 15360, 33 * 15360):
         a, ones = keys(rng, np.float32, size), rng.integers(0, 3, size)
         places = np.argsort(a, kind="stable")
         assert fast("sort(a)", a=a).tobytes() == a[places].tobytes()
