@@ -2,8 +2,6 @@
 #include "algo/scan.h"
 #include "array/reader.h"
 
-#include <stdlib.h>
-
 extern const char qi_cl_warp[], qi_cl_scan_chunks[], qi_cl_scan_teams[], qi_cl_scan_look_back[];
 
 enum {
@@ -13,14 +11,10 @@ enum {
     MOST_PARTS = 1 << 11,     /* each part joins the totals of all those before it */
     TEAM_RUNS = 2,
     LOOK_BACK_GROUP = 256,
+    PARKED_BYTES = 176, /* of a work-item; a group has 48 KB */
     HELD_BYTES = 64,
     MOST_LOOK_BACK_STATE = 32
 };
-
-static int knob(const char *name, int fallback)
-{
-    return getenv(name) ? atoi(getenv(name)) : fallback;
-}
 
 /* A line is the `length` elements along the axis, which lie `inner` apart. */
 typedef struct job {
@@ -108,13 +102,12 @@ static bool launch_teams(job *work)
 static bool launch_look_back(job *work)
 {
     qn_context *ctx = work->ctx;
-    int64_t words = qi_divide_up(work->state_bytes, 4), run_bytes = 4 * words * work->width;
-    int64_t parked = qi_min(knob("QS_PARKED", 11) * 16 / run_bytes, 11);
-    int64_t runs = parked + knob("QS_BYTES", HELD_BYTES) / run_bytes;
+    int64_t words = qi_divide_up(work->state_bytes, 4),
+            run_bytes = qi_max(4 * words * work->width, 16);
+    int64_t parked = PARKED_BYTES / run_bytes;
+    int64_t runs = parked + HELD_BYTES / run_bytes;
     int64_t tiles = qi_divide_up(work->length, LOOK_BACK_GROUP * runs * work->width);
     qi_buffer *board = tiles > 1 ? qi_zeroed_buffer(ctx, QN_U64, 1 + tiles * words) : NULL;
-    qi_text_add(&work->reader.source, "#define SCAN_PAUSE %d\n#define SCAN_FIRST_PAUSE %d\n",
-                knob("QS_DELAY", 300), knob("QS_FIRST", 500));
     qi_text_add(&work->reader.source,
                 "#define SCAN_RUNS %d\n#define SCAN_PARKED %d\n#define GROUP %d\n\n%s", (int)runs,
                 (int)parked, LOOK_BACK_GROUP, qi_cl_warp);

@@ -6,6 +6,8 @@
 
 #define SCAN_WORDS ((sizeof(scan_state) + 3) / 4)
 #define SCAN_WARP_ELEMENTS (32 * SCAN_RUNS * SCAN_WIDTH)
+#define SCAN_FIRST_PAUSE 1000 /* nanoseconds */
+#define SCAN_PAUSE 400
 enum { SCAN_UNPOSTED, SCAN_OWN_TOTAL, SCAN_WHOLE_TOTAL };
 
 typedef union {
