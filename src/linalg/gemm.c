@@ -100,9 +100,8 @@ static bool cut_tiles_for(qn_context *ctx, const qi_gemm *gemm, bool wide, int s
             down /= 2;
     }
     int least_slice = (int)qi_max(run, across * down * run / tile);
-    int slice = (int)qi_max(least_slice, size == 4 ? side : side / 2);
-    if (slice > least_slice && !fits_locally(ctx, tile, slice, size))
-        slice /= 2;
+    bool is_thick = size == 4 && tile == 8 * side && fits_locally(ctx, tile, side, size);
+    int slice = (int)qi_max(least_slice, is_thick ? side : (side + 1) / 2);
     *cut = (division){.group_size = across * down,
                       .blocks_per_group = 1,
                       .rows = tile,

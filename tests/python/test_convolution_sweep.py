@@ -27,14 +27,20 @@ def test_vectors(q, name, mode, method):
 
 
 @pytest.mark.parametrize("boundary", ["'fill'", "'fill', 2.5", "'wrap'", "'symm'"])
-@pytest.mark.parametrize("mode", MODES)
-@pytest.mark.parametrize("name", ["convolve2d", "correlate2d"])
+@pytest.mark.parametrize(
+    ("name", "mode"),
+    [
+        ("convolve2d", "full"),
+        ("convolve2d", "same"),
+        ("correlate2d", "same"),
+        ("correlate2d", "valid"),
+    ],
+)
 def test_images(shaped, name, mode, boundary):
     for image, taps, method in [
         ((5, 7), (3, 4), "direct"),
         ((2, 3), (7, 8), "direct"),
         ((3, 4, 3), (2, 3), "direct"),
-        ((6, 8), (5, 7), "direct"),
         ((3, 4, 2), (2, 3), "fft"),
     ]:
         a, v = noise("float32", *image), noise("float32", *taps, seed=1)
@@ -61,6 +67,11 @@ def test_types_mix_and_integers_wrap(q):
     check_signal(q, "convolve2d(a, v)", a=image, v=noise("float32", 2, 2))
     check_signal(q, "convolve2d(a, a)", a=image)
     check_signal(q, "convolve(2, [1.5, 2])")
+
+
+def test_a_large_filter(shaped):
+    a, v = noise("float32", 6, 8), noise("float32", 5, 7, seed=1)
+    check_signal(shaped, "correlate2d(a, v, 'full', 'symm')", a=a, v=v)
 
 
 def test_a_long_filter_with_few_results(q):

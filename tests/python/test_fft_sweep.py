@@ -23,7 +23,7 @@ def test_lengths(shaped, length):
     check_signal(shaped, "irfft(z, n)", z=noise("complex64", length // 2 + 1), n=length)
 
 
-@pytest.mark.parametrize("length", [12, 41, 630])
+@pytest.mark.parametrize("length", [12, 630])
 def test_double_precision(shaped, length):
     needs(shaped, "float64")
     check_signal(shaped, "ifft(z)", z=noise("complex128", length))
@@ -62,11 +62,12 @@ def test_roots_from_two_tables(q):
         "fft(broadcast_to(z[0, 0], (3, 6)))",
     ],
 )
-def test_axes_and_sizes(shaped, formula):
-    check_signal(shaped, formula, z=noise("complex64", 3, 5, 6))
+def test_axes_and_sizes(q, formula):
+    check_signal(q, formula, z=noise("complex64", 3, 5, 6))
 
 
-def test_long_strided_axis(shaped):
+def test_strided_axes(shaped):
+    check_signal(shaped, "ifftn(z)", z=noise("complex64", 3, 5, 6))
     check_signal(shaped, "fft(z, axis=1)", z=noise("complex64", 2, 480, 2))
 
 

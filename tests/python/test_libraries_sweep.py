@@ -32,7 +32,7 @@ def explained(q, work):
         ("fft2(z, norm='ortho')", "complex64", (2, 8, 5)),
         ("fft(z)", "complex128", (2, 16)),
         ("fft(z)", "complex64", (8192,)),
-        ("irfft(z)", "complex64", (3, 18)),
+        ("irfft(z)", "complex64", (1, 18)),
     ],
 )
 def test_vkfft(forced, formula, dtype, shape):

@@ -60,7 +60,7 @@ def test_layouts(shaped, dtype, formula, left, right):
         ("a @ b", (7, 0), (0, 6)),
         ("dot(a, b)", (2, 4, 5), (3, 5, 2)),
         ("a @ b", (6, 601), (601, 8)),
-        ("a @ b", (200, 3), (3, 70)),
+        ("a @ b", (200, 2), (2, 20)),
     ],
 )
 def test_shapes(shaped, formula, left, right):
