@@ -10,6 +10,7 @@ enum {
     LEAST_STEPS = 4,      /* of a work-item, before a result is split between groups */
     AMPLE_STEPS = 32,     /* of a work-item, past which a larger team is as good */
     MOST_STEPS = 1 << 18, /* of a work-item, for the accuracy of long sums */
+    MOST_STEPS_ON_RUSTICL = 1 << 12,
     PARTIAL_BYTES = 4 << 20,
     LOCAL_BYTES = 16 << 10,
     COALESCED_ITEMS = 32
@@ -112,7 +113,9 @@ static void spread_reduction(qi_plan *plan, const qi_device *device)
     int64_t splits = qi_min(wanted / slot_groups, steps / (plan->team * LEAST_STEPS));
     if (shaping->chunks && columns && wanted > 1)
         splits = qi_max(splits, steps / ROWS_IN_STEP);
-    splits = qi_max(splits, qi_divide_up(steps, plan->team * MOST_STEPS));
+    /* Rusticl's CPU device silently ends a work-item's loops after 65535 turns in all. */
+    int64_t most_steps = device->driver == QI_DRIVER_RUSTICL ? MOST_STEPS_ON_RUSTICL : MOST_STEPS;
+    splits = qi_max(splits, qi_divide_up(steps, plan->team * most_steps));
     splits =
         qi_min(splits, qi_min(PARTIAL_BYTES / channel_bytes(plan) / plan->slots, MOST_STEPS / 16));
     plan->splits = shaping->tickets && slot_groups > QI_TICKETS ? 1 : qi_max(splits, 1);
