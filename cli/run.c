@@ -264,6 +264,7 @@ static void deliver(const request *r, session *s)
         if (!is_output(r, b))
             continue;
         qn_array result = is_image(b)    ? qn_image_to_array(b->image, QN_DEFAULT_DTYPE)
+                          : b->is_packed ? unpack_structs(s, b)
                           : b->is_padded ? qn_slice(b->array, -1, 0, 3, 1)
                                          : b->array;
         s->words.files.bits = b->bits ? b->bits : bits;

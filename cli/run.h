@@ -13,6 +13,7 @@ typedef struct binding {
     const char *output; /* the file to save it in, or NULL */
     qn_array array;     /* its value as an array, where it is one */
     qn_array before;    /* the same before the kernel wrote to it, for repeats */
+    bool is_packed;     /* rows of numbers were made structs, and `array` holds their bytes */
     bool is_padded;     /* rows of three were made rows of four, for float3 and its like */
     long bits;          /* of a PNG that it is saved in, or 0 */
     qn_image image;
@@ -53,5 +54,8 @@ void make_default_images(session *s, qn_grid extent);
 
 /* The array in the parameter's element type, unless that would lose a whole number. */
 qn_array convert_elements(const session *s, const binding *b, qn_array a);
+/* Between rows with a number for each of a struct's, and the structs' bytes. */
+qn_array pack_structs(const session *s, const binding *b, qn_array rows);
+qn_array unpack_structs(const session *s, const binding *b);
 
 #endif

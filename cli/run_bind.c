@@ -164,6 +164,20 @@ static void bind_image(const session *s, binding *b)
     b->argument = qn_arg_image(b->image);
 }
 
+static qn_array elements_for(const session *s, binding *b, qn_array a)
+{
+    const qn_parameter_info *parameter = &b->parameter;
+    b->is_packed = parameter->is_struct && parameter->number_count && qn_ndim(a) > 0 &&
+                   qn_dim(a, -1) == (int64_t)parameter->number_count;
+    if (b->is_packed)
+        return pack_structs(s, b, a);
+    if (parameter->is_struct && !parameter->dtype && parameter->number_count &&
+        qn_dtype_of(a) != QN_U8)
+        refuse_binding(s, b, QN_ERROR_SHAPE, "takes rows of %zu numbers, or bytes as uint8",
+                       parameter->number_count);
+    return qn_eval(convert_elements(s, b, pad_triples(s, b, a)));
+}
+
 static qn_array bind(session *s, binding *b, size_t known)
 {
     const qn_parameter_info *parameter = &b->parameter;
@@ -176,7 +190,7 @@ static qn_array bind(session *s, binding *b, size_t known)
         return qn_scalar_int(s->ctx, 0);
     qn_array value =
         takes_list ? read_list(s, b->text, known) : read_value(s->ctx, b->text, &s->words, known);
-    b->array = is_pointer(b) ? qn_eval(convert_elements(s, b, pad_triples(s, b, value))) : value;
+    b->array = is_pointer(b) ? elements_for(s, b, value) : value;
     if (is_image(b))
         bind_image(s, b);
     else if (parameter->kind != QN_PARAMETER_LOCAL)

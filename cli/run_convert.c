@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 typedef union wide {
     double real;
@@ -89,4 +90,73 @@ qn_array convert_elements(const session *s, const binding *b, qn_array a)
     qn_array result = qn_from_host(s->ctx, wanted, qn_shape_of(a), elements, bytes);
     free(elements);
     return result;
+}
+
+/* Copies each struct's `number` from a column of its type, or to one. */
+static void move_column(const session *s, const binding *b, size_t number, qn_array *column,
+                        char *structs, size_t count)
+{
+    binding field = {.parameter = b->parameter, .text = b->text};
+    size_t offset;
+    if (qn_kernel_number(s->kernel, (size_t)(b - s->bindings), number, &offset,
+                         &field.parameter.dtype))
+        return;
+    field.parameter.is_struct = false;
+    qn_dtype dtype = field.parameter.dtype;
+    size_t size = qn_dtype_size(dtype);
+    char *numbers = calloc(count + 1, size);
+    bool packs = column->context != NULL;
+    if (!numbers)
+        qn_error_raise(s->ctx, QN_ERROR_MEMORY, "out of host memory");
+    else if (packs)
+        qn_to_host(convert_elements(s, &field, *column), dtype, numbers, count * size);
+    for (size_t i = 0; numbers && i < count; i++) {
+        char *place = structs + i * b->parameter.element_bytes + offset,
+             *value = numbers + i * size;
+        memcpy(packs ? place : value, packs ? value : place, size);
+    }
+    if (!packs)
+        *column = qn_from_host(s->ctx, dtype, QN_SHAPE(count), numbers, count * size);
+    free(numbers);
+}
+
+qn_array pack_structs(const session *s, const binding *b, qn_array rows)
+{
+    qn_shape shape = qn_shape_of(rows);
+    size_t count = (size_t)qn_size(rows) / b->parameter.number_count;
+    char *structs = calloc(count + 1, b->parameter.element_bytes);
+    if (!structs || !shape.rank) {
+        qn_error_raise(s->ctx, QN_ERROR_MEMORY, "out of host memory");
+        free(structs);
+        return rows;
+    }
+    for (size_t number = 0; number < b->parameter.number_count; number++) {
+        qn_array column = qn_copy(qn_index(rows, -1, (int64_t)number));
+        move_column(s, b, number, &column, structs, count);
+    }
+    shape.dims[shape.rank - 1] = (int64_t)b->parameter.element_bytes;
+    qn_array bytes =
+        qn_from_host(s->ctx, QN_U8, shape, structs, count * b->parameter.element_bytes);
+    free(structs);
+    return bytes;
+}
+
+qn_array unpack_structs(const session *s, const binding *b)
+{
+    qn_shape shape = qn_shape_of(b->array);
+    size_t bytes = (size_t)qn_size(b->array), numbers = b->parameter.number_count;
+    char *structs = malloc(bytes + 1);
+    qn_array *columns = calloc(numbers, sizeof *columns), rows = b->array;
+    if (!structs || !columns) {
+        qn_error_raise(s->ctx, QN_ERROR_MEMORY, "out of host memory");
+    } else if (qn_to_host(b->array, QN_U8, structs, bytes) == QN_OK) {
+        for (size_t number = 0; number < numbers; number++)
+            move_column(s, b, number, &columns[number], structs,
+                        bytes / b->parameter.element_bytes);
+        shape.dims[shape.rank - 1] = (int64_t)numbers;
+        rows = qn_reshape(qn_stack(columns, numbers, -1), shape);
+    }
+    free(structs);
+    free(columns);
+    return rows;
 }

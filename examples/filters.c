@@ -42,9 +42,6 @@ static bool check(qn_array original, qn_array result, const qn_image_info *size)
 int main(int argc, char **argv)
 {
     qn_context *ctx = qn_open(NULL);
-    qn_program program = qn_program_from_file(ctx, EXAMPLES_DIR "/kernels/filters.cl", NULL);
-    qn_kernel blur = qn_program_kernel(program, "blur");
-
     /* Padded to a multiple of 8, any picture divides into groups of 8 x 8, where the device has
      * them. */
     qn_image_options options = {sizeof options, QN_PIXEL_FLOAT32, .channels = 4, .multiple = 8};
@@ -52,6 +49,9 @@ int main(int argc, char **argv)
     qn_image first = qn_image_like(source), second = qn_image_like(source);
     qn_image_info size = {.size = sizeof size};
     qn_image_describe(source, &size);
+
+    qn_program program = qn_program_from_file(ctx, EXAMPLES_DIR "/kernels/filters.cl", NULL);
+    qn_kernel blur = qn_program_kernel(program, "blur");
     qn_kernel_info limits = {.size = sizeof limits};
     qn_kernel_describe(blur, &limits);
     qn_grid grid =

@@ -21,11 +21,11 @@ static bool is_half_turn(qn_array turned, qn_array original)
 int main(int argc, char **argv)
 {
     qn_context *ctx = qn_open(NULL);
-    qn_kernel turn = qn_kernel_from_file(ctx, EXAMPLES_DIR "/kernels/rotate.cl", "turn");
     qn_image_options rgba = {.size = sizeof rgba, .type = QN_PIXEL_UNORM8, .channels = 4};
     qn_image source = qn_image_from_array(load_or_paint(ctx, argc > 1 ? argv[1] : NULL), &rgba);
     qn_image target = qn_image_like(source);
     qn_sampler sampler = qn_sampler_create(ctx, QN_SAMPLER_LINEAR | QN_SAMPLER_CLAMP);
+    qn_kernel turn = qn_kernel_from_file(ctx, EXAMPLES_DIR "/kernels/rotate.cl", "turn");
 
     static const int ANGLES[] = {30, 45, 90, 180};
     qn_array turned = {0};

@@ -55,5 +55,10 @@ int main(void)
     qn_program_options options = {.size = sizeof options, .defines = &define, .define_count = 1};
     qn_program program = qn_program_from_file(ctx, EXAMPLES_DIR "/kernels/vector_add.cl", &options);
     qn_kernel add = qn_program_kernel(program, "add");
-    return end_example(ctx, compare(add, width, 1000000) && compare(add, width, 10000000));
+    bool right = compare(add, width, 1000000);
+    if (device.memory_bytes >= 150000000)
+        right &= compare(add, width, 10000000);
+    else
+        puts("10000000 elements: skipped, since three such vectors do not fit the device");
+    return end_example(ctx, right);
 }

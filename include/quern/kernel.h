@@ -79,15 +79,20 @@ typedef struct qn_parameter_info {
     size_t size;
     const char *name;
     const char *declaration; /* such as "global const float4 *x" */
+    size_t element_bytes;    /* 0 where that is unknown */
+    size_t number_count;     /* in an element, over all its fields; 0 where they are unknown */
     qn_parameter_kind kind;
-    qn_dtype dtype;       /* of its numbers; QN_DEFAULT_DTYPE for void or a struct of mixed types */
-    int32_t width;        /* the components of a vector, 1 for a scalar, and otherwise 0 */
-    size_t element_bytes; /* 0 where that is unknown */
+    qn_dtype dtype; /* of its numbers; QN_DEFAULT_DTYPE for void or a struct of mixed types */
+    int32_t width;  /* the components of a vector, 1 for a scalar, and otherwise 0 */
     bool is_struct;
     bool is_written; /* a global pointer without `const`, or an image that is not read_only */
 } qn_parameter_info;
 
 QN_API qn_status qn_kernel_parameter(qn_kernel kernel, size_t index, qn_parameter_info *info);
+/* Where one of the numbers in a parameter's element lies, and its type. With this a program can
+ * fill in structs that it was not compiled for. */
+QN_API qn_status qn_kernel_number(qn_kernel kernel, size_t index, size_t number, size_t *offset,
+                                  qn_dtype *dtype);
 
 typedef enum qn_grid_flags {
     QN_GRID_ROUND_UP = 1 /* add work-items to fill the last groups; the kernel must skip them */

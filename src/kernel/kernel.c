@@ -131,11 +131,13 @@ qn_kernel qi_user_kernel_create(qn_context *ctx, qi_program *program, const char
         qi_raise(ctx, QN_ERROR_MEMORY, "out of host memory");
         return (qn_kernel){ctx};
     }
-    qi_kernel_note note;
+    qi_kernel_note note = {0};
     self->notes = qi_notes_of(program);
     qi_text_put(&self->log, self->notes.log);
     if ((!self->log.failed || qi_fail_memory(ctx)) && find_note(ctx, &self->notes, name, &note))
-        self->kernel = qi_kernel_create(ctx, program, note.name);
+        self->kernel = qi_kernel_create(ctx, program, note.symbol);
+    if (self->kernel) /* the symbol ends with the name, so there is room */
+        memcpy(self->kernel->name, note.name, strlen(note.name) + 1);
     if (!self->kernel ||
         !qi_check_cl(ctx, qi_cl_kernel_read(self->kernel->handle, ctx->device.id, &self->facts),
                      "asking about a kernel") ||
@@ -199,11 +201,29 @@ qn_status qn_kernel_parameter(qn_kernel kernel, size_t index, qn_parameter_info 
                                   .dtype = parameter->dtype,
                                   .width = type->form == QI_TYPE_NUMBER ? type->width : 0,
                                   .element_bytes = type->size,
+                                  .number_count = qi_count_numbers(&self->notes.table, type),
                                   .is_struct = type->form == QI_TYPE_STRUCT,
                                   .is_written = parameter->is_written};
         qi_write_result(kernel.context, info, &ours, sizeof ours);
     }
     return qi_status(kernel.context);
+}
+
+qn_status qn_kernel_number(qn_kernel kernel, size_t index, size_t number, size_t *offset,
+                           qn_dtype *dtype)
+{
+    const qi_user_kernel *self = enter(__func__, kernel);
+    if (!self)
+        return qi_status(kernel.context);
+    const qi_type_table *table = &self->notes.table;
+    if (index >= self->count || number >= qi_count_numbers(table, &self->parameters[index].type))
+        qi_raise(kernel.context, QN_ERROR_INDEX, "'%s' has no number %zu in a parameter %zu",
+                 self->kernel->name, number, index);
+    else if (!offset || !dtype)
+        qi_raise(kernel.context, QN_ERROR_ARGUMENT, "a place for the answer is NULL");
+    else
+        *offset = qi_locate_number(table, &self->parameters[index].type, number, dtype);
+    return kernel.context->status;
 }
 
 qn_kernel qn_kernel_keep(qn_kernel kernel)

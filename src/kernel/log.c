@@ -2,6 +2,8 @@
  * count the lines of the whole text under a name of their own. */
 #include "kernel/log.h"
 
+#include "kernel/tokens.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -53,6 +55,22 @@ static bool is_noise(const char *line)
            strncmp(line, REMARK, strlen(REMARK)) == 0;
 }
 
+/* A compiler's own words for a missing feature seldom say that the device is the cause. */
+static void add_missing_features(const qi_device *device, const char *source, qi_text *log)
+{
+    static const struct {
+        uint32_t feature;
+        const char *type, *name;
+    } NEEDS[] = {{QN_HAS_IMAGES, "image2d_t", "images"},
+                 {QN_HAS_IMAGES, "image3d_t", "images"},
+                 {QN_HAS_FLOAT64, "double", "double"},
+                 {QN_HAS_INT64, "long", "64-bit integers"}};
+    for (size_t i = 0; i < QI_COUNT(NEEDS) && qi_contains_folded(qi_text_string(log), "error"); i++)
+        if (!(device->info.features & NEEDS[i].feature) && qi_holds_words(source, NEEDS[i].type))
+            qi_text_add(log, "note: the source mentions %s, and the device has no %s\n",
+                        NEEDS[i].type, NEEDS[i].name);
+}
+
 void qi_tidy_log(const qi_device *device, const char *source, qi_text *log)
 {
     qi_text out = {.failed = log->failed};
@@ -67,6 +85,7 @@ void qi_tidy_log(const qi_device *device, const char *source, qi_text *log)
         }
         qi_text_append(&out, rest, (size_t)(next_line(line) - rest));
     }
+    add_missing_features(device, source, &out);
     qi_text_free(log);
     *log = out;
 }

@@ -97,7 +97,7 @@ static void read_number(qi_kernel_type *type, const uint32_t *answers)
     uint64_t bits = 0;
     if (size && size <= sizeof bits) {
         memcpy(&bits, answers + 2, size);
-        type->dtype = qi_dtype_find(!bits ? 'i' : bits >> (8 * size - 1) ? 'f' : 'u', size);
+        type->dtype = qi_dtype_find((char)(!bits ? 'i' : bits >> (8 * size - 1) ? 'f' : 'u'), size);
     }
     /* The device counts three components as four, so the text decides. */
     type->width = components == 4 && type->width == 3 ? 3 : (int32_t)components;

@@ -1,5 +1,5 @@
 /* Writes and reads the notes on a user's program. They are a header, the types, the members, and
- * then strings: the log, and each kernel's name and parameters. */
+ * then strings: the log, and each kernel's name, symbol and parameters. */
 #include "kernel/notes.h"
 
 #include "driver/reflection.h"
@@ -21,21 +21,33 @@ typedef struct annotation {
     qi_resolver resolver;
 } annotation;
 
+/* PoCL's macros rename whatever shares its name with a built-in function: `step` becomes
+ * `_cl_step`. */
+static const char *as_written(const char *source, const char *name)
+{
+    static const char PREFIX[] = "_cl_";
+    return strncmp(name, PREFIX, strlen(PREFIX)) == 0 && !qi_holds_words(source, name)
+               ? name + strlen(PREFIX)
+               : name;
+}
+
 /* A type that cannot be read, such as a pointer to an array, becomes one that takes anything. */
-static void add_parameter(qi_text *list, const qi_cl_parameter *parameter)
+static void add_parameter(qi_text *list, const char *source, const qi_cl_parameter *parameter)
 {
     qi_text text = {0};
     qi_declaration read;
     qi_text_add(&text, "%s %s", parameter->type.data, parameter->name.data);
     qi_word word = qi_word_at(qi_text_string(&text));
     bool understood = qi_read_parameter(&word, &read) && !word.length;
-    qi_text_add(list, "%s%s %s%s", parameter->qualifiers, understood ? read.type : "void",
-                (understood ? read.stars : parameter->is_pointer) ? "*" : "", parameter->name.data);
+    qi_text_add(list, "%s%s %s%s", parameter->qualifiers,
+                understood ? as_written(source, read.type) : "void",
+                (understood ? read.stars : parameter->is_pointer) ? "*" : "",
+                as_written(source, parameter->name.data));
     list->failed |= text.failed;
     qi_text_free(&text);
 }
 
-static int ask_driver(qi_cl_kernel kernel, unsigned count, qi_text *list)
+static int ask_driver(qi_cl_kernel kernel, unsigned count, const char *source, qi_text *list)
 {
     int code = 0;
     for (unsigned i = 0; !code && i < count; i++) {
@@ -43,7 +55,7 @@ static int ask_driver(qi_cl_kernel kernel, unsigned count, qi_text *list)
         code = qi_cl_parameter_read(kernel, i, &parameter);
         qi_text_put(list, i ? ", " : "");
         if (!code)
-            add_parameter(list, &parameter);
+            add_parameter(list, source, &parameter);
         qi_text_free(&parameter.type);
         qi_text_free(&parameter.name);
     }
@@ -72,21 +84,23 @@ static void read_from_source(const char *source, const char *name, unsigned coun
     }
 }
 
-static bool note_kernel(annotation *self, qi_cl_program program, const char *name, qi_text *strings)
+static bool note_kernel(annotation *self, qi_cl_program program, const char *symbol,
+                        qi_text *strings)
 {
+    const char *source = self->resolver.source, *name = as_written(source, symbol);
     qi_cl_device device = self->ctx->device.id;
     qi_cl_kernel kernel;
     qi_cl_kernel_facts facts = {0};
     qi_text list = {0};
     size_t largest_group;
-    int code = qi_cl_kernel_create(program, device, name, &kernel, &largest_group);
+    int code = qi_cl_kernel_create(program, device, symbol, &kernel, &largest_group);
     if (!code)
         code = qi_cl_kernel_read(kernel, device, &facts);
     if (!code)
-        code = ask_driver(kernel, facts.parameter_count, &list);
+        code = ask_driver(kernel, facts.parameter_count, source, &list);
     qi_cl_kernel_release(kernel);
     if (code == QI_CL_NO_PARAMETER_INFO) {
-        read_from_source(self->resolver.source, name, facts.parameter_count, &list);
+        read_from_source(source, name, facts.parameter_count, &list);
         code = 0;
     }
     qi_declaration parameter;
@@ -94,6 +108,7 @@ static bool note_kernel(annotation *self, qi_cl_program program, const char *nam
     while (!code && qi_read_parameter(&word, &parameter))
         qi_resolve_type(&self->resolver, parameter.type, parameter.space && !parameter.stars);
     qi_text_append(strings, name, strlen(name) + 1);
+    qi_text_append(strings, symbol, strlen(symbol) + 1);
     qi_text_absorb(strings, &list);
     qi_text_append(strings, "", 1);
     return qi_check_cl(self->ctx, code, "reading a kernel's parameters");
@@ -190,7 +205,7 @@ qi_kernel_note qi_notes_kernel(const qi_notes *notes, size_t index)
 {
     const char *name = next_string(notes->log);
     while (index--)
-        name = next_string(next_string(name));
-    const char *parameters = next_string(name);
-    return (qi_kernel_note){name, strcmp(parameters, UNKNOWN) != 0 ? parameters : NULL};
+        name = next_string(next_string(next_string(name)));
+    const char *symbol = next_string(name), *parameters = next_string(symbol);
+    return (qi_kernel_note){name, symbol, strcmp(parameters, UNKNOWN) != 0 ? parameters : NULL};
 }

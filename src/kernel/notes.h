@@ -7,7 +7,7 @@
 #include "runtime/context.h"
 
 /* Part of the cache key. Raise it when the notes or the records in types.h change. */
-enum { QI_NOTES_VERSION = 1 };
+enum { QI_NOTES_VERSION = 2 };
 
 /* Points into the program's notes. */
 typedef struct qi_notes {
@@ -18,6 +18,7 @@ typedef struct qi_notes {
 
 typedef struct qi_kernel_note {
     const char *name;
+    const char *symbol;     /* what the driver calls it */
     const char *parameters; /* NULL if they are unknown */
 } qi_kernel_note;
 

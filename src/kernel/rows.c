@@ -37,7 +37,8 @@ static qn_array upload(qn_context *ctx, qn_dtype dtype, const qn_shape *shape, s
     if (from.pitch < row_bytes)
         qi_raise(ctx, QN_ERROR_ARGUMENT, "a row has %zu bytes, more than the pitch of %zu",
                  row_bytes, pitch);
-    else if (total && (!data || bytes < row_bytes || (bytes - row_bytes) / from.pitch < count - 1))
+    else if (row_bytes &&
+             (!data || bytes < row_bytes || (bytes - row_bytes) / from.pitch < count - 1))
         qi_raise(ctx, QN_ERROR_ARGUMENT,
                  "%zu rows of %zu bytes, which start %zu apart, do not lie in the %zu bytes given",
                  count, row_bytes, from.pitch, data ? bytes : 0);

@@ -42,11 +42,12 @@ static const char *past_directive(const char *at)
 
 qi_word qi_word_at(const char *text)
 {
-    for (const char *before = NULL; before != text;) {
+    const char *before;
+    do {
         before = text;
         text += strspn(text, " \t\r\n\f\v");
         text = past_comment(text + splice_at(text));
-    }
+    } while (text != before);
     const char *end = text;
     while (qi_is_word(*end))
         end++;

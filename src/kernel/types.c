@@ -88,3 +88,33 @@ qn_dtype qi_common_dtype(const qi_type_table *table, const qi_kernel_type *type)
     }
     return common;
 }
+
+size_t qi_count_numbers(const qi_type_table *table, const qi_kernel_type *type)
+{
+    size_t count = type->form == QI_TYPE_NUMBER ? (size_t)type->width : 0;
+    for (uint32_t i = 0; i < type->member_count; i++) {
+        const qi_member *member = &table->members[type->first_member + i];
+        const qi_kernel_type *inner = &table->types[member->type];
+        size_t each = qi_count_numbers(table, inner);
+        if (!each || !inner->size)
+            return 0;
+        count += each * (member->size / inner->size);
+    }
+    return count;
+}
+
+size_t qi_locate_number(const qi_type_table *table, const qi_kernel_type *type, size_t number,
+                        qn_dtype *dtype)
+{
+    for (uint32_t i = 0; i < type->member_count; i++) {
+        const qi_member *member = &table->members[type->first_member + i];
+        const qi_kernel_type *inner = &table->types[member->type];
+        size_t each = qi_count_numbers(table, inner), all = each * (member->size / inner->size);
+        if (each && number < all)
+            return member->offset + number / each * inner->size +
+                   qi_locate_number(table, inner, number % each, dtype);
+        number -= all;
+    }
+    *dtype = type->dtype;
+    return number * qi_types[type->dtype].size;
+}

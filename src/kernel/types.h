@@ -44,5 +44,10 @@ bool qi_builtin_type(const char *name, qi_kernel_type *type);
 bool qi_find_type(const qi_type_table *table, const char *name, qi_kernel_type *type);
 /* The type of all the numbers in a type, or QN_DEFAULT_DTYPE if they differ or are unknown. */
 qn_dtype qi_common_dtype(const qi_type_table *table, const qi_kernel_type *type);
+/* The numbers in a type, or 0 if any part of it is unknown. */
+size_t qi_count_numbers(const qi_type_table *table, const qi_kernel_type *type);
+/* The offset and type of one of them. */
+size_t qi_locate_number(const qi_type_table *table, const qi_kernel_type *type, size_t number,
+                        qn_dtype *dtype);
 
 #endif

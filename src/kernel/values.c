@@ -33,43 +33,9 @@ typedef struct list {
     size_t count;
 } list;
 
-/* The numbers in a type, or 0 if any part of it is unknown. */
-static size_t count_numbers(const qi_type_table *table, const qi_kernel_type *type)
-{
-    size_t count = type->form == QI_TYPE_NUMBER ? (size_t)type->width : 0;
-    for (uint32_t i = 0; i < type->member_count; i++) {
-        const qi_member *member = &table->members[type->first_member + i];
-        const qi_kernel_type *inner = &table->types[member->type];
-        size_t each = count_numbers(table, inner);
-        if (!each)
-            return 0;
-        count += each * (member->size / inner->size);
-    }
-    return count;
-}
-
-static bool fill(const qi_call *call, const qi_kernel_type *type, list *numbers, char *place)
-{
-    const qi_type_table *table = &call->self->notes.table;
-    for (int i = 0; type->form == QI_TYPE_NUMBER && i < type->width; i++) {
-        if (!store(call, qi_scalar_load(numbers->dtype, numbers->data), type->dtype,
-                   place + i * qi_types[type->dtype].size))
-            return false;
-        numbers->data += qi_types[numbers->dtype].size;
-    }
-    for (uint32_t i = 0; i < type->member_count; i++) {
-        const qi_member *member = &table->members[type->first_member + i];
-        const qi_kernel_type *inner = &table->types[member->type];
-        for (uint32_t at = 0; at < member->size; at += inner->size)
-            if (!fill(call, inner, numbers, place + member->offset + at))
-                return false;
-    }
-    return true;
-}
-
 static bool check_count(const qi_call *call, const qi_kernel_type *type, size_t count)
 {
-    size_t wanted = count_numbers(&call->self->notes.table, type);
+    size_t wanted = qi_count_numbers(&call->self->notes.table, type);
     if (!wanted)
         return qi_refuse(call, QN_ERROR_TYPE,
                          "the fields of '%s' cannot be read from the source; pass its bytes",
@@ -81,8 +47,16 @@ static bool check_count(const qi_call *call, const qi_kernel_type *type, size_t 
 static bool take_list(qi_call *call, const qi_kernel_type *type, list numbers)
 {
     char *place = check_count(call, type, numbers.count) ? qi_call_room(call, type->size) : NULL;
-    if (!place || !fill(call, type, &numbers, place))
+    if (!place)
         return false;
+    for (size_t i = 0; i < numbers.count; i++) {
+        qn_dtype dtype;
+        size_t offset = qi_locate_number(&call->self->notes.table, type, i, &dtype);
+        qi_scalar value =
+            qi_scalar_load(numbers.dtype, numbers.data + i * qi_types[numbers.dtype].size);
+        if (!store(call, value, dtype, place + offset))
+            return false;
+    }
     qi_arg_value(&call->args, place, type->size);
     return true;
 }

@@ -127,6 +127,15 @@ bool qi_launch(qn_context *ctx, qi_kernel *kernel, const qi_grid *grid, const qi
         code = qi_cl_launch(ctx->queue, kernel->handle, grid->rank, shifted ? grid->offset : NULL,
                             grid->items, grid->group[0] ? grid->group : NULL, qi_next_event(ctx));
     while (qi_pool_drained_for(ctx, code));
+    size_t group = 1;
+    for (unsigned i = 0; code && i < grid->rank; i++)
+        group *= grid->group[i];
+    /* Only the launch can tell whether NVIDIA runs a group above what it reports for the kernel. */
+    if (code && group > kernel->max_group_size)
+        return qi_fail(
+            ctx, QN_ERROR_LIMIT,
+            "a group of %zu is too large (%s): '%s' is sure to take %zu work-items on %s", group,
+            qi_cl_code_name(code), kernel->name, kernel->max_group_size, ctx->device.info.name);
     if (code) {
         char doing[160];
         qi_print(doing, sizeof doing, "launching '%s'", kernel->name);

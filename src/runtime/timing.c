@@ -23,6 +23,7 @@ static void end_timing(void *state)
     }
     qi_cl_queue_release(self->untimed_queue);
     self->ctx->timing = NULL;
+    self->ctx->open_listeners = 0;
 }
 
 static bool time_the_queue(qn_context *ctx)

@@ -111,3 +111,21 @@ write("evaluation", [*FORMULAS, *calls()])
 write("market", ["%%MatrixMarket " + text for text in MARKETS])
 write("cache", cache_files())
 write("report", [report()])
+
+kernels = Path(__file__).resolve().parents[2] / "examples" / "kernels"
+nested = "struct T { int a[2], b; }; typedef struct { struct T t; unsigned short u; } U, *P;"
+write("source", [nested, '#line 3 "a"\ninput.cl:3: x', *map(Path.read_bytes, kernels.iterdir())])
+
+
+def pictures():
+    for name, formula in [
+        ("grey.png", "arange(6, dtype=uint16).reshape(2, 3)"),
+        ("colour.png", "arange(24, dtype=uint8).reshape(2, 3, 4)"),
+        ("colour.jpg", "arange(243, dtype=uint8).reshape(9, 9, 3)"),
+    ]:
+        quern("eval", formula, "-o", str(FOLDER / name))
+        yield (FOLDER / name).read_bytes()
+        (FOLDER / name).unlink()
+
+
+write("picture", pictures())

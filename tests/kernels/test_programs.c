@@ -81,6 +81,8 @@ static void includes_follow_the_rules_of_c(void **state)
 static void a_log_names_the_users_files_and_lines(void **state)
 {
     qn_context *ctx = *state;
+    if (getenv("QUERN_LAYER_PROFILE"))
+        skip(); /* the layer puts lines before the source, and Oclgrind counts them */
     write_file("long.h", "\n\n\n\n\n\n\n\n");
     write_file("bad.h", "\n\nint broken(void) { return nothing; }\n");
     write_file("main.cl",
@@ -102,8 +104,8 @@ static void warnings_can_be_read(void **state)
     qn_context *ctx = *state;
     qn_device_info device = {.size = sizeof device};
     qn_context_device(ctx, &device);
-    if (strstr(device.platform, "rusticl"))
-        skip(); /* it drops the log of a good build */
+    if (strstr(device.platform, "rusticl") || getenv("QUERN_LAYER_PROFILE"))
+        skip(); /* the first drops the log of a good build, and the second moves its lines */
     /* NVIDIA's own cache drops it too, so the source is new each time. */
     char source[128];
     snprintf(source, sizeof source,
@@ -167,6 +169,16 @@ static void bad_sources_and_options_are_refused(void **state)
     }
 }
 
+static void a_failed_build_says_what_the_device_lacks(void **state)
+{
+    (void)state;
+    qn_context *ctx =
+        qn_open_with(&(qn_context_options){sizeof(qn_context_options), .without = QN_HAS_FLOAT64});
+    qn_program_from_source(ctx, "kernel void f(global double *v) { broken }", NULL);
+    assert_error(ctx, QN_ERROR_BUILD, "the device has no double");
+    assert_int_equal(qn_close(ctx), QN_OK);
+}
+
 static void typedefs_are_resolved(void **state)
 {
     qn_context *ctx = *state;
@@ -181,14 +193,14 @@ static void typedefs_are_resolved(void **state)
         "              constant padded *h, global void *i) {}",
         NULL);
     static const qn_parameter_info EXPECTED[] = {
-        {0, "a", "", QN_PARAMETER_GLOBAL, QN_U16, 1, 2, false, true},
-        {0, "b", "", QN_PARAMETER_VALUE, QN_F32, 2, 8},
-        {0, "c", "", QN_PARAMETER_VALUE, QN_I8, 1, 1},
-        {0, "d", "", QN_PARAMETER_LOCAL, QN_F32, 3, 16},
-        {0, "e", "", QN_PARAMETER_GLOBAL, QN_I32, 1, 4},
-        {0, "g", "", QN_PARAMETER_VALUE, QN_I32, 1, 4},
-        {0, "h", "", QN_PARAMETER_CONSTANT, QN_DEFAULT_DTYPE, 0, 32, true},
-        {0, "i", "", QN_PARAMETER_GLOBAL, QN_DEFAULT_DTYPE, 0, 0, false, true}};
+        {0, "a", "", 2, 1, QN_PARAMETER_GLOBAL, QN_U16, 1, false, true},
+        {0, "b", "", 8, 2, QN_PARAMETER_VALUE, QN_F32, 2},
+        {0, "c", "", 1, 1, QN_PARAMETER_VALUE, QN_I8, 1},
+        {0, "d", "", 16, 3, QN_PARAMETER_LOCAL, QN_F32, 3},
+        {0, "e", "", 4, 1, QN_PARAMETER_GLOBAL, QN_I32, 1},
+        {0, "g", "", 4, 1, QN_PARAMETER_VALUE, QN_I32, 1},
+        {0, "h", "", 32, 4, QN_PARAMETER_CONSTANT, QN_DEFAULT_DTYPE, 0, true},
+        {0, "i", "", 0, 0, QN_PARAMETER_GLOBAL, QN_DEFAULT_DTYPE, 0, false, true}};
     for (size_t i = 0; i < 8; i++) {
         qn_parameter_info found = {.size = sizeof found};
         qn_kernel_parameter(kernel, i, &found);
@@ -198,6 +210,7 @@ static void typedefs_are_resolved(void **state)
         assert_int_equal(found.dtype, EXPECTED[i].dtype);
         assert_int_equal(found.width, EXPECTED[i].width);
         assert_int_equal(found.element_bytes, EXPECTED[i].element_bytes);
+        assert_int_equal(found.number_count, EXPECTED[i].number_count);
         assert_int_equal(found.is_struct, EXPECTED[i].is_struct);
         assert_int_equal(found.is_written, EXPECTED[i].is_written);
     }
@@ -250,6 +263,7 @@ int main(void)
         CONTEXT_TEST(bad_sources_and_options_are_refused),
         CONTEXT_TEST(typedefs_are_resolved),
         CONTEXT_TEST(a_silent_driver_leaves_the_source_or_the_user),
+        cmocka_unit_test(a_failed_build_says_what_the_device_lacks),
         cmocka_unit_test(an_edited_header_is_seen),
         cmocka_unit_test(a_cached_program_keeps_its_signature),
     };

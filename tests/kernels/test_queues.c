@@ -106,6 +106,23 @@ static void handles_pass_both_ways(void **state)
     assert_int_equal(qn_close(stranger) | qn_close(ctx), QN_OK);
 }
 
+/* PoCL renames these inside. */
+static void names_of_built_in_functions_stay_as_written(void **state)
+{
+    qn_context *ctx = *state;
+    qn_kernel_info info = {.size = sizeof info};
+    qn_kernel_describe(
+        qn_kernel_from_source(ctx, "kernel void f(float step, int _cl_min) {}", NULL), &info);
+    assert_string_equal(info.parameters, "float step, int _cl_min");
+    qn_kernel turn = qn_kernel_from_source(ctx, "kernel void rotate(global int *v) {}", "rotate");
+    if (qn_error(ctx) == QN_ERROR_BUILD) {
+        qn_error_clear(ctx);
+        skip(); /* this driver keeps the name for itself */
+    }
+    qn_kernel_describe(turn, &info);
+    assert_string_equal(info.name, "rotate");
+}
+
 static void shared_memory_holds_pointers(void **state)
 {
     typedef struct node {
@@ -142,6 +159,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         CONTEXT_TEST(an_out_of_order_queue_gives_the_same_answers),
         CONTEXT_TEST(handles_pass_both_ways),
+        CONTEXT_TEST(names_of_built_in_functions_stay_as_written),
         CONTEXT_TEST(shared_memory_holds_pointers),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -52,7 +52,7 @@ static void structs_go_up_and_down(void **state)
         int32_t key;
         qn_float2 pair;
         particle members[2];
-        uint8_t tags[3];
+        uint8_t tags[16];
     } crowd;
     qn_struct types[2] = {describe_particle(ctx)};
     assert_non_null(

@@ -22,6 +22,9 @@ kernel void places(global int2 *out) {
 kernel void adjust(global float3 *rows, settings s, int2 more) {
     rows[get_global_id(0)] = rows[get_global_id(0)] * s.gain + (float)(s.shift + more.y);
 }
+kernel void tweak(global settings *all) {
+    all[get_global_id(0)].gain.z += all[get_global_id(0)].shift--;
+}
 kernel void reverse(global int *v, local int *room, global int *group) {
     room[get_local_id(0)] = v[get_global_id(0)];
     barrier(CLK_LOCAL_MEM_FENCE);
@@ -121,6 +124,13 @@ def test_lists_and_local_memory():
     assert done.stdout == "[[  6.  25. 305.]\n [  9.  55. 605.]]\n"
     done = run("k.cl --kernel reverse 'v=arange(4)' room=2 group=0 --local 2")
     assert done.stdout == "v =\n[1 0 3 2]\ngroup =\n2\n"
+
+
+def test_rows_of_numbers_are_structs():
+    run("k.cl --kernel tweak all=[[1,2,3.5,10],[4,5,6,-1]] -o all=all.npy")
+    assert np.load("all.npy").tolist() == [[1, 2, 13.5, 9], [4, 5, 5, -2]]
+    assert "cannot hold 0.5" in run("k.cl --kernel tweak all=[[1,2,3,0.5]]", 1).stderr
+    assert "rows of 4 numbers" in run("k.cl --kernel tweak all=[1,2,3]", 1).stderr
 
 
 def test_defines_includes_and_build_errors(folder):

@@ -1,0 +1,20 @@
+/* Fuzzes the readers of PNG and JPEG. */
+#include "picture/codec.h"
+#include "support.h"
+
+enum { MOST_BYTES = 1 << 20 };
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    FILE *stream = as_stream(data, size);
+    qi_picture picture = {0};
+    qi_error error = {0};
+    if ((size && *data == 0xff ? qi_jpeg_read : qi_png_read)(stream, MOST_BYTES, &picture, &error))
+        REQUIRE(picture.pixels && picture.channels >= 1 && picture.channels <= 4 &&
+                picture.height * qi_picture_row_bytes(&picture) <= MOST_BYTES);
+    else
+        require_reason(&error);
+    free(picture.pixels);
+    fclose(stream);
+    return 0;
+}
