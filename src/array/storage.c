@@ -42,8 +42,9 @@ static bool compute(qn_context *ctx, qi_storage *storage)
 
 static qi_buffer *locate(const qi_array *array, qi_layout *layout)
 {
-    *layout = array->layout;
-    if (array->part != QI_PART_WHOLE) {
+    if (layout)
+        *layout = array->layout;
+    if (layout && array->part != QI_PART_WHOLE) {
         layout->offset = 2 * layout->offset + (array->part == QI_PART_IMAG);
         for (int axis = 0; axis < layout->shape.rank; axis++)
             layout->strides[axis] *= 2;

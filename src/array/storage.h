@@ -5,7 +5,7 @@
 #include "array/array.h"
 
 /* These give the storage's buffer, borrowed until the array is next written or released, and the
- * array's `layout` in it, counted in elements of the array's type. */
+ * array's `layout` in it, counted in elements of the array's type, unless that is NULL. */
 
 /* Computes the storage, for reading. */
 qi_buffer *qi_strided(qn_context *ctx, const qi_array *array, qi_layout *layout);

@@ -92,7 +92,6 @@ static bool invalidate_written(const qi_call *call)
  * their new versions before the inputs are looked up, so one array passed twice is one buffer. */
 bool qi_call_place_arrays(qi_call *call)
 {
-    qi_layout layout;
     qi_passed *first = call->passed, *end = first + call->passed_count;
     bool ok = true;
     for (qi_passed *passed = first; ok && passed < end; passed++)
@@ -100,10 +99,10 @@ bool qi_call_place_arrays(qi_call *call)
              (pack(call, passed) && set_argument(call, passed, passed->packed));
     for (const qi_passed *passed = first; ok && passed < end; passed++)
         if (!passed->is_packed && passed->is_written)
-            ok = set_argument(call, passed, qi_writable(call->ctx, passed->array, false, &layout));
+            ok = set_argument(call, passed, qi_writable(call->ctx, passed->array, false, NULL));
     for (const qi_passed *passed = first; ok && passed < end; passed++)
         if (!passed->is_packed && !passed->is_written)
-            ok = set_argument(call, passed, qi_strided(call->ctx, passed->array, &layout));
+            ok = set_argument(call, passed, qi_strided(call->ctx, passed->array, NULL));
     return ok || invalidate_written(call);
 }
 

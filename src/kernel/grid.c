@@ -7,10 +7,9 @@ enum { AUTOMATIC_GROUP = 256, AUTOMATIC_WIDTH = 32, RANKS_DIFFER = -1 };
 
 qn_grid qn_grid_from(int rank, const int64_t *items)
 {
-    qn_grid grid = {.rank = items ? rank : 0};
-    for (int i = 0; i < grid.rank && i < 3; i++)
-        grid.items[i] = items[i];
-    return grid;
+    rank = items ? rank : 0;
+    return (qn_grid){
+        rank, 0, {rank > 0 ? items[0] : 0, rank > 1 ? items[1] : 0, rank > 2 ? items[2] : 0}};
 }
 
 qn_grid qn_grid_for(qn_array a)

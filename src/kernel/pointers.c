@@ -35,6 +35,13 @@ static bool check_elements(qi_call *call, const qi_user_parameter *parameter, co
 {
     const qi_kernel_type *type = &parameter->type;
     const qn_shape *shape = &array->layout.shape;
+    /* The usual case needs no more checks, and no division. */
+    if (type->width == 1 && parameter->kind == QN_PARAMETER_GLOBAL &&
+        array->part == QI_PART_WHOLE && array->storage->node->dtype == type->dtype &&
+        !array->storage->node->weak) {
+        call->lengths[call->index] = qi_shape_size(shape);
+        return true;
+    }
     qn_dtype dtype = qi_fit(call->ctx, qi_array_dtype(array));
     uint64_t bytes = (uint64_t)qi_shape_size(shape) * qi_types[dtype].size;
     if (!has_fitting_type(parameter, dtype))
@@ -136,11 +143,12 @@ static bool take_array(qi_call *call, const qi_user_parameter *parameter, const 
     if (!array || !qi_array_check(call->ctx, array, true) ||
         !check_elements(call, parameter, array))
         return false;
-    qi_passed passed = {call->index, array, parameter->is_written && !array->read_only,
-                        needs_packing(call, parameter, array)};
-    if (!check_overlap(call, &passed))
+    qi_passed *passed = &call->passed[call->passed_count];
+    *passed = (qi_passed){call->index, array, parameter->is_written && !array->read_only,
+                          needs_packing(call, parameter, array)};
+    if (!check_overlap(call, passed))
         return false;
-    call->passed[call->passed_count++] = passed;
+    call->passed_count++;
     call->args.count++; /* set by qi_call_place_arrays */
     return true;
 }

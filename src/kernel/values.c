@@ -1,6 +1,7 @@
 /* Checks and converts the arguments that a kernel takes by value: scalars, vectors and structs. */
 #include "kernel/call.h"
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -112,10 +113,34 @@ static bool take_bytes(qi_call *call, const qi_kernel_type *type, const void *da
     return true;
 }
 
+/* Most scalars are small numbers for a parameter of 32 bits, which need no general conversion. */
+static bool take_usual(qi_call *call, const qi_kernel_type *type, const qn_arg *arg)
+{
+    enum { EXACT_IN_FLOAT = 1 << 24 };
+    bool is_count = (arg->kind == QN_ARG_INT || arg->kind == QN_ARG_UINT) &&
+                    (uint64_t)arg->integer <= INT32_MAX;
+    int32_t bits = (int32_t)arg->integer;
+    if (type->width != 1)
+        return false;
+    if (type->dtype == QN_F32) {
+        if (is_count ? bits > EXACT_IN_FLOAT
+                     : arg->kind != QN_ARG_REAL || !(fabs(arg->real) <= FLT_MAX))
+            return false;
+        float value = is_count ? (float)bits : (float)arg->real;
+        memcpy(&bits, &value, sizeof bits);
+    } else if (!is_count || (type->dtype != QN_I32 && type->dtype != QN_U32)) {
+        return false;
+    }
+    qi_arg_int(&call->args, bits);
+    return true;
+}
+
 bool qi_take_value(qi_call *call, qi_user_parameter *parameter, const qn_arg *arg)
 {
     const qi_kernel_type *type = &parameter->type;
     const qi_struct *described;
+    if (take_usual(call, type, arg))
+        return true;
     switch (arg->kind) {
     case QN_ARG_BOOL:
     case QN_ARG_INT:

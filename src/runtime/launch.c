@@ -58,7 +58,9 @@ void qi_arg_scalar(qi_arguments *args, qi_scalar value)
 
 void qi_arg_int(qi_arguments *args, int32_t value)
 {
-    qi_arg_value(args, &value, sizeof value);
+    uint64_t word = 0;
+    memcpy(&word, &value, sizeof value);
+    add(args, (qi_argument){{QI_ARGUMENT_VALUE, sizeof value, {word}}});
 }
 
 void qi_arg_index(qi_arguments *args, int64_t value, bool wide)
