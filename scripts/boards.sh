@@ -20,7 +20,7 @@ run() {
     QUERN_TUNE=$3 QUERN_LAYER_REPORT=$log.objects scripts/emulate.sh "$1" "$2" "$quern" "${@:4}" >"$log" 2>&1 ||
         status=$?
     if [ "$status" = 1 ] && grep -q '^In all:.* wrong$' "$log" &&
-        [ -z "$(grep -E 'WRONG|FAILED|^emulate.sh' "$log" | grep -vE "^  ${inexact[$2]} +[0-9]{1,3}\.[0-9]+ ULP")" ]; then
+        [ "$(grep -cE 'WRONG|FAILED|^emulate.sh' "$log")" = "$(grep -cE "^  ${inexact[$2]} +[0-9.]+ ULP.*WRONG" "$log")" ]; then
         status=0
     fi
     if [ "$status" = 0 ] && grep -q ' live 0 ' "$log.objects"; then

@@ -17,19 +17,19 @@ i386) triplet=i686-linux-gnu folder=i386-linux-gnu emulator=(qemu-i386) ;;
 esac
 install_packages "gcc-$triplet" "libc6-dev-$architecture-cross" qemu-user cmake make opencl-headers libxxhash-dev
 work=$PWD/build/cross/$architecture
-root=$work/root
+sysroot=$work/root
 
 unpack_pocl() {
     local package apt=(apt-get -qq -o "Dir::State=$work/apt" -o "Dir::State::status=$work/apt/status"
         -o "Dir::Cache=$work/apt" -o "APT::Architecture=$architecture"
         -o "APT::Architectures=$architecture" -o "APT::Sandbox::User=$(id -un)")
-    mkdir -p "$work/apt/lists/partial" "$work/apt/archives/partial" "$root"
+    mkdir -p "$work/apt/lists/partial" "$work/apt/archives/partial" "$sysroot"
     touch "$work/apt/status"
     "${apt[@]}" update
     "${apt[@]}" install --yes --download-only --no-install-recommends pocl-opencl-icd ocl-icd-libopencl1
     for package in "$work"/apt/archives/*.deb; do
         case ${package##*/} in
-        lib* | pocl* | ocl-icd* | zlib*) dpkg-deb --extract "$package" "$root" ;;
+        lib* | pocl* | ocl-icd* | zlib*) dpkg-deb --extract "$package" "$sysroot" ;;
         esac
     done
     rm -r "$work/apt"
@@ -48,13 +48,13 @@ cmake --build "$work/build" --parallel "$(nproc)" >/dev/null
 # PoCL links each kernel with whatever `ld` it finds, which must be the cross linker.
 export COMPILER_PATH=/usr/$triplet/bin
 LIBRARY_PATH=/usr/$triplet/lib:$(dirname "$("$triplet-gcc" -print-libgcc-file-name)")
-export LIBRARY_PATH OCL_ICD_VENDORS=$root/etc/OpenCL/vendors/pocl.icd POCL_CACHE_DIR=$work/pocl QUERN_CACHE_LIMIT=0
+export LIBRARY_PATH OCL_ICD_VENDORS=$sysroot/etc/OpenCL/vendors/pocl.icd POCL_CACHE_DIR=$work/pocl QUERN_CACHE_LIMIT=0
 unset QUERN_DEVICE
-libraries=$root/usr/lib/$folder:$root/lib/$folder
-runner=("${emulator[@]}" -L "$root" -E "LD_LIBRARY_PATH=$libraries")
+libraries=$sysroot/usr/lib/$folder:$sysroot/lib/$folder
+runner=("${emulator[@]}" -L "$sysroot" -E "LD_LIBRARY_PATH=$libraries")
 # Most x86-64 systems run 32-bit programs themselves, and far faster.
-if "$root/lib/$folder/ld-linux.so.2" --version >/dev/null 2>&1; then
-    runner=("$root/lib/$folder/ld-linux.so.2" --library-path "$libraries")
+if "$sysroot/lib/$folder/ld-linux.so.2" --version >/dev/null 2>&1; then
+    runner=("$sysroot/lib/$folder/ld-linux.so.2" --library-path "$libraries")
 fi
 quern() {
     # PoCL warns that it cannot read an emulated processor's clock rate.

@@ -27,7 +27,7 @@ int qi_cl_platforms(qi_cl_platform platforms[QI_MOST_PLATFORMS])
 
 static int find_ids(cl_device_id *ids)
 {
-    qi_cl_platform platforms[QI_MOST_PLATFORMS];
+    qi_cl_platform platforms[QI_MOST_PLATFORMS] = {0};
     int platform_count = qi_cl_platforms(platforms), count = 0;
     pthread_mutex_lock(&listing);
     for (int i = 0; i < platform_count && count < MOST_DEVICES; i++) {

@@ -5,15 +5,15 @@
 #include <string.h>
 
 static const struct {
-    qn_bench_parts part;
     void (*run)(qi_bench *bench);
+    qn_bench_parts part;
     bool has_peak;
-} PARTS[] = {{QN_BENCH_BANDWIDTH, qi_bench_bandwidth, true},
-             {QN_BENCH_COMPUTE, qi_bench_compute, true},
-             {QN_BENCH_LOCAL, qi_bench_local},
-             {QN_BENCH_TRANSFER, qi_bench_transfer, true},
-             {QN_BENCH_LATENCY, qi_bench_latency, true},
-             {QN_BENCH_ARRAYS, qi_bench_arrays}};
+} PARTS[] = {{qi_bench_bandwidth, QN_BENCH_BANDWIDTH, true},
+             {qi_bench_compute, QN_BENCH_COMPUTE, true},
+             {qi_bench_local, QN_BENCH_LOCAL},
+             {qi_bench_transfer, QN_BENCH_TRANSFER, true},
+             {qi_bench_latency, QN_BENCH_LATENCY, true},
+             {qi_bench_arrays, QN_BENCH_ARRAYS}};
 
 enum { ALL_PARTS = 2 * QN_BENCH_ARRAYS - 1, ALL_FLAGS = QN_BENCH_QUICK | QN_BENCH_PEAKS_ONLY };
 
