@@ -145,6 +145,7 @@ static bool read_limits(qi_cl_device id, qi_device *device)
     info->max_group_size = number(id, CL_DEVICE_MAX_WORK_GROUP_SIZE);
     device->address_bits = (int)number(id, CL_DEVICE_ADDRESS_BITS);
     device->max_argument_bytes = (size_t)number(id, CL_DEVICE_MAX_PARAMETER_SIZE);
+    device->cache_bytes = number(id, CL_DEVICE_GLOBAL_MEM_CACHE_SIZE);
     device->has_fast_local_memory = number(id, CL_DEVICE_LOCAL_MEM_TYPE) == CL_LOCAL;
     size_t sizes[16] = {0};
     qi_cl.clGetDeviceInfo(id, CL_DEVICE_MAX_WORK_ITEM_SIZES, sizeof sizes, sizes, NULL);

@@ -43,6 +43,7 @@ typedef struct qi_device {
     int address_bits;
     size_t max_item_sizes[3];
     size_t max_argument_bytes;
+    uint64_t cache_bytes;
     bool is_embedded; /* the embedded profile, whose mathematical functions may be less exact */
     bool has_fast_local_memory;
     bool has_exact_division; /* float division and sqrt can be correctly rounded */

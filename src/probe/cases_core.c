@@ -239,12 +239,20 @@ static int64_t totals_by_bin(const qi_sample *in, double *out)
 static qn_array through_image(qn_array a, qn_array b)
 {
     (void)b;
-    return qn_image_to_array(qn_image_from_array(QN_EXPR("a.reshape(-1, 11, 4)", a), NULL), QN_F32);
+    const qn_image_options padded = {sizeof padded, .multiple = 8};
+    return qn_image_to_array(qn_image_from_array(QN_EXPR("a.reshape(-1, 11, 4)", a), &padded),
+                             QN_F32);
 }
 
 const qi_case qi_kernel_cases[] = {
     {"local memory and a barrier", added, {QN_I32}, QI_VECTOR, 1920, .run = add_through_local},
     {"atomic_add", totals_by_bin, {QN_I32}, .run = add_atomically},
-    {"to an image and back", same, {QN_F32}, 13, 44, .run = through_image, .needs = QN_HAS_IMAGES},
+    {"to a padded image and back",
+     same,
+     {QN_F32},
+     13,
+     44,
+     .run = through_image,
+     .needs = QN_HAS_IMAGES},
     {NULL},
 };

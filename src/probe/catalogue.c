@@ -52,6 +52,19 @@ static const qi_constants PARTITIONS = {0x1086,
                                         {"CL_DEVICE_PARTITION_EQUALLY",
                                          "CL_DEVICE_PARTITION_BY_COUNTS",
                                          "CL_DEVICE_PARTITION_BY_AFFINITY_DOMAIN"}};
+static const qi_constants MEMORY_HANDLES = {
+    0x2060,
+    {"CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_FD_KHR", "CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_WIN32_KHR",
+     "CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_WIN32_KMT_KHR",
+     "CL_EXTERNAL_MEMORY_HANDLE_D3D11_TEXTURE_KHR",
+     "CL_EXTERNAL_MEMORY_HANDLE_D3D11_TEXTURE_KMT_KHR", "CL_EXTERNAL_MEMORY_HANDLE_D3D12_HEAP_KHR",
+     "CL_EXTERNAL_MEMORY_HANDLE_D3D12_RESOURCE_KHR", "CL_EXTERNAL_MEMORY_HANDLE_DMA_BUF_KHR"}};
+static const qi_constants SEMAPHORES = {1, {"CL_SEMAPHORE_TYPE_BINARY_KHR"}};
+static const qi_constants SEMAPHORE_HANDLES = {
+    0x2055,
+    {"CL_SEMAPHORE_HANDLE_OPAQUE_FD_KHR", "CL_SEMAPHORE_HANDLE_OPAQUE_WIN32_KHR",
+     "CL_SEMAPHORE_HANDLE_OPAQUE_WIN32_KMT_KHR", "CL_SEMAPHORE_HANDLE_SYNC_FD_KHR",
+     "CL_SEMAPHORE_HANDLE_D3D12_FENCE_KHR"}};
 
 const qi_constants qi_channel_orders = {
     0x10B0, {"CL_R",    "CL_A",     "CL_RG",    "CL_RA",        "CL_RGB",
@@ -81,6 +94,14 @@ const qi_property_row qi_platform_rows[] = {
     {"CL_PLATFORM_PROFILE", 0x0900, QI_AS_TEXT},
     {"CL_PLATFORM_ICD_SUFFIX_KHR", 0x0920, QI_AS_TEXT, .extension = "cl_khr_icd"},
     {"CL_PLATFORM_HOST_TIMER_RESOLUTION", 0x0905, QI_AS_NUMBER, 210, .unit = "ns"},
+    {"CL_PLATFORM_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR", 0x2044, QI_AS_CODES,
+     .extension = "cl_khr_external_memory", .constants = &MEMORY_HANDLES},
+    {"CL_PLATFORM_SEMAPHORE_TYPES_KHR", 0x2036, QI_AS_CODES, .extension = "cl_khr_semaphore",
+     .constants = &SEMAPHORES},
+    {"CL_PLATFORM_SEMAPHORE_IMPORT_HANDLE_TYPES_KHR", 0x2037, QI_AS_CODES,
+     .extension = "cl_khr_external_semaphore", .constants = &SEMAPHORE_HANDLES},
+    {"CL_PLATFORM_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR", 0x2038, QI_AS_CODES,
+     .extension = "cl_khr_external_semaphore", .constants = &SEMAPHORE_HANDLES},
     {"CL_PLATFORM_EXTENSIONS", 0x0904, QI_AS_NAMES},
     {"CL_PLATFORM_EXTENSIONS_WITH_VERSION", 0x0907, QI_AS_VERSIONED_NAMES, 300, VERSIONING},
     {NULL},
@@ -234,6 +255,16 @@ const qi_property_row qi_device_rows[] = {
     {"CL_DEVICE_MAX_PIPE_ARGS", 0x1055, QI_AS_NUMBER, 200},
     {"CL_DEVICE_PIPE_MAX_ACTIVE_RESERVATIONS", 0x1056, QI_AS_NUMBER, 200},
     {"CL_DEVICE_PIPE_MAX_PACKET_SIZE", 0x1057, QI_AS_BYTES, 200},
+
+    {"Sharing"},
+    {"CL_DEVICE_EXTERNAL_MEMORY_IMPORT_HANDLE_TYPES_KHR", 0x204F, QI_AS_CODES,
+     .extension = "cl_khr_external_memory", .constants = &MEMORY_HANDLES},
+    {"CL_DEVICE_SEMAPHORE_TYPES_KHR", 0x204C, QI_AS_CODES, .extension = "cl_khr_semaphore",
+     .constants = &SEMAPHORES},
+    {"CL_DEVICE_SEMAPHORE_IMPORT_HANDLE_TYPES_KHR", 0x204D, QI_AS_CODES,
+     .extension = "cl_khr_external_semaphore", .constants = &SEMAPHORE_HANDLES},
+    {"CL_DEVICE_SEMAPHORE_EXPORT_HANDLE_TYPES_KHR", 0x204E, QI_AS_CODES,
+     .extension = "cl_khr_external_semaphore", .constants = &SEMAPHORE_HANDLES},
 
     {"Partitions"},
     {"CL_DEVICE_PARTITION_MAX_SUB_DEVICES", 0x1043, QI_AS_NUMBER, 120},

@@ -19,6 +19,7 @@ typedef enum qi_property_form {
     QI_AS_SIZES,           /* a list of size_t */
     QI_AS_WORDS,           /* a list of 32-bit numbers */
     QI_AS_CHOICES,         /* a list of pointer-sized constants, which a 0 ends */
+    QI_AS_CODES,           /* the same in 32 bits */
     QI_AS_IDENTIFIER,      /* bytes */
     QI_AS_IMAGE_FORMATS    /* `code` is an image type */
 } qi_property_form;

@@ -137,13 +137,14 @@ static void split_versioned_names(qi_decoded *decoded, const qi_text *answer)
     }
 }
 
-static void split_choices(qi_decoded *decoded, const qi_constants *names, const qi_text *answer)
+static void split_choices(qi_decoded *decoded, const qi_property_row *row, const qi_text *answer)
 {
-    for (size_t at = 0; at + sizeof(intptr_t) <= answer->length; at += sizeof(intptr_t)) {
-        uint64_t choice = read_number(answer->data + at, sizeof(intptr_t));
+    const size_t size = row->form == QI_AS_CODES ? 4 : sizeof(intptr_t);
+    for (size_t at = 0; at + size <= answer->length; at += size) {
+        uint64_t choice = read_number(answer->data + at, size);
         if (!choice)
             break;
-        add_constant(&decoded->words, names, choice, choice);
+        add_constant(&decoded->words, row->constants, choice, choice);
         end_word(decoded);
     }
 }
@@ -186,7 +187,8 @@ static void decode_form(qi_decoded *decoded, const qi_property_row *row, const q
         split_versioned_names(decoded, answer);
         break;
     case QI_AS_CHOICES:
-        split_choices(decoded, row->constants, answer);
+    case QI_AS_CODES:
+        split_choices(decoded, row, answer);
         break;
     case QI_AS_IMAGE_FORMATS:
         split_formats(decoded, answer);

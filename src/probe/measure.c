@@ -56,6 +56,7 @@ int64_t qi_largest_test_bytes(const qn_context *ctx, bool quick)
     bool shared = info->features & QN_HAS_HOST_MEMORY;
     /* Well past any cache, and small enough that several fit. */
     int64_t bytes = (int64_t)(!shared ? 1024 : quick ? 128 : 512) << 20;
+    bytes = qi_max(bytes, qi_min(4 * (int64_t)ctx->device.cache_bytes, 1 << 30));
     bytes = qi_min(bytes, (int64_t)(ctx->pool.memory_limit / 8));
     bytes = qi_min(bytes, (int64_t)info->max_buffer_bytes);
     return qi_power_below(sizeof(size_t) < 8 ? qi_min(bytes, 64 << 20) : bytes);
