@@ -131,7 +131,7 @@ qn_kernel qi_user_kernel_create(qn_context *ctx, qi_program *program, const char
         qi_raise(ctx, QN_ERROR_MEMORY, "out of host memory");
         return (qn_kernel){ctx};
     }
-    qi_kernel_note note = {0};
+    qi_kernel_note note = {"", ""};
     self->notes = qi_notes_of(program);
     qi_text_put(&self->log, self->notes.log);
     if ((!self->log.failed || qi_fail_memory(ctx)) && find_note(ctx, &self->notes, name, &note))
