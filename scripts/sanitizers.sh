@@ -9,8 +9,8 @@ cd "$(dirname "$0")/.."
 . scripts/sanitized_build.sh
 PATH="$PWD/.venv/bin:$PATH"
 export QUERN_CACHE_LIMIT=0 QUERN_SHARED_DIR=${QUERN_SHARED_DIR:-$PWD/../shared}
-# The probe's tests are measurements, which take long and mean nothing here.
-mapfile -t tests < <(basename -s .c tests/c/test_*.c | grep -vx test_probe)
+# The tests that measure speed or memory take minutes here, and mean nothing.
+mapfile -t tests < <(basename -s .c tests/c/test_*.c | grep -vx -e test_probe -e test_resources)
 
 # run NAME COMMAND...: its output is shown only if it fails.
 run() {

@@ -178,6 +178,26 @@ static qn_array raw_buffers(qn_context *ctx, const char *folder)
     return qn_buffer_to_array(buffer, QN_F32, QN_SHAPE(4));
 }
 
+static qn_array templates(qn_context *ctx, const char *folder)
+{
+    (void)folder;
+    qn_array v = vector(ctx);
+    QN_APPLY(qn_kernel_elementwise(ctx, "float *v, float a", "v[i] *= a", NULL), v, 2);
+    return QN_REDUCE(
+        qn_kernel_reduction(ctx, "const float *v", "float", "0", "v[i]", "a + b", NULL), v);
+}
+
+static qn_array shared_memory(qn_context *ctx, const char *folder)
+{
+    (void)folder;
+    qn_svm memory = qn_svm_create(ctx, sizeof(float), 0);
+    float *element = qn_svm_map(memory, QN_MAP_WRITE);
+    if (element)
+        *element = 1;
+    qn_svm_unmap(memory);
+    return qn_scalar_bool(ctx, element != NULL);
+}
+
 static qn_array through_file(qn_array a, const char *folder, const char *name, uint32_t flags)
 {
     qn_save_options saving = {sizeof saving, flags};
@@ -245,6 +265,7 @@ const stop STOPS[] = {
     {"selection", "extract(v > 0, v)"},
     {"groups", "unique(v)"},
     {"indexing", "take(m, i, axis=1)"},
+    {"rearranging", "roll(v, 1)"},
     {"scatters", .function = scatters},
     {"histograms", "bincount(i)"},
     {"special", "erfinv(v / 5)"},
@@ -259,6 +280,8 @@ const stop STOPS[] = {
     {"own-structs", .function = own_structs},
     {"images", .function = images},
     {"raw-buffers", .function = raw_buffers},
+    {"templates", .function = templates},
+    {"shared-memory", .function = shared_memory},
     {"numpy-files", .function = numpy_files},
     {"tables", .function = tables},
     {"sparse-files", .function = sparse_files},
