@@ -47,7 +47,8 @@ address_faults_and_files() {
             tests/python/test_{files,tables}.py
 }
 
-for kind in ${*:-address thread}; do
+[ $# -gt 0 ] || set -- address thread
+for kind in "$@"; do
     if [ "$kind" = address ]; then
         build_sanitized address fault_tour quern_layer quern "${tests[@]}"
         both c_tests address_faults_and_files
