@@ -60,10 +60,13 @@ static void read_figure(json_reader *json, figure *f)
         else
             json_skip(json);
     }
-    f->state = QN_FIGURE_UNMEASURED;
-    for (size_t i = 0; i < COUNT(STATES); i++)
-        if (strcmp(state, STATES[i]) == 0 && (i != QN_FIGURE_MEASURED || f->value > 0))
-            f->state = (qn_figure_state)i;
+    size_t known = 0;
+    while (known < COUNT(STATES) && strcmp(state, STATES[known]) != 0)
+        known++;
+    if (known == COUNT(STATES) && !json->expected)
+        json->expected = "a state of measured, skipped, unmeasured or failed";
+    f->state = known == QN_FIGURE_MEASURED && f->value <= 0 ? QN_FIGURE_UNMEASURED
+                                                            : (qn_figure_state)known;
     if (f->state != QN_FIGURE_MEASURED)
         f->value = 0;
 }

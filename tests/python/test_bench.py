@@ -107,6 +107,7 @@ def test_bad_files_are_named(tmp_path):
     cases += [('{"a":' + "[" * 99999, "less nesting"), ("{}", "holds no figures")]
     cases += [(text.replace('"version": 1', '"version": 2'), "format version 2")]
     cases += [(text.replace('"value": 10', '"value": 1e999'), "expected a number")]
+    cases += [(text.replace("measured", "Measured"), "expected a state")]
     for contents, words in cases:
         bad.write_text(contents)
         result = quern("bench", "--compare", good, bad)
