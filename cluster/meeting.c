@@ -87,6 +87,7 @@ static void await(MPI_Request *request)
             nanosleep(&(struct timespec){.tv_nsec = (long)(1e9 * fmin(waited / 32, LONGEST_NAP))},
                       NULL);
     }
+    MPI_Wait(request, MPI_STATUS_IGNORE);
 }
 
 static void pass_error_on(qn_cluster *cluster, int failed)

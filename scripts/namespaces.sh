@@ -51,13 +51,14 @@ for n in $HOSTS; do
     echo "10.77.0.$n slots=1" >>/run/hosts
 done
 
-export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 HWLOC_COMPONENTS=-opencl
+simulator=
 cd /run/work
 cluster() {
     timeout 300 mpirun --hostfile /run/hosts --bind-to none --mca plm_rsh_agent "$script --shell" \
         --mca plm_rsh_no_tree_spawn 1 --mca pml ob1 --mca btl self,tcp --mca mpi_yield_when_idle 1 \
         --mca btl_tcp_if_include 10.77.0.0/24 --mca oob_tcp_if_include 10.77.0.0/24 \
-        "$bin/quern-mpi" "$@" </dev/null
+        -x HWLOC_COMPONENTS $simulator "$bin/quern-mpi" "$@" </dev/null
 }
 
 expect() {
@@ -77,7 +78,11 @@ expect "the files left" "$(ls -A /run/board1) $(find /run/board2 /run/board3 -ty
 expect "a file that one host lacks" \
     "$(cluster eval 'sum(a)' a=rows.npy 2>&1 | grep -c 'rank 1 on board2: .*rows.npy: No such file')" 1
 
-matrix='diags([-1, 2.01, -1], [-1, 0, 1], shape=(3000, 3000))'
+# A solve has many kernels, which Oclgrind compiles ten times as fast as PoCL.
+if command -v oclgrind >/dev/null; then
+    simulator="env QUERN_TUNE=group_size=4 QUERN_CACHE_LIMIT=64 oclgrind"
+fi
+matrix='diags([-1, 2.01, -1], [-1, 0, 1], shape=(60, 60))'
 cluster solve "$matrix" --method cg --max-iterations 20 --checkpoint x.npy >/dev/null 2>&1 || true
 expect "a resumed solve" \
     "$(cluster solve "$matrix" --method cg --checkpoint x.npy --json 2>&1 | grep -c 'resuming\|"converged": true')" 2

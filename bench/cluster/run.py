@@ -42,7 +42,7 @@ def formula(*words: str) -> Callable[[int, str], Figures]:
 
 def poisson(ranks: int, device: str) -> Figures:
     program = launch.BUILD / "bin" / "bench_cluster_poisson"
-    job = output_of(ranks, device, program, 1024, 100, *["plain"] * (ranks == PLAIN))
+    job = output_of(ranks, device, program, 1024, 200, *["plain"] * (ranks == PLAIN))
     return dict(json.loads(job.stdout))
 
 
@@ -53,7 +53,7 @@ WORKLOADS = [
         formula("sum(4 / (1 + ((arange(n) + 0.5) * h)**2)) * h", "n=1000000000", "h=1e-9"),
         1.8,
     ),
-    ("CG, 100 steps, Poisson 1024^2", poisson, 1.4),
+    ("CG, 200 steps, Poisson 1024^2", poisson, 1.4),
     (
         "dot, 1e8",
         formula("dot(a, b)", "a=uniform(10**8, seed=1)", "b=uniform(10**8, seed=2)"),

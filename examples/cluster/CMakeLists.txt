@@ -1,8 +1,9 @@
 # Examples for a cluster. Each checks its own result, and is tested on two ranks.
+set(simulator_heat ${QUERN_MPI_SIMULATOR}) # it has many small kernels
 foreach(name heat pi)
   quern_program(example_cluster_${name} ${name}.c)
   target_link_libraries(example_cluster_${name} PRIVATE quern::mpi)
   if(COMMAND quern_mpi_test)
-    quern_mpi_test(example.cluster_${name} 2 $<TARGET_FILE:example_cluster_${name}>)
+    quern_mpi_test(example.cluster_${name} 2 ${simulator_${name}} $<TARGET_FILE:example_cluster_${name}>)
   endif()
 endforeach()

@@ -6,7 +6,7 @@
 #include <quern/cluster.h>
 #include <stdio.h>
 
-enum { SIDE = 96, STEPS = 200 };
+enum { SIDE = 32, STEPS = 50 };
 
 static const double RATE = 0.2; /* diffusivity * dt / dx^2, which is stable up to 0.25 */
 

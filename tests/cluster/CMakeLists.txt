@@ -8,6 +8,12 @@ endif()
 file(STRINGS mpi.env settings REGEX "^[^#]")
 set(QUERN_MPI_ENVIRONMENT ${settings} QUERN_MPIEXEC=${MPIEXEC_EXECUTABLE} CACHE INTERNAL "")
 
+# Every rank compiles for itself, and Oclgrind does that ten times as fast as PoCL.
+set(quickly env QUERN_TUNE=group_size=4 QUERN_CACHE_LIMIT=64 OCLGRIND_NUM_THREADS=1)
+if(OCLGRIND)
+  set(QUERN_MPI_SIMULATOR ${quickly} ${OCLGRIND} CACHE INTERNAL "")
+endif()
+
 function(quern_mpi_test name ranks)
   quern_test(${name} ${MPIEXEC_EXECUTABLE} -n ${ranks} ${ARGN})
   set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT ${QUERN_MPI_ENVIRONMENT})
@@ -18,11 +24,10 @@ if(TARGET quern_test_support)
   target_include_directories(test_cluster PRIVATE ../support)
   target_include_directories(test_cluster SYSTEM PRIVATE ${CMOCKA_INCLUDE})
   target_link_libraries(test_cluster PRIVATE quern::mpi ${CMOCKA_LIBRARY} ${CMAKE_DL_LIBS})
-  # The simulator compiles fast, and the loader layer in front of it can make calls fail.
+  # The loader layer in front of the simulator can make calls fail.
   set(driver)
   if(OCLGRIND AND EXISTS ${QUERN_OPENCL_INCLUDE}/CL/cl_layer.h)
-    set(driver env QUERN_TUNE=group_size=4 QUERN_CACHE_LIMIT=64 OCLGRIND_NUM_THREADS=1 OCLGRIND_DATA_RACES=0
-               ${PROJECT_SOURCE_DIR}/scripts/emulate.sh plain oclgrind)
+    set(driver ${quickly} OCLGRIND_DATA_RACES=0 ${PROJECT_SOURCE_DIR}/scripts/emulate.sh plain oclgrind)
   endif()
   quern_mpi_test(cluster.library 3 ${driver} $<TARGET_FILE:test_cluster>)
 endif()
