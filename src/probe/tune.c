@@ -70,11 +70,17 @@ static double speedup_of(search *s, const qi_tuning *tuning)
     return count == s->workloads ? speedup : fmin(speedup, 1);
 }
 
+/* Keeps the least times so far, since other work on the machine only ever adds to one. */
 static bool time_defaults(search *s, const qi_tuning *defaults)
 {
+    double seconds[QI_WORKLOADS];
     qi_error error;
-    return time_tuning(s, defaults, NULL, s->default_seconds, &error) ||
-           qi_fail_with(s->ctx, &error);
+    if (!time_tuning(s, defaults, NULL, seconds, &error))
+        return qi_fail_with(s->ctx, &error);
+    for (int i = 0; i < s->workloads; i++)
+        if (s->default_seconds[i] == 0 || seconds[i] < s->default_seconds[i])
+            s->default_seconds[i] = seconds[i];
+    return true;
 }
 
 static bool same_tuning(const qi_tuning *a, const qi_tuning *b)
@@ -120,9 +126,11 @@ static bool tune(search *s, qn_tune_result *result)
         !time_defaults(s, &defaults.tuning))
         return false;
     qi_tuning best = find_best(s, &defaults);
-    /* The best of many trials was partly lucky, so it runs against the defaults once more. */
-    if (!same_tuning(&best, &defaults.tuning) && time_defaults(s, &defaults.tuning))
-        result->speedup = speedup_of(s, &best);
+    /* The best of many trials was partly lucky, so it runs against the defaults again, two each. */
+    if (!same_tuning(&best, &defaults.tuning) && time_defaults(s, &defaults.tuning)) {
+        double first = speedup_of(s, &best);
+        result->speedup = first > 0 ? fmax(first, speedup_of(s, &best)) : 0;
+    }
     if (result->speedup < WORTHWHILE) {
         best = defaults.tuning;
         result->speedup = 1;
