@@ -78,7 +78,7 @@ void qc_meetings_end(qn_cluster *cluster)
 
 /* MPI waits by spinning, on a core that a CPU device could use. A long wait takes naps instead,
  * each short beside the time already spent. */
-static void await(MPI_Request *request)
+static void nap_until_done(MPI_Request *request)
 {
     double start = MPI_Wtime();
     for (int done = 0; MPI_Test(request, &done, MPI_STATUS_IGNORE) == MPI_SUCCESS && !done;) {
@@ -87,7 +87,6 @@ static void await(MPI_Request *request)
             nanosleep(&(struct timespec){.tv_nsec = (long)(1e9 * fmin(waited / 32, LONGEST_NAP))},
                       NULL);
     }
-    MPI_Wait(request, MPI_STATUS_IGNORE);
 }
 
 static void pass_error_on(qn_cluster *cluster, int failed)
@@ -120,7 +119,8 @@ static bool meet_with(qn_cluster *cluster, parcel *own)
         MPI_Request request;
         MPI_Iallreduce(MPI_IN_PLACE, own, 1, cluster->parcel, cluster->merge, cluster->communicator,
                        &request);
-        await(&request);
+        nap_until_done(&request);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
     }
     cluster->others_stay = own->any_staying;
     if (own->failed != NOBODY && own->any_well)
