@@ -55,6 +55,7 @@ export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 HWLOC_COMPONENT
 simulator=
 cd /run/work
 cluster() {
+    # shellcheck disable=SC2086 # $simulator is several words, or none
     timeout 300 mpirun --hostfile /run/hosts --bind-to none --mca plm_rsh_agent "$script --shell" \
         --mca plm_rsh_no_tree_spawn 1 --mca pml ob1 --mca btl self,tcp --mca mpi_yield_when_idle 1 \
         --mca btl_tcp_if_include 10.77.0.0/24 --mca oob_tcp_if_include 10.77.0.0/24 \
