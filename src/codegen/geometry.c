@@ -6,7 +6,7 @@ enum {
     CHUNK_ELEMENTS = 1 << 14, /* less is not worth waking another core for */
     /* A CPU reads this many rows side by side before its prefetcher loses track. */
     ROWS_IN_STEP = 32,
-    BATCHED_VECTORS = 16,
+    BATCHED_VECTORS = 8,  /* of a work-item */
     LEAST_STEPS = 4,      /* of a work-item, before a result is split between groups */
     AMPLE_STEPS = 32,     /* of a work-item, past which a larger team is as good */
     MOST_STEPS = 1 << 18, /* of a work-item, for the accuracy of long sums */

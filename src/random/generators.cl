@@ -48,7 +48,8 @@ static uint4 threefry_T(uint4 counter, uint4 key)
 
 static uint4 block_T(int method, uint2 seed, uint stream, uint purpose, T block)
 {
-    const uint4 counter = (uint4)((uint)block, (uint)(block >> 16 >> 16), stream, purpose);
+    const uint high = T_BITS == 32 ? 0 : (uint)(block >> 16 >> 16);
+    const uint4 counter = (uint4)((uint)block, high, stream, purpose);
     return method ? threefry_T(counter, (uint4)(seed, 0, 0)) : philox_T(counter, seed);
 }
 

@@ -4,7 +4,8 @@
  * w = -log(1 - x * x) near the middle, and in its root in the tails. The coefficients are truncated
  * Chebyshev series. They hold until 1 - |x| is 2^-32 in float, and 2^-64 in double. */
 
-static V erfinv_middle_V(V w)
+/* Takes w less half of the edge at which the tails begin. */
+static V erfinv_middle_V(V centred)
 {
 #pragma OPENCL FP_CONTRACT ON
 #if T_BITS == 32
@@ -15,7 +16,7 @@ static V erfinv_middle_V(V w)
     V scale = terms[0];
 #pragma unroll
     for (int i = 1; i < 10; i++)
-        scale = scale * (w - K(2.5)) + terms[i];
+        scale = scale * centred + terms[i];
 #else
     const T terms[] = {
         3.1905586173417536e-21, -1.0626610459603730e-21, -3.4715307676023003e-19,
@@ -29,7 +30,7 @@ static V erfinv_middle_V(V w)
     V scale = terms[0];
 #pragma unroll
     for (int i = 1; i < 24; i++)
-        scale = scale * (w - K(3.125)) + terms[i];
+        scale = scale * centred + terms[i];
 #endif
     return scale;
 }
@@ -78,7 +79,7 @@ static V erfinv_tail_V(V root)
 
 static V erfinv_scale_V(V w)
 {
-    const V middle = erfinv_middle_V(w), edge = T_BITS == 32 ? K(5.0) : K(6.25);
+    const V edge = T_BITS == 32 ? K(5.0) : K(6.25), middle = erfinv_middle_V(w - edge / (V)2);
 #if V_LANES == 1
     if (w < edge)
 #else
@@ -115,40 +116,43 @@ static V plain_log_V(V x)
     return power * T_LN2 + sum * s;
 }
 
-/* normal_quantile for floats with PTX alone. NVIDIA's own logarithm and root are off by 2^-22 at
- * most, and a branch for each lane sends few warps into the tails. */
-static T quick_quantile_T(T chance)
+/* `volatile` keeps the compiler from running this ahead of the test that guards it. */
+static T quick_tail_T(T w)
 {
-#pragma OPENCL FP_CONTRACT ON
-    const T both = fabs(chance) * (2 - fabs(chance));
-    T w = both;
 #if QI_PTX && T_BITS == 32
-    asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(w) : "f"(both));
+    asm volatile("sqrt.approx.ftz.f32 %0, %0;" : "+f"(w));
+    return erfinv_tail_V(w);
+#else
+    return erfinv_tail_V(sqrt(w));
 #endif
-    w *= -T_LN2;
-    const T scale = w < 5 ? erfinv_middle_V(w) : erfinv_tail_V(native_sqrt((float)w));
-    return (chance * M_SQRT2_F - copysign((T)M_SQRT2_F, chance)) * scale;
 }
 
 /* The normal value with half of `chance` below it, or if that is negative, above it. */
 static V normal_quantile_V(V chance)
 {
-#if QI_PTX && T_BITS == 32 && V_LANES == 1
-    return quick_quantile_T(chance);
-#elif QI_PTX && T_BITS == 32
-    T each[V_LANES];
-    vstore_N(chance, 0, each);
+#pragma OPENCL FP_CONTRACT ON
+    V both = fabs(chance) * ((V)2 - fabs(chance));
+#if QI_PTX && T_BITS == 32
+    /* NVIDIA's own logarithm and root are off by 2^-22 at most. A warp that meets a tail computes
+     * it only for the lanes of the vector that have one. */
+    T *const logs = (T *)&both, least = 0;
 #pragma unroll
-    for (int lane = 0; lane < V_LANES; lane++)
-        each[lane] = quick_quantile_T(each[lane]);
-    return vload_N(0, each);
+    for (int lane = 0; lane < V_LANES; lane++) {
+        asm("lg2.approx.ftz.f32 %0, %0;" : "+f"(logs[lane]));
+        least = fmin(least, logs[lane]);
+    }
+    V scale = erfinv_middle_V(both * -T_LN2 - K(2.5));
+    if (least < -5 / T_LN2) {
+#pragma unroll
+        for (int lane = 0; lane < V_LANES; lane++)
+            if (logs[lane] < -5 / T_LN2)
+                ((T *)&scale)[lane] = quick_tail_T(logs[lane] * -T_LN2);
+    }
+#elif QI_CHUNKS
+    const V scale = erfinv_scale_V(-plain_log_V(both));
 #else
-    const V both = fabs(chance) * ((V)2 - fabs(chance));
-#if QI_CHUNKS
-    const V w = -plain_log_V(both);
-#else
-    const V w = -log(both);
+    const V scale = erfinv_scale_V(-log(both));
 #endif
-    return (chance - copysign((V)1, chance)) * K(1.4142135623730951) * erfinv_scale_V(w);
-#endif
+    const V root_two = K(1.4142135623730951);
+    return (chance * root_two - copysign(root_two, chance)) * scale;
 }
