@@ -22,6 +22,7 @@ typedef struct job {
     int64_t lines, length, inner;
     int64_t state_bytes; /* at most */
     int width;
+    bool costly; /* the input takes long code to compute */
     qi_reader reader;
 } job;
 
@@ -105,7 +106,7 @@ static bool launch_look_back(job *work)
     int64_t words = qi_divide_up(work->state_bytes, 4),
             run_bytes = qi_max(4 * words * work->width, 16);
     int64_t parked = PARKED_BYTES / run_bytes;
-    int64_t runs = parked + HELD_BYTES / run_bytes;
+    int64_t runs = parked + (work->costly ? 0 : HELD_BYTES / run_bytes);
     int64_t tiles = qi_divide_up(work->length, LOOK_BACK_GROUP * runs * work->width);
     qi_buffer *board = tiles > 1 ? qi_zeroed_buffer(ctx, QN_U64, 1 + tiles * words) : NULL;
     qi_text_add(&work->reader.source,
@@ -154,6 +155,10 @@ qi_buffer *qi_scan_launch(qn_context *ctx, const qi_scan *scan)
                        work.width, QI_OWN_ARGUMENT_BYTES))
         out = (scan->text.place ? qi_zeroed_buffer : qi_buffer_for)(ctx, scan->dtype, size);
     if (out) {
+        /* Opening the reader has surveyed the nodes. */
+        work.costly = false;
+        for (int i = 0; i < scan->input_count + scan->segmented; i++)
+            work.costly |= scan->nodes[i]->visit.cost >= QI_COST_FUNCTION;
         /* Oclgrind cannot run the mark that LLVM leaves where it inlines a struct's return. */
         if (ctx->device.driver == QI_DRIVER_OCLGRIND && (scan->segmented || !scan->op))
             qi_text_put(&work.reader.source, "#define static static __attribute__((noinline))\n");

@@ -85,12 +85,19 @@ static scan_state scan_earlier(global const ulong *posts, const int tile, const 
     }
 }
 
+static void scan_park(local scan_state *row, const scan_state *running)
+{
+#pragma unroll
+    for (int k = 0; k < SCAN_WIDTH; k++)
+        row[k * GROUP + get_local_id(0)] = running[k];
+}
+
 /* `board` is zeroed, and holds the ticket counter and then the posts. A lone tile has none. */
 __attribute__((reqd_work_group_size(GROUP, 1, 1))) kernel void
 scan_look_back(SCAN_PARAMETERS, global ulong *board, const index_t length)
 {
     local scan_state warp_totals[GROUP / 32], warp_carries[GROUP / 32];
-    local scan_state parked[SCAN_PARKED * SCAN_WIDTH][GROUP];
+    local scan_state parked[SCAN_PARKED][SCAN_WIDTH * GROUP];
     local int ticket;
     const int id = get_local_id(0), lane = id % 32, warp = id / 32;
     if (id == 0)
@@ -102,36 +109,38 @@ scan_look_back(SCAN_PARAMETERS, global ulong *board, const index_t length)
     const bool full = ((index_t)tile + 1) * (GROUP / 32) * SCAN_WARP_ELEMENTS <= length;
 
     scan_state running[SCAN_RUNS][SCAN_WIDTH], before[SCAN_RUNS], total = SCAN_NOTHING;
-    /* The first runs are parked in local memory, to make room in the registers for the others. */
+    /* The first runs are parked in local memory. Without a branch between them, all the loads of a
+     * full tile are in flight at once. A costly input keeps its loop, and so one copy of its code. */
+    if (full && SCAN_RUNS > SCAN_PARKED) {
 #pragma unroll
-    for (int batch = 0; batch < 2; batch++) {
-        const int start = batch ? SCAN_PARKED : 0, end = batch ? SCAN_RUNS : SCAN_PARKED;
-        /* Without a branch between them, all the loads of a full tile are in flight at once. */
-        if (full) {
-#pragma unroll
-            for (int run = start; run < end; run++) {
-                const index_t at = first + run * 32 * SCAN_WIDTH;
-                scan_load_run(SCAN_ARGUMENTS, at, at, 1, SCAN_WIDTH, running[run]);
-            }
-        } else {
-#pragma unroll
-            for (int run = start; run < end; run++) {
-                const index_t at = first + run * 32 * SCAN_WIDTH;
-                scan_load_run(SCAN_ARGUMENTS, at, at, 1, length - at, running[run]);
-            }
+        for (int run = 0; run < SCAN_RUNS; run++) {
+            const index_t at = first + run * 32 * SCAN_WIDTH;
+            scan_load_run(SCAN_ARGUMENTS, at, at, 1, SCAN_WIDTH, running[run]);
+            if (run < SCAN_PARKED)
+                scan_park(parked[run], running[run]);
+        }
+    } else {
+#pragma unroll 1
+        for (int run = 0; run < SCAN_PARKED; run++) {
+            const index_t at = first + run * 32 * SCAN_WIDTH;
+            scan_load_run(SCAN_ARGUMENTS, at, at, 1, length - at, running[0]);
+            scan_park(parked[run], running[0]);
         }
 #pragma unroll
-        for (int run = start; run < end; run++) {
-            const scan_state through =
-                scan_join(total, scan_warp(running[run][SCAN_WIDTH - 1], lane));
-            before[run] = scan_from(through, lane - 1);
-            if (lane == 0)
-                before[run] = total;
-            total = scan_from(through, 31);
-#pragma unroll
-            for (int k = 0; k < (batch ? 0 : SCAN_WIDTH); k++)
-                parked[run * SCAN_WIDTH + k][id] = running[run][k];
+        for (int run = SCAN_PARKED; run < SCAN_RUNS; run++) {
+            const index_t at = first + run * 32 * SCAN_WIDTH;
+            scan_load_run(SCAN_ARGUMENTS, at, at, 1, length - at, running[run]);
         }
+    }
+#pragma unroll
+    for (int run = 0; run < SCAN_RUNS; run++) {
+        if (run < SCAN_PARKED)
+            running[run][SCAN_WIDTH - 1] = parked[run][(SCAN_WIDTH - 1) * GROUP + id];
+        const scan_state through = scan_join(total, scan_warp(running[run][SCAN_WIDTH - 1], lane));
+        before[run] = scan_from(through, lane - 1);
+        if (lane == 0)
+            before[run] = total;
+        total = scan_from(through, 31);
     }
     if (lane == 0)
         warp_totals[warp] = total;
@@ -163,8 +172,9 @@ scan_look_back(SCAN_PARAMETERS, global ulong *board, const index_t length)
     for (int run = SCAN_RUNS - 1; run >= 0; run--) {
         const index_t at = first + run * 32 * SCAN_WIDTH;
 #pragma unroll
-        for (int k = 0; k < (run < SCAN_PARKED ? SCAN_WIDTH : 0); k++)
-            running[run][k] = parked[run * SCAN_WIDTH + k][id];
+        for (int k = 0; k < SCAN_WIDTH; k++)
+            if (run < SCAN_PARKED)
+                running[run][k] = parked[run][k * GROUP + id];
         scan_store_run(SCAN_ARGUMENTS, at, at, length, 1, length - at,
                        scan_join(carry, before[run]), running[run]);
     }

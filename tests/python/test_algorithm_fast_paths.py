@@ -37,6 +37,7 @@ def inputs(size):
     ("formula", "mark"),
     [
         ("cumsum(ones)", "scan_look_back"),
+        ("cumsum(rint(exp(ones) * 0.2))", "scan_look_back"),
         ("cumsum(wide)", "scan_look_back"),
         ("cumsum(wide, exclusive=True, starts=starts)", "scan_look_back"),
         ("flatnonzero(a > 0)", "scan_look_back"),
