@@ -54,7 +54,8 @@ static uint take_place(local uint *counters, local uint *masks, const uint digit
 #else
 #define SCRATCH GROUP
 
-static place_t sum_before(local place_t *scratch, const place_t mine)
+/* Not static: PoCL 3 would fold local arrays into them, where all running groups share them. */
+place_t sum_before(local place_t *scratch, const place_t mine)
 {
     const uint id = get_local_id(0);
     place_t sum = mine;
@@ -67,7 +68,7 @@ static place_t sum_before(local place_t *scratch, const place_t mine)
     return sum - mine;
 }
 
-static uint take_place(local uint *counters, local uint *masks, const uint digit, const uint lane)
+uint take_place(local uint *counters, local uint *masks, const uint digit, const uint lane)
 {
     atomic_or(&masks[digit], 1u << lane);
     barrier(CLK_LOCAL_MEM_FENCE);
