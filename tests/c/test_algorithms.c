@@ -22,6 +22,13 @@ static float *on_host(qn_array a)
 static void long_running_sums_stay_exact(void **state)
 {
     const int64_t count = 1 << 25;
+    qn_device_info device = {sizeof device};
+    qn_context_device(*state, &device);
+    if (device.max_buffer_bytes < 8 * (uint64_t)count ||
+        device.memory_bytes < 16 * (uint64_t)count) {
+        print_message("the device has too little memory\n");
+        skip();
+    }
     qn_array ones = qn_ones(*state, QN_F32, QN_SHAPE(count));
     assert_values(qn_index(qn_cumsum(ones), 0, -1), 33554432);
     qn_array columns = qn_cumsum_axis(qn_ones(*state, QN_F32, QN_SHAPE(count, 2)), 0);
@@ -62,6 +69,17 @@ static void a_repeatable_sum_fuses_and_keeps_its_bits(void **state)
         qn_free(again);
     }
     free(first);
+}
+
+/* Unlike Oclgrind's, a real driver's groups run at once, and show any memory that they share. */
+static void small_groups_keep_their_bits_too(void **state)
+{
+    (void)state;
+    setenv("QUERN_TUNE", "chunks=0,vector_bytes=16,group_size=12", 1);
+    void *ctx = qn_open(NULL);
+    unsetenv("QUERN_TUNE");
+    a_repeatable_sum_fuses_and_keeps_its_bits(&ctx);
+    assert_int_equal(qn_close(ctx), QN_OK);
 }
 
 /* y[i] = slope[i] * y[i - 1] + step[i], whose operator does not commute. */
@@ -310,6 +328,8 @@ int main(void)
         CONTEXT_TEST(a_mask_fuses),
         CONTEXT_TEST(bad_masks_are_refused),
         CONTEXT_TEST(released_handles_are_errors),
+        /* Last, since it clears QUERN_TUNE. */
+        cmocka_unit_test(small_groups_keep_their_bits_too),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
