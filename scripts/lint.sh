@@ -9,6 +9,7 @@ ruff format --check --quiet .
 ruff check --quiet .
 git ls-files -z '*.py' ':!tests' | xargs -0 mypy --no-error-summary
 python3 scripts/check_layers.py
-git ls-files -z '*.c' | xargs -0 -n 4 -P "$(nproc)" clang-tidy -p build --quiet 2>&1 |
+# One file a run, since the analyser forgets va_start after the first.
+git ls-files -z '*.c' | xargs -0 -n 1 -P "$(nproc)" clang-tidy -p build --quiet 2>&1 |
     { grep -v 'warnings\? generated' || true; }
 echo "The linters are content."

@@ -14,14 +14,14 @@ qn_array qi_elementwise(const char *operation, const qi_op *op, const qn_array *
     qn_context *ctx = NULL;
     for (int i = 0; i < op->arity && !ctx; i++)
         ctx = operands[i].context;
-    if (!qi_enter(ctx, operation))
+    if (!ctx || !qi_enter(ctx, operation))
         return qi_no_array(ctx);
     for (int i = 0; i < op->arity; i++) {
         const qi_sparse_hooks *sparse = qi_sparse_hooks_of(operands[i]);
         if (sparse)
             return sparse->elementwise(ctx, op, operands);
     }
-    qi_node *nodes[QI_MAX_OPERANDS], *result = NULL;
+    qi_node *nodes[QI_MAX_OPERANDS] = {NULL}, *result = NULL;
     qi_error error;
     for (int i = 0; i < op->arity; i++)
         nodes[i] = qi_read_weak(ctx, operands[i]);

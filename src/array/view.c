@@ -123,7 +123,7 @@ static qn_array transpose(const char *operation, qn_array a, qn_axes axes)
     if (!begin_permuted(operation, a, &view) ||
         !qi_check_axes(a.context, &axes, view.layout.shape.rank, &mask))
         return qi_no_array(a.context);
-    int rank = view.layout.shape.rank, order[QN_MAX_RANK];
+    int rank = view.layout.shape.rank, order[QN_MAX_RANK] = {0};
     if (__builtin_popcount(mask) != rank) {
         qi_raise(a.context, QN_ERROR_SHAPE, "%d axes were given, and the array has %d", axes.count,
                  rank);

@@ -15,7 +15,7 @@ typedef struct running {
 
 static int channels_of(const qi_emitter *emitter, running set, qi_operand *operands)
 {
-    qn_dtype dtypes[2 * QI_MAX_FOLDS];
+    qn_dtype dtypes[2 * QI_MAX_FOLDS] = {QN_DEFAULT_DTYPE};
     int count = qi_plan_channels(emitter->plan, dtypes);
     for (int i = 0; i < count; i++)
         operands[i] = qi_operand_named(dtypes[i], set.width, "%s%d%s", set.name, i, set.suffix);
@@ -61,7 +61,7 @@ static void emit_combine(qi_emitter *emitter, const qi_operand *to, const qi_ope
 
 static void emit_merge(qi_emitter *emitter, running to, running from)
 {
-    qi_operand targets[2 * QI_MAX_FOLDS], sources[2 * QI_MAX_FOLDS];
+    qi_operand targets[2 * QI_MAX_FOLDS] = {{.width = 1}}, sources[2 * QI_MAX_FOLDS];
     channels_of(emitter, to, targets);
     channels_of(emitter, from, sources);
     emit_combine(emitter, targets, sources);
@@ -79,7 +79,7 @@ static void emit_copy(qi_emitter *emitter, running to, running from)
 static void emit_identities(qi_emitter *emitter, running set, qi_binding binding)
 {
     const qi_plan *plan = emitter->plan;
-    qi_operand operands[2 * QI_MAX_FOLDS];
+    qi_operand operands[2 * QI_MAX_FOLDS] = {{.width = 1}};
     channels_of(emitter, set, operands);
     for (int i = 0, channel = 0; i < plan->fold_count; i++) {
         const qi_reducer *reducer = &qi_reducers[plan->folds[i].reducer];
@@ -115,7 +115,7 @@ static void open_run(qi_emitter *emitter, int step)
 static void visit(qi_emitter *emitter, int step)
 {
     const qi_plan *plan = emitter->plan;
-    qi_operand targets[2 * QI_MAX_FOLDS], values[2 * QI_MAX_FOLDS];
+    qi_operand targets[2 * QI_MAX_FOLDS] = {{.width = 1}}, values[2 * QI_MAX_FOLDS];
     qi_emit_stage(emitter, QI_STAGE_BODY, runs(emitter, step).width);
     channels_of(emitter, runs(emitter, step), targets);
     for (int i = 0, channel = 0; i < plan->fold_count; i++) {
@@ -129,7 +129,7 @@ static void visit(qi_emitter *emitter, int step)
 /* In rows, the lanes of a run are folded in halves first. */
 static void close_run(qi_emitter *emitter, int step)
 {
-    qi_operand lower[2 * QI_MAX_FOLDS], upper[2 * QI_MAX_FOLDS];
+    qi_operand lower[2 * QI_MAX_FOLDS] = {{.width = 1}}, upper[2 * QI_MAX_FOLDS] = {{.width = 1}};
     int count = channels_of(emitter, runs(emitter, step), lower);
     for (int width = step / 2; width >= 1; width /= 2) {
         for (int i = 0; i < count; i++) {

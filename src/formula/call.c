@@ -243,7 +243,7 @@ qn_array *qi_arrays_at(const qi_call *call, int index, size_t *count)
     if (!qi_is_sequence(value) || !value->count)
         qi_raise(call->ctx, QN_ERROR_TYPE, "%s must be a tuple or list of one or more arrays",
                  label_of(call, index).text);
-    qn_array *arrays = call->ctx->status
+    qn_array *arrays = call->ctx->status || !value->count
                            ? NULL
                            : qi_scope_own(call->ctx, calloc((size_t)value->count, sizeof *arrays));
     for (int i = 0; arrays && i < value->count; i++)

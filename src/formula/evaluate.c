@@ -236,7 +236,7 @@ qn_array qn_formula_with(qn_context *ctx, const char *formula, const qn_arg *arg
     for (size_t i = 0; args && i < count && !ctx; i++)
         ctx = args[i].context;
     qi_compound call;
-    if (!qi_begin(&call, ctx, NULL))
+    if (!ctx || !qi_begin(&call, ctx, NULL))
         return qi_no_array(ctx);
     qn_formula_options options;
     if (!qi_read_options(ctx, &options, sizeof options, given))

@@ -15,7 +15,7 @@ enum { MAILBOX_BYTES = 256, WATCH_NANOSECONDS = 2000000, LOOKS_PER_CLOCK = 256 }
 static void close_mailbox(void *state)
 {
     qi_mailbox *box = state;
-    if (box->address &&
+    if (box->buffer && box->address &&
         qi_cl_unmap(box->buffer->context->queue, box->buffer->memory, box->address) == 0)
         (void)qi_cl_finish(box->buffer->context->queue);
     qi_buffer_release(box->buffer);
