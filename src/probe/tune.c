@@ -125,8 +125,11 @@ static bool tune(search *s, qn_tune_result *result)
     if (!qi_stored_tuning_path(s->ctx, result->path, sizeof result->path) ||
         !time_defaults(s, &defaults.tuning))
         return false;
+    /* That run also woke the device, and against it any first trial would look good. */
+    if (!time_defaults(s, &defaults.tuning))
+        return false;
     qi_tuning best = find_best(s, &defaults);
-    /* The best of many trials was partly lucky, so it runs against the defaults again, two each. */
+    /* The best of many trials was partly lucky, so it must beat the defaults again. */
     if (!same_tuning(&best, &defaults.tuning) && time_defaults(s, &defaults.tuning)) {
         double first = speedup_of(s, &best);
         result->speedup = first > 0 ? fmax(first, speedup_of(s, &best)) : 0;

@@ -9,8 +9,14 @@ import pytest
 from binding import quern
 from emulation import emulated, strict_json
 
-# These follow the machine's free memory or its present clock.
-CHANGING = ("GLOBAL_MEM_SIZE", "MAX_MEM_ALLOC_SIZE", "CLOCK_FREQUENCY", "FREE_MEMORY_AMD")
+# These follow the machine's free memory or its present clock, or are undefined off Windows.
+CHANGING = (
+    "GLOBAL_MEM_SIZE",
+    "MAX_MEM_ALLOC_SIZE",
+    "CLOCK_FREQUENCY",
+    "FREE_MEMORY_AMD",
+    "LUID_KHR",
+)
 
 
 def as_clinfo_writes(name, value):
