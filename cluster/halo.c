@@ -2,7 +2,7 @@
 #include "move.h"
 
 /* Fills a halo up to its width where it reaches past an end of the array. */
-static qn_array pad(qn_array rows, qn_array end_row, int64_t width, qn_halo_edge edge, bool before)
+static qn_array pad(qn_array rows, qn_array end_row, int64_t width, qn_halo_mode edge, bool before)
 {
     qn_shape shape = qn_shape_of(rows);
     int64_t present = shape.dims[0];
@@ -17,7 +17,7 @@ static qn_array pad(qn_array rows, qn_array end_row, int64_t width, qn_halo_edge
                           0);
 }
 
-static void fetch_halo(qn_cluster *cluster, qn_sharded a, int64_t width, qn_halo_edge edge,
+static void fetch_halo(qn_cluster *cluster, qn_sharded a, int64_t width, qn_halo_mode edge,
                        qn_array *sides)
 {
     qc_part part = qc_part_of(cluster, a);
@@ -32,13 +32,13 @@ static void fetch_halo(qn_cluster *cluster, qn_sharded a, int64_t width, qn_halo
                  (long long)width, (long long)length);
     if (edge > QN_HALO_WRAP)
         qc_raise(cluster, QN_ERROR_ARGUMENT, "%d is no kind of edge", (int)edge);
-    int count = edge == QN_HALO_NEAREST ? 4 : 2;
+    int count = edge == QN_HALO_EDGE ? 4 : 2;
     qc_range *wanted = qc_new_ranges(cluster, count);
     for (int rank = 0; wanted && rank < cluster->size; rank++) {
         qc_range own = qc_range_of(part.split, rank), *ranges = wanted + rank * count;
         ranges[0] = (qc_range){own.first - width, own.first};
         ranges[1] = (qc_range){own.end, own.end + width};
-        if (edge == QN_HALO_NEAREST) {
+        if (edge == QN_HALO_EDGE) {
             ranges[2] = (qc_range){0, ranges[0].first < 0};
             ranges[3] = (qc_range){length - (ranges[1].end > length), length};
         }
@@ -49,7 +49,7 @@ static void fetch_halo(qn_cluster *cluster, qn_sharded a, int64_t width, qn_halo
         sides[side] = pad(fetched[side], fetched[2 + side], width, edge, side == 0);
 }
 
-qn_status qn_sharded_halo(qn_sharded a, int64_t width, qn_halo_edge edge, qn_array *before,
+qn_status qn_sharded_halo(qn_sharded a, int64_t width, qn_halo_mode edge, qn_array *before,
                           qn_array *after)
 {
     qn_array sides[2], both = qc_no_array(a.cluster);
@@ -66,7 +66,7 @@ qn_status qn_sharded_halo(qn_sharded a, int64_t width, qn_halo_edge edge, qn_arr
     return qc_status(a.cluster);
 }
 
-qn_array qn_sharded_with_halo(qn_sharded a, int64_t width, qn_halo_edge edge)
+qn_array qn_sharded_with_halo(qn_sharded a, int64_t width, qn_halo_mode edge)
 {
     qn_array sides[2];
     qc_call call;

@@ -102,18 +102,18 @@ QN_API qn_status qn_sharded_assign(qn_sharded target, qn_sharded value);
 QN_API const char *qn_sharded_format(qn_sharded a, const qn_format_options *options);
 
 /* What lies before the first row of the whole, and after the last. */
-typedef enum qn_halo_edge {
+typedef enum qn_halo_mode {
     QN_HALO_ZERO = 0,
-    QN_HALO_NEAREST = 1, /* that row again */
-    QN_HALO_WRAP = 2     /* the other end */
-} qn_halo_edge;
+    QN_HALO_EDGE = 1, /* that row again */
+    QN_HALO_WRAP = 2  /* the other end */
+} qn_halo_mode;
 
 /* Collective. The `width` rows before this rank's, and the `width` rows after them, from whichever
  * ranks hold them. `width` is at most the number of rows of the whole. */
-QN_API qn_status qn_sharded_halo(qn_sharded a, int64_t width, qn_halo_edge edge, qn_array *before,
+QN_API qn_status qn_sharded_halo(qn_sharded a, int64_t width, qn_halo_mode edge, qn_array *before,
                                  qn_array *after);
 /* Collective. A copy of this rank's rows between those two. */
-QN_API qn_array qn_sharded_with_halo(qn_sharded a, int64_t width, qn_halo_edge edge);
+QN_API qn_array qn_sharded_with_halo(qn_sharded a, int64_t width, qn_halo_mode edge);
 
 /* Collective. Each rank reads only its rows of a .npy file, which must be at `path` on every host.
  * A file of another format is read whole, and each rank keeps its rows. `options` may be NULL. */

@@ -20,15 +20,15 @@ QN_API qn_array qn_cummin_axis(qn_array a, int axis);
 QN_API qn_array qn_cummax(qn_array a);
 QN_API qn_array qn_cummax_axis(qn_array a, int axis);
 
-typedef enum qn_operator {
-    QN_OPERATOR_SUM = 0,
-    QN_OPERATOR_PROD = 1,
-    QN_OPERATOR_MIN = 2,
-    QN_OPERATOR_MAX = 3,
-    QN_OPERATOR_AND = 4, /* these three work on the bits of integers and bools */
-    QN_OPERATOR_OR = 5,
-    QN_OPERATOR_XOR = 6
-} qn_operator;
+typedef enum qn_combiner {
+    QN_COMBINE_SUM = 0,
+    QN_COMBINE_PROD = 1,
+    QN_COMBINE_MIN = 2,
+    QN_COMBINE_MAX = 3,
+    QN_COMBINE_AND = 4, /* these three work on the bits of integers and bools */
+    QN_COMBINE_OR = 5,
+    QN_COMBINE_XOR = 6
+} qn_combiner;
 
 typedef enum qn_scan_flags {
     QN_SCAN_EXCLUSIVE = 1, /* a result leaves out its own element, so the first is the identity */
@@ -46,7 +46,7 @@ typedef struct qn_scan_options {
 } qn_scan_options;
 
 /* The general form. `options` may be NULL. */
-QN_API qn_array qn_scan(qn_array a, qn_operator op, int axis, const qn_scan_options *options);
+QN_API qn_array qn_scan(qn_array a, qn_combiner op, int axis, const qn_scan_options *options);
 
 #define QN_MAX_SCAN_INPUTS 7
 

@@ -51,10 +51,10 @@ QN_API qn_status qn_unique_axis(qn_array a, int axis, qn_array *values, qn_array
 /* Combines the values of equal keys: the distinct keys, ascending, and a result for each, of the
  * type that qn_scan gives. `keys` is a vector, with a key for each index of the first axis of
  * `values`; a single value serves for all. The same bits come on every run. */
-QN_API qn_status qn_reduce_by_key(qn_array keys, qn_array values, qn_operator op,
+QN_API qn_status qn_reduce_by_key(qn_array keys, qn_array values, qn_combiner op,
                                   qn_array *distinct_keys, qn_array *results);
 /* The same without sorting: a result for each run of equal neighbours. */
-QN_API qn_status qn_reduce_runs(qn_array keys, qn_array values, qn_operator op, qn_array *run_keys,
+QN_API qn_status qn_reduce_runs(qn_array keys, qn_array values, qn_combiner op, qn_array *run_keys,
                                 qn_array *results);
 
 /* NumPy's ways to a quantile that lies between two elements. */

@@ -152,7 +152,7 @@ static qi_sorted grouped(qn_array keys, qn_array values)
 }
 
 /* A segmented scan leaves each run's result at its end. */
-static void reduce_runs(qi_sorted runs, qn_operator op, qn_array *results)
+static void reduce_runs(qi_sorted runs, qn_combiner op, qn_array *results)
 {
     qn_array keys = qn_eval(runs.keys);
     qn_shape column = qn_shape_of(runs.cargo);
@@ -171,7 +171,7 @@ static void reduce_runs(qi_sorted runs, qn_operator op, qn_array *results)
 typedef enum grouping { BY_KEY, BY_RUN } grouping;
 
 static qn_status reduce_as(const char *operation, grouping how, qn_array keys, qn_array values,
-                           qn_operator op, qn_array *const targets[2])
+                           qn_combiner op, qn_array *const targets[2])
 {
     qn_context *ctx = qi_either_context(keys, values);
     qn_array results[2] = {{0}};
@@ -183,14 +183,14 @@ static qn_status reduce_as(const char *operation, grouping how, qn_array keys, q
     return qi_end_several(ctx, &call, results, targets, 2);
 }
 
-qn_status qn_reduce_by_key(qn_array keys, qn_array values, qn_operator op, qn_array *distinct_keys,
+qn_status qn_reduce_by_key(qn_array keys, qn_array values, qn_combiner op, qn_array *distinct_keys,
                            qn_array *results)
 {
     return reduce_as(__func__, BY_KEY, keys, values, op,
                      (qn_array *const[]){distinct_keys, results});
 }
 
-qn_status qn_reduce_runs(qn_array keys, qn_array values, qn_operator op, qn_array *run_keys,
+qn_status qn_reduce_runs(qn_array keys, qn_array values, qn_combiner op, qn_array *run_keys,
                          qn_array *results)
 {
     return reduce_as(__func__, BY_RUN, keys, values, op, (qn_array *const[]){run_keys, results});

@@ -17,13 +17,13 @@ enum {
 static const struct {
     qi_op_id combine;
     qi_reducer_id reducer;
-} OPERATORS[] = {[QN_OPERATOR_SUM] = {QI_ADD, QI_REDUCE_SUM},
-                 [QN_OPERATOR_PROD] = {QI_MULTIPLY, QI_REDUCE_PROD},
-                 [QN_OPERATOR_MIN] = {QI_MINIMUM, QI_REDUCE_MIN},
-                 [QN_OPERATOR_MAX] = {QI_MAXIMUM, QI_REDUCE_MAX},
-                 [QN_OPERATOR_AND] = {QI_BITWISE_AND, QI_REDUCE_SUM},
-                 [QN_OPERATOR_OR] = {QI_BITWISE_OR, QI_REDUCE_SUM},
-                 [QN_OPERATOR_XOR] = {QI_BITWISE_XOR, QI_REDUCE_SUM}};
+} OPERATORS[] = {[QN_COMBINE_SUM] = {QI_ADD, QI_REDUCE_SUM},
+                 [QN_COMBINE_PROD] = {QI_MULTIPLY, QI_REDUCE_PROD},
+                 [QN_COMBINE_MIN] = {QI_MINIMUM, QI_REDUCE_MIN},
+                 [QN_COMBINE_MAX] = {QI_MAXIMUM, QI_REDUCE_MAX},
+                 [QN_COMBINE_AND] = {QI_BITWISE_AND, QI_REDUCE_SUM},
+                 [QN_COMBINE_OR] = {QI_BITWISE_OR, QI_REDUCE_SUM},
+                 [QN_COMBINE_XOR] = {QI_BITWISE_XOR, QI_REDUCE_SUM}};
 
 static bool read_options(qn_context *ctx, qn_scan_options *options, const qn_scan_options *theirs)
 {
@@ -71,28 +71,28 @@ static qn_array run(qn_context *ctx, qi_scan *scan, const qn_array *inputs, int 
     return reverses ? qn_copy(qn_flip_axes(result, QN_AXES(axis))) : result;
 }
 
-static qi_scalar identity_of(const qn_context *ctx, qn_operator op, qn_dtype dtype, uint32_t flags)
+static qi_scalar identity_of(const qn_context *ctx, qn_combiner op, qn_dtype dtype, uint32_t flags)
 {
-    if (op == QN_OPERATOR_AND)
+    if (op == QN_COMBINE_AND)
         return qi_scalar_cast(qi_scalar_int(-1), dtype);
     /* Only -0 leaves -0 as it is, but an exclusive sum should start with the usual zero. */
-    if (op == QN_OPERATOR_SUM && qi_is_inexact(dtype) && !(flags & QN_SCAN_EXCLUSIVE))
+    if (op == QN_COMBINE_SUM && qi_is_inexact(dtype) && !(flags & QN_SCAN_EXCLUSIVE))
         return (qi_scalar){.dtype = dtype, .real = -0.0, .imag = -0.0};
     return qi_reducer_identity(&qi_reducers[OPERATORS[op].reducer], dtype,
                                ctx->device.info.features);
 }
 
-static qn_array scan_by_operator(qn_array a, qn_operator op, int axis,
+static qn_array scan_by_operator(qn_array a, qn_combiner op, int axis,
                                  const qn_scan_options *theirs)
 {
     qn_context *ctx = a.context;
     qn_scan_options options;
     qn_dtype dtype = qn_dtype_of(a);
     if ((unsigned)op >= QI_COUNT(OPERATORS))
-        qi_raise(ctx, QN_ERROR_ARGUMENT, "%d is no qn_operator", (int)op);
+        qi_raise(ctx, QN_ERROR_ARGUMENT, "%d is no qn_combiner", (int)op);
     if (ctx->status || !read_options(ctx, &options, theirs))
         return qi_no_array(ctx);
-    bool rounds = op == QN_OPERATOR_SUM || op == QN_OPERATOR_PROD;
+    bool rounds = op == QN_COMBINE_SUM || op == QN_COMBINE_PROD;
     dtype = options.dtype ? options.dtype : rounds ? qi_fit(ctx, qi_sum_type(dtype)) : dtype;
     const qi_op *row = &qi_ops[OPERATORS[op].combine];
     if (!qi_op_form(row, dtype)) {
@@ -121,7 +121,7 @@ static qn_array scan_by_operator(qn_array a, qn_operator op, int axis,
 
 typedef enum extent { ALONG_AXIS, FLATTENED } extent;
 
-static qn_array scan_as(const char *operation, qn_array a, qn_operator op, extent over, int axis,
+static qn_array scan_as(const char *operation, qn_array a, qn_combiner op, extent over, int axis,
                         const qn_scan_options *options)
 {
     qi_compound call;
@@ -130,49 +130,49 @@ static qn_array scan_as(const char *operation, qn_array a, qn_operator op, exten
     return qi_end(&call, scan_by_operator(over == FLATTENED ? qn_ravel(a) : a, op, axis, options));
 }
 
-qn_array qn_scan(qn_array a, qn_operator op, int axis, const qn_scan_options *options)
+qn_array qn_scan(qn_array a, qn_combiner op, int axis, const qn_scan_options *options)
 {
     return scan_as(__func__, a, op, ALONG_AXIS, axis, options);
 }
 
 qn_array qn_cumsum(qn_array a)
 {
-    return scan_as(__func__, a, QN_OPERATOR_SUM, FLATTENED, 0, NULL);
+    return scan_as(__func__, a, QN_COMBINE_SUM, FLATTENED, 0, NULL);
 }
 
 qn_array qn_cumsum_axis(qn_array a, int axis)
 {
-    return scan_as(__func__, a, QN_OPERATOR_SUM, ALONG_AXIS, axis, NULL);
+    return scan_as(__func__, a, QN_COMBINE_SUM, ALONG_AXIS, axis, NULL);
 }
 
 qn_array qn_cumprod(qn_array a)
 {
-    return scan_as(__func__, a, QN_OPERATOR_PROD, FLATTENED, 0, NULL);
+    return scan_as(__func__, a, QN_COMBINE_PROD, FLATTENED, 0, NULL);
 }
 
 qn_array qn_cumprod_axis(qn_array a, int axis)
 {
-    return scan_as(__func__, a, QN_OPERATOR_PROD, ALONG_AXIS, axis, NULL);
+    return scan_as(__func__, a, QN_COMBINE_PROD, ALONG_AXIS, axis, NULL);
 }
 
 qn_array qn_cummin(qn_array a)
 {
-    return scan_as(__func__, a, QN_OPERATOR_MIN, FLATTENED, 0, NULL);
+    return scan_as(__func__, a, QN_COMBINE_MIN, FLATTENED, 0, NULL);
 }
 
 qn_array qn_cummin_axis(qn_array a, int axis)
 {
-    return scan_as(__func__, a, QN_OPERATOR_MIN, ALONG_AXIS, axis, NULL);
+    return scan_as(__func__, a, QN_COMBINE_MIN, ALONG_AXIS, axis, NULL);
 }
 
 qn_array qn_cummax(qn_array a)
 {
-    return scan_as(__func__, a, QN_OPERATOR_MAX, FLATTENED, 0, NULL);
+    return scan_as(__func__, a, QN_COMBINE_MAX, FLATTENED, 0, NULL);
 }
 
 qn_array qn_cummax_axis(qn_array a, int axis)
 {
-    return scan_as(__func__, a, QN_OPERATOR_MAX, ALONG_AXIS, axis, NULL);
+    return scan_as(__func__, a, QN_COMBINE_MAX, ALONG_AXIS, axis, NULL);
 }
 
 static bool check_name(qn_context *ctx, const char *const *names, size_t index)

@@ -73,7 +73,7 @@ qi_selection qi_select(qn_array mask)
         const qn_scan_options counts = {sizeof counts, .dtype = qi_place_type(node->size)};
         selection.words = packed(ctx, node);
         selection.ends = qn_scan(qi_elementwise(NULL, &COUNT_BITS, &selection.words),
-                                 QN_OPERATOR_SUM, 0, &counts);
+                                 QN_COMBINE_SUM, 0, &counts);
         selection.count = last_of(selection.ends);
         selection.size = ctx->status ? 0 : node->size;
     }

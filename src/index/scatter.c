@@ -14,11 +14,11 @@ typedef enum phase { WRITE_ALL, RELEASE, CLAIM, WRITE_CLAIMED } phase;
 
 enum {
     SPARE_BYTES = 56,
-    FEW_VALUES = 32,         /* one work-item writes these sooner than three launches do */
-    SMALL_EXTENT = 1 << 22,  /* a table of claims this long is no burden */
-    SPARSE_RATIO = 16,       /* past it, and with this few values, sorting needs less memory */
-    CHUNK_VALUES = 1 << 16,  /* fewer are not worth waking another core for */
-    VALUES_FOR_A_COPY = 8,   /* for each position, so that a copy of the target pays */
+    FEW_VALUES = 32,        /* one work-item writes these sooner than three launches do */
+    SMALL_EXTENT = 1 << 22, /* a table of claims this long is no burden */
+    SPARSE_RATIO = 16,      /* past it, and with this few values, sorting needs less memory */
+    CHUNK_VALUES = 1 << 16, /* fewer are not worth waking another core for */
+    VALUES_FOR_A_COPY = 8,  /* for each position, so that a copy of the target pays */
     MOST_LOCAL_BYTES = 32 << 10
 };
 
@@ -42,8 +42,9 @@ static bool open_launcher(qn_context *ctx, launcher *l, qi_scatter work, int wid
         ok = qi_reader_open(ctx, &l->reader, nodes, 2, width, SPARE_BYTES);
     }
     if (ok)
-        qi_text_add(&l->reader.source, "typedef %s place_t;\n#define PARTS %d\n#define IS_HALF %d\n", qi_types[nodes[0]->dtype].value,
-                    1 + qi_is_complex(l->dtype), l->dtype == QN_F16);
+        qi_text_add(
+            &l->reader.source, "typedef %s place_t;\n#define PARTS %d\n#define IS_HALF %d\n",
+            qi_types[nodes[0]->dtype].value, 1 + qi_is_complex(l->dtype), l->dtype == QN_F16);
     qi_node_release(nodes[0]);
     qi_node_release(nodes[1]);
     return ok;
@@ -83,10 +84,10 @@ static qi_scatter last_of_each(qn_context *ctx, qi_scatter work)
     int64_t count = qn_size(work.places);
     qn_array order = qn_argsort(qn_ravel(work.places));
     qn_array sorted = qn_eval(qi_take_trusted(qn_ravel(work.places), order, 0));
-    qn_array next = qn_concatenate(
-        (const qn_array[]){qn_slice(sorted, 0, 1, count, 1),
-                           qn_full(ctx, qn_dtype_of(sorted), QN_SHAPE(1), -1)},
-        2, 0);
+    qn_array next =
+        qn_concatenate((const qn_array[]){qn_slice(sorted, 0, 1, count, 1),
+                                          qn_full(ctx, qn_dtype_of(sorted), QN_SHAPE(1), -1)},
+                       2, 0);
     work.places = qn_where(qn_equal(sorted, next), skipped(ctx), sorted);
     work.values = qi_take_trusted(qn_ravel(work.values), order, 0);
     return work;
@@ -115,7 +116,8 @@ bool qi_scatter_put(qn_context *ctx, qi_scatter work)
     launcher l;
     qi_buffer *claims = NULL;
     if (open_launcher(ctx, &l, work, 1)) {
-        qi_text_add(&l.reader.source, "#define T %s\n", qi_types[qi_types[l.dtype].component].value);
+        qi_text_add(&l.reader.source, "#define T %s\n",
+                    qi_types[qi_types[l.dtype].component].value);
         claims = contested ? qi_buffer_for(ctx, QN_I32, work.extent) : NULL;
         l.kernel = ctx->status ? NULL : qi_kernel_get(ctx, qi_cl_scatter, "put", &l.reader.source);
     }
@@ -128,7 +130,8 @@ bool qi_scatter_put(qn_context *ctx, qi_scatter work)
     return ok;
 }
 
-static void describe_adding(const qn_context *ctx, launcher *l, int width, bool atomic, bool locally)
+static void describe_adding(const qn_context *ctx, launcher *l, int width, bool atomic,
+                            bool locally)
 {
     qi_text *text = &l->reader.source;
     qn_dtype real = qi_types[l->dtype].component;
@@ -146,9 +149,8 @@ static void describe_adding(const qn_context *ctx, launcher *l, int width, bool 
 
 static bool add_in_chunks(qn_context *ctx, launcher *l, qi_scatter work)
 {
-    int64_t workers =
-        qi_min(2 * (int64_t)ctx->device.info.compute_units,
-               l->count / qi_max(CHUNK_VALUES, VALUES_FOR_A_COPY * work.extent));
+    int64_t workers = qi_min(2 * (int64_t)ctx->device.info.compute_units,
+                             l->count / qi_max(CHUNK_VALUES, VALUES_FOR_A_COPY * work.extent));
     int copy_count = workers > 1 ? (int)workers : 0;
     qi_buffer *copies = copy_count ? qi_buffer_for(ctx, l->dtype, workers * work.extent) : NULL;
     qi_arguments *args = &l->reader.args;
@@ -170,7 +172,8 @@ static int64_t local_bytes(const qn_context *ctx, const launcher *l, int64_t ext
     const qi_device *device = &ctx->device;
     int64_t bytes = extent * qi_types[l->dtype].size;
     return device->has_fast_local_memory && l->count / VALUES_FOR_A_COPY >= extent &&
-                   bytes <= qi_min(MOST_LOCAL_BYTES, (int64_t)device->info.local_memory_bytes * 3 / 4)
+                   bytes <=
+                       qi_min(MOST_LOCAL_BYTES, (int64_t)device->info.local_memory_bytes * 3 / 4)
                ? bytes
                : 0;
 }
@@ -181,7 +184,8 @@ static bool add_in_groups(qn_context *ctx, launcher *l, qi_scatter work, int wid
     if (bytes) {
         int64_t group = (int64_t)grid.group[0];
         grid = qi_grid_of_groups(
-            qi_min((int64_t)grid.items[0] / group, l->count / VALUES_FOR_A_COPY / work.extent), group);
+            qi_min((int64_t)grid.items[0] / group, l->count / VALUES_FOR_A_COPY / work.extent),
+            group);
     }
     qi_arg_local(&l->reader.args, (size_t)qi_max(bytes, 16));
     return qi_launch(ctx, l->kernel, &grid, &l->reader.args);
@@ -196,7 +200,7 @@ bool qi_scatter_add(qn_context *ctx, qi_scatter work, bool repeatable)
     bool lacks_atomics = qi_types[dtype].component == QN_F64 && !ctx->device.has_int64_atomics;
     if (atomic && qi_is_inexact(dtype) &&
         (repeatable || ctx->flags & QN_REPEATABLE || lacks_atomics)) {
-        qn_reduce_by_key(qn_ravel(work.places), qn_ravel(work.values), QN_OPERATOR_SUM, &work.places,
+        qn_reduce_by_key(qn_ravel(work.places), qn_ravel(work.values), QN_COMBINE_SUM, &work.places,
                          &work.values);
         atomic = false;
     }

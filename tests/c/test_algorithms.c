@@ -39,7 +39,7 @@ static void an_exclusive_sum_counts(void **state)
 {
     const qn_scan_options options = {sizeof options, QN_SCAN_EXCLUSIVE};
     float *sums =
-        on_host(qn_scan(qn_ones(*state, QN_F32, QN_SHAPE(100001)), QN_OPERATOR_SUM, 0, &options));
+        on_host(qn_scan(qn_ones(*state, QN_F32, QN_SHAPE(100001)), QN_COMBINE_SUM, 0, &options));
     for (int i = 0; i < 100001; i++)
         assert_true(sums[i] == (float)i);
     assert_false(signbit(sums[0]));
@@ -58,11 +58,11 @@ static void a_repeatable_sum_fuses_and_keeps_its_bits(void **state)
     enum { COUNT = 300000 };
     const qn_scan_options options = {sizeof options, QN_SCAN_REPEATABLE};
     qn_array terms = qn_reciprocal(qn_arange(ctx, QN_F32, 1, COUNT + 1, 1));
-    float *first = on_host(qn_scan(terms, QN_OPERATOR_SUM, 0, &options));
+    float *first = on_host(qn_scan(terms, QN_COMBINE_SUM, 0, &options));
     assert_true(stats_of(ctx).peak_bytes < 3 * sizeof(float) * COUNT / 2);
     assert_true(fabs(first[COUNT - 1] - (log(COUNT) + 0.5772173)) < 1e-4);
     for (int run = 0; run < 100; run++) {
-        qn_array again = qn_scan(terms, QN_OPERATOR_SUM, 0, &options);
+        qn_array again = qn_scan(terms, QN_COMBINE_SUM, 0, &options);
         float *values = on_host(again);
         assert_memory_equal(values, first, COUNT * sizeof(float));
         free(values);
@@ -137,13 +137,13 @@ static void bad_scans_are_refused(void **state)
     qn_array a = FLOATS(ctx, 1, 2, 3), pair[] = {a, FLOATS(ctx, 1, 2)};
     qn_cumsum_axis(a, 1);
     assert_error(ctx, QN_ERROR_SHAPE, "qn_cumsum_axis");
-    qn_scan(a, QN_OPERATOR_XOR, 0, NULL);
+    qn_scan(a, QN_COMBINE_XOR, 0, NULL);
     assert_error(ctx, QN_ERROR_TYPE, "integers and bools");
-    qn_scan(a, (qn_operator)7, 0, NULL);
-    assert_error(ctx, QN_ERROR_ARGUMENT, "7 is no qn_operator");
-    qn_scan(a, QN_OPERATOR_SUM, 0, &(qn_scan_options){sizeof(qn_scan_options), 8});
+    qn_scan(a, (qn_combiner)7, 0, NULL);
+    assert_error(ctx, QN_ERROR_ARGUMENT, "7 is no qn_combiner");
+    qn_scan(a, QN_COMBINE_SUM, 0, &(qn_scan_options){sizeof(qn_scan_options), 8});
     assert_error(ctx, QN_ERROR_ARGUMENT, "flags");
-    qn_scan(a, QN_OPERATOR_SUM, 0, &(qn_scan_options){sizeof(qn_scan_options), .starts = pair[1]});
+    qn_scan(a, QN_COMBINE_SUM, 0, &(qn_scan_options){sizeof(qn_scan_options), .starts = pair[1]});
     assert_error(ctx, QN_ERROR_SHAPE, "(2,)");
 
     qn_scan_template scan = {sizeof scan, .combine = "a + b"};
@@ -246,7 +246,7 @@ static void bad_sorts_are_refused(void **state)
     assert_error(ctx, QN_ERROR_SHAPE, "qn_sort_by_key");
     qn_lexsort(pair, 2, 0);
     assert_error(ctx, QN_ERROR_SHAPE, "(3,) and (2,)");
-    qn_reduce_by_key(a, pair[1], QN_OPERATOR_SUM, NULL, &result);
+    qn_reduce_by_key(a, pair[1], QN_COMBINE_SUM, NULL, &result);
     assert_error(ctx, QN_ERROR_SHAPE, "one key for each");
     qn_searchsorted(qn_reshape(a, QN_SHAPE(3, 1)), a, QN_SIDE_LEFT);
     assert_error(ctx, QN_ERROR_SHAPE, "must be a vector");

@@ -61,7 +61,7 @@ static void halos_hold_the_neighbours_rows(void **state)
 {
     qn_sharded a = six(*state);
     int64_t rows = qn_size(a.local);
-    for (qn_halo_edge edge = QN_HALO_ZERO; edge <= QN_HALO_WRAP; edge++) {
+    for (qn_halo_mode edge = QN_HALO_ZERO; edge <= QN_HALO_WRAP; edge++) {
         for (int64_t width = 0; width <= 6; width++) {
             float padded[18], sides[2][6];
             qn_array before, after;

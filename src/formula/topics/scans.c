@@ -7,7 +7,7 @@
 
 #define SCANNED "a, axis=None, dtype=None, *, exclusive=False, reverse=False, starts=None"
 
-static qn_array scanned(const qi_call *call, qn_operator op, int first_option)
+static qn_array scanned(const qi_call *call, qn_combiner op, int first_option)
 {
     qn_array a = qi_array_at(call, 0);
     int axis_at = first_option, starts_at = first_option + 4;
@@ -25,28 +25,28 @@ static qn_array scanned(const qi_call *call, qn_operator op, int first_option)
 
 static qn_array run_named(qi_call *call)
 {
-    return scanned(call, (qn_operator)call->function->variant, 1);
+    return scanned(call, (qn_combiner)call->function->variant, 1);
 }
 
 static qn_array run_scan(qi_call *call)
 {
-    return scanned(call, (qn_operator)qi_choice_at(call, 1, "sum|prod|min|max|and|or|xor"), 2);
+    return scanned(call, (qn_combiner)qi_choice_at(call, 1, "sum|prod|min|max|and|or|xor"), 2);
 }
 
 static qn_array run_without_nan(qi_call *call)
 {
-    qn_operator op = (qn_operator)call->function->variant;
+    qn_combiner op = (qn_combiner)call->function->variant;
     qn_array a = qi_array_at(call, 0);
     if (qi_is_inexact(qn_dtype_of(a)))
         call->arguments[0] =
-            qi_array_value(qn_where(qn_isnan(a), qn_scalar(call->ctx, op == QN_OPERATOR_PROD), a));
+            qi_array_value(qn_where(qn_isnan(a), qn_scalar(call->ctx, op == QN_COMBINE_PROD), a));
     return scanned(call, op, 1);
 }
 
 /* The array API's forms, which can put the identity in front. */
 static qn_array run_cumulative(qi_call *call)
 {
-    qn_operator op = (qn_operator)call->function->variant;
+    qn_combiner op = (qn_combiner)call->function->variant;
     qn_array a = qi_array_at(call, 0);
     if (!qi_given(call, 1) && qn_ndim(a) > 1)
         qi_raise(call->ctx, QN_ERROR_ARGUMENT, "an array of %d axes needs 'axis'", qn_ndim(a));
@@ -57,23 +57,23 @@ static qn_array run_cumulative(qi_call *call)
     if (!qi_flag_at(call, 3) || call->ctx->status)
         return running;
     shape.dims[axis < 0 ? axis + shape.rank : axis] = 1;
-    qn_array initial = qn_full(call->ctx, qn_dtype_of(running), shape, op == QN_OPERATOR_PROD);
+    qn_array initial = qn_full(call->ctx, qn_dtype_of(running), shape, op == QN_COMBINE_PROD);
     return qn_concatenate((const qn_array[]){initial, running}, 2, axis);
 }
 
 #define CUMULATIVE "a, *, axis=None, dtype=None, include_initial=False"
 
 static const qi_function FUNCTIONS[] = {
-    {"cumsum", SCANNED, "the running sum", run_named, .variant = QN_OPERATOR_SUM},
-    {"cumprod", SCANNED, "the running product", run_named, .variant = QN_OPERATOR_PROD},
-    {"cummin", SCANNED, "the running least; NaN stays", run_named, .variant = QN_OPERATOR_MIN},
-    {"cummax", SCANNED, "the running greatest; NaN stays", run_named, .variant = QN_OPERATOR_MAX},
-    {"nancumsum", SCANNED, "cumsum, without NaN", run_without_nan, .variant = QN_OPERATOR_SUM},
-    {"nancumprod", SCANNED, "cumprod, without NaN", run_without_nan, .variant = QN_OPERATOR_PROD},
+    {"cumsum", SCANNED, "the running sum", run_named, .variant = QN_COMBINE_SUM},
+    {"cumprod", SCANNED, "the running product", run_named, .variant = QN_COMBINE_PROD},
+    {"cummin", SCANNED, "the running least; NaN stays", run_named, .variant = QN_COMBINE_MIN},
+    {"cummax", SCANNED, "the running greatest; NaN stays", run_named, .variant = QN_COMBINE_MAX},
+    {"nancumsum", SCANNED, "cumsum, without NaN", run_without_nan, .variant = QN_COMBINE_SUM},
+    {"nancumprod", SCANNED, "cumprod, without NaN", run_without_nan, .variant = QN_COMBINE_PROD},
     {"cumulative_sum", CUMULATIVE, "cumsum, optionally after a 0", run_cumulative,
-     .variant = QN_OPERATOR_SUM},
+     .variant = QN_COMBINE_SUM},
     {"cumulative_prod", CUMULATIVE, "cumprod, optionally after a 1", run_cumulative,
-     .variant = QN_OPERATOR_PROD},
+     .variant = QN_COMBINE_PROD},
     {"scan", "a, op, axis=None, dtype=None, *, exclusive=False, reverse=False, starts=None",
      "a running 'sum', 'prod', 'min', 'max', 'and', 'or' or 'xor'", run_scan},
 };

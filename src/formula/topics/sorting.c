@@ -124,7 +124,7 @@ static qn_array run_unique(qi_call *call)
 static qn_array run_groups(qi_call *call)
 {
     qn_array results[2];
-    qn_operator op = (qn_operator)qi_choice_at(call, 2, "sum|prod|min|max|and|or|xor");
+    qn_combiner op = (qn_combiner)qi_choice_at(call, 2, "sum|prod|min|max|and|or|xor");
     (call->function->variant ? qn_reduce_runs : qn_reduce_by_key)(
         qi_array_at(call, 0), qi_array_at(call, 1), op, &results[0], &results[1]);
     return qi_give_tuple(call, results, 2);
