@@ -7,6 +7,7 @@
 #include "runtime/transfer.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* What a reduction's groups pass to each other. */
 typedef struct scratch {
@@ -21,6 +22,20 @@ bool qi_fused_fits(const qn_context *ctx, const qi_plan *plan, int spare_bytes)
     qi_plan_parameters(plan, ctx->device.address_bits / 8, &parameters);
     return parameters.count <= QI_MAX_PARAMETERS &&
            parameters.bytes + spare_bytes <= ctx->device.tuning.argument_bytes;
+}
+
+qi_recent *qi_fused_prepare(qn_context *ctx, qi_plan *plan)
+{
+    qi_recent *recent = qi_recent_for(ctx, plan);
+    if (!recent)
+        return NULL;
+    recent->known = recent->known && qi_kernel_find(ctx, recent->key);
+    if (recent->known) {
+        memcpy(plan, recent->head, sizeof recent->head);
+        return recent;
+    }
+    qi_arrange(plan, &ctx->device);
+    return qi_fused_fits(ctx, plan, 0) ? recent : NULL;
 }
 
 static qi_kernel *kernel_of(qn_context *ctx, const qi_plan *plan)
@@ -61,14 +76,12 @@ static qi_buffer *tickets_of(qn_context *ctx)
     return *kept;
 }
 
-static bool gather_arguments(qn_context *ctx, const qi_plan *plan, const scratch *shared,
-                             qi_arguments *args)
+static bool gather_arguments(qn_context *ctx, const qi_plan *plan, const qi_parameters *parameters,
+                             const scratch *shared, qi_arguments *args)
 {
-    qi_parameters parameters;
-    qi_plan_parameters(plan, ctx->device.address_bits / 8, &parameters);
     args->count = 0;
-    for (int i = 0; i < parameters.count; i++) {
-        const qi_parameter *parameter = &parameters.list[i];
+    for (int i = 0; i < parameters->count; i++) {
+        const qi_parameter *parameter = &parameters->list[i];
         switch (parameter->kind) {
         case QI_PARAMETER_BUFFER:
             qi_arg_buffer(args, (const qi_buffer *)plan->buffers[parameter->number]);
@@ -98,18 +111,23 @@ static bool gather_arguments(qn_context *ctx, const qi_plan *plan, const scratch
 
 bool qi_fused_arguments(qn_context *ctx, const qi_plan *plan, qi_arguments *args)
 {
-    return gather_arguments(ctx, plan, &(scratch){0}, args);
+    qi_parameters parameters;
+    qi_plan_parameters(plan, ctx->device.address_bits / 8, &parameters);
+    return gather_arguments(ctx, plan, &parameters, &(scratch){0}, args);
 }
 
-static bool launch(qn_context *ctx, qi_kernel *kernel, const qi_plan *plan, const scratch *shared)
+static bool launch(qn_context *ctx, qi_kernel *kernel, const qi_plan *plan,
+                   const qi_parameters *parameters, const scratch *shared)
 {
     qi_arguments args;
     qi_grid grid = qi_grid_of_groups(shared->merging ? qi_merging_groups(plan) : plan->groups,
                                      plan->shaping.group);
-    return gather_arguments(ctx, plan, shared, &args) && qi_launch(ctx, kernel, &grid, &args);
+    return gather_arguments(ctx, plan, parameters, shared, &args) &&
+           qi_launch(ctx, kernel, &grid, &args);
 }
 
-static bool launch_split(qn_context *ctx, qi_kernel *kernel, const qi_plan *plan)
+static bool launch_split(qn_context *ctx, qi_kernel *kernel, const qi_plan *plan,
+                         const qi_parameters *parameters)
 {
     scratch shared = {.tickets = plan->shaping.tickets ? tickets_of(ctx) : NULL};
     qn_dtype dtypes[2 * QI_MAX_FOLDS];
@@ -117,15 +135,16 @@ static bool launch_split(qn_context *ctx, qi_kernel *kernel, const qi_plan *plan
     for (int i = 0; i < channels && !ctx->status; i++)
         shared.partials[i] =
             qi_buffer_for(ctx, dtypes[i], plan->slots * plan->splits * qi_channel_width(plan));
-    bool ok = launch(ctx, kernel, plan, &shared);
+    bool ok = launch(ctx, kernel, plan, parameters, &shared);
     shared.merging = true;
-    ok = ok && (plan->shaping.tickets || launch(ctx, kernel, plan, &shared));
+    ok = ok && (plan->shaping.tickets || launch(ctx, kernel, plan, parameters, &shared));
     for (int i = 0; i < channels; i++)
         qi_buffer_release(shared.partials[i]);
     return ok;
 }
 
-bool qi_fused_launch(qn_context *ctx, qi_plan *plan)
+/* Finds or builds the kernel, with a smaller group if it takes no larger, and notes the outcome. */
+static qi_kernel *learn(qn_context *ctx, qi_plan *plan, qi_recent *recent)
 {
     qi_kernel *kernel = kernel_of(ctx, plan);
     while (kernel && plan->shaping.group > 1 &&
@@ -133,8 +152,21 @@ bool qi_fused_launch(qn_context *ctx, qi_plan *plan)
         qi_arrange_launch(plan, &ctx->device, (int64_t)kernel->max_group_size);
         kernel = kernel_of(ctx, plan);
     }
+    if (kernel) {
+        recent->known = true;
+        recent->key = kernel->key;
+        memcpy(recent->head, plan, sizeof recent->head);
+        qi_plan_parameters(plan, ctx->device.address_bits / 8, &recent->parameters);
+    }
+    return kernel;
+}
+
+bool qi_fused_launch(qn_context *ctx, qi_plan *plan, qi_recent *prepared)
+{
+    qi_kernel *kernel =
+        prepared->known ? qi_kernel_find(ctx, prepared->key) : learn(ctx, plan, prepared);
     if (!kernel)
         return false;
-    return plan->splits > 1 ? launch_split(ctx, kernel, plan)
-                            : launch(ctx, kernel, plan, &(scratch){0});
+    return plan->splits > 1 ? launch_split(ctx, kernel, plan, &prepared->parameters)
+                            : launch(ctx, kernel, plan, &prepared->parameters, &(scratch){0});
 }

@@ -16,6 +16,7 @@ enum { WINDOW = 32 }; /* roots that are considered for one kernel */
 typedef struct scheduler {
     qi_survey survey;
     qi_lowering lowering;
+    qi_recent *prepared;
     const qi_node *mailed; /* goes to the mailbox */
 } scheduler;
 
@@ -91,16 +92,18 @@ static bool lower(qn_context *ctx, scheduler *s, job *work)
     return true;
 }
 
-static bool arrange(qn_context *ctx, qi_plan *plan, const job *work)
+static outcome arrange(qn_context *ctx, scheduler *s, const job *work)
 {
+    qi_plan *plan = &s->lowering.plan;
     for (int i = 0; i < plan->buffer_count; i++)
         plan->buffer_classes[i].unaligned =
             plan->buffers[i] && ((qi_buffer *)plan->buffers[i])->unaligned;
-    if (work->width)
+    if (work->width) {
         qi_arrange_reader(plan, &ctx->device, work->width);
-    else
-        qi_arrange(plan, &ctx->device);
-    return qi_fused_fits(ctx, plan, work->spare_bytes);
+        return qi_fused_fits(ctx, plan, work->spare_bytes) ? READY : TOO_LARGE;
+    }
+    s->prepared = qi_fused_prepare(ctx, plan);
+    return s->prepared ? READY : ctx->status ? FAILED : TOO_LARGE;
 }
 
 /* Plans the job's kernel, or else computes something that it needs. */
@@ -110,7 +113,7 @@ static outcome try_plan(qn_context *ctx, scheduler *s, job *work)
         return FAILED;
     int count = s->lowering.need_count;
     if (!count)
-        return !s->lowering.overflowed && arrange(ctx, &s->lowering.plan, work) ? READY : TOO_LARGE;
+        return s->lowering.overflowed ? TOO_LARGE : arrange(ctx, s, work);
     qi_node *needs[QI_MAX_NEEDS];
     for (int i = 0; i < count; i++)
         needs[i] = s->lowering.needs[i];
@@ -166,7 +169,7 @@ static bool run(qn_context *ctx, scheduler *s)
         plan->buffers[i] = (qi_counted *)output_for(ctx, s, node);
         ok = plan->buffers[i] != NULL;
     }
-    ok = ok && qi_fused_launch(ctx, plan);
+    ok = ok && qi_fused_launch(ctx, plan, s->prepared);
     for (int i = 0; ok && i < lowering->memo_count; i++)
         lowering->memos[i].node->times_fused = 1;
     for (int i = 0; i < plan->buffer_count; i++) {

@@ -56,6 +56,26 @@ def test_new_scalars_and_sizes_compile_nothing(q):
         assert cost(q, "compiles", "w * a[k:] + 1", a=X[: 40 * n + 40], w=n / 7, k=4 * (n % 5)) == 0
 
 
+def test_plans_that_nearly_repeat(q, strided):
+    """Each differs from the one before in one thing that a remembered plan must notice."""
+    formulas = [
+        "i[:40] * 3",
+        "i[:40] * 5",
+        "i[:40] + 5",
+        "i[1:41] + 5",
+        "i[1:81:2] + 5",
+        "i[1:107:2] + 5",
+        "i[:40] + w",
+        "sum(i.reshape(50, 60), axis=0)",
+        "max(i.reshape(50, 60), axis=0)",
+        "max(i.reshape(50, 60), axis=1)",
+        "max(i)",
+    ]
+    for formula in formulas * 2:
+        for context, w in ((q, 1), (q, 2), (strided, 1), (strided, 2)):
+            check(context, f"astype({formula}, int32)", i=(X * 100 * w).astype(np.int32), w=w)
+
+
 def test_arrays_evaluated_together_share_a_kernel(q):
     a = q.upload(X)
     r = q.lazy("a * 2", a=a)
