@@ -77,7 +77,8 @@ static int note(advanced *found, qn_array *a, int axis, const qi_value *index, i
     const qn_shape own = qn_shape_of(array), whole = qn_shape_of(*a);
     for (int i = 0; masks && i < own.rank && !a->context->status; i++)
         if (own.dims[i] != whole.dims[axis + i])
-            qi_raise(a->context, QN_ERROR_INDEX, "a mask of shape %s does not fit shape %s at axis %d",
+            qi_raise(a->context, QN_ERROR_INDEX,
+                     "a mask of shape %s does not fit shape %s at axis %d",
                      qi_shape_show(&own).text, qi_shape_show(&whole).text, axis);
     if (a->context->status)
         return axis;

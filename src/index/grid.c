@@ -47,7 +47,8 @@ qn_status qn_meshgrid(const qn_array *vectors, size_t count, uint32_t flags, qn_
         if (count > QN_MAX_RANK)
             qi_raise(ctx, QN_ERROR_LIMIT, "an array has at most %d axes", QN_MAX_RANK);
         else if (!grids || flags & ~(uint32_t)(QN_MESHGRID_IJ | QN_MESHGRID_SPARSE))
-            qi_raise(ctx, QN_ERROR_ARGUMENT, "`grids` is NULL, or the flags %#x are unknown", flags);
+            qi_raise(ctx, QN_ERROR_ARGUMENT, "`grids` is NULL, or the flags %#x are unknown",
+                     flags);
         made[i] = qi_end(&call, ctx->status ? qi_no_array(ctx)
                                             : one_grid(ctx, vectors, (int)count, flags, (int)i));
     }
@@ -87,7 +88,8 @@ qn_array qn_diag(qn_array a, int64_t offset)
     /* Column j holds the element that its diagonal place stands for. */
     if (offset != 0)
         a = qn_pad(a, (const int64_t[]){qi_max(offset, 0), qi_max(-offset, 0)}, 2, QN_PAD_ZERO);
-    return qi_end(&call, or_zero(qn_equal(heights(ctx, side, side), qn_scalar_int(ctx, offset)), a));
+    return qi_end(&call,
+                  or_zero(qn_equal(heights(ctx, side, side), qn_scalar_int(ctx, offset)), a));
 }
 
 static qn_array triangle(const char *operation, qn_array a, int64_t offset,
@@ -98,7 +100,8 @@ static qn_array triangle(const char *operation, qn_array a, int64_t offset,
     if (!qi_begin(&call, ctx, operation))
         return qi_no_array(ctx);
     int64_t columns = qn_dim(a, -1), rows = qn_ndim(a) > 1 ? qn_dim(a, -2) : columns;
-    return qi_end(&call, or_zero(keeps(heights(ctx, rows, columns), qn_scalar_int(ctx, offset)), a));
+    return qi_end(&call,
+                  or_zero(keeps(heights(ctx, rows, columns), qn_scalar_int(ctx, offset)), a));
 }
 
 qn_array qn_triu(qn_array a, int64_t offset)

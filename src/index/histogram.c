@@ -100,14 +100,16 @@ static qn_array histogram_of(qn_array a, qn_array bin, qn_array edges,
     qn_context *ctx = a.context;
     const qn_array *weights = options->weights.context ? &options->weights : NULL;
     qn_dtype dtype = weights ? qn_dtype_of(*weights) : qi_fit(ctx, QN_I64);
-    qn_dtype wide = qi_fit(ctx, qi_is_inexact(dtype) ? qi_promote(dtype, QN_F64) : qi_sum_type(dtype));
+    qn_dtype wide =
+        qi_fit(ctx, qi_is_inexact(dtype) ? qi_promote(dtype, QN_F64) : qi_sum_type(dtype));
     qn_array inside = qn_logical_and(qn_greater_equal(a, qn_index(edges, 0, 0)),
                                      qn_less_equal(a, qn_index(edges, 0, -1)));
     bin = qn_where(inside, bin, qi_literal(ctx, qi_scalar_int(-1)));
     qn_array counts = qn_astype(tally(bin, qn_size(edges) - 1, weights, wide), dtype);
     if (!(options->flags & QN_HISTOGRAM_DENSITY))
         return counts;
-    qn_array widths = qn_astype(qn_subtract(upper_edges(edges), lower_edges(edges)), qi_fit(ctx, QN_F64));
+    qn_array widths =
+        qn_astype(qn_subtract(upper_edges(edges), lower_edges(edges)), qi_fit(ctx, QN_F64));
     return qn_divide(qn_divide(counts, widths), qn_sum(counts));
 }
 

@@ -66,7 +66,8 @@ static qn_array gaps_of(qn_array a, qn_array spacing, int axis)
     if (given.rank > 1 && qi_shape_equal(&given, &shape))
         return difference(spacing, axis);
     if (given.rank > 1 || given.dims[0] != shape.dims[axis])
-        qi_raise(a.context, QN_ERROR_SHAPE, "coordinates of shape %s do not fit axis %d of shape %s",
+        qi_raise(a.context, QN_ERROR_SHAPE,
+                 "coordinates of shape %s do not fit axis %d of shape %s",
                  qi_shape_show(&given).text, axis, qi_shape_show(&shape).text);
     for (int after = axis + 1; after < shape.rank; after++)
         spacing = qn_expand_dims(spacing, -1);
@@ -121,9 +122,9 @@ qn_array qn_gradient(qn_array a, qn_array spacing, int axis, int edge_order)
     qn_array gaps = gaps_of(a, qn_is_weak(spacing) ? spacing : as_inexact(spacing), axis);
     axis -= qn_ndim(a);
     qn_array slopes = qn_divide(difference(a, axis), gaps);
-    qn_array parts[] = {edge_slope(slopes, gaps, axis, edge_order),
-                        inner_slopes(a, slopes, gaps, axis),
-                        edge_slope(backwards(slopes, axis), backwards(gaps, axis), axis, edge_order)};
+    qn_array parts[] = {
+        edge_slope(slopes, gaps, axis, edge_order), inner_slopes(a, slopes, gaps, axis),
+        edge_slope(backwards(slopes, axis), backwards(gaps, axis), axis, edge_order)};
     for (size_t i = 0; i < QI_COUNT(parts); i++)
         parts[i] = qn_astype(parts[i], qn_dtype_of(a));
     return qi_end(&call, qn_concatenate(parts, QI_COUNT(parts), axis));
@@ -137,8 +138,8 @@ qn_array qn_trapezoid(qn_array a, qn_array spacing, int axis)
         return qi_no_array(ctx);
     if (!qi_check_axis(ctx, &axis, qn_ndim(a)))
         return qi_end(&call, qi_no_array(ctx));
-    qn_array twice =
-        qn_multiply(gaps_of(a, spacing, axis), qn_add(without_first(a, axis), without_last(a, axis)));
+    qn_array twice = qn_multiply(gaps_of(a, spacing, axis),
+                                 qn_add(without_first(a, axis), without_last(a, axis)));
     return qi_end(&call, qn_sum_axes(qn_multiply(twice, qn_scalar(ctx, 0.5)), QN_AXES(axis)));
 }
 
@@ -193,7 +194,8 @@ static qn_array between_points(qn_array x, qn_array known_x, qn_array known_y)
     qn_array piece = qn_searchsorted(qn_slice(known_x, 0, 1, -1, 1), x, QN_SIDE_RIGHT);
     qn_array slopes = qn_divide(difference(known_y, 0), difference(known_x, 0));
     qn_array left = qi_take_trusted(known_x, piece, 0), start = qi_take_trusted(known_y, piece, 0);
-    qn_array y = qn_add(qn_multiply(qi_take_trusted(slopes, piece, 0), qn_subtract(x, left)), start);
+    qn_array y =
+        qn_add(qn_multiply(qi_take_trusted(slopes, piece, 0), qn_subtract(x, left)), start);
     /* A point keeps its value beside an infinite one. */
     y = qn_where(qn_less_equal(x, left), start, y);
     return qn_where(qn_greater_equal(x, qn_index(known_x, 0, -1)), qn_index(known_y, 0, -1), y);

@@ -8,7 +8,8 @@
 
 qn_array qi_npy_read(const qi_loading *loading, qi_source *source);
 /* The same, where the header has been read. */
-qn_array qi_npy_read_body(const qi_loading *loading, qi_source *source, const qi_npy_header *header);
+qn_array qi_npy_read_body(const qi_loading *loading, qi_source *source,
+                          const qi_npy_header *header);
 /* Passes the header and then the elements to `write`. */
 bool qi_npy_write(qn_array a, qi_piece_function write, void *user);
 

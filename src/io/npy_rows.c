@@ -73,7 +73,8 @@ static qn_array read_rows(const qi_loading *loading, qi_npy_header header, int64
     int64_t step = qi_types[header.dtype].size;
     if (!header.column_order && rows)
         step *= qi_shape_size(&header.shape) / rows;
-    runs from = {loading->stream, ftello(loading->stream) + first * step, rows * step, count * step};
+    runs from = {loading->stream, ftello(loading->stream) + first * step, rows * step,
+                 count * step};
     header.shape.dims[0] = count;
     return qi_npy_read_body(loading, &(qi_source){read_runs, &from, -1}, &header);
 }

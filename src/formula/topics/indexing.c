@@ -68,9 +68,12 @@ static const qi_function FUNCTIONS[] = {
     {"take_along_axis", "arr, indices, axis=-1", "an element of its own from each line",
      run_take_along_axis},
     {"put", "a, ind, v", "a, with v at the indices of its flattened form", run_put},
-    {"put_along_axis", "arr, indices, values, axis", "arr, with values where take_along_axis reads", run_put_along_axis},
-    {"scatter", "a, indices, values, axis=0", "a, after a[indices] = values; a tuple indexes several axes", run_scatter, .variant = WRITING},
-    {"scatter_add", "a, indices, values, axis=0, *, repeatable=False", "a, with each value added at its index", run_scatter, .variant = ADDING},
+    {"put_along_axis", "arr, indices, values, axis", "arr, with values where take_along_axis reads",
+     run_put_along_axis},
+    {"scatter", "a, indices, values, axis=0",
+     "a, after a[indices] = values; a tuple indexes several axes", run_scatter, .variant = WRITING},
+    {"scatter_add", "a, indices, values, axis=0, *, repeatable=False",
+     "a, with each value added at its index", run_scatter, .variant = ADDING},
 };
 
 const qi_topic qi_topic_indexing = {"Indexing", FUNCTIONS, QI_COUNT(FUNCTIONS)};

@@ -99,7 +99,8 @@ static const qi_function FUNCTIONS[] = {
      "exponential random floats with mean scale", run_exponential},
     {"integers", "shape, low, high=None, *, dtype=None, " SEED,
      "random integers from low up to and without high, or from 0 up to low", run_integers},
-    {"permutation", "x, axis=0, *, " SEED, "an array, or the integers below x, in a random order", run_permutation},
+    {"permutation", "x, axis=0, *, " SEED, "an array, or the integers below x, in a random order",
+     run_permutation},
     {"random_bits", "shape, *, dtype=None, " SEED, "the generator's own words", run_random_bits},
 };
 

@@ -11,7 +11,8 @@ static qn_array run_roll(qi_call *call)
     qn_shape shifts = qi_shape_at(call, 1);
     qn_axes axes = qi_axes_at(call, 2);
     if (shifts.rank != axes.count && shifts.rank != 1 && axes.count > 1)
-        qi_raise(call->ctx, QN_ERROR_SHAPE, "%d shifts do not fit %d axes", shifts.rank, axes.count);
+        qi_raise(call->ctx, QN_ERROR_SHAPE, "%d shifts do not fit %d axes", shifts.rank,
+                 axes.count);
     int count = shifts.rank == 1 && qi_given(call, 2) ? axes.count : shifts.rank;
     for (int i = 0; i < count && !call->ctx->status; i++) {
         int64_t shift = shifts.dims[i % shifts.rank];

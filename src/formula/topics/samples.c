@@ -28,7 +28,8 @@ static qn_array run_diff(qi_call *call)
     pieces[count++] = a;
     if (qi_given(call, 4))
         pieces[count++] = end_piece(call, 4, a, axis);
-    return qn_diff_axis(count > 1 && times != 0 ? qn_concatenate(pieces, count, axis) : a, times, axis);
+    return qn_diff_axis(count > 1 && times != 0 ? qn_concatenate(pieces, count, axis) : a, times,
+                        axis);
 }
 
 static qn_array run_gradient(qi_call *call)
@@ -58,7 +59,8 @@ static qn_array run_average(qi_call *call)
     qn_array a = qi_array_at(call, 0);
     qn_axes axes = qi_axes_at(call, 1);
     axes = qi_flag_at(call, 3) ? qn_keepdims(axes) : axes;
-    return qi_given(call, 2) ? qn_average_axes(a, qi_array_at(call, 2), axes) : qn_mean_axes(a, axes);
+    return qi_given(call, 2) ? qn_average_axes(a, qi_array_at(call, 2), axes)
+                             : qn_mean_axes(a, axes);
 }
 
 static qn_array run_interp(qi_call *call)
@@ -106,14 +108,17 @@ static qn_array run_histogram(qi_call *call)
 }
 
 static const qi_function FUNCTIONS[] = {
-    {"diff", "a, n=1, axis=-1, prepend=None, append=None", "the differences of neighbours", run_diff},
+    {"diff", "a, n=1, axis=-1, prepend=None, append=None", "the differences of neighbours",
+     run_diff},
     {"gradient", "f, *varargs=None, axis=None, edge_order=1",
      "the slope, or a tuple with that along each axis", run_gradient},
-    {"trapezoid", "y, x=None, dx=1.0, axis=-1", "the integral by the trapezoid rule", run_trapezoid},
+    {"trapezoid", "y, x=None, dx=1.0, axis=-1", "the integral by the trapezoid rule",
+     run_trapezoid},
     {"average", "a, axis=None, weights=None, *, keepdims=False", "the weighted mean", run_average},
     {"interp", "x, xp, fp, left=None, right=None", "the broken line through (xp, fp), at x",
      run_interp},
-    {"bincount", "x, weights=None, minlength=0", "how often each of 0, 1, ... occurs", run_bincount},
+    {"bincount", "x, weights=None, minlength=0", "how often each of 0, 1, ... occurs",
+     run_bincount},
     {"histogram", "a, bins=10, range=None, density=False, weights=None",
      "the tuple of counts and edges", run_histogram},
 };
