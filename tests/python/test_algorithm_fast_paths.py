@@ -59,6 +59,24 @@ def test_repeats_match_the_portable_path(fast, portable, formula, mark):
     assert not any(wrong)
 
 
+@pytest.mark.parametrize(
+    ("formula", "tolerance"),
+    [
+        ("scatter_add(zeros(1000, float32), wide % 1000, ones)", 0),
+        ("bincount(wide % 1000, weights=ones)", 0),
+        ("normal(a.shape, seed=1)", 1e-4),
+    ],
+)
+def test_atomics_and_normals_match_the_portable_path(fast, portable, formula, tolerance):
+    values = inputs(3_000_300)
+    outer = lib.qn_scope_begin(fast.pointer)
+    values["twin"] = portable(formula, **values)
+    handles = {name: fast.upload(value) for name, value in values.items()}
+    worst = [float(fast(f"max(abs({formula} - twin))", **handles)) for _ in range(REPEATS)]
+    lib.qn_scope_end(outer)
+    assert np.max(worst) <= tolerance
+
+
 def test_tile_edges(fast):
     rng = np.random.default_rng(1)
     for size in around(1920, 2048, 3072, 4096, 6144, 7680, 15360, 33 * 15360):
