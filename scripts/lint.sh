@@ -9,7 +9,10 @@ ruff format --check --quiet .
 ruff check --quiet .
 git ls-files -z '*.py' ':!tests' | xargs -0 mypy --no-error-summary
 python3 scripts/check_layers.py
-# One file a run, since the analyser forgets va_start after the first.
-git ls-files -z '*.c' | xargs -0 -n 1 -P "$(nproc)" clang-tidy -p build --quiet 2>&1 |
+# One file a run, and one command a file, since the analyser forgets va_start after the first.
+mkdir -p build/lint
+python3 -c 'import json, sys; json.dump([*{c["file"]: c for c in json.load(sys.stdin)}.values()], sys.stdout)' \
+    <build/compile_commands.json >build/lint/compile_commands.json
+git ls-files -z '*.c' | xargs -0 -n 1 -P "$(nproc)" clang-tidy -p build/lint --quiet 2>&1 |
     { grep -v 'warnings\? generated' || true; }
 echo "The linters are content."
