@@ -23,6 +23,8 @@ def as_clinfo_writes(name, value):
     """The words of a value, since separators differ."""
     if isinstance(value, bool):
         return ["CL_TRUE" if value else "CL_FALSE"]
+    if name.endswith("PCI_BUS_INFO_KHR"):
+        return words_of("PCI-E, {:04x}:{:02x}:{:02x}.{}".format(*value))
     if name.endswith(("DOUBLE_FP_CONFIG", "HALF_FP_CONFIG")):  # clinfo hides this flag there
         value = [flag for flag in value if flag != "CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT"]
     text = " ".join(map(str, value)) if isinstance(value, list) else str(value)
@@ -118,7 +120,7 @@ def test_no_driver(tmp_path, library, words):
 def test_no_loader(tmp_path):
     for name in ("libOpenCL.so", "libOpenCL.so.1"):
         (tmp_path / name).write_text("")
-    result = quern("info", LD_LIBRARY_PATH=tmp_path)
+    result = quern("info", LD_LIBRARY_PATH=f"{tmp_path}:{os.environ.get('LD_LIBRARY_PATH', '')}")
     assert result.returncode == 1
     assert "no usable OpenCL loader" in result.stderr
     assert "file too short" in result.stderr
