@@ -104,7 +104,7 @@ static int parse_report(const char *path, const char *text, report *r)
             json_skip(&json);
     }
     json_end(&json);
-    bool ours = strcmp(format, FORMAT) == 0;
+    bool ours = strcmp(format, FORMAT) == 0 || strcmp(format, "quern-mpi-bench") == 0;
     if (ours && version > VERSION)
         return fail("%s has format version %g, and this Quern reads version %d; use a newer one",
                     path, version, VERSION);

@@ -36,4 +36,25 @@ void write_report(FILE *out, const report *r);
 int read_report(const char *path, report *r);
 int write_chart(const char *path, const report *r, const report *other);
 
+/* The options that `quern bench` and `quern-mpi bench` share. */
+typedef struct bench_request {
+    const char *device, *chart, *only;
+    bool quick, json, compare, tune, forget;
+    uint32_t parts;
+} bench_request;
+
+/* Reads them, and `extra` unless that is NULL; and does all of --compare, which needs no device.
+ * False means that the command is over, with exit *status. */
+bool read_bench_request(const command *self, const option *extra, int argc, char **argv,
+                        bench_request *r, int *status);
+
+#define BENCH_HELP                                                                                \
+    "  --quick              take fewer and shorter runs\n"                                        \
+    "  --only PART,...      bandwidth, compute, local, transfer, latency or arrays\n"             \
+    "  --json               print one JSON object\n"                                              \
+    "  --svg FILE           also draw a chart\n"                                                  \
+    "  --compare A B        show two saved runs side by side\n"                                   \
+    "  --tune               find the fastest kernel shapes, and store them in the cache folder\n" \
+    "  --forget-tuning      go back to the default shapes\n"
+
 #endif

@@ -19,7 +19,7 @@ target_link_libraries(quern_mpi PUBLIC quern::quern $<BUILD_INTERFACE:MPI::MPI_C
 add_library(quern::mpi ALIAS quern_mpi)
 
 file(GLOB sources CONFIGURE_DEPENDS cli/*.c)
-foreach(shared command eval program solve solving values)
+foreach(shared bench_chart bench_file bench_request bench_table command eval json program solve solving values)
   list(APPEND sources ${PROJECT_SOURCE_DIR}/cli/${shared}.c)
 endforeach()
 quern_program(quern_mpi_command ${sources})

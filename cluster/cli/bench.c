@@ -1,4 +1,5 @@
 /* quern-mpi bench: each device's figures side by side, and those of the links. */
+#include "bench_report.h"
 #include "job.h"
 
 #include <math.h>
@@ -44,15 +45,22 @@ static int turn_of(int rank)
 }
 
 /* The ranks of a host would slow each other down, so they take turns, and wait asleep. */
-static void measure_device(qn_context *ctx, bool quick, qn_bench_peaks *peaks)
+static void use_device(qn_context *ctx, const bench_request *r, qn_bench_peaks *peaks,
+                       qn_tune_result *tuned)
 {
     int own = turn_of(this_job.rank), last = own;
     MPI_Allreduce(MPI_IN_PLACE, &last, 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD);
-    qn_bench_options options = {sizeof options,
-                                .flags = QN_BENCH_PEAKS_ONLY | (quick ? QN_BENCH_QUICK : 0)};
+    uint32_t flags = r->quick ? QN_BENCH_QUICK : 0;
     for (int turn = 0; turn <= last; turn++) {
-        if (turn == own)
-            qn_bench(ctx, &options, peaks);
+        if (turn == own && r->forget)
+            qn_tune_forget(ctx);
+        else if (turn == own && r->tune)
+            qn_tune(ctx, &(qn_tune_options){sizeof(qn_tune_options), flags}, tuned);
+        else if (turn == own)
+            qn_bench(ctx,
+                     &(qn_bench_options){sizeof(qn_bench_options), r->parts,
+                                         flags | QN_BENCH_PEAKS_ONLY},
+                     peaks);
         MPI_Request waiting;
         int done;
         MPI_Ibarrier(MPI_COMM_WORLD, &waiting);
@@ -119,7 +127,33 @@ static void print_number(const char *key, double value)
         printf(", \"%s\": null", key);
 }
 
-static void print_json(const qn_bench_peaks *peaks, const link_figures *links, int count)
+static void add_figure(report *run, const char *group, int rank, const char *unit, double value)
+{
+    if (run->count == MOST_FIGURES || !(value > 0) || !isfinite(value))
+        return;
+    figure *f = &run->figures[run->count++];
+    *f = (figure){.state = QN_FIGURE_MEASURED, .value = value};
+    snprintf(f->group, sizeof f->group, "%s", group);
+    snprintf(f->name, sizeof f->name, "rank %d", rank);
+    snprintf(f->unit, sizeof f->unit, "%s", unit);
+}
+
+/* The figures of the first ranks and of the links, for charts and comparisons. */
+static void summarise(report *run, const qn_bench_peaks *peaks, const link_figures *links,
+                      int count)
+{
+    snprintf(run->device, sizeof run->device, "A cluster of %d", this_job.size);
+    for (size_t i = 0; peaks && i < COUNT(FIGURES); i++)
+        for (int rank = 0; rank < this_job.size && rank < MOST_LINKS; rank++)
+            add_figure(run, FIGURES[i].title, rank, FIGURES[i].unit, figure_of(&peaks[rank], i));
+    for (int i = 0; i < count; i++)
+        add_figure(run, "link latency", links[i].rank, "us", links[i].latency * 1e6);
+    for (int i = 0; i < count; i++)
+        add_figure(run, "link bandwidth", links[i].rank, "GB/s", links[i].bandwidth / 1e9);
+}
+
+static void print_json(const qn_bench_peaks *peaks, const link_figures *links, int count,
+                       const report *run)
 {
     fputs("{\n  \"format\": \"quern-mpi-bench\",\n  \"version\": 1,\n  \"ranks\": [", stdout);
     for (int rank = 0; rank < this_job.size; rank++) {
@@ -136,37 +170,97 @@ static void print_json(const qn_bench_peaks *peaks, const link_figures *links, i
         print_number("bandwidth_gbps", links[i].bandwidth / 1e9);
         putchar('}');
     }
+    printf("\n  ],\n  \"device\": \"%s\",\n  \"quick\": %s,\n  \"figures\": [", run->device,
+           run->quick ? "true" : "false");
+    for (size_t i = 0; i < run->count; i++) {
+        const figure *f = &run->figures[i];
+        printf("%s\n    {\"group\": \"%s\", \"name\": \"%s\", \"unit\": \"%s\", \"state\": "
+               "\"measured\", \"value\": %.6g}",
+               i ? "," : "", f->group, f->name, f->unit, f->value);
+    }
     puts("\n  ]\n}");
+}
+
+static int measure(const bench_request *r, bool only_links)
+{
+    qn_bench_peaks own = {.size = sizeof own},
+                   *peaks = calloc((size_t)this_job.size, sizeof *peaks);
+    report *run = calloc(1, sizeof *run);
+    if (!peaks || !run) {
+        free(peaks);
+        free(run);
+        return fail("out of memory");
+    }
+    qn_context *ctx = engine_open(r->device);
+    if (engine_finish(ctx) == QN_OK && !only_links) {
+        use_device(ctx, r, &own, NULL);
+        MPI_Gather(&own, sizeof own, MPI_BYTE, peaks, sizeof own, MPI_BYTE, 0, MPI_COMM_WORLD);
+    }
+    link_figures links[MOST_LINKS];
+    int count = measure_links(links), status = EXIT_DONE;
+    if (engine_finish(ctx) == QN_OK && this_job.rank == 0) {
+        run->quick = r->quick;
+        summarise(run, only_links ? NULL : peaks, links, count);
+        if (r->json)
+            print_json(only_links ? NULL : peaks, links, count, run);
+        else
+            print_tables(only_links ? NULL : peaks, links, count);
+        status = r->chart && run->count ? write_chart(r->chart, run, NULL) : EXIT_DONE;
+    }
+    free(peaks);
+    free(run);
+    return finish(ctx, status);
+}
+
+static void print_tunings(const qn_tune_result *results, bool json)
+{
+    if (json)
+        fputs("{\"format\": \"quern-mpi-tune\", \"version\": 1, \"ranks\": [", stdout);
+    for (int rank = 0; rank < this_job.size; rank++) {
+        if (!json) {
+            printf("rank %d: %.2f times as fast as the defaults: %s\n", rank, results[rank].speedup,
+                   results[rank].settings);
+            continue;
+        }
+        printf("%s\n  {", rank ? "," : "");
+        print_rank_json(rank);
+        print_json_member(stdout, ", ", "settings", results[rank].settings);
+        printf(", \"speedup\": %.4g}", results[rank].speedup);
+    }
+    if (json)
+        puts("\n]}");
+}
+
+static int tune(const bench_request *r)
+{
+    qn_tune_result own = {.size = sizeof own},
+                   *results = calloc((size_t)this_job.size, sizeof *results);
+    if (!results)
+        return fail("out of memory");
+    qn_context *ctx = engine_open(r->device);
+    if (engine_finish(ctx) == QN_OK) {
+        use_device(ctx, r, NULL, &own);
+        MPI_Gather(&own, sizeof own, MPI_BYTE, results, sizeof own, MPI_BYTE, 0, MPI_COMM_WORLD);
+    }
+    if (engine_finish(ctx) == QN_OK && r->tune && this_job.rank == 0)
+        print_tunings(results, r->json);
+    free(results);
+    return finish(ctx, EXIT_DONE);
 }
 
 static int run(const command *self, int argc, char **argv)
 {
-    const char *selector = NULL;
-    bool json = false, quick = false, only_links = false;
-    const option options[] = {{"--device", .text = &selector},
-                              {"--json", .flag = &json},
-                              {"--quick", .flag = &quick},
-                              {"--links", .flag = &only_links}};
+    bench_request r = {0};
+    bool only_links = false;
     int status;
-    if (!parse_options(self, options, COUNT(options), &argc, argv, &status))
+    /* The saved runs are on the first host. */
+    for (int i = 0; i < argc; i++)
+        if (this_job.rank > 0 && strcmp(argv[i], "--compare") == 0)
+            return EXIT_DONE;
+    if (!read_bench_request(self, &(option){"--links", .flag = &only_links}, argc, argv, &r,
+                            &status))
         return status;
-    if (argc)
-        return fail_usage(self, "unexpected '%s'", argv[0]);
-    qn_bench_peaks own = {.size = sizeof own},
-                   *peaks = calloc((size_t)this_job.size, sizeof *peaks);
-    if (!peaks)
-        return fail("out of memory");
-    qn_context *ctx = engine_open(selector);
-    if (engine_finish(ctx) == QN_OK && !only_links) {
-        measure_device(ctx, quick, &own);
-        MPI_Gather(&own, sizeof own, MPI_BYTE, peaks, sizeof own, MPI_BYTE, 0, MPI_COMM_WORLD);
-    }
-    link_figures links[MOST_LINKS];
-    int count = measure_links(links);
-    if (engine_finish(ctx) == QN_OK)
-        (json ? print_json : print_tables)(only_links ? NULL : peaks, links, count);
-    free(peaks);
-    return finish(ctx, EXIT_DONE);
+    return r.tune || r.forget ? tune(&r) : measure(&r, only_links);
 }
 
 const command cluster_bench_command = {
@@ -176,7 +270,7 @@ const command cluster_bench_command = {
     "Measures the peaks of each rank's device, and the latency and bandwidth of the links from\n"
     "rank 0 to up to 16 others. 'quern bench' gives one device's figures in full.\n"
     "\n"
-    "  --quick              fewer and shorter runs\n"
-    "  --links              measure only the links\n"
-    "  --json               print JSON\n" DEVICE_HELP,
+    "  --links              measure only the links\n" BENCH_HELP
+    "  --tune-shapes        the same as --tune, which Open MPI takes for an option of its "
+    "own\n" DEVICE_HELP,
     run};

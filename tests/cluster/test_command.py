@@ -51,6 +51,23 @@ def test_ranks_spread_over_a_machines_devices():
     assert first == third != second
 
 
+def test_info_shows_each_ranks_properties():
+    assert done(quern_mpi(3, "info", "--all", small=True)).count("CL_DEVICE_MAX_COMPUTE_UNITS") == 3
+
+
+def test_bench_draws_and_compares(tmp_path):
+    saved, chart = tmp_path / "run.json", tmp_path / "run.svg"
+    saved.write_text(
+        done(quern_mpi(2, "bench", "--quick", "--only", "latency", "--json", "--svg", chart))
+    )
+    assert all(
+        rank["launch_us"] > 0 and rank["bandwidth_gbps"] is None
+        for rank in json.loads(saved.read_text())["ranks"]
+    )
+    assert "link latency" in chart.read_text()
+    assert done(quern_mpi(2, "bench", "--compare", saved, saved)).count("rank 1") == 3
+
+
 def test_bench_measures_the_links():
     report = json.loads(done(quern_mpi(3, "bench", "--links", "--json", small=True)))
     assert [link["to"] for link in report["links"]] == [1, 2]
