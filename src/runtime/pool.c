@@ -15,13 +15,13 @@ void qi_pool_start(qn_context *ctx, uint64_t pool_limit, uint64_t memory_limit)
     ctx->pool.memory_limit = memory_limit ? memory_limit : info->memory_bytes;
 }
 
-/* Sizes round up to eighths of a power of two, which wastes at most an eighth. */
+/* Sizes round up to sixteenths of a power of two, which wastes at most a sixteenth. */
 static int size_class_of(uint64_t bytes, uint64_t *rounded)
 {
     uint64_t last = (bytes < SMALLEST_BUFFER ? SMALLEST_BUFFER : bytes) - 1;
-    int shift = 63 - __builtin_clzll(last) - 3;
+    int shift = 63 - __builtin_clzll(last) - 4;
     *rounded = ((last >> shift) + 1) << shift;
-    return 8 * shift + (int)(last >> shift & 7);
+    return 16 * shift + (int)(last >> shift & 15);
 }
 
 static void destroy(qi_buffer *buffer)

@@ -21,7 +21,7 @@ typedef struct qi_buffer {
     struct qi_buffer *previous, *next; /* among the live buffers, or those of its size class */
 } qi_buffer;
 
-enum { QI_SIZE_CLASSES = 64 * 8 };
+enum { QI_SIZE_CLASSES = 64 * 16 };
 
 typedef struct qi_pool {
     qi_buffer *free[QI_SIZE_CLASSES];

@@ -204,7 +204,8 @@ static void check_long_rows(qn_context *ctx, int rows, int length, float scale)
 static void long_and_many_rows_sort_in_little_memory(void **state)
 {
     check_long_rows(*state, 1, 1 << 20, 0.5f);
-    check_long_rows(*state, 1, 1 << 19, 0); /* every pass could be left out */
+    check_long_rows(*state, 1, (1 << 20) + 1, 0.5f); /* the pool rounds this up the most */
+    check_long_rows(*state, 1, 1 << 19, 0);          /* every pass could be left out */
     check_long_rows(*state, 2, 1 << 18, 1);
     check_long_rows(*state, 64, 1 << 13, 1);
     check_long_rows(*state, 1 << 12, 1 << 7, 1); /* the low digits never vary */
