@@ -8,7 +8,7 @@ import sys
 from html import escape
 from pathlib import Path
 
-LABELS, BARS, ROW, TOP = 300, 440, 20, 52  # pixels
+LABELS, BARS, ROW, TOP = 390, 440, 20, 52  # pixels
 LEAST, MOST = 0.5, 32  # ratios at the ends of the axis
 
 
