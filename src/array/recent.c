@@ -29,12 +29,10 @@ static void pack_plan(packed *out, const qi_plan *plan, const qi_tuning *tuning)
         pack(out, &plan->maps[i],
              offsetof(qi_map, strides) + (size_t)plan->shaping.rank * sizeof(int64_t));
     for (int i = 0; i < plan->step_count; i++) {
-        if (plan->steps[i].kind != QI_STEP_CONSTANT)
-            continue;
         char element[16];
-        qi_scalar value = plan->scalars[plan->steps[i].slot];
-        qi_scalar_store(value, element);
-        pack(out, element, qi_types[value.dtype].size);
+        size_t bytes = qi_constant_bytes(plan, &plan->steps[i], element);
+        if (bytes)
+            pack(out, element, bytes);
     }
 }
 

@@ -94,12 +94,10 @@ qi_hash qi_plan_key(const qi_plan *plan)
     if (plan->fold_count)
         key = qi_hash_bytes(key, plan->folds, (size_t)plan->fold_count * sizeof(qi_fold_step));
     for (int i = 0; i < plan->step_count; i++) {
-        if (plan->steps[i].kind != QI_STEP_CONSTANT)
-            continue;
         char element[16];
-        qi_scalar value = plan->scalars[plan->steps[i].slot];
-        qi_scalar_store(value, element);
-        key = qi_hash_bytes(key, element, qi_types[value.dtype].size);
+        size_t bytes = qi_constant_bytes(plan, &plan->steps[i], element);
+        if (bytes)
+            key = qi_hash_bytes(key, element, bytes);
     }
     return key;
 }

@@ -174,6 +174,16 @@ typedef struct qi_parameters {
 /* The one list behind an arranged plan's signature, its arguments and their limit. */
 void qi_plan_parameters(const qi_plan *plan, int pointer_bytes, qi_parameters *parameters);
 
+/* The bytes that a step compiles into the source, if it is a constant; otherwise 0 of them. */
+static inline size_t qi_constant_bytes(const qi_plan *plan, const qi_step *step, char element[16])
+{
+    if (step->kind != QI_STEP_CONSTANT)
+        return 0;
+    qi_scalar value = plan->scalars[step->slot];
+    qi_scalar_store(value, element);
+    return qi_types[value.dtype].size;
+}
+
 /* Equal for two arranged plans that have the same source. */
 qi_hash qi_plan_key(const qi_plan *plan);
 
