@@ -149,6 +149,12 @@ int parse_names(const command *self, const char *list, const char *const *names,
     return EXIT_DONE;
 }
 
+const char *device_kind_name(qn_device_kind kind)
+{
+    static const char *const KINDS[] = {"other", "cpu", "gpu", "accelerator"};
+    return KINDS[kind];
+}
+
 size_text show_size(uint64_t bytes)
 {
     static const char *const UNITS[] = {"B", "KiB", "MiB", "GiB", "TiB"};

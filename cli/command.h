@@ -63,6 +63,8 @@ typedef struct size_text {
     char text[32];
 } size_text;
 size_text show_size(uint64_t bytes);
+/* Such as "gpu". */
+const char *device_kind_name(qn_device_kind kind);
 
 /* The bytes of the UTF-8 character at `text`, or 0 if it is none. */
 int character_length(const unsigned char *text);

@@ -16,9 +16,8 @@ typedef struct listing {
 
 static void print_row(const qn_device_info *info, bool is_default)
 {
-    static const char *const KINDS[] = {"other", "cpu", "gpu", "accelerator"};
-    printf("%c %-2d %-11s %5u %10s  %-7s  ", is_default ? '*' : ' ', info->index, KINDS[info->kind],
-           info->compute_units, show_size(info->memory_bytes).text,
+    printf("%c %-2d %-11s %5u %10s  %-7s  ", is_default ? '*' : ' ', info->index,
+           device_kind_name(info->kind), info->compute_units, show_size(info->memory_bytes).text,
            info->features & QN_HAS_FLOAT64 ? "yes" : "no");
     print_plain(stdout, info->name, 0);
     fputs(" (", stdout);

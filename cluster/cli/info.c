@@ -5,8 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char *const KINDS[] = {"other", "cpu", "gpu", "accelerator"};
-
 static void print_table(qn_context *ctx)
 {
     int width = (int)strlen("host");
@@ -22,7 +20,8 @@ static void print_table(qn_context *ctx)
         printf("%4d  ", rank);
         print_plain(stdout, info.host, width);
         printf("  %5.1f%%  %-2d %-11s %5u %10s  %-7s  ", 100 * info.share, device->index,
-               KINDS[device->kind], device->compute_units, show_size(device->memory_bytes).text,
+               device_kind_name(device->kind), device->compute_units,
+               show_size(device->memory_bytes).text,
                device->features & QN_HAS_FLOAT64 ? "yes" : "no");
         print_plain(stdout, device->name, 0);
         fputs(" (", stdout);
@@ -51,9 +50,9 @@ void print_rank_json(int rank)
     print_json_string(stdout, device->platform);
     printf(", \"index\": %d, \"kind\": \"%s\", \"compute_units\": %u, \"memory_bytes\": %" PRIu64
            ", \"float64\": %s, \"int64\": %s, \"share\": %.6g",
-           device->index, KINDS[device->kind], device->compute_units, device->memory_bytes,
-           truth(device->features & QN_HAS_FLOAT64), truth(device->features & QN_HAS_INT64),
-           info.share);
+           device->index, device_kind_name(device->kind), device->compute_units,
+           device->memory_bytes, truth(device->features & QN_HAS_FLOAT64),
+           truth(device->features & QN_HAS_INT64), info.share);
 }
 
 static void print_json(qn_context *ctx)
