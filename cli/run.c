@@ -31,7 +31,7 @@ static int parse_sizes(const command *self, const char *name, const char *text, 
     return EXIT_DONE;
 }
 
-static int load_kernel(const command *self, const request *r, session *s)
+static int load_kernel(const command *self, const request *r, invocation *s)
 {
     qn_program_options options = {.size = sizeof options,
                                   .build_options = r->build_options,
@@ -67,7 +67,7 @@ static int load_kernel(const command *self, const request *r, session *s)
     return qn_error(s->ctx) == QN_OK ? EXIT_DONE : EXIT_FAILED;
 }
 
-static void print_signature(const session *s)
+static void print_signature(const invocation *s)
 {
     qn_kernel_info info = {.size = sizeof info};
     qn_kernel_describe(s->kernel, &info);
@@ -98,7 +98,7 @@ static const char *placeholder_for(const binding *b)
 }
 
 /* A written image takes its size from the first image read, or else from --global. */
-static bool is_missing(const request *r, const session *s, const binding *b)
+static bool is_missing(const request *r, const invocation *s, const binding *b)
 {
     bool has_size = r->global.rank > 1;
     for (size_t i = 0; i < s->count; i++)
@@ -106,7 +106,7 @@ static bool is_missing(const request *r, const session *s, const binding *b)
     return !b->text && !(is_image(b) && b->parameter.is_written && has_size);
 }
 
-static void print_command_to_fill_in(const request *r, const session *s)
+static void print_command_to_fill_in(const request *r, const invocation *s)
 {
     print_word("\n  quern run ", s->path);
     if (r->kernel)
@@ -150,7 +150,7 @@ static bool is_used_later(const values *words, size_t index)
     return false;
 }
 
-static int match_outputs(const command *self, const request *r, session *s)
+static int match_outputs(const command *self, const request *r, invocation *s)
 {
     for (int i = 0; i < r->outputs.count; i++) {
         const char *word = r->outputs.words[i];
@@ -171,7 +171,7 @@ static int match_outputs(const command *self, const request *r, session *s)
     return EXIT_DONE;
 }
 
-static int match_words(const command *self, const request *r, session *s)
+static int match_words(const command *self, const request *r, invocation *s)
 {
     for (size_t i = 0; i < s->words.count; i++) {
         const char *name = s->words.names[i];
@@ -216,7 +216,7 @@ static qn_grid grid_of(const binding *b)
     return qn_grid_for(qn_zeros(b->array.context, QN_U8, shape));
 }
 
-static int choose_grid(const command *self, const request *r, const session *s, qn_grid *grid)
+static int choose_grid(const command *self, const request *r, const invocation *s, qn_grid *grid)
 {
     const binding *first = s->bindings, *end = first + s->count;
     if (r->outputs.count)
@@ -235,7 +235,7 @@ static int choose_grid(const command *self, const request *r, const session *s, 
 }
 
 /* Gives the wall time. A repeat writes to fresh copies of the inputs. */
-static double launch(const session *s, qn_grid grid, bool is_repeat)
+static double launch(const invocation *s, qn_grid grid, bool is_repeat)
 {
     qn_arg args[MOST_PARAMETERS];
     qn_scope scope = qn_scope_begin(s->ctx);
@@ -254,7 +254,7 @@ static double launch(const session *s, qn_grid grid, bool is_repeat)
     return time;
 }
 
-static void deliver(const request *r, session *s)
+static void deliver(const request *r, invocation *s)
 {
     size_t outputs = 0;
     for (size_t i = 0; i < s->count; i++)
@@ -277,7 +277,7 @@ static void deliver(const request *r, session *s)
     }
 }
 
-static int execute(const command *self, const request *r, session *s)
+static int execute(const command *self, const request *r, invocation *s)
 {
     qn_grid grid = {0};
     int status = load_kernel(self, r, s);
@@ -308,7 +308,7 @@ static int execute(const command *self, const request *r, session *s)
 static int run(const command *self, int argc, char **argv)
 {
     request r = {.repeat = 1};
-    session s = {0};
+    invocation s = {0};
     const option options[] = {
         {"--output", "-o", .list = &r.outputs},
         {"--kernel", .text = &r.kernel},

@@ -21,14 +21,14 @@ typedef struct binding {
     double numbers[MOST_NUMBERS];
 } binding;
 
-typedef struct session {
+typedef struct invocation {
     qn_context *ctx;
     const char *path;
     qn_kernel kernel;
     values words;
     binding *bindings;
     size_t count;
-} session;
+} invocation;
 
 static inline bool is_image(const binding *b)
 {
@@ -41,21 +41,21 @@ static inline bool is_pointer(const binding *b)
 }
 
 /* The parameter whose name is the first `length` bytes of `name`, or NULL. */
-binding *find_binding(const session *s, const char *name, size_t length);
+binding *find_binding(const invocation *s, const char *name, size_t length);
 /* Raises "'global int *v' " and the rest. */
-void refuse_binding(const session *s, const binding *b, qn_status status, const char *format, ...)
-    __attribute__((format(printf, 4, 5)));
+void refuse_binding(const invocation *s, const binding *b, qn_status status, const char *format,
+                    ...) __attribute__((format(printf, 4, 5)));
 
 /* Reads the values in their order on the command line, and makes the arguments. Written images
  * that have no value are left for make_default_images. */
-void bind_values(session *s);
+void bind_values(invocation *s);
 /* `extent` is for the case that no image is read; its rank is 0 if there is none. */
-void make_default_images(session *s, qn_grid extent);
+void make_default_images(invocation *s, qn_grid extent);
 
 /* The array in the parameter's element type, unless that would lose a whole number. */
-qn_array convert_elements(const session *s, const binding *b, qn_array a);
+qn_array convert_elements(const invocation *s, const binding *b, qn_array a);
 /* Between rows with a number for each of a struct's, and the structs' bytes. */
-qn_array pack_structs(const session *s, const binding *b, qn_array rows);
-qn_array unpack_structs(const session *s, const binding *b);
+qn_array pack_structs(const invocation *s, const binding *b, qn_array rows);
+qn_array unpack_structs(const invocation *s, const binding *b);
 
 #endif

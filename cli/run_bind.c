@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-binding *find_binding(const session *s, const char *name, size_t length)
+binding *find_binding(const invocation *s, const char *name, size_t length)
 {
     for (size_t i = 0; i < s->count; i++) {
         const char *own = s->bindings[i].parameter.name;
@@ -16,7 +16,8 @@ binding *find_binding(const session *s, const char *name, size_t length)
     return NULL;
 }
 
-void refuse_binding(const session *s, const binding *b, qn_status status, const char *format, ...)
+void refuse_binding(const invocation *s, const binding *b, qn_status status, const char *format,
+                    ...)
 {
     char message[1024];
     int used = snprintf(message, sizeof message, "'%.300s' ", b->parameter.declaration);
@@ -27,7 +28,7 @@ void refuse_binding(const session *s, const binding *b, qn_status status, const 
     qn_error_raise(s->ctx, status, message);
 }
 
-static void bind_sampler(const session *s, binding *b)
+static void bind_sampler(const invocation *s, binding *b)
 {
     static const struct {
         const char *word;
@@ -81,7 +82,7 @@ static bool bind_numbers(binding *b)
 }
 
 /* A list may leave its brackets off. */
-static qn_array read_list(session *s, const char *text, size_t known)
+static qn_array read_list(invocation *s, const char *text, size_t known)
 {
     size_t room = strlen(text) + 3;
     char *bracketed = strchr(text, ',') && !qn_can_load(text) ? malloc(room) : NULL;
@@ -93,7 +94,7 @@ static qn_array read_list(session *s, const char *text, size_t known)
 }
 
 /* Rows of three become vectors of four: with room to spare for float3, and opaque for a picture. */
-static qn_array pad_triples(const session *s, binding *b, qn_array a)
+static qn_array pad_triples(const invocation *s, binding *b, qn_array a)
 {
     qn_shape shape = qn_shape_of(a);
     qn_dtype dtype = qn_dtype_of(a);
@@ -122,7 +123,7 @@ static bool file_holds(const char *path, const char *word)
 }
 
 /* No signature tells whether pixels are read as floats, so the functions that the file calls do. */
-static char pixel_kind(const session *s, const binding *b)
+static char pixel_kind(const invocation *s, const binding *b)
 {
     bool writes = b->parameter.is_written;
     if (file_holds(s->path, writes ? "write_imagef" : "read_imagef"))
@@ -132,7 +133,7 @@ static char pixel_kind(const session *s, const binding *b)
     return file_holds(s->path, writes ? "write_imagei" : "read_imagei") ? 'i' : 'f';
 }
 
-static qn_pixel_type pixel_type_for(const session *s, const binding *b, qn_dtype dtype)
+static qn_pixel_type pixel_type_for(const invocation *s, const binding *b, qn_dtype dtype)
 {
     switch (pixel_kind(s, b)) {
     case 'u':
@@ -154,7 +155,7 @@ static int rank_of(const binding *b)
 }
 
 /* What a kernel reads is always RGBA, and what it writes keeps the channels that it was given. */
-static void bind_image(const session *s, binding *b)
+static void bind_image(const invocation *s, binding *b)
 {
     qn_image_options options = {.size = sizeof options,
                                 .type = pixel_type_for(s, b, qn_dtype_of(b->array)),
@@ -164,7 +165,7 @@ static void bind_image(const session *s, binding *b)
     b->argument = qn_arg_image(b->image);
 }
 
-static qn_array elements_for(const session *s, binding *b, qn_array a)
+static qn_array elements_for(const invocation *s, binding *b, qn_array a)
 {
     const qn_parameter_info *parameter = &b->parameter;
     b->is_packed = parameter->is_struct && parameter->number_count && qn_ndim(a) > 0 &&
@@ -178,7 +179,7 @@ static qn_array elements_for(const session *s, binding *b, qn_array a)
     return qn_eval(convert_elements(s, b, pad_triples(s, b, a)));
 }
 
-static qn_array bind(session *s, binding *b, size_t known)
+static qn_array bind(invocation *s, binding *b, size_t known)
 {
     const qn_parameter_info *parameter = &b->parameter;
     bool takes_list = parameter->kind == QN_PARAMETER_VALUE && parameter->width != 1;
@@ -202,7 +203,7 @@ static qn_array bind(session *s, binding *b, size_t known)
     return value;
 }
 
-void bind_values(session *s)
+void bind_values(invocation *s)
 {
     values *words = &s->words;
     for (size_t i = 0; i < words->count && qn_error(s->ctx) == QN_OK; i++) {
@@ -212,7 +213,7 @@ void bind_values(session *s)
     }
 }
 
-void make_default_images(session *s, qn_grid extent)
+void make_default_images(invocation *s, qn_grid extent)
 {
     const binding *first = s->bindings, *end = s->bindings + s->count;
     while (first < end && (!is_image(first) || first->parameter.is_written))

@@ -48,7 +48,7 @@ static bool holds(qn_dtype dtype, qn_dtype source, wide value)
            holds_integer(dtype, value.real < 0, (uint64_t)size);
 }
 
-static void refuse_value(const session *s, const binding *b, qn_dtype source, wide value,
+static void refuse_value(const invocation *s, const binding *b, qn_dtype source, wide value,
                          size_t index)
 {
     char text[32];
@@ -64,7 +64,7 @@ static void refuse_value(const session *s, const binding *b, qn_dtype source, wi
         text, index, b->text);
 }
 
-qn_array convert_elements(const session *s, const binding *b, qn_array a)
+qn_array convert_elements(const invocation *s, const binding *b, qn_array a)
 {
     qn_dtype have = qn_dtype_of(a), wanted = b->parameter.dtype;
     char kind = qn_dtype_kind(have);
@@ -93,7 +93,7 @@ qn_array convert_elements(const session *s, const binding *b, qn_array a)
 }
 
 /* Copies each struct's `number` from a column of its type, or to one. */
-static void move_column(const session *s, const binding *b, size_t number, qn_array *column,
+static void move_column(const invocation *s, const binding *b, size_t number, qn_array *column,
                         char *structs, size_t count)
 {
     binding field = {.parameter = b->parameter, .text = b->text};
@@ -120,7 +120,7 @@ static void move_column(const session *s, const binding *b, size_t number, qn_ar
     free(numbers);
 }
 
-qn_array pack_structs(const session *s, const binding *b, qn_array rows)
+qn_array pack_structs(const invocation *s, const binding *b, qn_array rows)
 {
     qn_shape shape = qn_shape_of(rows);
     size_t count = (size_t)qn_size(rows) / b->parameter.number_count;
@@ -141,7 +141,7 @@ qn_array pack_structs(const session *s, const binding *b, qn_array rows)
     return bytes;
 }
 
-qn_array unpack_structs(const session *s, const binding *b)
+qn_array unpack_structs(const invocation *s, const binding *b)
 {
     qn_shape shape = qn_shape_of(b->array);
     size_t bytes = (size_t)qn_size(b->array), numbers = b->parameter.number_count;
