@@ -4,16 +4,8 @@
 #include "runtime/transfer.h"
 
 #include <math.h>
-#include <time.h>
 
 enum { MOST_PIECES = 1 << 14 };
-
-double qi_seconds(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
-}
 
 static double time_pieces(qn_context *ctx, int count, qi_work work, void *user)
 {

@@ -2,6 +2,7 @@
 #ifndef QI_PROBE_MEASURE_H
 #define QI_PROBE_MEASURE_H
 
+#include "base/clock.h"
 #include "runtime/launch.h"
 
 #include <quern/bench.h>
@@ -18,7 +19,6 @@ typedef struct qi_bench {
 /* Queues one piece of the work to be timed. */
 typedef bool (*qi_work)(qn_context *ctx, void *user);
 
-double qi_seconds(void);
 /* The least time that one piece takes when enough of them are queued to fill a sample. The first
  * piece, which may compile and allocate, is not timed. 0 after an error. */
 double qi_time_work(qn_context *ctx, bool quick, qi_work work, void *user);

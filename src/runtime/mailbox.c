@@ -1,12 +1,12 @@
 /* Sets up a context's mailbox, and proves that it works. */
 #include "runtime/mailbox.h"
 
+#include "base/clock.h"
 #include "base/dtype.h"
 #include "driver/host_buffer.h"
 
 #include <quern/array.h>
 #include <string.h>
-#include <time.h>
 
 enum { MAILBOX_BYTES = 256, WATCH_NANOSECONDS = 2000000, LOOKS_PER_CLOCK = 256 };
 
@@ -59,18 +59,11 @@ void qi_mailbox_empty(const qi_mailbox *box)
     *(volatile uint64_t *)box->address = EMPTY;
 }
 
-static int64_t nanoseconds(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
-}
-
 /* The element arrives some microseconds before the driver learns that its kernel has ended. A slow
  * kernel, or a value that looks like EMPTY, is left to the driver. */
 static bool sees_arrival(const qi_mailbox *box)
 {
-    for (int64_t end = nanoseconds() + WATCH_NANOSECONDS; nanoseconds() < end;)
+    for (int64_t end = qi_nanoseconds() + WATCH_NANOSECONDS; qi_nanoseconds() < end;)
         for (int look = 0; look < LOOKS_PER_CLOCK; look++)
             if (*(volatile const uint64_t *)box->address != EMPTY)
                 return true;

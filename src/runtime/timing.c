@@ -1,8 +1,9 @@
 /* Takes the device's time for each command while someone listens. */
 #include "runtime/timing.h"
 
+#include "base/clock.h"
+
 #include <string.h>
-#include <time.h>
 
 enum { MOST_PENDING = 1024 };
 
@@ -142,9 +143,7 @@ bool qi_collect_times(qn_context *ctx, uint64_t end)
 static bool note(qn_context *ctx, qi_command command, const char *name)
 {
     qi_timing *self = ctx->timing;
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    command.queued_at = (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+    command.queued_at = (uint64_t)qi_nanoseconds();
     memcpy(command.name, name, strnlen(name, sizeof command.name - 1));
     self->pending[self->queued++ % MOST_PENDING] = command;
     return self->queued - self->collected < MOST_PENDING - 1 ||
