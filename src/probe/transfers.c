@@ -12,6 +12,8 @@ enum { LEAST_BYTES = 256 << 10, MOST_BYTES = 256 << 20 };
 typedef struct channel {
     size_t bytes;
     qi_buffer *device;
+    qi_cl_memory mappable; /* pinned too, but mapped only while it is timed */
+    qi_cl_memory memory;   /* one of those two */
     qi_cl_memory pinned_memory;
     void *plain, *pinned;
     void *host; /* one of those two */
@@ -23,14 +25,14 @@ typedef struct channel {
 static bool write_blocking(qn_context *ctx, void *user)
 {
     const channel *c = user;
-    return qi_check_cl(ctx, qi_cl_write(ctx->queue, c->device->memory, 0, c->bytes, c->host, NULL),
+    return qi_check_cl(ctx, qi_cl_write(ctx->queue, c->memory, 0, c->bytes, c->host, NULL),
                        "writing");
 }
 
 static bool read_blocking(qn_context *ctx, void *user)
 {
     const channel *c = user;
-    return qi_check_cl(ctx, qi_cl_read(ctx->queue, c->device->memory, 0, c->bytes, c->host, NULL),
+    return qi_check_cl(ctx, qi_cl_read(ctx->queue, c->memory, 0, c->bytes, c->host, NULL),
                        "reading");
 }
 
@@ -38,7 +40,7 @@ static bool write_queued(qn_context *ctx, void *user)
 {
     const channel *c = user;
     qi_cl_event done = NULL;
-    int code = qi_cl_write(ctx->queue, c->device->memory, 0, c->bytes, c->host, &done);
+    int code = qi_cl_write(ctx->queue, c->memory, 0, c->bytes, c->host, &done);
     return qi_check_cl(ctx, code ? code : qi_cl_event_finish(done), "writing");
 }
 
@@ -46,7 +48,7 @@ static bool read_queued(qn_context *ctx, void *user)
 {
     const channel *c = user;
     qi_cl_event done = NULL;
-    int code = qi_cl_read(ctx->queue, c->device->memory, 0, c->bytes, c->host, &done);
+    int code = qi_cl_read(ctx->queue, c->memory, 0, c->bytes, c->host, &done);
     return qi_check_cl(ctx, code ? code : qi_cl_event_finish(done), "reading");
 }
 
@@ -73,7 +75,7 @@ static bool copy_mapped(qn_context *ctx, channel *c, uint32_t flags)
 {
     void *address;
     double start = qi_seconds();
-    if (!qi_check_cl(ctx, qi_cl_map(ctx->queue, c->device->memory, 0, c->bytes, flags, &address),
+    if (!qi_check_cl(ctx, qi_cl_map(ctx->queue, c->memory, 0, c->bytes, flags, &address),
                      "mapping"))
         return false;
     keep_least(&c->map_seconds, &start);
@@ -82,7 +84,7 @@ static bool copy_mapped(qn_context *ctx, channel *c, uint32_t flags)
     else
         memcpy(address, c->host, c->bytes);
     keep_least(&c->copy_seconds, &start);
-    if (!qi_check_cl(ctx, qi_cl_unmap(ctx->queue, c->device->memory, address), "unmapping") ||
+    if (!qi_check_cl(ctx, qi_cl_unmap(ctx->queue, c->memory, address), "unmapping") ||
         !qi_finish(ctx))
         return false;
     keep_least(&c->unmap_seconds, &start);
@@ -102,7 +104,8 @@ static bool write_mapped(qn_context *ctx, void *user)
 typedef struct way {
     const char *name;
     qi_work move;
-    bool to_device, pinned;
+    bool to_device;
+    bool pinned;           /* the host's side, or the buffer that is mapped */
     const char *copy_name; /* of the host's copy, where `name` is the map or unmap alone */
 } way;
 
@@ -115,6 +118,8 @@ static const way WAYS[] = {
     {"read, pinned", read_blocking, false, true},
     {"map to read", read_mapped, .copy_name = "copy from mapped"},
     {"unmap after writing", write_mapped, true, .copy_name = "copy to mapped"},
+    {"map pinned to read", read_mapped, false, true, "copy from pinned"},
+    {"unmap pinned", write_mapped, true, true, "copy to pinned"},
     {"qn_from_host", upload, true},
     {"qn_to_host", download},
 };
@@ -144,6 +149,7 @@ static void close_channel(qn_context *ctx, channel *c)
         (void)qi_cl_unmap(ctx->queue, c->pinned_memory, c->pinned);
     (void)qi_cl_finish(ctx->queue);
     qi_cl_memory_release(c->pinned_memory);
+    qi_cl_memory_release(c->mappable);
     qi_buffer_release(c->device);
     qi_pool_trim(ctx, 0);
     free(c->plain);
@@ -161,26 +167,33 @@ static bool open_channel(qn_context *ctx, bool quick, channel *c)
             return qi_fail_memory(ctx);
         memset(c->plain, 1, c->bytes);
         c->device = qi_buffer_create(ctx, c->bytes, "qn_bench");
+        if (!c->device)
+            return false;
+        c->memory = c->device->memory;
         if (!qi_is_too_short(qi_time_once(ctx, read_blocking, c)) || bytes == most)
             return !ctx->status;
     }
 }
 
-static bool pin(qn_context *ctx, channel *c)
+/* Picks the two sides of a way, and pins memory for it if that is still to do. */
+static bool choose_sides(qn_context *ctx, channel *c, const way *w)
 {
-    int code =
-        qi_cl_buffer_create(ctx->family->context, QI_CL_HOST_VISIBLE, c->bytes, &c->pinned_memory);
-    if (!code)
-        code = qi_cl_map(ctx->queue, c->pinned_memory, 0, c->bytes, QN_MAP_READ | QN_MAP_WRITE,
-                         &c->pinned);
+    const bool maps_pinned = w->pinned && w->copy_name, host_pinned = w->pinned && !w->copy_name;
+    qi_cl_memory *needed = maps_pinned ? &c->mappable : &c->pinned_memory;
+    int code = 0;
+    if (w->pinned && !*needed)
+        code = qi_cl_buffer_create(ctx->family->context, QI_CL_HOST_VISIBLE, c->bytes, needed);
+    if (!code && host_pinned && !c->pinned)
+        code = qi_cl_map(ctx->queue, *needed, 0, c->bytes, QN_MAP_READ | QN_MAP_WRITE, &c->pinned);
+    c->memory = maps_pinned ? c->mappable : c->device->memory;
+    c->host = host_pinned ? c->pinned : c->plain;
     return qi_check_cl(ctx, code, "pinning memory");
 }
 
 static double time_way(qn_context *ctx, bool quick, channel *c, const way *w)
 {
-    if ((!c->device && !open_channel(ctx, quick, c)) || (w->pinned && !c->pinned && !pin(ctx, c)))
+    if ((!c->device && !open_channel(ctx, quick, c)) || !choose_sides(ctx, c, w))
         return 0;
-    c->host = w->pinned ? c->pinned : c->plain;
     c->map_seconds = c->copy_seconds = c->unmap_seconds = INFINITY;
     mark(c);
     const uint32_t salt = c->salt;
