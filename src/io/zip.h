@@ -14,6 +14,7 @@ enum {
     QI_ZIP_DESCRIPTOR = 0x08074b50,
     QI_ZIP_STORED = 0,
     QI_ZIP_DEFLATED = 8,
+    QI_DEFLATE_BEST_RATIO = 1032,
     QI_ZIP_MAX_DIRECTORY = 256 << 20 /* bytes */
 };
 

@@ -6,7 +6,7 @@
 #include <string.h>
 
 enum { LOCAL_BYTES = 30, CENTRAL_BYTES = 46, END_BYTES = 22, END64_BYTES = 56, LOCATOR_BYTES = 20 };
-enum { LONGEST_COMMENT = 0xffff, ENCRYPTED = 1, DEFLATE_BEST_RATIO = 1032 };
+enum { LONGEST_COMMENT = 0xffff, ENCRYPTED = 1 };
 
 static uint64_t field(const unsigned char *at, int bytes)
 {
@@ -158,7 +158,7 @@ static bool seek_member(const qi_zip *zip, const qi_zip_entry *entry, qi_error *
     if (field(local, 4) != QI_ZIP_LOCAL)
         return damaged(error, "the member is not where the directory claims");
     if (entry->method == QI_ZIP_STORED ? entry->bytes != entry->packed_bytes
-                                       : entry->bytes / DEFLATE_BEST_RATIO > entry->packed_bytes)
+                                       : entry->bytes / QI_DEFLATE_BEST_RATIO > entry->packed_bytes)
         return damaged(error, "the member claims more than its packed bytes can hold");
     return lies_within(zip, start, entry->packed_bytes, error) &&
            read_at(zip, start, local, 0, error);

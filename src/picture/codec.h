@@ -19,13 +19,24 @@ static inline size_t qi_picture_row_bytes(const qi_picture *picture)
     return picture->width * (size_t)picture->channels * (size_t)picture->sample_bytes;
 }
 
+/* Where a picture is read from. */
+typedef struct qi_picture_source {
+    FILE *stream;
+    int64_t bytes;  /* of the stream, or -1 where that is unknown */
+    uint64_t limit; /* on the bytes of the pixels */
+} qi_picture_source;
+
+/* Refuses a header whose pixels, packed as tightly as the format can, take `least_bytes` and so
+ * cannot be in the source. */
+bool qi_picture_check_claim(const qi_picture_source *from, const qi_picture *picture,
+                            double least_bytes, qi_error *error);
 /* Makes room for the pixels, unless they take more than `limit` bytes. */
 bool qi_picture_allocate(qi_picture *picture, uint64_t limit, qi_error *error);
 
-bool qi_png_read(FILE *stream, uint64_t limit, qi_picture *picture, qi_error *error);
+bool qi_png_read(const qi_picture_source *from, qi_picture *picture, qi_error *error);
 bool qi_png_write(FILE *stream, const qi_picture *picture, qi_error *error);
 
-bool qi_jpeg_read(FILE *stream, uint64_t limit, qi_picture *picture, qi_error *error);
+bool qi_jpeg_read(const qi_picture_source *from, qi_picture *picture, qi_error *error);
 /* Takes one or three channels of one byte. */
 bool qi_jpeg_write(FILE *stream, const qi_picture *picture, int quality, qi_error *error);
 

@@ -73,18 +73,31 @@ static void convert_inks(qi_picture *picture)
     picture->channels = 3;
 }
 
-static bool try_reading(j_decompress_ptr codec, FILE *stream, uint64_t limit, qi_picture *picture)
+/* Huffman's codes spend a bit or more on each block. Arithmetic coding has no such floor, so it is
+ * held to this one only where the picture is large. */
+static double least_bytes(j_decompress_ptr codec)
+{
+    enum { FEW_BLOCKS = 1 << 18 };
+    double blocks = 0;
+    for (int i = 0; i < codec->num_components; i++)
+        blocks +=
+            (double)codec->comp_info[i].width_in_blocks * codec->comp_info[i].height_in_blocks;
+    return codec->arith_code && blocks <= FEW_BLOCKS ? 0 : blocks / 8;
+}
+
+static bool try_reading(j_decompress_ptr codec, const qi_picture_source *from, qi_picture *picture)
 {
     handler *self = (handler *)codec->err;
     if (setjmp(self->escape))
         return false;
     jpeg_create_decompress(codec);
     codec->progress = &self->progress;
-    jpeg_stdio_src(codec, stream);
+    jpeg_stdio_src(codec, from->stream);
     jpeg_read_header(codec, TRUE);
     jpeg_calc_output_dimensions(codec);
     *picture = (qi_picture){codec->output_width, codec->output_height, codec->output_components, 1};
-    if (!qi_picture_allocate(picture, limit, self->error))
+    if (!qi_picture_check_claim(from, picture, least_bytes(codec), self->error) ||
+        !qi_picture_allocate(picture, from->limit, self->error))
         return false;
     jpeg_start_decompress(codec);
     while (codec->output_scanline < codec->output_height) {
@@ -97,11 +110,11 @@ static bool try_reading(j_decompress_ptr codec, FILE *stream, uint64_t limit, qi
     return true;
 }
 
-bool qi_jpeg_read(FILE *stream, uint64_t limit, qi_picture *picture, qi_error *error)
+bool qi_jpeg_read(const qi_picture_source *from, qi_picture *picture, qi_error *error)
 {
     handler state = {0};
     struct jpeg_decompress_struct codec = {.err = install(&state, error)};
-    bool ok = try_reading(&codec, stream, limit, picture);
+    bool ok = try_reading(&codec, from, picture);
     jpeg_destroy_decompress(&codec);
     return ok;
 }
@@ -146,9 +159,9 @@ static bool refuse(qi_error *error)
                         "this build of Quern has no JPEG; install libjpeg-dev and build it again");
 }
 
-bool qi_jpeg_read(FILE *stream, uint64_t limit, qi_picture *picture, qi_error *error)
+bool qi_jpeg_read(const qi_picture_source *from, qi_picture *picture, qi_error *error)
 {
-    (void)stream, (void)limit, (void)picture;
+    (void)from, (void)picture;
     return refuse(error);
 }
 

@@ -7,6 +7,16 @@
 
 enum { FIRST_PNG_BYTE = 0x89, FIRST_JPEG_BYTE = 0xff, DEFAULT_QUALITY = 90, WIDEST_JPEG = 65500 };
 
+bool qi_picture_check_claim(const qi_picture_source *from, const qi_picture *picture,
+                            double least_bytes, qi_error *error)
+{
+    return from->bytes < 0 || least_bytes <= (double)from->bytes ||
+           qi_error_set(error, QN_ERROR_FORMAT,
+                        "the picture is damaged or cut short: its header claims %zu x %zu pixels, "
+                        "and the file has only %lld bytes",
+                        picture->width, picture->height, (long long)from->bytes);
+}
+
 bool qi_picture_allocate(qi_picture *picture, uint64_t limit, qi_error *error)
 {
     double bytes = (double)picture->width * (double)picture->height * picture->channels *
@@ -26,10 +36,11 @@ qn_array qi_picture_load(qi_loading *loading)
     qn_context *ctx = loading->ctx;
     qi_picture picture = {0};
     qi_error error;
-    uint64_t limit = ctx->device.info.max_buffer_bytes;
+    const qi_picture_source from = {loading->stream, loading->bytes,
+                                    ctx->device.info.max_buffer_bytes};
     int first = ungetc(getc(loading->stream), loading->stream);
-    bool ok = first == FIRST_PNG_BYTE    ? qi_png_read(loading->stream, limit, &picture, &error)
-              : first == FIRST_JPEG_BYTE ? qi_jpeg_read(loading->stream, limit, &picture, &error)
+    bool ok = first == FIRST_PNG_BYTE    ? qi_png_read(&from, &picture, &error)
+              : first == FIRST_JPEG_BYTE ? qi_jpeg_read(&from, &picture, &error)
                                          : qi_error_set(&error, QN_ERROR_FORMAT, "the file is %s",
                                                         first == EOF ? "empty" : "no PNG or JPEG");
     qn_array result = qi_no_array(ctx);

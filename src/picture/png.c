@@ -2,6 +2,8 @@
 #include "picture/codec.h"
 
 #ifdef QI_HAS_PNG
+#include "io/zip.h"
+
 #include <png.h>
 #include <string.h>
 
@@ -21,10 +23,11 @@ static void on_error(png_structp png, png_const_charp message)
     png_longjmp(png, 1);
 }
 
+/* libpng would drop damaged transparency, and the array would lose a channel. */
 static void on_warning(png_structp png, png_const_charp message)
 {
-    (void)png;
-    (void)message;
+    if (strcmp(message, "tRNS: CRC error") == 0)
+        on_error(png, message);
 }
 
 static void use_host_byte_order(png_structp png)
@@ -56,10 +59,12 @@ static void apply_palette(png_structp png, png_infop info, const qi_picture *pic
     }
 }
 
-static bool read_pixels(png_structp png, png_infop info, uint64_t limit, qi_picture *picture,
-                        qi_error *error)
+static bool read_pixels(png_structp png, png_infop info, const qi_picture_source *from,
+                        qi_picture *picture, qi_error *error)
 {
     png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
+    /* Passes over texts and profiles, which could unpack to gigabytes. */
+    png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER, NULL, -1);
     png_read_info(png, info);
     bool has_palette = png_get_color_type(png, info) == PNG_COLOR_TYPE_PALETTE;
     picture->width = png_get_image_width(png, info);
@@ -67,7 +72,10 @@ static bool read_pixels(png_structp png, png_infop info, uint64_t limit, qi_pict
     picture->channels = has_palette ? 3 : png_get_channels(png, info);
     picture->channels += png_get_valid(png, info, PNG_INFO_tRNS) && picture->channels % 2;
     picture->sample_bytes = png_get_bit_depth(png, info) == 16 ? 2 : 1;
-    if (!qi_picture_allocate(picture, limit, error))
+    double stored_bits = (double)picture->width * (double)picture->height *
+                         png_get_channels(png, info) * png_get_bit_depth(png, info);
+    if (!qi_picture_check_claim(from, picture, stored_bits / 8 / QI_DEFLATE_BEST_RATIO, error) ||
+        !qi_picture_allocate(picture, from->limit, error))
         return false;
     if (has_palette)
         png_set_packing(png);
@@ -88,21 +96,21 @@ static bool read_pixels(png_structp png, png_infop info, uint64_t limit, qi_pict
     return true;
 }
 
-static bool try_reading(png_structp png, png_infop info, uint64_t limit, qi_picture *picture,
-                        qi_error *error)
+static bool try_reading(png_structp png, png_infop info, const qi_picture_source *from,
+                        qi_picture *picture, qi_error *error)
 {
     if (setjmp(png_jmpbuf(png)))
         return false;
-    return read_pixels(png, info, limit, picture, error);
+    return read_pixels(png, info, from, picture, error);
 }
 
-bool qi_png_read(FILE *stream, uint64_t limit, qi_picture *picture, qi_error *error)
+bool qi_png_read(const qi_picture_source *from, qi_picture *picture, qi_error *error)
 {
     error->status = QN_ERROR_FORMAT;
     png_structp png = png_create_read_struct(PNG_LIBPNG_VER_STRING, error, on_error, on_warning);
     png_infop info = png_create_info_struct(png);
-    png_init_io(png, stream);
-    bool ok = info ? try_reading(png, info, limit, picture, error)
+    png_init_io(png, from->stream);
+    bool ok = info ? try_reading(png, info, from, picture, error)
                    : qi_error_set(error, QN_ERROR_MEMORY, "out of host memory");
     png_destroy_read_struct(&png, &info, NULL);
     return ok;
@@ -147,9 +155,9 @@ static bool refuse(qi_error *error)
                         "this build of Quern has no PNG; install libpng-dev and build it again");
 }
 
-bool qi_png_read(FILE *stream, uint64_t limit, qi_picture *picture, qi_error *error)
+bool qi_png_read(const qi_picture_source *from, qi_picture *picture, qi_error *error)
 {
-    (void)stream, (void)limit, (void)picture;
+    (void)from, (void)picture;
     return refuse(error);
 }
 

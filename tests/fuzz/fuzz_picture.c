@@ -7,9 +7,10 @@ enum { MOST_BYTES = 1 << 20 };
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     FILE *stream = as_stream(data, size);
+    const qi_picture_source from = {stream, (int64_t)size, MOST_BYTES};
     qi_picture picture = {0};
     qi_error error = {0};
-    if ((size && *data == 0xff ? qi_jpeg_read : qi_png_read)(stream, MOST_BYTES, &picture, &error))
+    if ((size && *data == 0xff ? qi_jpeg_read : qi_png_read)(&from, &picture, &error))
         REQUIRE(picture.pixels && picture.channels >= 1 && picture.channels <= 4 &&
                 picture.height * qi_picture_row_bytes(&picture) <= MOST_BYTES);
     else

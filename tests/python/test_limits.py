@@ -34,6 +34,12 @@ def png_chunk(kind, data):
     return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
 
 
+def png(width, height, more=b""):
+    header = png_chunk(b"IHDR", struct.pack(">II5B", width, height, 8, 0, 0, 0, 0))
+    pixels = png_chunk(b"IDAT", zlib.compress(bytes(100)))
+    return b"\x89PNG\r\n\x1a\n" + header + more + pixels + png_chunk(b"IEND", b"")
+
+
 def npy_header(count):
     text = f"{{'descr': '|u1', 'fortran_order': False, 'shape': ({count},)}}".encode()
     return b"\x93NUMPY\1\0" + struct.pack("<H", len(text)) + text
@@ -45,10 +51,9 @@ CLAIMS = {
     "a.npz": b"PK\1\2" + b"PK\5\6" + struct.pack("<4H2IH", 0, 0, 9, 9, 10**9, 0, 0),
     "entries.mtx": MARKET + b"coordinate real general\n9 9 1000000000\n1 1 1\n",
     "dense.mtx": MARKET + b"array real general\n30000 30000\n1\n",
-    "a.png": b"\x89PNG\r\n\x1a\n"
-    + png_chunk(b"IHDR", struct.pack(">II5B", 20000, 20000, 8, 0, 0, 0, 0))
-    + png_chunk(b"IDAT", zlib.compress(b"\0" * 100))
-    + png_chunk(b"IEND", b""),
+    "a.png": png(20000, 20000),
+    "row.png": png(200_000_000, 1),
+    "texts.png": png(99, 99, png_chunk(b"zTXt", b"a\0\0" + zlib.compress(b"a" * 7_000_000)) * 20),
 }
 
 

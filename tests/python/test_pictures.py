@@ -149,13 +149,34 @@ def test_a_file_cut_short_is_refused(q, tmp_path, name):
             q.load(path)
 
 
+@pytest.mark.parametrize("progressive", [False, True])
+def test_a_jpeg_cannot_claim_more_than_it_holds(q, tmp_path, pillow, progressive):
+    path = tmp_path / "a.jpg"
+    pillow.new("L", (2000, 2000)).save(path, progressive=progressive, optimize=True)
+    assert q.load(path).shape == (2000, 2000)
+    path.write_bytes(path.read_bytes().replace(struct.pack(">2H", 2000, 2000), b"\x20\0" * 2, 1))
+    with pytest.raises(QuernError, match="claims 8192 x 8192 pixels"):
+        q.load(path)
+
+
+def test_a_png_cannot_claim_more_than_it_holds(q, tmp_path):
+    path, rows = tmp_path / "a.png", [bytes(4000)] * 4000
+    path.write_bytes(png(4000, 4000, 8, 0, rows))
+    assert q.load(path).shape == (4000, 4000)
+    path.write_bytes(png(4000, 4200, 8, 0, rows))
+    with pytest.raises(QuernError, match="claims 4000 x 4200 pixels"):
+        q.load(path)
+
+
 def test_damage_is_refused(q, tmp_path):
     path = tmp_path / "a.png"
     good = png(2, 1, 8, 0, [b"ab"])
+    transparent = png(2, 1, 8, 0, [b"ab"], chunk(b"tRNS", b"\0a"))
     for contents, words in [
         (good[:45] + bytes([good[45] ^ 1]) + good[46:], "damaged"),
         (png(2, 9, 8, 0, [b"ab"]), "damaged"),
-        (png(2**31 - 1, 2**31 - 1, 16, 6, [b""]), "largest buffer"),
+        (png(2**31 - 1, 2**31 - 1, 16, 6, [b""]), "header claims"),
+        (transparent.replace(b"tRNS\0a", b"tRNS\0b"), "tRNS"),
         (png(2, 1, 8, 3, [b"\0\5"], chunk(b"PLTE", b"abc")), "palette"),
         (b"GIF89a", "no PNG or JPEG"),
     ]:
