@@ -1,7 +1,7 @@
 /* Loads Matrix Market files: coordinate files as sparse matrices, and array files as dense ones. */
 #include "io/decimal.h"
 #include "io/mtx.h"
-#include "io/stream.h"
+#include "io/npy.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -180,13 +180,8 @@ static void add_mirror_images(const qi_mtx_header *header, qi_entries *entries)
 static void narrow(const qi_loading *loading, qn_dtype from, qn_dtype to, char *values,
                    int64_t count)
 {
-    for (size_t at = 0; from != to && at < (size_t)count && !loading->ctx->status; at++) {
-        qi_scalar value = qi_scalar_load(from, values + at * qi_types[from].size);
-        if (!qi_scalar_fits(value, to))
-            qi_raise(loading->ctx, QN_ERROR_TYPE, "%s: %s needs 64 bits, which %s lacks",
-                     loading->path, qi_scalar_show(value).text, loading->ctx->device.info.name);
-        qi_scalar_store(qi_scalar_cast(value, to), values + at * qi_types[to].size);
-    }
+    if (from != to && !loading->ctx->status)
+        qi_narrow_elements(loading, values, to, values, from, (size_t)count);
 }
 
 /* An array file lists columns, and with a symmetry only their parts from the diagonal down. */
@@ -208,8 +203,7 @@ static qn_array dense_array(const qi_loading *loading, const qi_mtx_header *head
         }
     }
     narrow(loading, header->dtype, dtype, elements, count);
-    qn_shape shape =
-        header->is_vector ? QN_SHAPE(header->rows) : QN_SHAPE(header->rows, header->columns);
+    qn_shape shape = QN_SHAPE(header->rows, header->columns);
     qn_array result =
         qn_from_host(loading->ctx, dtype, shape, elements, (size_t)count * qi_types[dtype].size);
     free(elements);

@@ -12,6 +12,12 @@ def test_wide_files_are_narrowed_with_one_note(tmp_path):
     assert result.stderr.count("is read as float32") == 1
 
 
+def test_a_value_past_the_narrow_type_is_refused(tmp_path):
+    (tmp_path / "a.mtx").write_text("%%MatrixMarket matrix array real general\n1 1\n1e300\n")
+    result = emulated("gc7000", "eval", "a", f"a={tmp_path}/a.mtx")
+    assert result.returncode == 1 and "needs float64" in result.stderr
+
+
 @pytest.mark.parametrize(
     ("profile", "formula", "words"),
     [

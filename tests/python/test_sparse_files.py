@@ -8,6 +8,7 @@ import pytest
 import scipy.io
 import scipy.sparse as sp
 from binding import QuernError, lib
+from files import assert_facts
 from oracle import assert_same, sample
 from solving import handle_of, to_scipy
 
@@ -49,11 +50,10 @@ def test_every_sample(q, shared):
     for path in paths:
         facts, found = files[f"mtx/{path.name}"], load(q, path)
         assert sp.issparse(found) == ("coordinate" in facts["banner"].lower()), path
+        assert_facts(dense(found), facts)
         if facts["scipy_reads"]:
             expected = dense(scipy.io.mmread(path, spmatrix=False))
             assert_same(dense(found), expected, 0, note=path.name)
-        else:
-            assert found.tolist() == [101, 202, 0, 404]
 
 
 @pytest.mark.parametrize("symmetry", ["general", "symmetric", "skew-symmetric", "hermitian"])
