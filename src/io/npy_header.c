@@ -146,6 +146,15 @@ static bool check_room(const qi_source *source, const qi_npy_header *header, qi_
                (long long)source->left);
 }
 
+/* Text mode turns the header's last byte into CR LF, which moves every element. */
+static bool check_line_end(char last, qi_error *error)
+{
+    return last != '\r' ||
+           qi_error_set(error, QN_ERROR_FORMAT,
+                        "it was written or copied as text, which changed its line ends; do that "
+                        "again in binary mode");
+}
+
 bool qi_npy_read_header(qi_source *source, qi_npy_header *header, qi_error *error)
 {
     unsigned char prefix[LONG_PREFIX];
@@ -159,6 +168,7 @@ bool qi_npy_read_header(qi_source *source, qi_npy_header *header, qi_error *erro
         return qi_error_memory(error);
     memcpy(text, prefix, sizeof prefix);
     bool ok = qi_source_read(source, text + sizeof prefix, end - sizeof prefix, error) &&
+              check_line_end(text[end - 1], error) &&
               parse_dictionary(text + start, header, error) && check_room(source, header, error);
     free(text);
     return ok;

@@ -9,8 +9,8 @@ import zipfile
 
 import numpy as np
 import pytest
-from binding import DTYPES, QuernError, quern
-from files import assert_bits, assert_facts, load, parts, save
+from binding import DTYPES, Array, QuernError, quern
+from files import assert_bits, assert_facts, load, parts, save, save_all
 from oracle import sample
 
 RNG = np.random.default_rng(8)
@@ -78,6 +78,7 @@ def test_column_order_and_python_2(q, tmp_path):
         (npy_bytes(np.array([None])), "pickled"),
         (npy_bytes(np.zeros(1, "M8[s]")), "dates"),
         (npy_bytes(VALUES)[:-1], "takes 24 bytes, and 23 follow"),
+        (npy_bytes(VALUES).replace(b"\n", b"\r\n"), "binary mode"),
         (b"", "cut short"),
         (b"1,2,3\n4,5,6\n7,8,9\n", "no .npy file"),
         (b"\x93NUMPY\4\0\0\0\0\0", "version 4.0"),
@@ -140,6 +141,16 @@ def test_numpy_reads_written_archives(q, archive, flags):
     with pytest.raises(QuernError, match="two arrays are named 'a'"):
         save(q, archive, [VALUES, VALUES], ["a", "a"])
     assert parts(q, archive) == list(arrays)
+
+
+def test_more_members_than_a_plain_archive_counts(q, archive):
+    handles = (Array * 65_536)(*[q.upload(VALUES[:0])] * 65_535, q.upload(-VALUES))
+    q.check(save_all(handles, None, len(handles), os.fsencode(archive), None))
+    assert b"PK\6\6" in archive.read_bytes()[-100:]
+    with np.load(archive) as read:
+        assert len(read) == len(handles)
+        assert_bits(read["arr_65535"], -VALUES)
+    assert_bits(q.load(f"{archive}:arr_65535"), -VALUES)
 
 
 def test_an_archive_goes_through_a_pipe(q, archive):
