@@ -91,7 +91,8 @@ static qn_arg load(qn_context *ctx, const char *path, values *list)
     qn_load_options options = {
         .size = sizeof options,
         .flags = QN_LOAD_NARROW | (files->header ? QN_LOAD_HEADER : 0) |
-                 (files->no_header ? QN_LOAD_NO_HEADER : 0),
+                 (files->no_header ? QN_LOAD_NO_HEADER : 0) |
+                 (files->no_footer ? QN_LOAD_NO_FOOTER : 0),
         .stored_dtype = &stored,
         .delimiter = delimiter_from(files->delimiter),
         .decimal = files->decimal,
@@ -99,6 +100,7 @@ static qn_arg load(qn_context *ctx, const char *path, values *list)
         .missing = files->missing,
         .skip_lines = files->skip_lines,
         .table_dtype = files->dtype ? qn_dtype_from_name(files->dtype) : QN_DEFAULT_DTYPE,
+        .skip_footer = files->skip_footer,
     };
     qn_arg value = engine_load(ctx, path, &options);
     qn_dtype held = qn_dtype_of(array_of(value));

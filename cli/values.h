@@ -8,8 +8,8 @@
 typedef struct file_flags {
     const char *delimiter, *decimal, *comment, *missing, *dtype;
     const char *output_delimiter, *output_decimal;
-    long skip_lines;
-    bool header, no_header, compress;
+    long skip_lines, skip_footer;
+    bool header, no_header, no_footer, compress;
     const char *range;
     long bits, quality;
 } file_flags;
@@ -22,6 +22,8 @@ typedef struct file_flags {
     {"--header", .flag = &(list)->files.header},                        \
     {"--no-header", .flag = &(list)->files.no_header},                  \
     {"--skip-lines", .count = &(list)->files.skip_lines},               \
+    {"--skip-footer", .count = &(list)->files.skip_footer},             \
+    {"--no-footer", .flag = &(list)->files.no_footer},                  \
     {"--comment", .text = &(list)->files.comment},                      \
     {"--missing", .text = &(list)->files.missing},                      \
     {"--table-dtype", .text = &(list)->files.dtype},                    \
@@ -40,6 +42,8 @@ typedef struct file_flags {
     "  --header             the first row names the columns\n"                                    \
     "  --no-header          the first row is data\n"                                              \
     "  --skip-lines N       pass over N lines at the top\n"                                       \
+    "  --skip-footer N      leave out the last N lines that are not blank\n"                      \
+    "  --no-footer          the last row is data, though it looks like a total\n"                 \
     "  --comment C          what starts a comment; '' for nothing (default #)\n"                  \
     "  --missing TEXT       one more spelling of an empty cell\n"                                 \
     "  --table-dtype TYPE   the type to read, such as int64 (default float64)\n"                  \

@@ -8,9 +8,10 @@
 #include <quern/types.h>
 
 typedef enum qn_load_flags {
-    QN_LOAD_NARROW = 1,   /* give 64-bit data the 32-bit type where the device lacks the wide one */
-    QN_LOAD_HEADER = 2,   /* a table's first row names its columns, even if it holds numbers */
-    QN_LOAD_NO_HEADER = 4 /* a table's first row is data */
+    QN_LOAD_NARROW = 1, /* give 64-bit data the 32-bit type where the device lacks the wide one */
+    QN_LOAD_HEADER = 2, /* a table's first row names its columns, even if it holds numbers */
+    QN_LOAD_NO_HEADER = 4, /* a table's first row is data */
+    QN_LOAD_NO_FOOTER = 8  /* a table's last row is data, even if it is labelled as a total */
 } qn_load_flags;
 
 /* Set `size` to sizeof(qn_load_options); any other field left at zero takes its default. */
@@ -25,8 +26,9 @@ typedef struct qn_load_options {
     const char *decimal;   /* "." or ","; the other one may then group thousands */
     const char *comment;   /* the character that starts one; default "#", and "" for none */
     const char *missing;   /* one more spelling of an empty cell, such as "-999" */
-    int64_t skip_lines;    /* at the top of the file */
     qn_dtype table_dtype;  /* default float64; an integer type is read exactly */
+    int64_t skip_lines;    /* at the top of the file */
+    int64_t skip_footer;   /* lines at the end of the file, not counting blank ones */
 } qn_load_options;
 
 QN_API qn_array qn_load(qn_context *ctx, const char *path);

@@ -7,8 +7,8 @@
 #include <stdio.h>
 
 /* Reads all of a stream as UTF-8, from that, UTF-16 or Windows-1252. The text has no byte-order
- * mark and no NUL before its end. `bytes` is the stream's length, or -1. The caller frees `text`
- * after a failure too. */
+ * mark and no NUL before its end, and its data is not NULL. `bytes` is the stream's length, or -1.
+ * The caller frees `text` after a failure too. */
 bool qi_read_text(FILE *stream, int64_t bytes, qi_text *text, qi_error *error);
 
 /* Whether two UTF-8 strings differ only in the case of Latin, Greek or Cyrillic letters. */

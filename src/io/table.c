@@ -33,7 +33,7 @@ qn_array qi_table_load(qi_loading *loading)
     qi_table table = {0};
     qi_error error;
     bool read = qi_read_text(loading->stream, loading->bytes, &text, &error) &&
-                qi_table_open(&table, qi_text_string(&text), &loading->options, &error) &&
+                qi_table_open(&table, text.data, &loading->options, &error) &&
                 (loading->names || qi_table_read(&table, &error));
     if (read && loading->names)
         qi_table_names(&table, loading->names);

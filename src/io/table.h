@@ -31,9 +31,9 @@ typedef struct qi_table {
     size_t row_count;
 } qi_table;
 
-/* Finds the form of a table in text that a NUL ends. Call qi_table_close after a failure too. */
-bool qi_table_open(qi_table *table, const char *text, const qn_load_options *options,
-                   qi_error *error);
+/* Finds the form of a table in text that a NUL ends, and cuts off a footer that is to be skipped.
+ * Call qi_table_close after a failure too. */
+bool qi_table_open(qi_table *table, char *text, const qn_load_options *options, qi_error *error);
 /* Adds the name of each column, with its NUL. */
 void qi_table_names(qi_table *table, qi_text *names);
 /* Reads the chosen columns in row order. */
@@ -47,6 +47,14 @@ bool qi_table_marks(const char *delimiter, const char *decimal, char marks[2], q
 /* The steps of qi_table_open. Each starts at rows.next. */
 bool qi_table_find_delimiter(qi_table *table, qi_error *error);
 bool qi_table_find_header(qi_table *table, qi_error *error);
+
+/* Ends the text before its last `lines` lines that are not blank. */
+void qi_table_cut_footer(char *text, int64_t lines);
+/* The skip_footer that would leave out the row at `place` and all after it, or 0 if that is too
+ * much for a footer. */
+int64_t qi_table_footer_from(const qi_table *table, qi_place_in_text place);
+/* Refuses a last row that is labelled as a total of those above it. */
+bool qi_table_check_last_row(qi_table *table, qi_place_in_text last, qi_error *error);
 
 /* A column as messages call it: by its name in quotes, or by its number. It moves the rows. */
 typedef struct qi_column_label {

@@ -132,6 +132,17 @@ static char take_separator_line(qi_rows *rows)
     return at[4];
 }
 
+/* Whether every row at the top that has bars also starts and ends with one. */
+static bool is_framed(qi_rows *rows, qi_place_in_text top)
+{
+    rows->next = top;
+    for (int row = 0; row < QI_TABLE_SAMPLE && qi_rows_next(rows); row++)
+        if (rows->count > 1 &&
+            (rows->place.at[strspn(rows->place.at, " \t")] != '|' || rows->filled == rows->count))
+            return false;
+    return true;
+}
+
 bool qi_table_find_delimiter(qi_table *table, qi_error *error)
 {
     qi_rows *rows = &table->rows;
@@ -154,7 +165,8 @@ bool qi_table_find_delimiter(qi_table *table, qi_error *error)
             return false;
     }
     rows->delimiter = best.delimiter;
+    rows->framed = best.delimiter == '|' && best.width > 2 && is_framed(rows, top);
     rows->next = top;
-    table->width = best.width ? best.width : 1;
+    table->width = best.width ? best.width - rows->framed : 1;
     return !rows->out_of_memory || qi_error_memory(error);
 }

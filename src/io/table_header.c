@@ -5,7 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { LISTED_COLUMNS = 12 };
+#define LONG_DASHES "\xe2\x80\x93\xe2\x80\x94"
+
+enum { LISTED_COLUMNS = 12, MOST_ROWS_OF_UNITS = 2 };
 
 /* The lines that are not blank above the first plain row of numbers. */
 typedef struct top_line {
@@ -56,6 +58,35 @@ static void tally(const qi_table *table, size_t counts[3])
             counts[qi_cell_kind_of(rows, &rows->cells[i])]++;
 }
 
+static bool is_made_of(const qi_cell *cell, const char *characters)
+{
+    const char *at = cell->start;
+    while (at < cell->end && strchr(characters, *at))
+        at++;
+    return at == cell->end;
+}
+
+/* Whether a row without numbers is data all the same: it has a date or a time where text belongs,
+ * or only marks such as - and ? where numbers do. A longer run of dashes underlines a header. */
+static bool stands_for_data(const qi_table *table)
+{
+    const qi_rows *rows = &table->rows;
+    bool only_marks = true;
+    if (rows->count != table->width)
+        return false;
+    for (size_t i = 0; i < rows->count; i++) {
+        const qi_cell *cell = &rows->cells[i];
+        size_t length = (size_t)(cell->end - cell->start);
+        if (table->numeric[i])
+            only_marks &= qi_cell_is_missing(rows, cell) ||
+                          (length <= 2 && is_made_of(cell, "-?.*")) ||
+                          (length == 3 && is_made_of(cell, LONG_DASHES));
+        else if (length && qi_is_digit(*cell->start) && is_made_of(cell, "0123456789-/.:+ TZ"))
+            return true;
+    }
+    return only_marks;
+}
+
 /* Also sets table->data to the row that ends them, or to the end of the text. */
 static void find_top_lines(qi_table *table, top_lines *top)
 {
@@ -72,8 +103,9 @@ static void find_top_lines(qi_table *table, top_lines *top)
         /* Of a run of comments, only the last can name the columns. */
         top->count -= rows->is_comment && top->count && top->lines[top->count - 1].comment;
         top_line *line = &top->lines[top->count++];
-        *line = (top_line){rows->place, rows->is_comment,
-                           counts[QI_CELL_TEXT] && !counts[QI_CELL_NUMBER]};
+        *line =
+            (top_line){rows->place, rows->is_comment,
+                       counts[QI_CELL_TEXT] && !counts[QI_CELL_NUMBER] && !stands_for_data(table)};
         for (size_t i = 0; i < rows->filled; i++)
             line->names += rows->cells[i].start < rows->cells[i].end;
         if (line->heading && !line->comment)
@@ -234,6 +266,22 @@ static void choose_header(qi_table *table, top_lines *top)
     }
 }
 
+/* Below the name that was asked for, more rows of text than units would take are data. */
+static void limit_units(qi_table *table, top_lines *top)
+{
+    size_t first = top->data, count = 0;
+    for (size_t i = top->data; i-- && top->lines[i].place.at > table->header.at;) {
+        if (!top->lines[i].comment) {
+            first = i;
+            count++;
+        }
+    }
+    if (count > MOST_ROWS_OF_UNITS) {
+        top->data = first;
+        table->data = top->lines[first].place;
+    }
+}
+
 static bool judge_top_lines(qi_table *table, qi_error *error)
 {
     top_lines *top = malloc(sizeof *top);
@@ -244,6 +292,8 @@ static bool judge_top_lines(qi_table *table, qi_error *error)
         table->data = top->lines[i].comment ? table->data : top->lines[i].place;
     count_columns(table);
     choose_header(table, top);
+    if (table->header.at && has_wanted_name(table, table->header))
+        limit_units(table, top);
     /* Names such as "site,2019,2020" look like data, until one of them is asked for. */
     const char *part = table->options->part;
     bool by_number = part && is_number(part) && strtoull(part, NULL, 10) < table->columns;

@@ -38,19 +38,20 @@ static bool check_options(const qn_load_options *options, qn_dtype dtype, qi_err
     if (options->flags & QN_LOAD_HEADER && options->flags & QN_LOAD_NO_HEADER)
         return qi_error_set(error, QN_ERROR_ARGUMENT,
                             "--header and --no-header exclude each other");
-    return options->skip_lines >= 0 ||
-           qi_error_set(error, QN_ERROR_ARGUMENT, "the lines to skip cannot be %lld",
-                        (long long)options->skip_lines);
+    int64_t fewest =
+        options->skip_lines < options->skip_footer ? options->skip_lines : options->skip_footer;
+    return fewest >= 0 || qi_error_set(error, QN_ERROR_ARGUMENT, "the lines to skip cannot be %lld",
+                                       (long long)fewest);
 }
 
-bool qi_table_open(qi_table *table, const char *text, const qn_load_options *options,
-                   qi_error *error)
+bool qi_table_open(qi_table *table, char *text, const qn_load_options *options, qi_error *error)
 {
     char marks[2];
     *table = (qi_table){options, .dtype = options->table_dtype ? options->table_dtype : QN_F64};
     if (!qi_table_marks(options->delimiter, options->decimal, marks, error) ||
         !check_options(options, table->dtype, error))
         return false;
+    qi_table_cut_footer(text, options->skip_footer);
     qi_rows *rows = &table->rows;
     *rows = (qi_rows){
         {text, 1}, marks[0], (char)(options->comment ? *options->comment : '#'), options->missing};
@@ -122,16 +123,27 @@ static bool find_decimal_mark(qi_table *table, evidence *found, qi_error *error)
                doubt.mark, qi_cell_show(&doubt.cell).text);
 }
 
-/* What to try when the row just read makes no sense. The first may be no data at all. */
+/* What to try when the row just read makes no sense. The first and the last may be no data. */
 typedef struct advice {
-    char text[120];
+    char text[160];
 } advice;
+
+/* Whether the line after the row just read starts as a number does. */
+static bool goes_on(const qi_table *table)
+{
+    const char *at = table->rows.next.at;
+    return qi_is_digit(at[strspn(at, " \t\"+-")]);
+}
 
 static advice advise(const qi_table *table, const char *otherwise)
 {
     advice out;
     long long line = table->rows.place.line;
-    if (table->row_count || table->header.at)
+    long long footer = table->row_count ? qi_table_footer_from(table, table->rows.place) : 0;
+    if (footer && !goes_on(table))
+        qi_print(out.text, sizeof out.text, "%s; if a footer starts here, pass --skip-footer %lld",
+                 otherwise, footer);
+    else if (table->row_count || table->header.at)
         qi_print(out.text, sizeof out.text, "%s", otherwise);
     else if (line > 1)
         qi_print(out.text, sizeof out.text,
@@ -230,6 +242,7 @@ bool qi_table_read(qi_table *table, qi_error *error)
     qi_rows *rows = &table->rows;
     size_t row_bytes = table->chosen_count * qi_types[table->dtype].size, capacity = 0;
     evidence mark;
+    qi_place_in_text last = {NULL};
     if (!find_decimal_mark(table, &mark, error))
         return false;
     /* From the header on, so that no comment below it goes unchecked. */
@@ -246,8 +259,10 @@ bool qi_table_read(qi_table *table, qi_error *error)
         if (!read_row(table, &mark, values + table->row_count * row_bytes, error))
             return false;
         table->row_count++;
+        last = rows->place;
     }
-    return qi_rows_check(rows, error) &&
+    return qi_rows_check(rows, error) && qi_table_check_last_row(table, last, error) &&
+           qi_rows_check(rows, error) &&
            (table->row_count ||
             qi_error_set(error, QN_ERROR_FORMAT, "the table has no rows of numbers"));
 }

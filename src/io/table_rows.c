@@ -163,7 +163,7 @@ bool qi_rows_next_or_comment(qi_rows *rows)
             qi_rows_skip_line(rows);
             continue;
         }
-        if (!split(rows, at + rows->is_comment))
+        if (!split(rows, at + (rows->is_comment || (rows->framed && *at == rows->delimiter))))
             return false;
         /* A pair of quotes is how a table of one column shows an empty cell. */
         if (rows->filled || (rows->count == 1 && rows->cells[0].quoted))

@@ -23,6 +23,7 @@ typedef struct qi_rows {
     char delimiter;      /* ' ' for any run of blanks, '\n' where each line is one cell */
     char comment;        /* or 0 */
     const char *missing; /* one more spelling of an empty cell, or NULL */
+    bool framed;         /* each row starts with a delimiter that parts nothing, as in Markdown */
 
     /* The row that was read last. */
     qi_place_in_text place;

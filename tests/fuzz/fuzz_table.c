@@ -22,7 +22,8 @@ static qn_load_options options_from(unsigned bits)
                              .table_dtype = DTYPES[bits >> 9 & 3],
                              .comment = COMMENTS[bits >> 11 & 3],
                              .missing = bits >> 13 & 1 ? "-1" : NULL,
-                             .skip_lines = bits >> 14};
+                             .skip_lines = bits >> 14 & 1,
+                             .skip_footer = bits >> 15};
 }
 
 /* Wherever libc and the table's own reader both see a number, they must see the same. */
@@ -39,7 +40,7 @@ static void compare_with_libc(const char *text)
     }
 }
 
-static void read_table(const char *text, const qn_load_options *options)
+static void read_table(char *text, const qn_load_options *options)
 {
     qi_table table;
     qi_error error = {0};

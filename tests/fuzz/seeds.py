@@ -27,6 +27,7 @@ TABLES = [
     'Title\r\n\r\n"x";"y"\r\nm;kg\r\n1.234,5;"2,5"\r\n;;\r\n',
     "# x y\n1 2 # note\n 3\t4\n",
     'sep=|\nx|y|\n"a\n""b"""|NA|\n#DIV/0!|9007199254740993.5e-3|\n',
+    "| a | x |\n|---|---|\n| 1-2 | - |\n| b | 1 |\n| Total: | 1 |\n\nend\n",
     "y\n1,5\n2\n",
 ]
 MARKETS = [

@@ -7,7 +7,7 @@ import os
 import numpy as np
 from binding import Array, code_of, declare
 
-NARROW, HEADER, NO_HEADER = 1, 2, 4
+NARROW, HEADER, NO_HEADER, NO_FOOTER = 1, 2, 4, 8
 
 
 class LoadOptions(c.Structure):
@@ -16,8 +16,9 @@ class LoadOptions(c.Structure):
         ("flags", c.c_uint32),
         ("stored_dtype", c.c_void_p),
         *((name, c.c_char_p) for name in "part delimiter decimal comment missing".split()),
-        ("skip_lines", c.c_int64),
         ("table_dtype", c.c_int),
+        ("skip_lines", c.c_int64),
+        ("skip_footer", c.c_int64),
     ]
 
 

@@ -7,7 +7,7 @@ import re
 import numpy as np
 import pytest
 from binding import QuernError, quern
-from files import HEADER, NARROW, NO_HEADER, assert_bits, assert_facts, load, parts, save
+from files import HEADER, NARROW, NO_FOOTER, NO_HEADER, assert_bits, assert_facts, load, parts, save
 
 NAN = math.nan
 XY = [[1.5, 2000], [-3, 4.25]]
@@ -58,6 +58,8 @@ def wide(q):
         "Report,\n,\nx,y\n1.5,2000\n-3,4.25\n",
         "Samples,2\nSource,lab\n\nx,y\n1.5,2000\n-3,4.25\n",
         "x,y\nm,kg\n1.5,2000\n-3,4.25\n",
+        "| x | y |\n|---|--:|\n| 1.5 | 2000 |\n| -3 | 4.25 |\n",
+        "x,y\n-,kg\nSmp,Avg\n1.5,2000\n-3,4.25\n",
         "```csv\nx,y\n1.5,2000\n-3,4.25\n```\n",
     ],
 )
@@ -102,6 +104,10 @@ def test_one_table_in_many_forms(q, read, tmp_path, text):
         ("a;b\n1.234;0,5\n", {"part": "a"}, [1234]),
         ("Größe;Цена\n1;2\n", {"part": "ЦЕНА"}, [2]),
         ("Höhe €;b\n1;2\n".encode("cp1252"), {"part": "HÖHE €"}, [1]),
+        ("a|b|c\n|1|\n|2|3\n", {}, [[NAN, 1, NAN], [NAN, 2, 3]]),
+        ("day,n\nUTC,kg\n2021-02-03,1\n", {"part": "n"}, [1]),
+        ("sex,n\nf,1\nTotal,1\nf,2\nTotal,2\n", {"part": "n"}, [1, 1, 2, 2]),
+        ("1\r\n2\r\n\r\n3\r\n \r\nend", {"skip_footer": 2}, [1, 2]),
         ("% note\n1 2\n% more\n3 4\n", {"comment": "%"}, [[1, 2], [3, 4]]),
     ],
 )
@@ -126,6 +132,14 @@ def test_values(read, text, options, expected):
         ("2\n1 2\n3 4\n", ":1: .*--skip-lines 1", {"skip_lines": 1}, [[1, 2], [3, 4]]),
         ("a,b\n1,5,2,5\n", ":1: the header has 2 names", {"skip_lines": 1}, [[1, 5, 2, 5]]),
         ("y\nabout 8\n1\n", ":2: .*may be a header", {"skip_lines": 2}, [1]),
+        ("y\n?\n1\n", ":2: column 'y' holds '?", {"missing": "?"}, [NAN, 1]),
+        (
+            "1,2\n3,4\n\nSource: lab\nv2\n",
+            ":4: .*--skip-footer 2",
+            {"skip_footer": 2},
+            [[1, 2], [3, 4]],
+        ),
+        ("a,b\n1,2\n3,4\nSum,6\n", ":4: .*--skip-footer 1", {"skip_footer": 1}, [[1, 2], [3, 4]]),
         ("a,b\n1,2\n3,?\n", ":3: column 'b' .*--missing", {"missing": "?"}, [[1, 2], [3, NAN]]),
     ],
 )
@@ -153,6 +167,12 @@ def test_a_doubt_is_refused_and_an_option_settles_it(read, text, words, options,
         ("a;b\n1.5;2\n3;4,5\n", {}, ":3: column 'b' holds '4,5', but '1.5' on line 2"),
         ('a,b\n1,2\n3,"4\n5,6\n', {}, ":3: a quote is opened"),
         ("id,n\n#7,1\nb,2\n", {"part": "n"}, ":2: '#7' may start a comment or a row"),
+        ("who,n\nAl,-\nBo,2\n", {"part": "n"}, ":2: column 'n' holds '-'"),
+        ("who,n\nAl,\u2013\nBo,2\n", {"part": "n"}, ":2: column 'n' holds '\u2013'"),
+        ("day,n\n2021-02-03,late\n2021-02-04,2\n", {"part": "n"}, ":2: column 'n' holds 'late'"),
+        ("who,n\nA,low\nB,low\nC,low\nD,2\n", {"part": "n"}, ":2: column 'n' holds 'low'"),
+        ("1\n2\n", {"skip_footer": 2**63 - 1}, "no rows of numbers"),
+        ("1\n2\n", {"skip_footer": -1}, "cannot be -1"),
         ("a,b\n1,2\n", {"part": "c"}, "no column 'c'; line 1 names 'a', 'b'"),
         ("1,2\n", {"part": "2x"}, "from 0 to 1"),
         ("a,a\n1,2\n", {"part": "a"}, "several columns"),
@@ -168,6 +188,14 @@ def test_a_doubt_is_refused_and_an_option_settles_it(read, text, words, options,
 def test_refusals_name_the_line_and_the_cause(read, text, options, words):
     with pytest.raises(QuernError, match=re.escape(words)):
         read(text, **options)
+
+
+def test_a_row_of_totals_is_not_taken_for_data_in_silence(read):
+    text = "day,who,n\n2021-02-03,Al,1\n2021-02-04,Bo,2\n,TOTAL:,3\n\nSource: lab\n"
+    with pytest.raises(QuernError, match=r":4: the last row, 'TOTAL:'.*--skip-footer 2 or"):
+        read(text, part="n", skip_footer=1)
+    assert read(text, part="n", skip_footer=2).tolist() == [1, 2]
+    assert read(text, part="n", skip_footer=1, flags=NO_FOOTER).tolist() == [1, 2, 3]
 
 
 def test_numbers_round_as_python_rounds_them(read, wide):
@@ -240,10 +268,11 @@ def test_a_table_longer_than_a_block(q, tmp_path):
 
 def test_the_command_takes_the_flags(tmp_path):
     path, out = tmp_path / "a: b.csv", tmp_path / "out.csv"
-    path.write_text("Totals\n1\t2\n1,250\t-\n")
+    path.write_text("Totals\n1\t2\n1,250\t-\nThe end\n")
     assert quern("eval", "t", f"t={path}").returncode == 1
     assert quern("eval", "t", f"t={path}", "--decimal", "x").returncode == 2
     flags = "--skip-lines 1 --header --delimiter tab --decimal , --missing - --table-dtype float32"
+    flags += " --skip-footer 1 --no-footer"
     done = quern("eval", "t", f"t={path}", *flags.split(), "-o", out, "--output-decimal", ",")
     assert (done.returncode, out.read_text()) == (0, "1,25;nan\n")
 
