@@ -17,6 +17,15 @@ def test_long_sums_of_ones(q, formula):
     assert q(formula, a=np.ones(2**26, np.float32)) == 2**25
 
 
+def test_long_rows_count_each_element_once(q):
+    a = np.random.default_rng(6).integers(0, 2**32, (3, 3_000_077), np.uint32)
+    for formula, b in [
+        ("sum(a[:, 5:], dtype=uint32)", 1),
+        ("sum(a[:, 5:] * b, dtype=uint32)", a[0, 5:]),
+    ]:
+        assert q(formula, a=a, b=b) == np.sum(a[:, 5:] * b, dtype=np.uint32)
+
+
 def test_deviation_of_many_ones(q):
     assert q("std(a)", a=np.ones(2**25, np.float32)) == 0
 
