@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { SMALLEST_TILED_LENGTH = 16, TILE_BYTES = 20 << 10 };
+enum { SMALLEST_TILED_LENGTH = 16, TILE_BYTES = 20 << 10, GATHERED_LANES = 4, TILED_LANES = 4 };
 
 /* New axis i is old axis order[i]. */
 static void reorder(qi_plan *plan, const int *order, int rank)
@@ -124,6 +124,13 @@ static bool is_scattered(const qi_plan *plan, const qi_step *step, int axis)
     return step->kind != QI_STEP_POSITION && stride != 0 && stride != 1;
 }
 
+/* The most lanes that a step allows on a GPU. Scattered reads gain from several in flight, which a
+ * reduction's loop has anyway. Scattered writes would each cover only part of a line. */
+static int scattered_lanes(const qi_plan *plan, const qi_step *step)
+{
+    return qi_plan_reduces(plan) || step->kind == QI_STEP_STORE ? 1 : GATHERED_LANES;
+}
+
 /* CPUs fill their registers with the widest value; GPUs size their loads and stores. */
 static int choose_width(const qi_plan *plan, const qi_tuning *tuning)
 {
@@ -139,7 +146,7 @@ static int choose_width(const qi_plan *plan, const qi_tuning *tuning)
         if (qi_is_complex(dtype))
             most = (int)qi_min(most, 8);
         if (!tuning->chunks && step->stage == QI_STAGE_BODY && is_scattered(plan, step, axis))
-            most = 1;
+            most = (int)qi_min(most, scattered_lanes(plan, step));
         if (step->kind == QI_STEP_OP && step->op->flags & QI_OP_BATCHED)
             least = tuning->chunks ? 16 : 4;
         /* Each lane would be a copy of a long function. */
@@ -210,17 +217,26 @@ static void choose_tiling(qi_plan *plan, const qi_device *device)
     }
 }
 
+/* A tile is read in vectors along one axis and written in vectors along the other. */
+static int choose_tiled_width(const qi_plan *plan, const qi_tuning *tuning)
+{
+    const int64_t *lengths = plan->lengths + plan->shaping.rank - 2;
+    int width = (int)qi_min(choose_width(plan, tuning), TILED_LANES);
+    return tuning->chunks || (lengths[0] | lengths[1]) % width ? 1 : width;
+}
+
 static void classify_maps(qi_plan *plan, const bool *used)
 {
     const qi_shaping *shaping = &plan->shaping;
-    int along = qi_vector_axis(plan);
     /* The last vector of columns, and a reader's, may start anywhere in a row of uneven length. */
     bool even = (shaping->form != QI_FORM_COLUMNS &&
                  (shaping->form != QI_FORM_READER || shaping->rank == 1)) ||
-                plan->lengths[along] % shaping->width == 0;
+                plan->lengths[qi_vector_axis(plan)] % shaping->width == 0;
     for (int m = 0; m < plan->map_count; m++) {
         qi_map_class class = {0};
         int64_t starts = plan->maps[m].offset;
+        int along = qi_vector_axis(plan) -
+                    (used[m] && shaping->form == QI_FORM_TILED && qi_map_is_tiled(plan, m));
         for (int axis = 0; used[m] && axis < shaping->rank; axis++) {
             int64_t stride = plan->maps[m].strides[axis];
             class.zero |= (uint32_t)(stride == 0) << axis;
@@ -250,7 +266,8 @@ void qi_arrange(qi_plan *plan, const qi_device *device)
     } else {
         choose_tiling(plan, device);
     }
-    shaping->width = shaping->form == QI_FORM_TILED ? 1 : choose_width(plan, &device->tuning);
+    shaping->width = shaping->form == QI_FORM_TILED ? choose_tiled_width(plan, &device->tuning)
+                                                    : choose_width(plan, &device->tuning);
     classify_maps(plan, used);
     qi_arrange_launch(plan, device, device->tuning.group_size);
 }

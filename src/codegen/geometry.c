@@ -59,7 +59,8 @@ static void spread_tiles(qi_plan *plan)
 {
     qi_shaping *shaping = &plan->shaping;
     int rank = shaping->rank;
-    shaping->group = (int)qi_min(shaping->group, (int64_t)shaping->tile * shaping->tile);
+    shaping->group =
+        (int)qi_min(shaping->group, (int64_t)shaping->tile * shaping->tile / shaping->width);
     plan->groups = product(plan, 0, rank - 2) *
                    qi_divide_up(plan->lengths[rank - 2], shaping->tile) *
                    qi_divide_up(plan->lengths[rank - 1], shaping->tile);

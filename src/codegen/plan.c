@@ -1,11 +1,9 @@
 /* What follows from a plan: its parameters, its running values and its key. */
 #include "codegen/plan.h"
 
-bool qi_step_is_tiled(const qi_plan *plan, const qi_step *step)
+bool qi_map_is_tiled(const qi_plan *plan, int map)
 {
-    if (step->kind != QI_STEP_LOAD)
-        return false;
-    const int64_t *strides = plan->maps[step->map].strides + plan->shaping.rank - 2;
+    const int64_t *strides = plan->maps[map].strides + plan->shaping.rank - 2;
     return strides[0] == 1 && strides[1] != 0 && strides[1] != 1;
 }
 

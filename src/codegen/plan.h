@@ -134,8 +134,13 @@ static inline bool qi_step_has_map(const qi_step *step)
            step->kind == QI_STEP_POSITION;
 }
 
-/* Whether a tiled kernel passes this step through local memory. */
-bool qi_step_is_tiled(const qi_plan *plan, const qi_step *step);
+/* Whether a tiled kernel passes loads at this map through local memory. */
+bool qi_map_is_tiled(const qi_plan *plan, int map);
+
+static inline bool qi_step_is_tiled(const qi_plan *plan, const qi_step *step)
+{
+    return step->kind == QI_STEP_LOAD && qi_map_is_tiled(plan, step->map);
+}
 
 /* The running values of a reduction: one for each fold, and then its place if it has one. */
 int qi_plan_channels(const qi_plan *plan, qn_dtype dtypes[2 * QI_MAX_FOLDS]);

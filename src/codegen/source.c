@@ -35,16 +35,31 @@ static void open_tile_loop(qi_emitter *emitter, const char *fast, const char *sl
 {
     if (!emitter->plan->shaping.chunks && emitter->plan->shaping.group >= 64)
         qi_emit(emitter, "#pragma unroll");
-    qi_emit(emitter, "for (uint pass = 0; pass < TILE * TILE / GROUP; pass++) {");
-    qi_emit(emitter, "const uint cell = pass * GROUP + (uint)get_local_id(0);");
+    qi_emit(emitter, "for (uint pass = 0; pass < TILE * TILE / WIDTH / GROUP; pass++) {");
+    qi_emit(emitter, "const uint cell = (pass * GROUP + (uint)get_local_id(0)) * WIDTH;");
     qi_emit(emitter, "const int %s = cell %% TILE, %s = cell / TILE;", fast, slow);
+}
+
+static void emit_tile_load(qi_emitter *emitter, int index)
+{
+    const qi_step *step = &emitter->plan->steps[index];
+    int width = emitter->plan->shaping.width;
+    qi_operand read = qi_operand_named((qn_dtype)step->dtype, width, "read");
+    qi_emit(emitter, "{");
+    qi_emit_position(emitter, step->map);
+    qi_operand elements = qi_emit_neighbours(emitter, index, width);
+    qi_emit(emitter, "const %s read = %s;", qi_vector_type(read.dtype, width).text, elements.name);
+    for (int lane = 0; lane < width; lane++)
+        qi_emit(emitter, "tile%d[x][y + %d] = %s;", index, lane, qi_operand_lane(&read, lane).name);
+    qi_emit(emitter, "}");
 }
 
 static void emit_tiled(qi_emitter *emitter)
 {
     const qi_plan *plan = emitter->plan;
-    int x = plan->shaping.rank - 1, y = x - 1;
+    int x = plan->shaping.rank - 1, y = x - 1, width = plan->shaping.width;
     qi_emit(emitter, "#define TILE %d", plan->shaping.tile);
+    qi_emit(emitter, "#define WIDTH %d", width);
     qi_emit_signature(emitter, qi_kernel_name(plan));
     for (int i = 0; i < plan->step_count; i++)
         if (qi_step_is_tiled(plan, &plan->steps[i]))
@@ -61,24 +76,17 @@ static void emit_tiled(qi_emitter *emitter)
         qi_emit_indices(emitter, 0, y, "plane", qi_operand_named(QN_I32, 1, "n%d", y - 1).name, "");
     }
     open_tile_loop(emitter, "y", "x");
-    qi_emit(emitter, "const index_t i%d = min(top + y, n%d - 1), i%d = min(left + x, n%d - 1);", y,
-            y, x, x);
-    for (int i = 0; i < plan->step_count; i++) {
-        const qi_step *step = &plan->steps[i];
-        if (!qi_step_is_tiled(plan, step))
-            continue;
-        qi_emit(emitter, "{");
-        qi_emit_position(emitter, step->map);
-        qi_emit(emitter, "tile%d[x][y] = %s;", i,
-                qi_element_at(plan, step, qi_operand_named(QN_I32, 1, "p%d", step->map).name).name);
-        qi_emit(emitter, "}");
-    }
+    qi_emit(emitter, "const index_t i%d = min(top + y, n%d - WIDTH), i%d = min(left + x, n%d - 1);",
+            y, y, x, x);
+    for (int i = 0; i < plan->step_count; i++)
+        if (qi_step_is_tiled(plan, &plan->steps[i]))
+            emit_tile_load(emitter, i);
     qi_emit(emitter, "}");
     qi_emit(emitter, "barrier(CLK_LOCAL_MEM_FENCE);");
     open_tile_loop(emitter, "x", "y");
     qi_emit(emitter, "const index_t i%d = top + y, i%d = left + x;", y, x);
     qi_emit(emitter, "if (i%d < n%d && i%d < n%d) {", y, y, x, x);
-    emit_body(emitter, 1);
+    emit_body(emitter, width);
     qi_emit(emitter, "}");
     qi_emit(emitter, "}");
     qi_emit(emitter, "}");

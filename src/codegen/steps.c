@@ -116,9 +116,17 @@ static qi_operand loaded(const qi_plan *plan, const qi_step *step, const char *p
                             position);
 }
 
-qi_operand qi_element_at(const qi_plan *plan, const qi_step *step, const char *position)
+qi_operand qi_emit_neighbours(qi_emitter *emitter, int index, int width)
 {
-    return loaded(plan, step, position, 1);
+    const qi_step *step = &emitter->plan->steps[index];
+    qn_dtype dtype = (qn_dtype)step->dtype;
+    qi_operand elements =
+        loaded(emitter->plan, step, qi_operand_named(QN_I32, 1, "p%d", step->map).name, width);
+    if (elements.dtype == dtype)
+        return elements;
+    qi_emit(emitter, "const ushort%d bits%d = %s;", width, index, elements.name);
+    return qi_operand_named(dtype, width, "vload_half%d(0, (private const half *)&bits%d)", width,
+                            index);
 }
 
 static void emit_stored_vector(qi_emitter *emitter, const qi_step *step, const char *position,
@@ -218,17 +226,12 @@ static void emit_source(qi_emitter *emitter, int index, const qi_operand *result
     qi_type_text type = qi_vector_type(result->dtype, result->width);
     qi_text value = {0};
     if (plan->shaping.form == QI_FORM_TILED && qi_step_is_tiled(plan, step)) {
-        qi_text_add(&value, "tile%d[x][y]", index);
+        qi_text_add(&value, "(%s)(tile%d[x][y]", type.text, index);
+        for (int lane = 1; lane < result->width; lane++)
+            qi_text_add(&value, ", tile%d[x + %d][y]", index, lane);
+        qi_text_put(&value, ")");
     } else if (step->kind == QI_STEP_LOAD && is_contiguous(plan, step, result->width)) {
-        qi_operand elements =
-            loaded(plan, step, lane_position(emitter, step, 0).name, result->width);
-        if (elements.dtype == result->dtype) {
-            qi_text_put(&value, elements.name);
-        } else {
-            qi_emit(emitter, "const ushort%d bits%d = %s;", result->width, index, elements.name);
-            qi_text_add(&value, "vload_half%d(0, (private const half *)&bits%d)", result->width,
-                        index);
-        }
+        qi_text_put(&value, qi_emit_neighbours(emitter, index, result->width).name);
     } else if (step->kind == QI_STEP_POSITION && result->width > 1 &&
                is_contiguous(plan, step, 2)) {
         qi_text_add(&value, "p%d + (%s)(0", step->map, type.text);
@@ -240,9 +243,8 @@ static void emit_source(qi_emitter *emitter, int index, const qi_operand *result
         for (int lane = 0; lane < result->width; lane++) {
             qi_operand position = lane_position(emitter, step, lane);
             qi_text_add(&value, "%s%s", lane ? ", " : "",
-                        step->kind == QI_STEP_POSITION
-                            ? position.name
-                            : qi_element_at(plan, step, position.name).name);
+                        step->kind == QI_STEP_POSITION ? position.name
+                                                       : loaded(plan, step, position.name, 1).name);
         }
         qi_text_put(&value, ")");
     }

@@ -28,8 +28,9 @@ void qi_emit_indices(qi_emitter *emitter, int first, int end, const char *flat, 
                      const char *scaled);
 
 void qi_emit_position(qi_emitter *emitter, int map);
-/* The expression that loads one element. */
-qi_operand qi_element_at(const qi_plan *plan, const qi_step *step, const char *position);
+/* The expression that loads `width` neighbours from the position of step `index`. It may need a
+ * statement first, which this writes. */
+qi_operand qi_emit_neighbours(qi_emitter *emitter, int index, int width);
 /* Writes a stage's steps for `width` elements, with the indices declared. */
 void qi_emit_stage(qi_emitter *emitter, qi_stage stage, int width);
 qi_operand qi_step_value(const qi_emitter *emitter, int step);

@@ -5,7 +5,7 @@ import ctypes as c
 import numpy as np
 import pytest
 from binding import Array, Context, declare, lib
-from oracle import check
+from oracle import check, sample
 
 X = np.random.default_rng(6).random(3000, np.float32)
 declare("qn_explain_begin", None, c.c_void_p)
@@ -119,3 +119,12 @@ def test_small_limits(tuning):
     check(q, " + ".join(f"m[{i}:{i + 20}, {i}::2][:, :17].T * {i}.5" for i in range(20)), m=m)
     check(q, "m.T - mean(m, axis=0)[:, None]", m=m, floor=1)
     q.close()
+
+
+@pytest.mark.parametrize("dtype", ["bool", "uint8", "float16", "float32", "complex64"])
+def test_tiles_move_vectors(strided, dtype):
+    """Lengths that vectors fill and that they do not, from aligned starts and from others."""
+    m = sample(np.random.default_rng(7), dtype, (2, 72, 72))
+    for formula in ["copy(m[0, :68, :20].T)", "m[1, 1:21, 3:71].T * m[0, 2:70, 1:21]"]:
+        check(strided, formula, m=m)
+    check(strided, "m[:, :22, :20].mT + m[:, :40:2, 21::-1]", m=m)
