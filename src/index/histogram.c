@@ -1,4 +1,5 @@
 /* Counts values in bins, as a scatter-add onto zeros. */
+#include "array/elementwise.h"
 #include "array/storage.h"
 #include "graph/promote.h"
 #include "index/places.h"
@@ -154,26 +155,50 @@ static qn_array even_edges(qn_array a, int64_t bins, qn_histogram_options *optio
     return qn_eval(qn_astype(edges, dtype));
 }
 
-/* Scaling finds the bin to within one, and the edges themselves decide. */
+static int digits_of(qn_dtype dtype)
+{
+    return dtype == QN_F16 ? 11 : dtype == QN_F32 ? 24 : 53;
+}
+
+/* A bound, in bins, on how far rounding and underflow move a scaled value against an edge. */
+static double doubt_of(qn_dtype dtype, int64_t bins, double low, double high)
+{
+    double tiny = dtype == QN_F16 ? 0x1p-14 : dtype == QN_F32 ? 0x1p-126 : 0x1p-1022;
+    double range = high - low, scale = (double)bins / range;
+    double rounding = 8 * (double)bins + 3 * fmax(fabs(low), fabs(high)) * scale;
+    return ldexp(rounding, -digits_of(dtype)) + tiny * ((double)bins * scale + range);
+}
+
+static qn_array searched_bin(qn_array a, qn_array edges)
+{
+    return qn_searchsorted(qn_slice(edges, 0, 1, -1, 1), a, QN_SIDE_RIGHT);
+}
+
+/* Scaling finds the nearest edge, and for a value too close to call, the edge itself decides. All
+ * other values read edge 0, since a GPU serves scattered reads one after another. */
 static qn_array even_bin(qn_array a, qn_array edges, int64_t bins, double low, double high)
 {
+    static const qi_op WITHIN = {"within", 2, .real = "fmin(fmax($0, ($V)0), $1)"};
     qn_context *ctx = a.context;
-    qn_array zero = qi_literal(ctx, qi_scalar_int(0)), last = qn_scalar_int(ctx, bins - 1);
+    double doubt = doubt_of(qn_dtype_of(a), bins, low, high);
+    if (!(doubt < 0.5) || bins >= INT32_MAX)
+        return searched_bin(a, edges);
     qn_array above = qn_subtract(qn_astype(a, qi_computed_as(qn_dtype_of(a))), qn_scalar(ctx, low));
     qn_array scaled = qn_multiply(above, qn_scalar(ctx, (double)bins / (high - low)));
-    scaled = qn_fmin(qn_fmax(scaled, zero), last);
-    qn_array guess = qn_minimum(qn_astype(scaled, bin_type(bins)), last);
-    qn_array before = qn_less(a, qi_take_trusted(edges, guess, 0));
-    qn_array past = qn_greater_equal(a, qi_take_trusted(upper_edges(edges), guess, 0));
-    return qn_minimum(qn_add(qn_subtract(guess, before), past), last);
+    scaled = qi_elementwise(NULL, &WITHIN, (const qn_array[]){scaled, qn_scalar_int(ctx, bins)});
+    qn_array nearest = qn_rint(scaled), number = qn_astype(nearest, QN_I32);
+    qn_array close = qn_less_equal(qn_abs(qn_subtract(scaled, nearest)), qn_scalar(ctx, doubt));
+    qn_array edge = qi_take_trusted(edges, qn_where(close, number, qn_scalar_int(ctx, 0)), 0);
+    qn_array before = qn_less(qn_where(close, a, scaled), qn_where(close, edge, nearest));
+    return qn_minimum(qn_subtract(number, before), qn_scalar_int(ctx, bins - 1));
 }
 
 /* Steps smaller than the type's own would make edges coincide. */
 static void check_steps(qn_context *ctx, qn_dtype dtype, int64_t bins, double low, double high)
 {
-    int digits = dtype == QN_F16 ? 11 : dtype == QN_F32 ? 24 : 53, exponent;
+    int exponent;
     frexp(fmax(fabs(low), fabs(high)) * (1 - 0x1p-53), &exponent);
-    if ((high - low) / (double)bins < ldexp(1, exponent - digits))
+    if ((high - low) / (double)bins < ldexp(1, exponent - digits_of(dtype)))
         qi_raise(ctx, QN_ERROR_ARGUMENT,
                  "%s cannot tell %lld bins from %g to %g apart; use fewer, or a wider type",
                  qi_types[dtype].name, (long long)bins, low, high);
@@ -218,6 +243,5 @@ qn_array qn_histogram_between(qn_array a, qn_array edges, const qn_histogram_opt
         qi_raise(ctx, QN_ERROR_SHAPE, "the edges must be a vector of at least two real numbers");
     if (!qn_item_int(qn_all(qn_less_equal(lower_edges(edges), upper_edges(edges)))))
         qi_raise(ctx, QN_ERROR_ARGUMENT, "the edges must never fall, nor be NaN; sort them");
-    qn_array inner = qn_slice(edges, 0, 1, -1, 1);
-    return qi_end(&call, histogram_of(a, qn_searchsorted(inner, a, QN_SIDE_RIGHT), edges, &ours));
+    return qi_end(&call, histogram_of(a, searched_bin(a, edges), edges, &ours));
 }

@@ -125,3 +125,17 @@ def test_every_type(q, dtype):
 def test_refusals(q, formula, words):
     with pytest.raises(QuernError, match=words):
         q(formula, **VALUES)
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
+def test_values_beside_an_edge_fall_on_its_right_side(q, dtype):
+    need(q, "float64")
+    ranges = [(7, -0.3, 1.1), (40, 10, 13), (3, -6e4, 6e4)]
+    if dtype != "float16":
+        ranges += [(999, 0, 1), (300, 1e4, 1e4 + 1), (5, -3e38, 3e38), (6, 0, 1e-36)]
+    for bins, low, high in ranges:
+        edges = np.linspace(low, high, bins + 1).astype(dtype)
+        below, above = (np.nextafter(edges, edges.dtype.type(end)) for end in (-np.inf, np.inf))
+        v = np.concatenate([edges, below, above, above, np.array([np.nan, np.inf], dtype)])
+        found = q("histogram(v, n, (low, high))[0]", v=v, n=bins, low=float(low), high=float(high))
+        assert_same(found, np.histogram(v, edges)[0], note=f"{bins} from {low} to {high}")
