@@ -4,6 +4,46 @@
 #include "array/fused.h"
 #include "codegen/source.h"
 
+enum { KEPT_SOURCES = 32 };
+
+/* The sources of the latest readers. Writing one takes as long as a dozen launches. */
+typedef struct sources {
+    qi_hash keys[KEPT_SOURCES];
+    qi_text texts[KEPT_SOURCES];
+    int oldest;
+} sources;
+
+static void release_sources(void *state)
+{
+    for (int i = 0; i < KEPT_SOURCES; i++)
+        qi_text_free(&((sources *)state)->texts[i]);
+}
+
+static const qi_text *source_of(qn_context *ctx, const qi_plan *plan, const int *steps, int count)
+{
+    static const char KEY = 0;
+    sources *kept = qi_attached(ctx, &KEY, sizeof *kept, release_sources);
+    if (!kept)
+        return NULL;
+    qi_hash key = qi_hash_bytes(qi_plan_key(plan), steps, (size_t)count * sizeof *steps);
+    for (int i = 0; i < KEPT_SOURCES; i++)
+        if (kept->texts[i].length && qi_hash_equal(kept->keys[i], key))
+            return &kept->texts[i];
+    qi_text *text = &kept->texts[kept->oldest];
+    kept->keys[kept->oldest] = key;
+    kept->oldest = (kept->oldest + 1) % KEPT_SOURCES;
+    qi_text_free(text);
+    /* Oclgrind cannot run the mark that LLVM leaves where it inlines a restrict parameter. */
+    if (ctx->device.driver == QI_DRIVER_OCLGRIND)
+        qi_text_put(text, "#define restrict\n");
+    qi_write_reader(plan, steps, count, text);
+    if (!text->failed)
+        return text;
+    qi_text_free(text);
+    qi_fail_memory(ctx);
+    return NULL;
+}
+
 bool qi_reader_open(qn_context *ctx, qi_reader *reader, qi_node *const *nodes, int count, int width,
                     int spare_bytes)
 {
@@ -16,10 +56,10 @@ bool qi_reader_open(qn_context *ctx, qi_reader *reader, qi_node *const *nodes, i
     reader->wide = plan->shaping.wide;
     for (int i = 0; i < plan->buffer_count; i++)
         reader->buffers[reader->buffer_count++] = qi_buffer_retain((qi_buffer *)plan->buffers[i]);
-    /* Oclgrind cannot run the mark that LLVM leaves where it inlines a restrict parameter. */
-    if (ctx->device.driver == QI_DRIVER_OCLGRIND)
-        qi_text_put(&reader->source, "#define restrict\n");
-    qi_write_reader(plan, steps, count, &reader->source);
+    const qi_text *source = source_of(ctx, plan, steps, count);
+    if (!source)
+        return false;
+    qi_text_append(&reader->source, source->data, source->length);
     return (!reader->source.failed || qi_fail_memory(ctx)) &&
            qi_fused_arguments(ctx, plan, &reader->args);
 }
