@@ -15,6 +15,7 @@ typedef struct handler {
     struct jpeg_progress_mgr progress;
     jmp_buf escape;
     qi_error *error;
+    bool after_table; /* the last segment read was one */
 } handler;
 
 static void on_error(j_common_ptr codec)
@@ -32,14 +33,17 @@ static void on_error(j_common_ptr codec)
     longjmp(self->escape, 1);
 }
 
-/* libjpeg only warns of damage, and makes up the pixels. These few warnings cost no pixel. */
+/* libjpeg only warns of damage, and makes up the pixels. These few warnings cost no pixel.
+ * Spare bytes after a table are not among them: they may have been pushed out of it. */
 static void on_message(j_common_ptr codec, int level)
 {
+    handler *self = (handler *)codec->err;
     int code = codec->err->msg_code;
     bool pads_a_header = code == JWRN_EXTRANEOUS_DATA && codec->is_decompressor &&
-                         ((j_decompress_ptr)codec)->input_scan_number == 0;
+                         !self->after_table && ((j_decompress_ptr)codec)->input_scan_number == 0;
     if (level < 0 && code != JWRN_JFIF_MAJOR && code != JWRN_NOT_SEQUENTIAL && !pads_a_header)
         on_error(codec);
+    self->after_table = code == JTRC_DQT || code == JTRC_DHT || code == JTRC_HUFFBITS;
 }
 
 /* Each scan is a pass over the whole picture, so a small file of many could take hours. */

@@ -159,6 +159,18 @@ def test_a_jpeg_cannot_claim_more_than_it_holds(q, tmp_path, pillow, progressive
         q.load(path)
 
 
+def test_spare_bytes_in_a_jpegs_header(q, tmp_path):
+    path = tmp_path / "a.jpg"
+    q.save(RANDOM.integers(0, 256, (16, 16), np.uint8), path)
+    whole, expected = path.read_bytes(), q.load(path)
+    table = whole.index(b"\xff\xdb")
+    path.write_bytes(whole[:table] + b"\0\0" + whole[table:])
+    assert np.array_equal(q.load(path), expected)
+    path.write_bytes(whole[: table + 9] + b"\r" + whole[table + 9 :])
+    with pytest.raises(QuernError, match="damaged"):
+        q.load(path)
+
+
 def test_a_png_cannot_claim_more_than_it_holds(q, tmp_path):
     path, rows = tmp_path / "a.png", [bytes(4000)] * 4000
     path.write_bytes(png(4000, 4000, 8, 0, rows))
