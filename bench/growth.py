@@ -37,6 +37,12 @@ def members(path: Path, count: int) -> None:
             archive.writestr(f"a{number}.npy", member)
 
 
+def picture(path: Path, count: int) -> None:
+    context = binding.Context()
+    context.save(np.random.default_rng(1).integers(0, 16, (count // 1000, 1000), "u1"), path)
+    context.close()
+
+
 def wide_table(count: int) -> str:
     return ",".join(f"c{i}" for i in range(count)) + ("\n" + "1.5," * count) * 3
 
@@ -65,6 +71,8 @@ INPUTS: list[tuple[str, str, int, Input]] = [
     ("table, comments", "a.csv", 200_000, text(lambda n: "# a note\n" * n + "1,2\n")),
     ("table, one cell", "a.csv:y", 10**6, text(lambda n: f'x,y\n"{"a # " * n}",1\n')),
     ("Matrix Market, entries", "a.mtx", 100_000, text(market)),
+    ("PNG, pixels", "a.png", 2 * 10**6, picture),
+    ("JPEG, pixels", "a.jpg", 2 * 10**6, picture),
 ]
 
 
