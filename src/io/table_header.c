@@ -66,25 +66,34 @@ static bool is_made_of(const qi_cell *cell, const char *characters)
     return at == cell->end;
 }
 
+/* Such as - or ?. A longer run of dashes underlines a header. */
+static bool is_placeholder(const qi_rows *rows, const qi_cell *cell)
+{
+    ptrdiff_t length = cell->end - cell->start;
+    return qi_cell_is_missing(rows, cell) || (length <= 2 && is_made_of(cell, "-?.*")) ||
+           (length == 3 && is_made_of(cell, LONG_DASHES));
+}
+
 /* Whether a row without numbers is data all the same: it has a date or a time where text belongs,
- * or only marks such as - and ? where numbers do. A longer run of dashes underlines a header. */
+ * or it has its text, and only placeholders where numbers belong. */
 static bool stands_for_data(const qi_table *table)
 {
     const qi_rows *rows = &table->rows;
-    bool only_marks = true;
+    bool has_word = false, needs_label = false, has_label = false;
     if (rows->count != table->width)
         return false;
     for (size_t i = 0; i < rows->count; i++) {
         const qi_cell *cell = &rows->cells[i];
-        size_t length = (size_t)(cell->end - cell->start);
-        if (table->numeric[i])
-            only_marks &= qi_cell_is_missing(rows, cell) ||
-                          (length <= 2 && is_made_of(cell, "-?.*")) ||
-                          (length == 3 && is_made_of(cell, LONG_DASHES));
-        else if (length && qi_is_digit(*cell->start) && is_made_of(cell, "0123456789-/.:+ TZ"))
+        needs_label |= !table->numeric[i];
+        if (is_placeholder(rows, cell))
+            continue;
+        if (!table->numeric[i] && qi_is_digit(*cell->start) &&
+            is_made_of(cell, "0123456789-/.:+ TZ"))
             return true;
+        has_word |= table->numeric[i];
+        has_label |= !table->numeric[i];
     }
-    return only_marks;
+    return !has_word && has_label == needs_label;
 }
 
 /* Also sets table->data to the row that ends them, or to the end of the text. */

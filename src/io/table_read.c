@@ -143,6 +143,9 @@ static advice advise(const qi_table *table, const char *otherwise)
     if (footer && !goes_on(table))
         qi_print(out.text, sizeof out.text, "%s; if a footer starts here, pass --skip-footer %lld",
                  otherwise, footer);
+    else if (!table->row_count && table->header.at && line == table->header.line + 1)
+        qi_print(out.text, sizeof out.text, "%s; if this line is no data, pass --skip-lines %lld",
+                 otherwise, line);
     else if (table->row_count || table->header.at)
         qi_print(out.text, sizeof out.text, "%s", otherwise);
     else if (line > 1)

@@ -106,6 +106,7 @@ def test_one_table_in_many_forms(q, read, tmp_path, text):
         ("Höhe €;b\n1;2\n".encode("cp1252"), {"part": "HÖHE €"}, [1]),
         ("a|b|c\n|1|\n|2|3\n", {}, [[NAN, 1, NAN], [NAN, 2, 3]]),
         ("day,n\nUTC,kg\n2021-02-03,1\n", {"part": "n"}, [1]),
+        ("who,n\n,-\nAl,1\n", {"part": "n"}, [1]),
         ("sex,n\nf,1\nTotal,1\nf,2\nTotal,2\n", {"part": "n"}, [1, 1, 2, 2]),
         ("1\r\n2\r\n\r\n3\r\n \r\nend", {"skip_footer": 2}, [1, 2]),
         ("% note\n1 2\n% more\n3 4\n", {"comment": "%"}, [[1, 2], [3, 4]]),
@@ -132,6 +133,7 @@ def test_values(read, text, options, expected):
         ("2\n1 2\n3 4\n", ":1: .*--skip-lines 1", {"skip_lines": 1}, [[1, 2], [3, 4]]),
         ("a,b\n1,5,2,5\n", ":1: the header has 2 names", {"skip_lines": 1}, [[1, 5, 2, 5]]),
         ("y\nabout 8\n1\n", ":2: .*may be a header", {"skip_lines": 2}, [1]),
+        ("a,b\n-,-\n1,2\n", ":2: .*--missing.*--skip-lines 2", {"skip_lines": 2}, [[1, 2]]),
         ("y\n?\n1\n", ":2: column 'y' holds '?", {"missing": "?"}, [NAN, 1]),
         (
             "1,2\n3,4\n\nSource: lab\nv2\n",
