@@ -31,10 +31,15 @@ static void write_figure(FILE *out, const figure *f)
 void write_report(FILE *out, const report *r)
 {
     fprintf(out, "{\n  \"format\": \"" FORMAT "\",\n  \"version\": %d", VERSION);
-    print_json_member(out, ",\n  ", "quern", qn_version());
-    print_json_member(out, ",\n  ", "device", r->device);
     print_json_member(out, ",\n  ", "platform", r->platform);
     print_json_member(out, ",\n  ", "driver", r->driver);
+    end_report(out, r);
+}
+
+void end_report(FILE *out, const report *r)
+{
+    print_json_member(out, ",\n  ", "device", r->device);
+    print_json_member(out, ",\n  ", "quern", qn_version());
     fprintf(out, ",\n  \"quick\": %s,\n  \"figures\": [", r->quick ? "true" : "false");
     for (size_t i = 0; i < r->count; i++) {
         fputs(i ? ",\n    " : "\n    ", out);

@@ -32,6 +32,8 @@ void print_figures(const report *r, size_t first);
 void print_comparison(const report *a, const report *b);
 
 void write_report(FILE *out, const report *r);
+/* Adds what read_report needs to a JSON object that has members already, and closes it. */
+void end_report(FILE *out, const report *r);
 /* These give an exit status. `other` may be NULL. */
 int read_report(const char *path, report *r);
 int write_chart(const char *path, const report *r, const report *other);

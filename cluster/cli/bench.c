@@ -170,15 +170,8 @@ static void print_json(const qn_bench_peaks *peaks, const link_figures *links, i
         print_number("bandwidth_gbps", links[i].bandwidth / 1e9);
         putchar('}');
     }
-    printf("\n  ],\n  \"device\": \"%s\",\n  \"quick\": %s,\n  \"figures\": [", run->device,
-           run->quick ? "true" : "false");
-    for (size_t i = 0; i < run->count; i++) {
-        const figure *f = &run->figures[i];
-        printf("%s\n    {\"group\": \"%s\", \"name\": \"%s\", \"unit\": \"%s\", \"state\": "
-               "\"measured\", \"value\": %.6g}",
-               i ? "," : "", f->group, f->name, f->unit, f->value);
-    }
-    puts("\n  ]\n}");
+    fputs("\n  ]", stdout);
+    end_report(stdout, run);
 }
 
 static int measure(const bench_request *r, bool only_links)
