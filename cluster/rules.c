@@ -80,6 +80,12 @@ qc_kind qc_kind_of(qn_dtype dtype)
     return kind == 'c' ? QC_COMPLEX : kind == 'f' ? QC_REAL : kind == 'i' ? QC_SIGNED : QC_UNSIGNED;
 }
 
+qn_dtype qc_common_type(qn_cluster *cluster, qn_array a, qn_array b)
+{
+    return qn_dtype_of(qn_add(qn_zeros(cluster->ctx, qn_dtype_of(a), QN_SHAPE()),
+                              qn_zeros(cluster->ctx, qn_dtype_of(b), QN_SHAPE())));
+}
+
 qn_dtype qc_working_type(qn_cluster *cluster, qn_dtype dtype)
 {
     if (qc_kind_of(dtype) >= QC_REAL)

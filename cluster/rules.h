@@ -30,6 +30,7 @@ int qc_element_words(qc_rule rule, qc_kind kind);
 void qc_apply_rule(qc_rule rule, qc_kind kind, const qc_word *earlier, qc_word *later, int count);
 
 qc_kind qc_kind_of(qn_dtype dtype);
+qn_dtype qc_common_type(qn_cluster *cluster, qn_array a, qn_array b);
 /* The type in which means, norms and solves are computed. */
 qn_dtype qc_working_type(qn_cluster *cluster, qn_dtype dtype);
 /* Reads an array's elements as words, for which there is room. */

@@ -59,12 +59,19 @@ static qc_part run_scan(qc_site *site)
         qc_raise(cluster, QN_ERROR_SHAPE, "an array of several axes needs an axis");
     if (!runs_along_split(site, &a) || cluster->size == 1)
         return qc_part_like(&a, qc_run_on(site, a.local));
-    if (!qc_flag(site, "reverse"))
-        return scan_across(site, &a);
-    clear_flag(site, "reverse");
-    a = qc_slice_split(cluster, &a, QN_NONE, QN_NONE, -1);
+    /* One device keeps the running value of halves in float32. */
+    bool half = qn_dtype_of(a.local) == QN_F16 && !qc_given(site, "dtype");
+    if (half)
+        a = qc_part_like(&a, qn_astype(a.local, QN_F32));
+    bool reverse = qc_flag(site, "reverse");
+    if (reverse) {
+        clear_flag(site, "reverse");
+        a = qc_slice_split(cluster, &a, QN_NONE, QN_NONE, -1);
+    }
     a = scan_across(site, &a);
-    return qc_slice_split(cluster, &a, QN_NONE, QN_NONE, -1);
+    if (half)
+        a.local = qn_astype(a.local, QN_F16);
+    return reverse ? qc_slice_split(cluster, &a, QN_NONE, QN_NONE, -1) : a;
 }
 
 static qc_part run_diff(qc_site *site)

@@ -127,6 +127,17 @@ static void intercept_unknown(qc_site *site)
     }
 }
 
+/* What a mask picks is computed at the call, so of a generator each rank must pick only its own. */
+static bool picks_by_mask(qn_call *call)
+{
+    qn_term *index = qn_call_argument(call, 1);
+    if (strcmp(qn_call_name(call), "[]") != 0 || qn_call_count(call) != 2 ||
+        qn_term_kind_of(index) != QN_TERM_ARRAY)
+        return false;
+    qn_array mask = qn_term_array(call, index);
+    return qn_dtype_of(mask) == QN_BOOL && qn_ndim(mask) > 0;
+}
+
 static void intercept(qn_call *call, void *cluster)
 {
     qc_site site = {cluster, call};
@@ -153,7 +164,7 @@ static void intercept(qn_call *call, void *cluster)
     bool makes_view;
     site.function = find(call, &makes_view);
     bool elementwise = site.function && site.function->run == qc_run_elementwise;
-    bool stays_whole = !found.sharded && found.depth < MOST_DEPTH;
+    bool stays_whole = !found.sharded && found.depth < MOST_DEPTH && !picks_by_mask(call);
     if (stays_whole && (makes_view || (elementwise && found.sparse)))
         give_generator(&site, found.depth + !found.sparse);
     else

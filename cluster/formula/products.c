@@ -9,10 +9,26 @@ static qn_array run_on_both(const qc_site *site, qn_array a, qn_array b)
     return qc_run_on(site, a);
 }
 
-static qc_part add_up(qn_cluster *cluster, qn_array partial)
+static qc_part add_up(qn_cluster *cluster, qn_array partial, qn_dtype dtype)
 {
-    return qc_replicated(qc_combine_arrays(cluster, QC_SUM, partial, qn_dtype_of(partial),
-                                           qn_shape_of(partial), false));
+    return qc_replicated(qn_astype(qc_combine_arrays(cluster, QC_SUM, partial, qn_dtype_of(partial),
+                                                     qn_shape_of(partial), false),
+                                   dtype));
+}
+
+/* A product whose sum runs over the ranks. */
+static qc_part add_up_products(const qc_site *site, qn_array a, qn_array b)
+{
+    qn_dtype dtype = qc_common_type(site->cluster, a, b);
+    return add_up(site->cluster, run_on_both(site, dtype == QN_F16 ? qn_astype(a, QN_F32) : a, b),
+                  dtype);
+}
+
+/* Any part of a generator can be had, so the product of two can be split along its longest axis. */
+static bool is_long_sum_of_generators(const qc_part *leader, const qc_part *other, int64_t inner)
+{
+    return leader->split && inner > leader->split->length && qc_has_whole(leader) &&
+           qc_has_whole(other) && !qn_is_sparse(leader->local) && !qn_is_sparse(other->local);
 }
 
 /* Whether the split of `a` decides how the work is shared, and `b` follows it. */
@@ -45,9 +61,14 @@ static qc_part run_product(qc_site *site)
     }
     bool left_leads = leads(&a, &b);
     const qc_part *leader = left_leads ? &a : &b, *other = left_leads ? &b : &a;
-    if (leader->axis == (left_leads ? left.rank - 1 : 0)) {
-        qn_array own = qc_conform(cluster, &a, leader->split, left.rank - 1);
-        return add_up(cluster, run_on_both(site, own, qc_conform(cluster, &b, leader->split, 0)));
+    const qn_split *inner = NULL;
+    if (leader->axis == (left_leads ? left.rank - 1 : 0))
+        inner = leader->split;
+    else if (is_long_sum_of_generators(leader, other, right.dims[0]))
+        inner = qc_split_fair(cluster, right.dims[0]);
+    if (inner) {
+        qn_array own = qc_conform(cluster, &a, inner, left.rank - 1);
+        return add_up_products(site, own, qc_conform(cluster, &b, inner, 0));
     }
     /* Every rank needs all of the other operand, which is fair to ask only of a vector. */
     if (!qc_has_whole(other) && qn_ndim(other->local) > 1)
@@ -71,7 +92,7 @@ static qc_part run_vdot(qc_site *site)
     if (!split)
         return qc_replicated(run_on_both(site, a.local, b.local));
     qn_array own = qc_conform(cluster, &a, split, 0);
-    return add_up(cluster, run_on_both(site, own, qc_conform(cluster, &b, split, 0)));
+    return add_up_products(site, own, qc_conform(cluster, &b, split, 0));
 }
 
 static qn_array euclidean(qn_array a, qn_axes axes)
@@ -146,9 +167,12 @@ static qc_part run_diagonal(qc_site *site)
     qn_term *offset = qn_call_keyword(site->call, "offset");
     int64_t above = qc_min(qc_term_int(site, offset), qn_dim(a.local, 1));
     qn_term_set(offset, qn_scalar_int(cluster->ctx, above + a.split->starts[cluster->rank]), NULL);
+    if (site->function->variant) {
+        bool half = qn_dtype_of(a.local) == QN_F16;
+        qn_array partial = qc_run_on(site, half ? qn_astype(a.local, QN_F32) : a.local);
+        return add_up(cluster, partial, half ? QN_F16 : qn_dtype_of(partial));
+    }
     qn_array local = qc_run_on(site, a.local);
-    if (site->function->variant)
-        return add_up(cluster, local);
     return (qc_part){local, qc_split_of_lengths(cluster, 0, qn_size(local))};
 }
 

@@ -83,13 +83,21 @@ typedef struct aim {
     int arrays_before, arrays_after, integers;
 } aim;
 
+/* How many of the array's axes an index stands for. An ellipsis has those that are left. */
+static int axes_taken(const qc_site *site, qn_term *index)
+{
+    qn_term_kind kind = qn_term_kind_of(index);
+    if (is_basic(site, index))
+        return kind != QN_TERM_NONE && kind != QN_TERM_ELLIPSIS;
+    qn_array array = qn_term_array(site->call, index);
+    return qn_dtype_of(array) == QN_BOOL ? qn_ndim(array) : 1;
+}
+
 static aim aim_at(const qc_site *site, const qc_part *a)
 {
     int count = qn_call_count(site->call), spare = qn_ndim(a->local);
-    for (int i = 1; i < count; i++) {
-        qn_term_kind kind = qn_term_kind_of(qn_call_argument(site->call, i));
-        spare -= kind != QN_TERM_NONE && kind != QN_TERM_ELLIPSIS;
-    }
+    for (int i = 1; i < count; i++)
+        spare -= axes_taken(site, qn_call_argument(site->call, i));
     aim found = {NULL, a->axis};
     for (int i = 1, next = 0; i < count; i++) {
         qn_term *index = qn_call_argument(site->call, i);
@@ -126,12 +134,12 @@ qc_part qc_run_subscript(qc_site *site)
     if (qn_call_count(site->call) == 2 && !is_basic(site, first) &&
         qn_term_kind_of(first) != QN_TERM_TUPLE)
         return index_by_array(site, &a);
-    bool indices_sharded = false;
     for (int i = 1; i < qn_call_count(site->call); i++)
-        indices_sharded |= qc_is_sharded(qn_call_argument(site->call, i));
+        if (qc_is_sharded(qn_call_argument(site->call, i)))
+            return qc_refuse(site, " for these arrays as indices");
     aim found = aim_at(site, &a);
     /* With more than one array among the indices, NumPy moves axes about. */
-    if (!a.split || indices_sharded || found.arrays_before ||
+    if (!a.split || found.arrays_before ||
         (found.arrays_after && found.arrays_after + found.integers > 1))
         return qc_refuse(site, " for these arrays as indices");
     if (!found.arrays_after)

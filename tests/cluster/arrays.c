@@ -133,6 +133,20 @@ static void a_rank_stores_only_its_share(void **state)
     assert_in_range(stats_of(ctx).peak_bytes, share, share + 3000);
 }
 
+static void eager_work_on_a_generator_is_shared(void **state)
+{
+    const char *const formulas[] = {
+        "x = arange(6000, dtype=int32); x[x >= 0]",
+        "x = uniform((3000, 2), seed=1, dtype=float32); x.T @ x",
+    };
+    qn_context *ctx = qn_cluster_context(*state);
+    for (size_t i = 0; i < sizeof formulas / sizeof *formulas; i++) {
+        qn_eval(qn_cluster_formula(*state, formulas[i], NULL, NULL, 0).local);
+        assert_ok(ctx);
+        assert_true(own_rank() != 1 || stats_of(ctx).peak_bytes < 1000);
+    }
+}
+
 static void ranks_keep_to_the_types_that_all_have(void **state)
 {
     (void)state;
@@ -169,6 +183,7 @@ int run_array_tests(void)
         CLUSTER_TEST(kernels_see_their_offset),
         CLUSTER_TEST(work_on_a_rank_stays_fused),
         CLUSTER_TEST(a_rank_stores_only_its_share),
+        CLUSTER_TEST(eager_work_on_a_generator_is_shared),
         cmocka_unit_test(ranks_keep_to_the_types_that_all_have),
         cmocka_unit_test(works_on_part_of_the_world),
     };

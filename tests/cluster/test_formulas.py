@@ -110,6 +110,8 @@ cumsum(A, axis=0)
 cumsum(A, axis=1)
 cumsum(A)
 cumprod(r)
+cumsum(h)  => float16(cumsum(float32(h)))
+dot(h, ones_like(h))  => float16(sum(float32(h)))
 cumsum(v, exclusive=True, reverse=True)  => cumsum(v[::-1])[::-1] - v
 cummax(n)  => maximum.accumulate(n)
 isin(u, [3, 200])
@@ -128,6 +130,8 @@ T[None, 1:, 0]
 A.T[1:3, 4]
 A[:, [0, 3]]
 v[v > 0]
+x = arange(11); x[x % 3 > 0]
+T[..., replicate(T[0]) > 0]
 replicate(r)[u[:, 0] % 5]
 flip(A)
 A.reshape(5, 11)
@@ -147,6 +151,7 @@ sort(A, axis=1)
 arange(12).reshape(3, 4).T
 x = linspace(0, 1, 7); sum(x[:, None] * x, axis=0)
 eye(5, dtype=float32) @ r
+x = arange(22).reshape(11, 2); x.T @ x
 shard(replicate(v)[::2])
 """.strip().splitlines()
 
@@ -159,6 +164,7 @@ REFUSED = {
     "csr_array(A)": "stay on their ranks",
     "A @ S": "matmul: this is not distributed",
     "v[[1, 2]]": "not distributed",
+    "A[..., replicate(A) > 0]": "not distributed",
     "sum([v, w])": "sum: this is not distributed",
     "v + r": "shapes (11,) and (5,) do not broadcast",
     "A @ v": "the inner lengths are 5 and 11",
