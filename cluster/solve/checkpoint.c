@@ -36,29 +36,66 @@ static int64_t common_divisor(int64_t a, int64_t b)
     return b ? common_divisor(b, a % b) : a;
 }
 
-/* The file is on the host of rank 0, and on the others only if they share its folder. */
-static void resume(const qc_checkpoint *checkpoint, qc_part *guess)
+/* On rank 0: whether there is a file to resume from. One that does not fit is an error. */
+static bool is_there(const qc_checkpoint *checkpoint)
 {
     qn_cluster *cluster = checkpoint->cluster;
-    bool exists = access(checkpoint->path, F_OK) == 0;
-    qc_word found[] = {{.bits = exists && cluster->rank == 0}, {.bits = !exists}};
-    if (!qc_combine(cluster, qc_step("resume", 0), &(qc_values){QC_SUM, QC_UNSIGNED, found, 2}) ||
-        !found[0].bits)
-        return;
-    qn_load_options options = {sizeof options, QN_LOAD_NARROW};
-    qn_array whole = qc_no_array(cluster);
-    if (found[1].bits && cluster->rank == 0)
-        whole = qn_load_with(cluster->ctx, checkpoint->path, &options);
-    *guess =
-        qc_part_of(cluster, found[1].bits ? qn_cluster_scatter(cluster, whole, 0)
-                                          : qn_sharded_load(cluster, checkpoint->path, &options));
-    qn_shape shape = qc_shape(guess);
+    if (access(checkpoint->path, F_OK) != 0)
+        return false;
+    qn_shape shape = qn_npy_shape(cluster->ctx, checkpoint->path);
     if (shape.rank != 1 || shape.dims[0] != checkpoint->split->length)
         qc_raise(cluster, QN_ERROR_SHAPE,
                  "the checkpoint %s has shape %s, and this system has %lld unknowns; name another "
                  "file, or remove it",
                  checkpoint->path, qc_show_shape(&shape).text,
                  (long long)checkpoint->split->length);
+    return true;
+}
+
+/* Rank 0 reads the rows of `rank`, and sends them into its `own`. */
+static bool deal_rows(const qc_checkpoint *checkpoint, int rank, qc_message own)
+{
+    qn_cluster *cluster = checkpoint->cluster;
+    const qc_block *mark = cluster->blocks;
+    qc_message messages[2];
+    int count = 0;
+    if (cluster->rank == rank)
+        messages[count++] = own;
+    if (cluster->rank == 0) {
+        qc_range range = qc_range_of(checkpoint->split, rank);
+        int64_t rows = qc_range_length(range);
+        size_t size = qn_dtype_size(checkpoint->dtype), bytes = (size_t)rows * size;
+        void *data = qc_allocate(cluster, rows, size);
+        qn_load_options options = {sizeof options, QN_LOAD_NARROW};
+        qn_array x = qn_npy_load_rows(cluster->ctx, checkpoint->path, range.first, rows, &options);
+        qn_to_host(x, checkpoint->dtype, data, bytes);
+        qn_free(x);
+        messages[count++] = (qc_message){rank, true, data, bytes};
+    }
+    uint64_t step = qc_step("resume", checkpoint->split->hash + checkpoint->dtype);
+    bool dealt = qc_exchange(cluster, step, messages, count);
+    qc_release(cluster, mark);
+    return dealt;
+}
+
+/* Only the host of rank 0 is sure to have the file, and a file of that name elsewhere may be old.
+ */
+static void resume(const qc_checkpoint *checkpoint, qc_part *guess)
+{
+    qn_cluster *cluster = checkpoint->cluster;
+    qc_word found = {.bits = cluster->rank == 0 && is_there(checkpoint)};
+    if (!qc_tell(cluster, 0, &found, 1) || !found.bits)
+        return;
+    const qc_block *mark = cluster->blocks;
+    int64_t rows = qc_range_length(qc_range_of(checkpoint->split, cluster->rank));
+    size_t size = qn_dtype_size(checkpoint->dtype);
+    qc_message own = {0, false, qc_allocate(cluster, rows, size), (size_t)rows * size};
+    for (int rank = 0; rank < cluster->size && deal_rows(checkpoint, rank, own);)
+        rank++;
+    *guess = (qc_part){
+        qn_from_host(cluster->ctx, checkpoint->dtype, QN_SHAPE(rows), own.data, own.bytes),
+        checkpoint->split};
+    qc_release(cluster, mark);
 }
 
 void qc_checkpoint_start(qc_checkpoint *checkpoint, qn_solve_options *options, qc_part *guess)

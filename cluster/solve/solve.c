@@ -30,14 +30,6 @@ static qn_array vector_of(const problem *p, qc_part part, const char *what, cons
     return qn_ravel(qc_conform(p->cluster, &part, split, 0));
 }
 
-static qn_dtype working_type(qn_cluster *cluster, qn_array a, qn_array b)
-{
-    qn_context *ctx = cluster->ctx;
-    qn_dtype common = qn_dtype_of(qn_add(qn_zeros(ctx, qn_dtype_of(a), QN_SHAPE()),
-                                         qn_zeros(ctx, qn_dtype_of(b), QN_SHAPE())));
-    return qc_working_type(cluster, common);
-}
-
 static double over_ranks(qn_cluster *cluster, qc_rule rule, qn_array value)
 {
     qc_word word = {qn_item(value)};
@@ -136,13 +128,13 @@ static bool set_up(problem *p, qc_part a, qc_part b, const qn_sharded_solve_opti
     p->op = (qc_operator){cluster, a.split,
                           shape.dims[0] == shape.dims[1] ? a.split
                                                          : qc_split_fair(cluster, shape.dims[1]),
-                          working_type(cluster, a.local, b.local)};
+                          qc_working_type(cluster, qc_common_type(cluster, a.local, b.local))};
     p->is_column = qn_ndim(b.local) == 2;
     p->b = vector_of(p, b, "b", p->op.rows);
     qc_part guess = options.guess.cluster ? qc_part_of(cluster, options.guess)
                                           : qc_replicated(p->options.guess);
-    p->checkpoint =
-        (qc_checkpoint){cluster, options.checkpoint, options.checkpoint_interval, p->op.columns};
+    p->checkpoint = (qc_checkpoint){cluster, options.checkpoint, options.checkpoint_interval,
+                                    p->op.columns, p->op.dtype};
     if (options.checkpoint)
         qc_checkpoint_start(&p->checkpoint, &p->options, &guess);
     if (guess.local.context)

@@ -5,12 +5,18 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Some of a matrix's entries, by rows. */
-typedef struct block {
+/* Where some of a matrix's entries are, by rows. */
+typedef struct pattern {
     int32_t *offsets, *columns;
-    char *values;
     int32_t rows, count;
-} block;
+} pattern;
+
+/* The entries outside a rank's own columns, in only the rows that have any. */
+typedef struct outer_entries {
+    pattern pattern;
+    int32_t *rows;   /* among all the rank's rows */
+    int32_t *places; /* among all its entries */
+} outer_entries;
 
 static int compare_places(const void *a, const void *b)
 {
@@ -41,80 +47,110 @@ static qn_array upload_places(qn_cluster *cluster, const int32_t *places, int64_
                         (size_t)count * sizeof *places);
 }
 
-static qn_array upload_block(qn_cluster *cluster, const block *part, qn_dtype dtype,
-                             int64_t columns)
+/* A matrix with a byte for each value. */
+static qn_array upload_pattern(qn_cluster *cluster, const pattern *part, int64_t columns)
 {
     qn_scope scope = qn_scope_begin(cluster->ctx);
-    qn_array values = qn_from_host(cluster->ctx, dtype, QN_SHAPE(part->count), part->values,
-                                   (size_t)part->count * qn_dtype_size(dtype));
     return qn_scope_return(
         scope, qn_sparse_from_csr(QN_SHAPE(part->rows, columns),
                                   upload_places(cluster, part->offsets, (int64_t)part->rows + 1),
-                                  upload_places(cluster, part->columns, part->count), values));
+                                  upload_places(cluster, part->columns, part->count),
+                                  qn_zeros(cluster->ctx, QN_U8, QN_SHAPE())));
 }
 
-static bool allocate_block(qn_cluster *cluster, block *part, int64_t rows, int64_t count,
-                           size_t size)
+static bool allocate_pattern(qn_cluster *cluster, pattern *part, int64_t rows, int64_t count)
 {
     part->offsets = qc_allocate(cluster, rows + 1, sizeof *part->offsets);
     part->columns = qc_allocate(cluster, count, sizeof *part->columns);
-    part->values = qc_allocate(cluster, count, size);
-    return part->offsets && part->columns && part->values;
-}
-
-static void add_entry(block *to, int32_t column, const char *value, size_t size)
-{
-    to->columns[to->count] = column;
-    memmove(to->values + (size_t)to->count++ * size, value, size);
+    return part->offsets && part->columns;
 }
 
 /* Leaves `all` with the entries in the `own` columns, and moves the rest to `outer`. */
-static void separate(block *all, block *outer, int32_t *outer_rows, qc_range own, size_t size)
+static void separate(pattern *all, outer_entries *outer, qc_range own)
 {
+    pattern *rest = &outer->pattern;
     all->count = 0;
     for (int32_t row = 0, entry = 0; row < all->rows; row++) {
         for (; entry < all->offsets[row + 1]; entry++) {
             int32_t column = all->columns[entry];
-            bool inside = column >= own.first && column < own.end;
-            add_entry(inside ? all : outer, inside ? column - (int32_t)own.first : column,
-                      all->values + (size_t)entry * size, size);
+            if (column >= own.first && column < own.end) {
+                all->columns[all->count++] = column - (int32_t)own.first;
+            } else {
+                outer->places[rest->count] = entry;
+                rest->columns[rest->count++] = column;
+            }
         }
         all->offsets[row + 1] = all->count;
-        if (outer->count > outer->offsets[outer->rows]) {
-            outer_rows[outer->rows] = row;
-            outer->offsets[++outer->rows] = outer->count;
+        if (rest->count > rest->offsets[rest->rows]) {
+            outer->rows[rest->rows] = row;
+            rest->offsets[++rest->rows] = rest->count;
         }
     }
 }
 
-/* Makes the two matrices, and gives the columns of the outer one as an array. */
-static qn_array make_blocks(qc_operator *op, qn_array local)
+/* Makes the two matrices without their values. Gives the columns of the outer one as an array, and
+ * in `places` where its entries are among those of `local`. */
+static qn_array make_patterns(qc_operator *op, qn_array local, qn_array *places)
 {
     qn_cluster *cluster = op->cluster;
     qc_range own = qc_range_of(op->columns, cluster->rank);
-    qn_dtype dtype = qn_dtype_of(local);
-    size_t size = qn_dtype_size(dtype), count = (size_t)qn_sparse_count(local);
-    block all = {.rows = (int32_t)qn_dim(local, 0)}, outer = {NULL};
-    if (!allocate_block(cluster, &all, all.rows, (int64_t)count, size))
+    pattern all = {.rows = (int32_t)qn_dim(local, 0), .count = (int32_t)qn_sparse_count(local)};
+    if (!allocate_pattern(cluster, &all, all.rows, all.count))
         return qc_no_array(cluster);
     qn_to_host(qn_sparse_offsets(local), QN_I32, all.offsets,
-               ((size_t)all.rows + 1) * sizeof(int32_t));
-    qn_to_host(qn_sparse_columns(local), QN_I32, all.columns, count * sizeof(int32_t));
-    qn_to_host(qn_sparse_values(local), dtype, all.values, count * size);
+               ((size_t)all.rows + 1) * sizeof *all.offsets);
+    qn_to_host(qn_sparse_columns(local), QN_I32, all.columns,
+               (size_t)all.count * sizeof *all.columns);
     int64_t outside = 0;
-    for (size_t i = 0; i < count; i++)
+    for (int32_t i = 0; i < all.count; i++)
         outside += all.columns[i] < own.first || all.columns[i] >= own.end;
-    int32_t *rows = qc_allocate(cluster, qc_min(outside, all.rows), sizeof *rows);
+    outer_entries outer = {{NULL}};
+    outer.rows = qc_allocate(cluster, qc_min(outside, all.rows), sizeof *outer.rows);
+    outer.places = qc_allocate(cluster, outside, sizeof *outer.places);
     int32_t *needed = qc_allocate(cluster, outside, sizeof *needed);
-    if (!allocate_block(cluster, &outer, qc_min(outside, all.rows), outside, size) || !rows ||
-        !needed)
+    if (!allocate_pattern(cluster, &outer.pattern, qc_min(outside, all.rows), outside) ||
+        !outer.rows || !outer.places || !needed)
         return qc_no_array(cluster);
-    separate(&all, &outer, rows, own, size);
-    int32_t distinct = renumber(outer.columns, outer.count, needed);
-    op->arrays[QC_OWN] = upload_block(cluster, &all, dtype, qc_range_length(own));
-    op->arrays[QC_OUTER] = upload_block(cluster, &outer, dtype, distinct);
-    op->arrays[QC_OUTER_ROWS] = upload_places(cluster, rows, outer.rows);
+    separate(&all, &outer, own);
+    int32_t distinct = renumber(outer.pattern.columns, outer.pattern.count, needed);
+    op->arrays[QC_OWN] = upload_pattern(cluster, &all, qc_range_length(own));
+    op->arrays[QC_OUTER] = upload_pattern(cluster, &outer.pattern, distinct);
+    op->arrays[QC_OUTER_ROWS] = upload_places(cluster, outer.rows, outer.pattern.rows);
+    *places = upload_places(cluster, outer.places, outside);
     return upload_places(cluster, needed, distinct);
+}
+
+static void give_values(qn_array *matrix, qn_dtype dtype, const char *values, size_t count)
+{
+    qn_array bare = *matrix;
+    *matrix =
+        qn_sparse_with_values(bare, qn_from_host(bare.context, dtype, QN_SHAPE((int64_t)count),
+                                                 values, count * qn_dtype_size(dtype)));
+    qn_free(bare);
+}
+
+/* The values come apart from the patterns, whose making holds several copies of what it is given.
+ */
+static void deal_values(qc_operator *op, qn_array local, qn_array outer_places)
+{
+    qn_cluster *cluster = op->cluster;
+    qn_dtype dtype = qn_dtype_of(local);
+    size_t size = qn_dtype_size(dtype), count = (size_t)qn_sparse_count(local);
+    size_t outside = (size_t)qn_size(outer_places);
+    int32_t *places = qc_allocate(cluster, (int64_t)outside, sizeof *places);
+    char *own = qc_allocate(cluster, (int64_t)count, size);
+    char *outer = qc_allocate(cluster, (int64_t)outside, size);
+    if (!places || !own || !outer ||
+        qn_to_host(outer_places, QN_I32, places, outside * sizeof *places) != QN_OK ||
+        qn_to_host(qn_sparse_values(local), dtype, own, count * size) != QN_OK)
+        return;
+    for (size_t i = 0; i < outside; i++) {
+        size_t place = (size_t)places[i], end = i + 1 < outside ? (size_t)places[i + 1] : count;
+        memcpy(outer + i * size, own + place * size, size);
+        memmove(own + (place - i) * size, own + (place + 1) * size, (end - place - 1) * size);
+    }
+    give_values(&op->arrays[QC_OWN], dtype, own, count - outside);
+    give_values(&op->arrays[QC_OUTER], dtype, outer, outside);
 }
 
 /* From the places in this rank's part of a vector that the others need. */
@@ -172,7 +208,9 @@ void qc_open_sparse(qc_operator *op, qn_array local)
 {
     qn_cluster *cluster = op->cluster;
     const qc_block *mark = cluster->blocks;
-    qn_array columns = make_blocks(op, local);
+    qn_array places = qc_no_array(cluster), columns = make_patterns(op, local, &places);
+    qc_release(cluster, mark);
+    deal_values(op, local, places);
     qc_release(cluster, mark);
     if (op->rows == op->columns)
         op->arrays[QC_DIAGONAL] = qn_diagonal(op->arrays[QC_OWN]);

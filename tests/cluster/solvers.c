@@ -105,6 +105,36 @@ static void only_the_needed_entries_travel(void **state)
     assert_int_equal(after[1].live_handles, after[0].live_handles);
 }
 
+static void a_solve_holds_one_more_copy_of_the_rows(void **state)
+{
+    qn_context *ctx = qn_cluster_context(*state);
+    qn_sharded a = QN_CLUSTER_EXPR(*state, "kron(eye_array(12, dtype=float32), "
+                                           "replicate(eye(40, dtype=float32) + 1))");
+    qn_sharded b = QN_CLUSTER_EXPR(*state, "ones(480, float32)");
+    qn_solve_options solver = {sizeof solver, QN_METHOD_CG};
+    uint64_t rows = stats_of(ctx).live_bytes;
+    qn_context_reset_stats(ctx);
+    qn_sharded_solve(a, b, &(qn_sharded_solve_options){sizeof(qn_sharded_solve_options), &solver},
+                     NULL);
+    assert_in_range(stats_of(ctx).peak_bytes, rows, rows * 5 / 2 + 8000);
+}
+
+static void the_checkpoint_of_rank_0_counts(void **state)
+{
+    qn_context *ctx = qn_cluster_context(*state);
+    qn_sharded a = QN_CLUSTER_EXPR(*state, SYMMETRIC);
+    qn_sharded x = QN_CLUSTER_EXPR(*state, "float32(arange(12))");
+    qn_sharded_save(x, "own.npy");
+    qn_sharded_save(QN_CLUSTER_EXPR(*state, "-x", x), "stale.npy");
+    qn_solve_options solver = {sizeof solver, QN_METHOD_CG};
+    qn_sharded_solve_options options = {sizeof options, &solver,
+                                        .checkpoint = own_rank() ? "stale.npy" : "own.npy"};
+    qn_solve_result result = {sizeof result};
+    qn_sharded_solve(a, QN_CLUSTER_EXPR(*state, "a @ x", a, x), &options, &result);
+    assert_ok(ctx);
+    assert_true(result.converged && result.iterations == 0);
+}
+
 int run_solver_tests(void)
 {
     const struct CMUnitTest tests[] = {
@@ -112,6 +142,8 @@ int run_solver_tests(void)
         CLUSTER_TEST(the_matrix_picks_the_method),
         CLUSTER_TEST(one_rank_ends_the_solve_for_all),
         CLUSTER_TEST(only_the_needed_entries_travel),
+        CLUSTER_TEST(the_checkpoint_of_rank_0_counts),
+        CLUSTER_TEST(a_solve_holds_one_more_copy_of_the_rows),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
