@@ -9,11 +9,15 @@ if(NOT MPI_C_FOUND)
 endif()
 
 file(GLOB sources CONFIGURE_DEPENDS *.c formula/*.c solve/*.c)
-add_library(quern_mpi SHARED ${sources})
-quern_target(quern_mpi)
-set_target_properties(quern_mpi PROPERTIES OUTPUT_NAME quern-mpi EXPORT_NAME mpi C_VISIBILITY_PRESET hidden
+add_library(quern_mpi_objects OBJECT ${sources})
+quern_target(quern_mpi_objects)
+set_target_properties(quern_mpi_objects PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
+target_include_directories(quern_mpi_objects PRIVATE . ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(quern_mpi_objects PUBLIC MPI::MPI_C)
+
+add_library(quern_mpi SHARED $<TARGET_OBJECTS:quern_mpi_objects>)
+set_target_properties(quern_mpi PROPERTIES OUTPUT_NAME quern-mpi EXPORT_NAME mpi
                       VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} INSTALL_RPATH "$ORIGIN")
-target_include_directories(quern_mpi PRIVATE .)
 # Users of the installed target find MPI on their own, so that those of the core need none.
 target_link_libraries(quern_mpi PUBLIC quern::quern $<BUILD_INTERFACE:MPI::MPI_C> PRIVATE m)
 add_library(quern::mpi ALIAS quern_mpi)

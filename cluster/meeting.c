@@ -96,9 +96,11 @@ static void pass_error_on(qn_cluster *cluster, int failed)
         char text[QC_MESSAGE_BYTES];
     } error = {QN_OK};
     if (cluster->rank == failed) {
-        error.status = qn_error(cluster->ctx);
+        /* Only a host with no memory left has no context. */
+        error.status = cluster->ctx ? qn_error(cluster->ctx) : QN_ERROR_MEMORY;
         (void)snprintf(error.text, sizeof error.text, "rank %d on %s: %s", failed,
-                       cluster->ranks[failed].host, qn_error_message(cluster->ctx));
+                       cluster->ranks[failed].host,
+                       cluster->ctx ? qn_error_message(cluster->ctx) : "out of host memory");
     }
     MPI_Bcast(&error, sizeof error, MPI_BYTE, failed, cluster->communicator);
     if (!qc_ok(cluster))

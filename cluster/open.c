@@ -2,6 +2,7 @@
 #include "meeting.h"
 #include "split.h"
 
+#include <limits.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -167,18 +168,41 @@ static void settle_shares(qn_cluster *cluster, const qn_cluster_options *options
         cluster->ranks[rank].share = weights[rank] / total;
 }
 
-enum { HAS_MEMORY, WORD_SIZE, BYTE_ORDER_MARK, MAJOR, MINOR, FACTS };
+enum { HAS_MEMORY, WORD_BITS, BYTE_ORDER_MARK, MAJOR, MINOR, FACTS };
 
-/* The least and the greatest of each fact over all ranks, as bytes, which any two hosts read
- * alike. */
-static void compare_hosts(MPI_Comm communicator, bool has_memory, unsigned char *least,
-                          unsigned char *greatest)
+/* Why the ranks cannot talk, if they cannot. */
+typedef struct refusal {
+    qn_status status;
+    char reason[128];
+} refusal;
+
+/* The facts travel as bytes, which any two hosts read alike. */
+static refusal compare_hosts(MPI_Comm communicator, bool has_memory)
 {
     const uint16_t one = 1;
-    unsigned char own[FACTS] = {has_memory, sizeof(void *), *(const unsigned char *)&one,
+    unsigned char own[FACTS] = {has_memory, CHAR_BIT * sizeof(void *), *(const unsigned char *)&one,
                                 QN_VERSION_MAJOR, QN_VERSION_MINOR};
+    unsigned char least[FACTS], most[FACTS];
     MPI_Allreduce(own, least, FACTS, MPI_UNSIGNED_CHAR, MPI_MIN, communicator);
-    MPI_Allreduce(own, greatest, FACTS, MPI_UNSIGNED_CHAR, MPI_MAX, communicator);
+    MPI_Allreduce(own, most, FACTS, MPI_UNSIGNED_CHAR, MPI_MAX, communicator);
+    if (!least[HAS_MEMORY])
+        return (refusal){QN_ERROR_MEMORY, "another rank is out of host memory"};
+    refusal found = {QN_ERROR_UNSUPPORTED};
+    if (least[WORD_BITS] != most[WORD_BITS])
+        (void)snprintf(found.reason, sizeof found.reason,
+                       "the hosts differ in word size, with %d and %d bits; use hosts of one kind",
+                       least[WORD_BITS], most[WORD_BITS]);
+    else if (least[BYTE_ORDER_MARK] != most[BYTE_ORDER_MARK])
+        (void)snprintf(found.reason, sizeof found.reason,
+                       "the hosts differ in byte order; use hosts of one kind");
+    else if (memcmp(least, most, FACTS) != 0)
+        (void)snprintf(found.reason, sizeof found.reason,
+                       "the hosts run different versions of Quern; install one on all, such as "
+                       "this host's %s",
+                       qn_version());
+    else
+        found.status = QN_OK;
+    return found;
 }
 
 static void destroy(qn_cluster *cluster)
@@ -216,7 +240,8 @@ static qn_cluster *create(int rank, int size)
 static qn_cluster *refuse(qn_cluster *cluster, qn_status status, const char *reason)
 {
     if (cluster) {
-        cluster->ctx = qn_open(NULL);
+        qn_device_info device;
+        cluster->ctx = qn_open(choose_device(NULL, 0, &device).text);
         qc_raise(cluster, status, "qn_cluster_open: %s", reason);
     }
     return cluster;
@@ -233,15 +258,9 @@ qn_cluster *qn_cluster_open(MPI_Comm communicator, const qn_cluster_options *giv
     MPI_Comm_rank(communicator, &rank);
     MPI_Comm_size(communicator, &size);
     qn_cluster *cluster = create(rank, size);
-    unsigned char least[FACTS], greatest[FACTS];
-    compare_hosts(communicator, cluster != NULL, least, greatest);
-    if (!cluster || !least[HAS_MEMORY])
-        return refuse(cluster, QN_ERROR_MEMORY, "another rank is out of host memory");
-    if (memcmp(least, greatest, MAJOR) != 0)
-        return refuse(cluster, QN_ERROR_UNSUPPORTED,
-                      "the hosts differ in word size or byte order, which all must share");
-    if (memcmp(least, greatest, FACTS) != 0)
-        return refuse(cluster, QN_ERROR_UNSUPPORTED, "the hosts run different versions of Quern");
+    refusal found = compare_hosts(communicator, cluster != NULL);
+    if (!cluster || found.status)
+        return refuse(cluster, found.status, found.reason);
 
     MPI_Comm_dup(communicator, &cluster->communicator);
     /* A lost rank cannot be told of anything, so it ends the job. */

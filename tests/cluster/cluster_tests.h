@@ -21,6 +21,7 @@ qn_array whole_of(qn_sharded a);
 
 int run_array_tests(void);
 int run_failure_tests(void);
+int run_host_tests(void);
 int run_solver_tests(void);
 
 #endif

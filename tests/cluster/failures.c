@@ -1,9 +1,7 @@
 /* An error on one rank reaches all of them, and nobody hangs. */
 #include "cluster_tests.h"
 
-#include <dlfcn.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 static void a_failed_build_reaches_all(void **state)
@@ -103,53 +101,6 @@ static void trouble_on_one_rank_reaches_all(void **state)
                    QN_ERROR_ARGUMENT, "rank 1 has the weight nan");
 }
 
-static void some_of_everything(qn_cluster *cluster)
-{
-    qn_sharded a = QN_CLUSTER_EXPR(cluster, "diags([-1, 4, -1], [-1, 0, 1], (6, 6), float32)");
-    qn_sharded b = QN_CLUSTER_EXPR(cluster, "b = shard(arange(7, dtype=float32)); b[1:] - max(b)");
-    qn_solve_options solver = {sizeof solver, .max_iterations = 2};
-    qn_sharded_solve_options options = {sizeof options, &solver};
-    qn_sharded_save(qn_sharded_solve(a, b, &options, NULL), "x.npy");
-}
-
-static void any_driver_call_may_fail(void **state)
-{
-    const char *path = getenv("OPENCL_LAYERS");
-    void *layer = path ? dlopen(path, RTLD_NOW) : NULL;
-    if (!layer) {
-        print_message("the loader layer is not in use\n");
-        skip();
-        return;
-    }
-    void (*fail_at)(long, int);
-    long (*calls)(void);
-    *(void **)&fail_at = dlsym(layer, "quern_layer_fail_at");
-    *(void **)&calls = dlsym(layer, "quern_layer_calls");
-    qn_context *ctx = qn_cluster_context(*state);
-    qn_scope scope = qn_scope_begin(ctx);
-    long total = 0, failures = 0;
-    for (int run = 0; run < 2; run++) {
-        fail_at(0, 0);
-        some_of_everything(*state);
-        qn_scope_reset(scope);
-        total = calls();
-    }
-    assert_ok(ctx);
-    MPI_Bcast(&total, 1, MPI_LONG, 2, MPI_COMM_WORLD);
-    for (long call = 1; call <= total; call += 7) {
-        fail_at(own_rank() == 2 ? call : 0, -5);
-        some_of_everything(*state);
-        int own = qn_error(ctx), statuses[RANKS];
-        MPI_Allgather(&own, 1, MPI_INT, statuses, 1, MPI_INT, MPI_COMM_WORLD);
-        assert_true(statuses[0] == statuses[1] && statuses[1] == statuses[2]);
-        failures += own != QN_OK;
-        qn_error_clear(ctx);
-        qn_scope_reset(scope);
-    }
-    fail_at(0, 0);
-    assert_true(failures > total / 14);
-}
-
 int run_failure_tests(void)
 {
     const struct CMUnitTest tests[] = {
@@ -158,7 +109,6 @@ int run_failure_tests(void)
         CLUSTER_TEST(a_bad_file_reaches_all),
         CLUSTER_TEST(ranks_out_of_step_are_told),
         cmocka_unit_test(trouble_on_one_rank_reaches_all),
-        CLUSTER_TEST(any_driver_call_may_fail),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

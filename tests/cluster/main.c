@@ -60,6 +60,7 @@ int main(int argc, char **argv)
         failures += run_array_tests();
         failures += run_solver_tests();
         failures += run_failure_tests();
+        failures += run_host_tests();
     }
     MPI_Finalize();
     return failures || size != RANKS;

@@ -1,12 +1,17 @@
 # A tour of every module, on which each host allocation and each OpenCL call fails in turn.
 
-add_executable(fault_tour main.c allocations.c stops.c)
-quern_target(fault_tour)
-target_include_directories(fault_tour PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+# The library, with allocations that a program can make fail.
+add_library(failing_allocations INTERFACE)
+target_sources(failing_allocations INTERFACE ${CMAKE_CURRENT_SOURCE_DIR}/allocations.c)
+target_include_directories(failing_allocations INTERFACE ${PROJECT_SOURCE_DIR}/tests)
 set(wrapped malloc calloc realloc aligned_alloc posix_memalign strdup strndup realpath free fopen64 fdopen
             fclose pthread_create)
 list(TRANSFORM wrapped PREPEND -Wl,--wrap=)
-target_link_libraries(fault_tour PRIVATE quern::static m pthread ${CMAKE_DL_LIBS} ${wrapped})
+target_link_libraries(failing_allocations INTERFACE quern::static m pthread ${CMAKE_DL_LIBS} ${wrapped})
+
+add_executable(fault_tour main.c stops.c)
+quern_target(fault_tour)
+target_link_libraries(fault_tour PRIVATE failing_allocations)
 
 find_path(QUERN_LAYER_INCLUDE CL/cl_layer.h HINTS ${QUERN_OPENCL_INCLUDE})
 if(QUERN_LAYER_INCLUDE AND EXISTS /etc/OpenCL/vendors/pocl.icd)
