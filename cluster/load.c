@@ -3,6 +3,7 @@
 
 #include <string.h>
 #include <strings.h>
+#include <sys/stat.h>
 
 bool qc_is_npy(const char *path)
 {
@@ -10,10 +11,17 @@ bool qc_is_npy(const char *path)
     return extension && strcasecmp(extension, ".npy") == 0;
 }
 
+/* A pipe has no rows to pick, and "set.npz:a.npy" names a part of another file. */
+static bool is_read_by_rows(const char *path)
+{
+    struct stat facts;
+    return qc_is_npy(path) && stat(path, &facts) == 0 && S_ISREG(facts.st_mode);
+}
+
 static qc_part load(qn_cluster *cluster, const char *path, const qn_load_options *options)
 {
     qn_context *ctx = cluster->ctx;
-    qn_shape shape = qc_is_npy(path) ? qn_npy_shape(ctx, path) : QN_SHAPE();
+    qn_shape shape = is_read_by_rows(path) ? qn_npy_shape(ctx, path) : QN_SHAPE();
     if (shape.rank) {
         const qn_split *split = qc_split_fair(cluster, shape.dims[0]);
         qc_range own = qc_range_of(split, cluster->rank);

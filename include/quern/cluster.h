@@ -116,7 +116,8 @@ QN_API qn_status qn_sharded_halo(qn_sharded a, int64_t width, qn_halo_mode edge,
 QN_API qn_array qn_sharded_with_halo(qn_sharded a, int64_t width, qn_halo_mode edge);
 
 /* Collective. Each rank reads only its rows of a .npy file, which must be at `path` on every host.
- * A file of another format is read whole, and each rank keeps its rows. `options` may be NULL. */
+ * A file of another format must fit on every rank, which reads it whole and keeps its rows.
+ * `options` may be NULL. */
 QN_API qn_sharded qn_sharded_load(qn_cluster *cluster, const char *path,
                                   const qn_load_options *options);
 /* Collective. Writes one .npy file on the host of rank 0, whole or not at all. Ranks that can reach

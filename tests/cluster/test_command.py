@@ -6,6 +6,7 @@ import re
 import signal
 import socket
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -100,6 +101,13 @@ def test_other_formats_are_gathered_with_a_word(tmp_path):
     assert np.loadtxt(tmp_path / "out.csv", delimiter=",").tolist() == [[2, 3], [4, 5], [6, 7]]
 
 
+def test_a_member_of_an_archive_is_no_npy_file(tmp_path):
+    np.savez(tmp_path / "set.npz", a=np.arange(3, dtype="int32"))
+    assert (
+        done(quern_mpi(2, "eval", "a", "a=set.npz:a.npy", cwd=tmp_path, small=True)) == "[0 1 2]\n"
+    )
+
+
 def test_a_failed_write_on_one_rank_leaves_the_old_file(tmp_path):
     np.save(tmp_path / "out.npy", [1, 2])
     words = (COMMAND, "eval", "arange(10**7, dtype=int32)", "-o", "out.npy")
@@ -145,24 +153,31 @@ def test_a_solve_resumes_with_another_number_of_ranks(tmp_path):
     assert np.load(tmp_path / "x.npy").shape == (7,)
 
 
+def on_a_board(small):
+    """The words that put a program under the profile of a board with 76 MB and no 64-bit types."""
+    has_driver = SIMULATOR if small else Path("/etc/OpenCL/vendors/pocl.icd").exists()
+    if not (has_driver and (BUILD / "lib/libquern_layer.so").exists()):
+        pytest.skip(f"this needs {'Oclgrind' if small else 'PoCL'} and the loader layer")
+    driver = "oclgrind" if small else "pocl"
+    return (*QUICKLY * small, ROOT / "scripts/emulate.sh", "videocore", driver)
+
+
+def with_a_board(*words, small=False, **keywords):
+    """Runs two ranks, of which the second is on that board."""
+    first = (1, *SIMULATOR * small, COMMAND, *words)
+    return run(first, (1, *on_a_board(small), COMMAND, *words), **keywords)
+
+
 def test_one_rank_on_a_small_board(tmp_path):
-    if not (SIMULATOR and (BUILD / "lib/libquern_layer.so").exists()):
-        pytest.skip("this needs Oclgrind and the loader layer")
-    board = (*QUICKLY, ROOT / "scripts/emulate.sh", "videocore", "oclgrind")
-
-    def mixed(*words):
-        return run((1, *SIMULATOR, COMMAND, *words), (1, *board, COMMAND, *words), cwd=tmp_path)
-
     np.save(tmp_path / "a.npy", np.arange(100.0))
     formula = "[mean(4 / (1 + ((a + 0.5) / 100)**2)), dot(a, a), sum(arange(100) % 7)]"
-    job = mixed("eval", formula, "a=a.npy", "-o", "out.npy", "--weights", "measured")
+    words = ("eval", formula, "a=a.npy", "-o", "out.npy", "--weights", "measured")
+    job = with_a_board(*words, small=True, cwd=tmp_path)
     done(job)
     assert job.stderr.count("is read as float32") == 1
     found = np.load(tmp_path / "out.npy")
     assert found.dtype == np.float32
     assert found.tolist() == [pytest.approx(np.pi, abs=1e-4), 328350, 295]
-    done(mixed("solve", BAND, "--method", "cg", "-o", "x.npy", "--weights", "even"))
-    assert np.abs(np.load(tmp_path / "x.npy") - 1).max() < 1e-3
 
 
 def long(*values):
@@ -172,22 +187,38 @@ def long(*values):
     )
 
 
+PI = ("eval", "sum(4 / (1 + ((arange(10**9) + 0.5) * 1e-9)**2)) * 1e-9")
+DOT = ("eval", "dot(a, a)", "a=arange(10**8, dtype=int32)")
+SUM_OF_SQUARES = (10**8 - 1) * 10**8 * (2 * 10**8 - 1) // 6
+
+
 @pytest.mark.usefixtures("has_float64")
 @pytest.mark.parametrize("ranks", [long(1), 2, long(3), long(4)])
 def test_pi_from_a_billion_points(ranks):
-    job = quern_mpi(ranks, "eval", "sum(4 / (1 + ((arange(10**9) + 0.5) * 1e-9)**2)) * 1e-9")
-    assert float(done(job)) == pytest.approx(np.pi, abs=1e-12)
+    assert float(done(quern_mpi(ranks, *PI))) == pytest.approx(np.pi, abs=1e-12)
+
+
+@pytest.mark.parametrize("weights", [long("9,1")])
+def test_pi_with_a_board(weights):
+    job = with_a_board(*PI, "--weights", weights)
+    assert float(done(job)) == pytest.approx(np.pi, abs=1e-5)
 
 
 @pytest.mark.parametrize("ranks", [long(1), long(2), 3, long(4)])
 def test_a_large_dot_is_exact_and_its_memory_is_shared(ranks):
-    job = quern_mpi(ranks, "eval", "dot(a, a)", "a=arange(10**8, dtype=int32)", "--stats")
-    n = 10**8 - 1
-    assert int(done(job)) % 2**32 == n * (n + 1) * (2 * n + 1) // 6 % 2**32
+    job = quern_mpi(ranks, *DOT, "--stats")
+    assert int(done(job)) % 2**32 == SUM_OF_SQUARES % 2**32
     assert stats_of(job)["peak_device_bytes"] < 1.2 * 4 * 10**8 / ranks
 
 
-@pytest.mark.usefixtures("has_float64")
+def test_a_large_dot_needs_a_share_that_the_board_can_hold():
+    assert int(done(with_a_board(*DOT, "--weights", "9,1"))) % 2**32 == SUM_OF_SQUARES % 2**32
+    job = with_a_board(*DOT, "--weights", "even")
+    assert job.returncode == 1
+    assert re.search("rank 1 on .*VideoCore IV", job.stderr)
+
+
+@pytest.mark.parametrize("board", [False, True])
 @pytest.mark.parametrize(
     ("names", "method", "small"),
     [
@@ -198,20 +229,29 @@ def test_a_large_dot_is_exact_and_its_memory_is_shared(ranks):
         long(["well1033", "well1033_rhs1"], "lsqr", False),
     ],
 )
-def test_real_matrices_solve_as_on_one_device(names, method, small, tmp_path):
+def test_real_matrices_solve_as_on_one_device(names, method, small, board, tmp_path, request):
     files = [SHARED / "data" / "mtx" / f"{name}.mtx" for name in names]
     if not files[0].exists():
         pytest.skip("the sample data is not there; set QUERN_SHARED_DIR")
-
-    def solve(ranks, program):
-        words = ("solve", *files, "--method", method, "--json", "-o", f"{program.name}{ranks}.npy")
-        job = run((ranks, *SIMULATOR * small, program, *words), cwd=tmp_path)
-        return json.loads(done(job)), a @ np.load(tmp_path / words[-1])
-
+    if not board:
+        request.getfixturevalue("has_float64")
+    words = ("solve", *files, "--method", method, "--json", "-o", "x.npy")
     a = scipy.io.mmread(files[0])
-    alone, expected = solve(1, BUILD / "bin" / "quern")
-    for ranks in (1, 2, 3, 4):
-        report, found = solve(ranks, COMMAND)
+
+    def outcome(job):
+        report, product = json.loads(done(job)), a @ np.load(tmp_path / "x.npy")
+        (tmp_path / "x.npy").unlink()
+        return report, product
+
+    device = on_a_board(small) if board else SIMULATOR * small
+    alone, expected = outcome(run((1, *device, BUILD / "bin" / "quern", *words), cwd=tmp_path))
+    for ranks in [2] if board else [1, 2, 3, 4]:
+        report, found = outcome(
+            with_a_board(*words, "--weights", "even", small=small, cwd=tmp_path)
+            if board
+            else quern_mpi(ranks, *words, small=small, cwd=tmp_path)
+        )
+        slack, tolerance = (0.2, 1e-4) if board else (0.05, 1e-6)
         assert report["reason"] == alone["reason"]
-        assert report["iterations"] == pytest.approx(alone["iterations"], rel=0.05)
-        assert np.linalg.norm(found - expected) < 1e-6 * np.linalg.norm(expected)
+        assert report["iterations"] == pytest.approx(alone["iterations"], rel=slack)
+        assert np.linalg.norm(found - expected) < tolerance * np.linalg.norm(expected)
