@@ -29,9 +29,17 @@ set_target_properties(quern_objects PROPERTIES POSITION_INDEPENDENT_CODE ON C_VI
 target_include_directories(quern_objects PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
 target_include_directories(quern_objects SYSTEM PRIVATE ${QUERN_OPENCL_INCLUDE} ${QUERN_XXHASH_INCLUDE})
 
+set(quern_libraries pthread m ${CMAKE_DL_LIBS})
+# An old xxHash, such as Debian 10's, has a header whose code is in a file that is not installed.
+file(STRINGS ${QUERN_XXHASH_INCLUDE}/xxhash.h xxhash_needs_source REGEX "^# *include \"xxhash.c\"")
+if(xxhash_needs_source)
+  find_library(QUERN_XXHASH_LIBRARY xxhash)
+  target_compile_definitions(quern_objects PRIVATE QI_XXHASH_LINKED)
+  list(APPEND quern_libraries ${QUERN_XXHASH_LIBRARY})
+endif()
+
 # A folder's module.cmake looks for its optional libraries when QUERN_OPTIONAL is on. It sets up
 # quern_objects for them, and adds their plain names, such as "png", to quern_libraries.
-set(quern_libraries pthread m ${CMAKE_DL_LIBS})
 file(GLOB quern_modules CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/*/module.cmake)
 foreach(module ${quern_modules})
   include(${module})

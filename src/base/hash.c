@@ -1,9 +1,11 @@
-/* Hashing by xxHash, compiled in from its header. */
+/* Hashing by xxHash, compiled in from its header where that holds the code. */
 #include "base/hash.h"
 
 #include <string.h>
 
+#ifndef QI_XXHASH_LINKED
 #define XXH_INLINE_ALL
+#endif
 #include <xxhash.h>
 
 #if XXH_VERSION_NUMBER >= 800
