@@ -14,6 +14,7 @@
 static cl_icd_dispatch next;
 static const board_profile *board;
 static bool spoil_exp;
+static long added_lines; /* before each program's own */
 
 static void forbid(FILE *out, const char *prefix, const char *word, const char *width)
 {
@@ -78,13 +79,18 @@ static size_t token_length(const char *at)
     return length ? length : 1;
 }
 
-static void write_rewritten(FILE *out, const char *source)
+static void write_start(FILE *out)
 {
     if (spoil_exp)
         fputs("#define spoiled_exp(x) (exp(x) * 1.0001f)\n", out);
     if (board)
         write_preamble(out);
     fputs("#line 1\n", out);
+}
+
+static void write_rewritten(FILE *out, const char *source)
+{
+    write_start(out);
     for (const char *at = source; *at;) {
         size_t length = token_length(at);
         bool is_number = isdigit((unsigned char)*at) && (at == source || at[-1] != '.');
@@ -154,6 +160,37 @@ static cl_int build_program(cl_program program, cl_uint count, const cl_device_i
     return code;
 }
 
+/* Oclgrind's logs ignore #line, so this takes the added lines off. Zeros keep the log's length. */
+static cl_int build_info(cl_program program, cl_device_id device, cl_program_build_info what,
+                         size_t room, void *value, size_t *size)
+{
+    static const char PLACE[] = "input.cl:";
+    cl_int code = next.clGetProgramBuildInfo(program, device, what, room, value, size);
+    char *at = !code && what == CL_PROGRAM_BUILD_LOG ? value : NULL;
+    while (at && (at = strstr(at, PLACE))) {
+        char *start = at + strlen(PLACE);
+        long line = strtol(start, &at, 10) - added_lines;
+        line = line > 0 ? line : 0;
+        for (char *digit = at; digit > start; line /= 10)
+            *--digit = (char)('0' + line % 10);
+    }
+    return code;
+}
+
+static long count_added_lines(void)
+{
+    char *text;
+    size_t size;
+    long lines = 0;
+    FILE *out = open_text(&text, &size);
+    write_start(out);
+    fclose(out);
+    for (size_t i = 0; i < size; i++)
+        lines += text[i] == '\n';
+    free(text);
+    return lines;
+}
+
 static cl_kernel create_kernel(cl_program program, const char *name, cl_int *code)
 {
     record("QUERN_LAYER_KERNELS", name);
@@ -167,6 +204,9 @@ void source_install(cl_icd_dispatch *table, const board_profile *profile, bool w
     spoil_exp = wrong_exp;
     table->clCreateProgramWithSource = create_program;
     table->clCreateKernel = create_kernel;
-    if (board)
+    if (board) {
+        added_lines = count_added_lines();
         table->clBuildProgram = build_program;
+        table->clGetProgramBuildInfo = build_info;
+    }
 }

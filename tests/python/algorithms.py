@@ -47,6 +47,13 @@ def need(context, *dtypes):
             pytest.skip(f"the device lacks {np.dtype(dtype).name}")
 
 
+def need_nan(q):
+    info = (c.c_uint64 * 3)(24)  # the start of a qn_device_info, up to its features
+    declare("qn_context_device", c.c_int, c.c_void_p, c.c_void_p)(q.pointer, info)
+    if not np.frombuffer(info, np.uint32)[4] & 32:
+        pytest.skip("the device lacks infinity and NaN")
+
+
 def around(*edges):
     return sorted({size for edge in edges for size in (edge - 1, edge, edge + 1)})
 

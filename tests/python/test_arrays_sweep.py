@@ -4,6 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
+from algorithms import need_nan
 from binding import QuernError, lib
 from oracle import assert_same, check, numpy_value, sample
 
@@ -167,8 +168,11 @@ def test_reductions(q, strided, name):
     ],
 )
 def test_edges_of_reductions_and_products(q, formula):
-    if not q.has(numpy_value(formula, a=A, n=NANS).dtype):
+    expected = numpy_value(formula, a=A, n=NANS)
+    if not q.has(expected.dtype):
         pytest.skip("the device lacks the type")
+    if not np.isfinite(expected).all():
+        need_nan(q)
     check(q, formula, a=A, n=NANS, floor=1)
 
 

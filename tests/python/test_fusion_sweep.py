@@ -50,7 +50,8 @@ def test_reduction_makes_no_temporary():
 
 
 def test_new_scalars_and_sizes_compile_nothing(q):
-    for k in (0, 4):
+    # A view starts at 0, inside a vector of the device's width, or at the start of a later one.
+    for k in (0, 4, 16):
         check(q, "w * a[k:] + 1", a=X, w=0.5, k=k)
     for n in range(1, 60):
         assert cost(q, "compiles", "w * a[k:] + 1", a=X[: 40 * n + 40], w=n / 7, k=4 * (n % 5)) == 0

@@ -1,25 +1,17 @@
 """The special functions in every type, at their edges, and as weak scalars."""
 
-import ctypes as c
 import itertools
 
 import numpy as np
 import pytest
 import scipy.special as sp
-from algorithms import need
-from binding import QuernError, declare
+from algorithms import need, need_nan
+from binding import QuernError
 from oracle import assert_same, check
 from special_errors import bessel_error
 
 EDGES = [0.0, -0.0, 1e-20, -1.5, 1, -1, 0.3, 8, 8.000001, 1e4 + 0.5, np.inf, -np.inf, np.nan]
 FLOATS = ["float16", "float32", "float64"]
-
-
-def need_nan(q):
-    info = (c.c_uint64 * 3)(24)  # the start of a qn_device_info, up to its features
-    declare("qn_context_device", c.c_int, c.c_void_p, c.c_void_p)(q.pointer, info)
-    if not np.frombuffer(info, np.uint32)[4] & 32:
-        pytest.skip("the device lacks infinity and NaN")
 
 
 @pytest.mark.parametrize(
