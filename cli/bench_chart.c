@@ -83,6 +83,10 @@ static void draw_bar(const chart *c, int run, const figure *row, int x, int y)
     if (f->share > 0)
         snprintf(label + length, sizeof label - (size_t)length, ", %.*f%%", f->share < 0.1,
                  100 * f->share);
+    if (c->run_count == 1 && !has_rival(c->runs[0], f)) {
+        write_text(c->out, x, y, "", label);
+        return;
+    }
     if (f->share > 0)
         write_box(c->out, x, y, BAR, "#e8edf2");
     write_box(c->out, x, y, width, COLOURS[run]);
@@ -143,7 +147,9 @@ static void draw(FILE *out, const report *r, const report *other)
             WIDTH, height, WIDTH, height);
     for (int run = 0; run < c.run_count; run++) {
         char title[400];
-        snprintf(title, sizeof title, "%s, driver %s", c.runs[run]->device, c.runs[run]->driver);
+        const report *each = c.runs[run];
+        snprintf(title, sizeof title, "%s%s%s", each->device, *each->driver ? ", driver " : "",
+                 each->driver);
         write_box(out, MARGIN, MARGIN + 10 + 22 * run, LINE - 3, COLOURS[run]);
         write_text(out, MARGIN + 20, MARGIN + 11 + 22 * run, "font-size=\"16\"", title);
     }

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #define FORMAT "quern-bench"
+/* New members, figures and states leave the version alone, since readers pass over them. */
 enum { VERSION = 1, LARGEST_FILE = 1 << 20 };
 
 static const char *const STATES[] = {"measured", "skipped", "unmeasured", "failed"};
@@ -65,13 +66,12 @@ static void read_figure(json_reader *json, figure *f)
         else
             json_skip(json);
     }
-    size_t known = 0;
-    while (known < COUNT(STATES) && strcmp(state, STATES[known]) != 0)
-        known++;
-    if (known == COUNT(STATES) && !json->expected)
-        json->expected = "a state of measured, skipped, unmeasured or failed";
-    f->state = known == QN_FIGURE_MEASURED && f->value <= 0 ? QN_FIGURE_UNMEASURED
-                                                            : (qn_figure_state)known;
+    if (!json->expected && !(*f->group && *f->name && *f->unit && *state))
+        json->expected = "a figure with a group, a name, a unit and a state";
+    f->state = QN_FIGURE_UNMEASURED; /* also for a state of a later release */
+    for (size_t i = f->value > 0 ? 0 : 1; i < COUNT(STATES); i++)
+        if (strcmp(state, STATES[i]) == 0)
+            f->state = (qn_figure_state)i;
     if (f->state != QN_FIGURE_MEASURED)
         f->value = 0;
 }
@@ -120,7 +120,7 @@ static int parse_report(const char *path, const char *text, report *r)
         return fail("%s:%d: expected %s; --compare takes the UTF-8 output of 'quern bench --json'",
                     path, line, json.expected);
     }
-    if (!ours || version != VERSION || !r->count)
+    if (!ours || version < 1 || !r->count)
         return fail("%s holds no figures from 'quern bench --json'", path);
     return EXIT_DONE;
 }

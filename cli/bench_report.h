@@ -4,7 +4,7 @@
 
 #include "command.h"
 
-enum { MOST_FIGURES = 128 };
+enum { MOST_FIGURES = 512 };
 
 typedef struct figure {
     char group[32], name[48], unit[16], note[256];
@@ -26,6 +26,8 @@ bool is_time(const figure *f);
 const figure *find_figure(const report *r, const figure *like);
 /* The largest value among the figures whose bars share a scale with this one's. */
 double largest_like(const report *r, const figure *like);
+/* A bar says nothing without another, or a whole, to hold it against. */
+bool has_rival(const report *r, const figure *f);
 
 /* Prints the figures from `first` on, which make up whole groups. */
 void print_figures(const report *r, size_t first);

@@ -23,7 +23,7 @@ static int settle(const command *self, bench_request *r, int argc, char **argv)
                                         "transfer",  "latency", "arrays"};
     if (r->compare + r->tune + r->forget > 1)
         return fail_usage(self, "give only one of --compare, --tune and --forget-tuning");
-    if (r->compare && (r->json || r->only))
+    if (r->compare && (r->json || r->only || r->quick || r->device))
         return fail_usage(self, "--compare takes --svg and no other option");
     if ((r->tune || r->forget) && (r->chart || r->only))
         return fail_usage(self, "--svg and --only do not apply to tuning");

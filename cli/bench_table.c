@@ -49,8 +49,7 @@ double largest_like(const report *r, const figure *like)
     return largest;
 }
 
-/* A bar says nothing without another, or a whole, to hold it against. */
-static bool has_rival(const report *r, const figure *f)
+bool has_rival(const report *r, const figure *f)
 {
     for (size_t i = 0; i < r->count; i++)
         if (&r->figures[i] != f && shares_scale(&r->figures[i], f))
@@ -134,7 +133,7 @@ static void print_device(const char *letter, const report *r)
 {
     printf("%s: ", letter);
     print_plain(stdout, r->device, 0);
-    fputs(", driver ", stdout);
+    fputs(*r->driver ? ", driver " : "", stdout);
     print_plain(stdout, r->driver, 0);
     puts(r->quick ? " (quick run)" : "");
 }

@@ -10,6 +10,22 @@ import pytest
 from binding import BUILD, quern
 from emulation import emulated, strict_json
 
+FLOATS, INTEGERS = "float|float2|float4|float8|float16", "int|int2|int4|int8|int16"
+NAMED = {
+    "bandwidth": FLOATS,
+    "float32": FLOATS,
+    "int32": INTEGERS,
+    "int24": INTEGERS,
+    "local": "float|float4|float16",
+    "transfer": "write|read|write, not blocking|read, not blocking|write, pinned|read, pinned|"
+    "map to read|copy from mapped|unmap after writing|copy to mapped|map pinned to read|"
+    "copy from pinned|unmap pinned|copy to pinned|qn_from_host|qn_to_host",
+    "latency": "launch|launch and wait|launch and read",
+    "compile": "small kernel",
+    "clock": "events over wall|queued to started",
+    "arrays": "add|dot|sort",
+}
+
 
 def figures(result):
     return {(each["group"], each["name"]): each for each in strict_json(result.stdout)["figures"]}
@@ -32,6 +48,10 @@ def test_whole_run_on_the_smallest_board(tmp_path):
     for name in ("add", "dot", "sort"):
         row = found["arrays", name]
         assert row["share_of_peak"] == pytest.approx(row["value"] / peak, rel=1e-3)
+    # Saved runs are matched by these names, so none may ever change.
+    assert {group for group, _ in found} == {*NAMED, "float16", "float64"}
+    for group, names in NAMED.items():
+        assert [name for each, name in found if each == group] == names.split("|")
     assert all((each["value"] is None) == (each["state"] != "measured") for each in found.values())
 
 
@@ -92,6 +112,18 @@ def test_comparison_and_chart(tmp_path):
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a.json", "b.json", "chart.svg"]
 
 
+def test_a_later_release_may_add_to_the_format(tmp_path):
+    later = [
+        {"group": "new", "name": f"n{i}", "unit": "J", "state": "measured"} for i in range(300)
+    ]
+    later = [{**each, "value": 3, "spread": [1, {"a": 2}]} for each in later]
+    later[0]["state"] = "estimated"
+    runs = saved_run(tmp_path / "a.json"), saved_run(tmp_path / "b.json", figures=later)
+    rows = [line.split() for line in quern("bench", "--compare", *runs).stdout.splitlines()]
+    assert ["new", "n0", "-", "unmeasured", "J"] in rows
+    assert ["n299", "-", "3.00", "J"] in rows
+
+
 def test_zero_is_never_a_divisor(tmp_path):
     empty = saved_run(tmp_path / "a.json", bandwidth=0, latency=None)
     result = quern("bench", "--compare", empty, empty, "--svg", "/dev/stdout")
@@ -107,7 +139,7 @@ def test_bad_files_are_named(tmp_path):
     cases += [('{"a":' + "[" * 99999, "less nesting"), ("{}", "holds no figures")]
     cases += [(text.replace('"version": 1', '"version": 2'), "format version 2")]
     cases += [(text.replace('"value": 10', '"value": 1e999'), "expected a number")]
-    cases += [(text.replace("measured", "Measured"), "expected a state")]
+    cases += [(text.replace('"state"', '"status"'), "a unit and a state")]
     for contents, words in cases:
         bad.write_text(contents)
         result = quern("bench", "--compare", good, bad)
@@ -118,7 +150,15 @@ def test_bad_files_are_named(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "words", ["--compare a", "--tune --compare a b", "--only speed", "--tune --svg a", "now"]
+    "words",
+    [
+        "--compare a",
+        "--tune --compare a b",
+        "--only speed",
+        "--tune --svg a",
+        "now",
+        "--compare a b --quick",
+    ],
 )
 def test_wrong_usage(words):
     assert quern("bench", *words.split()).returncode == 2
