@@ -116,9 +116,9 @@ bool qi_device_select(const char *selector, qi_device *device, qi_error *error)
         qi_text names = {0};
         for (int i = 0; i < count; i++)
             qi_text_add(&names, "%s%d: %s", i ? "; " : "", i, devices[i].info.name);
-        qi_error_write(error, QN_ERROR_NO_DEVICE, "no device matches '%.100s'%s (there are %s)",
-                       selector, from_environment ? " from QUERN_DEVICE" : "",
-                       qi_text_string(&names));
+        qi_error_write(error, QN_ERROR_NO_DEVICE,
+                       "no device matches '%.100s'%s (the devices are %s)", selector,
+                       from_environment ? " from QUERN_DEVICE" : "", qi_text_string(&names));
         qi_text_free(&names);
     }
     free(devices);

@@ -130,7 +130,7 @@ const qi_case qi_arithmetic_cases[] = {
     {"maximum(a, b) * 3 - abs(b)", polynomial, {QN_I16, QN_I64, QN_F16, QN_F32, QN_F64}},
     {"a // (2 * b + 1) + b % 7", divided, {QN_I8, QN_I32, QN_I64}},
     {"a * b ^ a >> 2", wrapped, {QN_U8}},
-    {"where(a > b, a, astype(b / 4, int16))", chosen, {QN_F32}},
+    {"where(a > b, a, astype(b * 0.25, int16))", chosen, {QN_F32}},
     {"a * b[0] + arange(131, dtype=int16)", broadcast, {QN_F32}, 67, 131},
     {"complex(a, b) ** 2", complex_square, {QN_F32, QN_F64}, .tolerance = 1e-6},
     {"a / (b - b)", not_finite, {QN_F32}, .needs = QN_HAS_INF_NAN},
