@@ -23,6 +23,7 @@ QN_API qn_array qn_positive(qn_array a);
 QN_API qn_array qn_reciprocal(qn_array a);
 QN_API qn_array qn_square(qn_array a);
 QN_API qn_array qn_abs(qn_array a);
+QN_API qn_array qn_fabs(qn_array a);
 QN_API qn_array qn_sign(qn_array a);
 QN_API qn_array qn_copysign(qn_array a, qn_array b);
 QN_API qn_array qn_nextafter(qn_array a, qn_array b);

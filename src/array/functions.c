@@ -68,6 +68,11 @@ qn_array qn_abs(qn_array a)
     return qi_unary(__func__, QI_ABS, a);
 }
 
+qn_array qn_fabs(qn_array a)
+{
+    return qi_unary(__func__, QI_FABS, a);
+}
+
 qn_array qn_sign(qn_array a)
 {
     return qi_unary(__func__, QI_SIGN, a);

@@ -179,15 +179,11 @@ bool qi_flag_at(const qi_call *call, int index)
 
 qn_dtype qi_dtype_at(const qi_call *call, int index)
 {
-    qi_value value = call->arguments[index];
-    if (value.kind == QI_VALUE_NONE)
-        return QN_DEFAULT_DTYPE;
-    if (value.kind == QI_VALUE_STRING && !qi_constant_value(call->ctx, value.text, &value))
-        value.kind = QI_VALUE_STRING;
-    if (value.kind != QI_VALUE_DTYPE)
+    qn_dtype dtype = qi_value_dtype(call->ctx, &call->arguments[index]);
+    if (dtype == QN_DEFAULT_DTYPE && qi_given(call, index))
         qi_raise(call->ctx, QN_ERROR_TYPE, "%s must be a type, such as float32",
                  label_of(call, index).text);
-    return call->ctx->status ? QN_DEFAULT_DTYPE : value.dtype;
+    return call->ctx->status ? QN_DEFAULT_DTYPE : dtype;
 }
 
 /* The items of a sequence, or the value itself. A starred parameter's lone item stands for it. */

@@ -1,6 +1,7 @@
 /* Runs a parsed formula on a stack of values, which builds its graph. */
 #include "base/hash.h"
 #include "formula/intercept.h"
+#include "formula/python.h"
 
 #include <quern/formula.h>
 #include <stdlib.h>
@@ -22,6 +23,7 @@ typedef struct machine {
     size_t name_mask;
     qi_value *stack;
     size_t height;
+    int64_t joined_items; /* made by operators on lists so far */
 } machine;
 
 static binding *slot_for(const machine *m, qi_span name)
@@ -109,6 +111,42 @@ static qi_value consume(qi_value result, const qi_value *operands, int count)
     return result;
 }
 
+static qi_value apply(machine *m, const qi_syntax *item, const qi_value *operands)
+{
+    qi_value result;
+    if (item->kind == QI_SYNTAX_CALL && item->children == 1 &&
+        qi_python_number(m->ctx, item->name, operands, &result))
+        return result;
+    if (item->kind == QI_SYNTAX_OPERATOR && item->children == 2 &&
+        qi_python_operator(m->ctx, item->name, operands, &m->joined_items, &result))
+        return result;
+    return qi_intercept_call(m->ctx, m->options, item->name, operands, item->children);
+}
+
+static qi_value assign(const machine *m, qi_span name, qi_value value)
+{
+    value.temporary = false;
+    *slot_for(m, name) = (binding){name, value};
+    return value;
+}
+
+static void unpack(const machine *m, const qi_syntax *item, const qi_value *whole)
+{
+    qn_context *ctx = m->ctx;
+    int64_t count = whole->count;
+    if (!qi_is_sequence(whole)) {
+        const qi_value length = call_on(m, "len", whole);
+        count = qi_value_int(ctx, &length, "the length");
+        ctx->place.operation = NULL;
+    }
+    if (count != item->targets)
+        qi_raise(ctx, QN_ERROR_SHAPE, "%lld values cannot be unpacked into %d names",
+                 (long long)count, item->targets);
+    const qi_value operands[] = {*whole, qi_array_value(qi_literal(ctx, item->number))};
+    if (!ctx->status)
+        assign(m, item->name, qi_intercept_subscript(ctx, m->options, operands, 2));
+}
+
 static qi_value step(machine *m, const qi_syntax *item, const qi_value *operands)
 {
     qn_context *ctx = m->ctx;
@@ -130,19 +168,18 @@ static qi_value step(machine *m, const qi_syntax *item, const qi_value *operands
     case QI_SYNTAX_LIST:
         return qi_sequence_value(ctx, QI_VALUE_LIST, operands, item->children);
     case QI_SYNTAX_CALL:
-        return consume(qi_intercept_call(ctx, m->options, item->name, operands, item->children),
-                       operands, item->children);
+    case QI_SYNTAX_OPERATOR:
+        return consume(apply(m, item, operands), operands, item->children);
     case QI_SYNTAX_ATTRIBUTE:
         return consume(attribute(m, item->name, operands), operands, 1);
     case QI_SYNTAX_SUBSCRIPT:
         return consume(qi_intercept_subscript(ctx, m->options, operands, item->children), operands,
                        item->children);
-    case QI_SYNTAX_ASSIGN: {
-        binding *slot = slot_for(m, item->name);
-        *slot = (binding){item->name, *operands};
-        slot->value.temporary = false;
-        return slot->value;
-    }
+    case QI_SYNTAX_ASSIGN:
+        return assign(m, item->name, *operands);
+    case QI_SYNTAX_UNPACK:
+        unpack(m, item, operands);
+        return *operands;
     default:
         return (qi_value){QI_VALUE_NONE};
     }
@@ -153,7 +190,8 @@ static qn_array run(machine *m, const qi_parsed *parsed)
     qn_context *ctx = m->ctx;
     size_t names = m->passed_count;
     for (size_t i = 0; i < parsed->count; i++)
-        names += parsed->items[i].kind == QI_SYNTAX_ASSIGN;
+        names +=
+            parsed->items[i].kind == QI_SYNTAX_ASSIGN || parsed->items[i].kind == QI_SYNTAX_UNPACK;
     m->name_mask = (size_t)qi_power_above(2 * (int64_t)names + 1) - 1;
     m->names = qi_scope_own(ctx, calloc(m->name_mask + 1, sizeof *m->names));
     m->stack = qi_scope_own(ctx, malloc((parsed->count + 1) * sizeof *m->stack));

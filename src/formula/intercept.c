@@ -152,10 +152,7 @@ qn_array qn_term_array(const qn_call *call, const qn_term *term)
 
 qn_dtype qn_term_dtype(const qn_call *call, const qn_term *term)
 {
-    qi_value value = *value_of(term);
-    if (value.kind == QI_VALUE_STRING)
-        qi_constant_value(call->ctx, value.text, &value);
-    return value.kind == QI_VALUE_DTYPE ? value.dtype : QN_DEFAULT_DTYPE;
+    return qi_value_dtype(call->ctx, value_of(term));
 }
 
 int qn_term_count(const qn_term *term)

@@ -50,7 +50,6 @@ static const struct {
     const char *alias, *name;
 } ALIASES[] = {
     {"absolute", "abs"},
-    {"fabs", "abs"},
     {"true_divide", "divide"},
     {"mod", "remainder"},
     {"pow", "power"},

@@ -23,15 +23,30 @@ static qn_dtype dtype_named(qn_context *ctx, qi_span name)
     static const struct {
         const char *name;
         qn_dtype dtype;
-    } PYTHON_TYPES[] = {
-        {"int", QN_I64}, {"float", QN_F64}, {"complex", QN_C128}, {"bool_", QN_BOOL}};
-    for (size_t i = 0; i < QI_COUNT(PYTHON_TYPES); i++)
-        if (qi_span_is(name, PYTHON_TYPES[i].name))
-            return qi_fit(ctx, PYTHON_TYPES[i].dtype);
+        bool narrows; /* on a device that lacks it */
+    } ALIASES[] = {{"int", QN_I64, true},      {"intp", QN_I64, true}, {"float", QN_F64, true},
+                   {"complex", QN_C128, true}, {"bool_", QN_BOOL},     {"half", QN_F16},
+                   {"single", QN_F32},         {"double", QN_F64}};
+    for (size_t i = 0; i < QI_COUNT(ALIASES); i++)
+        if (qi_span_is(name, ALIASES[i].name))
+            return ALIASES[i].narrows ? qi_fit(ctx, ALIASES[i].dtype) : ALIASES[i].dtype;
     for (int dtype = QN_BOOL; dtype < QI_DTYPE_END; dtype++)
         if (qi_span_is(name, qi_types[dtype].name))
             return (qn_dtype)dtype;
     return QN_DEFAULT_DTYPE;
+}
+
+qn_dtype qi_value_dtype(qn_context *ctx, const qi_value *value)
+{
+    if (value->kind != QI_VALUE_STRING)
+        return value->kind == QI_VALUE_DTYPE ? value->dtype : QN_DEFAULT_DTYPE;
+    for (int dtype = QN_BOOL; dtype < QI_DTYPE_END; dtype++) {
+        char code[8];
+        qi_print(code, sizeof code, "<%c%d", qi_types[dtype].kind, (int)qi_types[dtype].size);
+        if (qi_span_is(value->text, code) || qi_span_is(value->text, code + 1))
+            return (qn_dtype)dtype;
+    }
+    return dtype_named(ctx, value->text);
 }
 
 bool qi_constant_value(qn_context *ctx, qi_span name, qi_value *value)

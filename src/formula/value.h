@@ -42,6 +42,8 @@ static inline bool qi_is_sequence(const qi_value *value)
 qi_value qi_sequence_value(qn_context *ctx, qi_value_kind kind, const qi_value *items, int count);
 /* A built-in name, such as pi, None or float32. False if there is none. */
 bool qi_constant_value(qn_context *ctx, qi_span name, qi_value *value);
+/* The type that a value names, such as float32, 'float32' or 'f4'; otherwise QN_DEFAULT_DTYPE. */
+qn_dtype qi_value_dtype(qn_context *ctx, const qi_value *value);
 
 /* Such as "a tuple", for messages. */
 const char *qi_value_noun(const qi_value *value);

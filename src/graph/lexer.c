@@ -21,7 +21,9 @@ static void skip_space(qi_lexer *lexer)
         if (*lexer->at == '#')
             lexer->at += strcspn(lexer->at, "\n");
         char c = *lexer->at;
-        if (c != ' ' && c != '\t' && c != '\r' && !(c == '\n' && lexer->brackets > 0))
+        if (c == '\\' && lexer->at[1] == '\n')
+            lexer->at++;
+        else if (c != ' ' && c != '\t' && c != '\r' && !(c == '\n' && lexer->brackets > 0))
             return;
     }
 }

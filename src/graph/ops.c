@@ -40,6 +40,8 @@ const qi_op qi_ops[QI_OP_END] = {
     [QI_ABS] = {"abs", 1, QI_RULE_PROMOTE, "the absolute value", .result = QI_RESULT_COMPONENT,
                 .boolean = "$0", .integer = "$T(abs($0))", .real = "fabs($0)",
                 .pair = "hypot($0.even, $0.odd)", .flags = QI_OP_LINEAR, .fold_unary = fabs},
+    [QI_FABS] = {"fabs", 1, QI_RULE_FLOAT, "the absolute value of a real number, as a float",
+                 .real = "fabs($0)", .fold_unary = fabs},
     [QI_SIGN] = {"sign", 1, QI_RULE_PROMOTE, "-1, 0 or 1; a / abs(a) for complex",
                  .integer = "clamp($0, ($V)-1, ($V)1)", .natural = "min($0, ($V)1)",
                  .real = "$0 > ($V)0 ? ($V)1 : $0 < ($V)0 ? ($V)-1 : $0 - $0",

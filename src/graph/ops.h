@@ -80,6 +80,7 @@ typedef enum qi_op_id {
     QI_RECIPROCAL,
     QI_SQUARE,
     QI_ABS,
+    QI_FABS,
     QI_SIGN,
     QI_COPYSIGN,
     QI_NEXTAFTER,

@@ -63,16 +63,39 @@ static bool sees_binding(const parser *p)
     return p->token.kind == QI_TOKEN_NAME && advance(&ahead) && sees(&ahead, "=");
 }
 
+/* The number of names, if the tokens ahead are `name, name =`; otherwise 0. */
+static int count_targets(const parser *p)
+{
+    parser ahead = *p;
+    for (int count = 1; ahead.token.kind == QI_TOKEN_NAME && advance(&ahead); count++) {
+        bool had_comma = sees(&ahead, ",");
+        if (had_comma && !advance(&ahead))
+            return 0;
+        if (sees(&ahead, "="))
+            return had_comma || count > 1 ? count : 0;
+        if (!had_comma)
+            return 0;
+    }
+    return 0;
+}
+
+/* What to write instead of a part of Python that formulas lack. */
+static const char *advice_for(const parser *p)
+{
+    static const char *const LOGIC[] = {"and", "or", "not", "if"};
+    for (size_t i = 0; i < QI_COUNT(LOGIC); i++)
+        if (p->token.kind == QI_TOKEN_NAME && qi_span_is(p->token.text, LOGIC[i]))
+            return " (arrays use &, |, ~ and where)";
+    return sees(p, "=") ? " (a step is name = value, and changes nothing in place)" : "";
+}
+
 static bool unexpected(parser *p, const char *wanted)
 {
     qi_span text = p->token.text;
     if (p->token.kind == QI_TOKEN_END)
         return qi_error_set(p->error, QN_ERROR_FORMULA, "expected %s but the formula ends", wanted);
-    bool logic = p->token.kind == QI_TOKEN_NAME &&
-                 (qi_span_is(text, "and") || qi_span_is(text, "or") || qi_span_is(text, "if"));
     return qi_error_set(p->error, QN_ERROR_FORMULA, "expected %s but found '%.*s'%s", wanted,
-                        (int)qi_min(text.length, 40), text.start,
-                        logic ? " (arrays use &, | and where)" : "");
+                        (int)qi_min(text.length, 40), text.start, advice_for(p));
 }
 
 static bool emit(parser *p, qi_syntax item)
@@ -88,8 +111,8 @@ static bool emit(parser *p, qi_syntax item)
 
 static bool emit_operator(parser *p, const char *function, int offset, int children)
 {
-    return emit(p,
-                (qi_syntax){QI_SYNTAX_CALL, offset, children, {function, (int)strlen(function)}});
+    return emit(
+        p, (qi_syntax){QI_SYNTAX_OPERATOR, offset, children, {function, (int)strlen(function)}});
 }
 
 static bool parse_binary(parser *p, int level);
@@ -124,9 +147,11 @@ static bool parse_subscript(parser *p)
         return false;
     if (!sees(p, ":"))
         return true;
-    if (!advance(p) || !parse_slice_part(p) || (sees(p, ":") && !advance(p)))
+    if (!advance(p) || !parse_slice_part(p))
         return false;
-    return parse_slice_part(p) && emit(p, (qi_syntax){QI_SYNTAX_SLICE, offset, 3});
+    bool ok = sees(p, ":") ? advance(p) && parse_slice_part(p)
+                           : emit(p, (qi_syntax){QI_SYNTAX_OMITTED, p->token.offset});
+    return ok && emit(p, (qi_syntax){QI_SYNTAX_SLICE, offset, 3});
 }
 
 /* Parses from an opening bracket past `closer`. Adds the items to `count`. */
@@ -168,6 +193,8 @@ static bool parse_atom(parser *p)
     bool is_tuple = false;
     switch (p->token.kind) {
     case QI_TOKEN_NAME:
+        if (qi_span_is(item.name, "not"))
+            return unexpected(p, "a value");
         item.kind = QI_SYNTAX_NAME;
         return advance(p) && parse_named(p, item);
     case QI_TOKEN_NUMBER:
@@ -202,7 +229,10 @@ static bool parse_postfix(parser *p)
     while (ok && (sees(p, "[") || sees(p, "."))) {
         qi_syntax item = {QI_SYNTAX_SUBSCRIPT, p->token.offset, 1};
         if (sees(p, "[")) {
-            ok = parse_items(p, parse_subscript, "]", &item.children, NULL) && emit(p, item);
+            ok = parse_items(p, parse_subscript, "]", &item.children, NULL) &&
+                 (item.children > 1 ||
+                  qi_error_set(p->error, QN_ERROR_FORMULA, "there is no index in '[]'")) &&
+                 emit(p, item);
             continue;
         }
         if (!advance(p))
@@ -265,8 +295,32 @@ static bool skip_separators(parser *p)
     return true;
 }
 
+/* x, y = value, or x, y = value, value */
+static bool parse_unpacking(parser *p, int targets)
+{
+    parser names = *p;
+    while (!sees(p, "="))
+        (void)advance(p); /* count_targets has been over these */
+    qi_syntax tuple = {QI_SYNTAX_TUPLE, p->token.offset};
+    do {
+        if (!advance(p) || !parse_expression(p))
+            return false;
+        tuple.children++;
+    } while (sees(p, ","));
+    bool ok = tuple.children == 1 || emit(p, tuple);
+    for (int i = 0; ok && i < targets; i++) {
+        ok = emit(p, (qi_syntax){QI_SYNTAX_UNPACK, names.token.offset, 1, names.token.text,
+                                 .number = qi_scalar_int(i), .targets = targets}) &&
+             advance(&names) && advance(&names);
+    }
+    return ok;
+}
+
 static bool parse_statement(parser *p)
 {
+    int targets = count_targets(p);
+    if (targets)
+        return parse_unpacking(p, targets);
     if (!sees_binding(p))
         return parse_expression(p);
     qi_syntax item = {QI_SYNTAX_ASSIGN, p->token.offset, 1, p->token.text};

@@ -17,10 +17,12 @@ typedef enum qi_syntax_kind {
     QI_SYNTAX_SLICE,   /* three children */
     QI_SYNTAX_TUPLE,
     QI_SYNTAX_LIST,
-    QI_SYNTAX_CALL,      /* `name` of the children; operators and methods too */
+    QI_SYNTAX_CALL,      /* `name` of the children; methods too */
+    QI_SYNTAX_OPERATOR,  /* likewise, except between lists or tuples */
     QI_SYNTAX_ATTRIBUTE, /* child.name */
     QI_SYNTAX_SUBSCRIPT, /* the first child, indexed by the rest */
     QI_SYNTAX_ASSIGN,    /* name = child */
+    QI_SYNTAX_UNPACK,    /* name = child[number], of a child with `targets` items, which stays */
     QI_SYNTAX_DISCARD    /* a statement before the last */
 } qi_syntax_kind;
 
@@ -36,6 +38,7 @@ typedef struct qi_syntax {
     qi_span name;
     qi_span keyword; /* set when its value is a keyword argument */
     qi_scalar number;
+    int targets;
 } qi_syntax;
 
 /* The tree in postfix order, so that it is evaluated with a stack and no recursion. */
