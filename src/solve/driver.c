@@ -113,12 +113,17 @@ static int64_t batch_length(const qn_solver *solver)
                                  options->max_iterations - solver->iterations));
 }
 
+double qi_residual_unit(const qn_solver *solver)
+{
+    int exponent, most = qi_types[solver->dtype].component == QN_F32 ? 126 : 1022;
+    frexp(solver->objective, &exponent);
+    return ldexp(1, (int)qi_max(-most, qi_min(exponent, most)));
+}
+
 static void run_cycle(qn_solver *solver)
 {
     const qi_method *method = solver->method;
-    int exponent, most = qi_types[solver->dtype].component == QN_F32 ? 126 : 1022;
-    frexp(solver->objective, &exponent);
-    solver->unscale = ldexp(1, (int)qi_max(-most, qi_min(exponent, most)));
+    solver->unscale = qi_residual_unit(solver);
     qi_reset_state(solver, 1 / solver->unscale, 0);
     qi_apply_map(solver, NULL, (qi_product){QI_R, QI_R, .blends = true, .step = QI_START});
     if (method->start)

@@ -48,18 +48,30 @@ static void iterate(qn_solver *solver)
     take_v(solver, ALPHA);
 }
 
-/* Computes the gradient A^H r - damping^2 x afresh. */
+static void scale(qn_solver *solver, int to, int from, double factor)
+{
+    qi_reset_state(solver, factor, 0);
+    qi_apply_map(solver, NULL, (qi_product){from, to, .blends = true});
+}
+
+/* Computes the gradient A^H r - damping^2 x afresh. It does so in the residual's unit, since a
+ * gradient that underflows would pass the test, and one that overflows would never. */
 static qn_solve_reason review(qn_solver *solver)
 {
     double damping = solver->options.damping, norm = solver->reported[NORM];
     qi_agree(solver, &norm);
     solver->given[NORM] = norm;
     solver->given[TOLERANCE] = solver->options.tolerance * solver->strictness;
+    double unit = qi_residual_unit(solver);
+    scale(solver, QI_R, QI_R, 1 / unit);
+    if (damping > 0)
+        scale(solver, V, QI_X, 1 / unit);
     qi_reset_state(solver, 1, -damping * damping);
     qi_apply_map(solver, &solver->adjoint,
-                 (qi_product){QI_R, V, .blends = true, .plus = damping > 0 ? QI_X : QI_NO_VECTOR});
+                 (qi_product){QI_R, V, .blends = true, .plus = damping > 0 ? V : QI_NO_VECTOR});
+    scale(solver, QI_R, QI_R, unit);
     double gradient = qi_vector_norm(solver, V);
-    bool reached = gradient / solver->objective <= solver->options.tolerance * norm;
+    bool reached = gradient / (solver->objective / unit) <= solver->options.tolerance * norm;
     return reached ? QN_SOLVE_LEAST_SQUARES : QI_GO_ON;
 }
 

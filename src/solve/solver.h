@@ -131,6 +131,8 @@ const qi_method *qi_method_of(qn_solve_method method);
 
 /* Iterates from X, which is zero unless `guessed`. */
 qn_solve_reason qi_drive(qn_solver *solver, bool guessed);
+/* A power of two near the norm of the true residual. The solve's type holds it and its inverse. */
+double qi_residual_unit(const qn_solver *solver);
 
 /* queue.c */
 

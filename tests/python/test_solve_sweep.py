@@ -61,6 +61,15 @@ def test_complex_least_squares(grouped, shape, damping, guessed):
     assert abs(found.residual - relative_residual(a, b, found.x)) < 1e-5
 
 
+def test_least_squares_are_judged_at_any_scale(grouped):
+    rng = np.random.default_rng(5)
+    a, b = values(rng, "f", 6, 3), values(rng, "f", 6)
+    large = solve(grouped, a * 1e10, b * 1e30, "lsqr")
+    assert large.reason == "least-squares solution"
+    np.testing.assert_allclose(large.x / 1e20, np.linalg.lstsq(a, b)[0], 1e-4)
+    assert solve(grouped, a * 1e-25, b * 1e-25, "lsqr").reason == "stagnated"
+
+
 @pytest.mark.parametrize("method", [*SQUARE, "lsqr"])
 def test_scale_and_emptiness(grouped, method):
     rng = np.random.default_rng(4)
