@@ -51,12 +51,13 @@ def test_iteration_counts_on_real_matrices(q, shared, name, method, flags, row):
 
 @pytest.mark.parametrize("name", ["well1033", "illc1033"])
 def test_least_squares_with_a_published_right_side(q, shared, name):
-    a = sample_system(shared, name)[0]
+    a, _, facts = sample_system(shared, name)
     b = scipy.io.mmread(shared / f"data/mtx/{name}_rhs1.mtx")
     found = solve(q, a, b)
     r = b - a @ found.x
     assert (found.method, found.reason) == ("lsqr", "least-squares solution")
     assert found.x.shape == (320, 1)
+    assert found.iterations == pytest.approx(facts["with_rhs"]["lsqr"]["iterations"], rel=0.15)
     assert np.linalg.norm(a.T @ r) <= 1.01e-8 * sp.linalg.norm(a) * np.linalg.norm(r)
 
 
@@ -216,6 +217,10 @@ def test_formulas(q):
         np.testing.assert_allclose(q(system + call), 1)
     with pytest.raises(QuernError, match=r"jacobi: it did not converge \(iteration limit, after 2"):
         q(system + "jacobi(A, b, maxiter=2)")
+    np.testing.assert_allclose(q(system + "gmres(A, b, M=None, restart=None)"), 1)
+    for call in "cg(A, b, maxiter=0)", "cg(A, b, rtol=0)", "jacobi(A, b, relaxation=0)":
+        with pytest.raises(QuernError, match="is 0, and must be above 0"):
+            q(system + call)
 
 
 def test_command_saves_and_reports(shared, tmp_path):

@@ -6,6 +6,21 @@
 
 enum { MATRIX, RIGHT_SIDE, GUESS, TOLERANCE, LIMIT, OWN, RESTART };
 
+/* Gives 0, which picks the default, for None alone. */
+static double positive_at(const qi_call *call, int index)
+{
+    double value = qi_given(call, index) ? qi_real_at(call, index) : 0;
+    if (qi_given(call, index) && !(value > 0))
+        qi_raise(call->ctx, QN_ERROR_ARGUMENT, "'%.*s' is %g, and must be above 0, or None",
+                 call->names[index].length, call->names[index].start, value);
+    return value;
+}
+
+static int64_t count_at(const qi_call *call, int index)
+{
+    return positive_at(call, index) > 0 ? qi_int_at(call, index) : 0;
+}
+
 static qn_array run_solver(qi_call *call)
 {
     qn_solve_method method = (qn_solve_method)call->function->variant;
@@ -13,16 +28,16 @@ static qn_array run_solver(qi_call *call)
     qn_solve_result result = {sizeof result};
     if (qi_given(call, GUESS))
         options.guess = qi_array_at(call, GUESS);
-    options.tolerance = qi_given(call, TOLERANCE) ? qi_real_at(call, TOLERANCE) : 0;
-    options.max_iterations = qi_given(call, LIMIT) ? qi_int_at(call, LIMIT) : 0;
+    options.tolerance = positive_at(call, TOLERANCE);
+    options.max_iterations = count_at(call, LIMIT);
     if (method == QN_METHOD_JACOBI)
-        options.relaxation = qi_real_at(call, OWN);
+        options.relaxation = positive_at(call, OWN);
     else if (method == QN_METHOD_LSQR)
         options.damping = qi_real_at(call, OWN);
-    else if (qi_choice_at(call, OWN, "none|diagonal"))
+    else if (qi_given(call, OWN) && qi_choice_at(call, OWN, "none|diagonal"))
         options.flags = QN_PRECONDITION_DIAGONAL;
     if (method == QN_METHOD_GMRES)
-        options.restart = qi_int_at(call, RESTART);
+        options.restart = count_at(call, RESTART);
     qn_array x =
         qn_solve(qi_array_at(call, MATRIX), qi_array_at(call, RIGHT_SIDE), &options, &result);
     if (!result.converged)
