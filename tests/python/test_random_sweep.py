@@ -88,6 +88,12 @@ def test_integers(shaped, dtype, low, high):
     assert_same(found, generators.integers(range(83), 9, low, high).astype(dtype))
 
 
+def test_parameters_in_arrays_keep_the_type(q):
+    expected = generators.normal(range(6), 3).reshape(2, 3) * [[1], [2]] + [0, 10, 20]
+    found = q("normal((2, 3), [0, 10, 20], [[1], [2]], seed=3)")
+    assert_same(found, expected.astype(np.float32), floor=1)
+
+
 def test_bits_of_other_widths(q):
     need(q, "uint64")
     assert_same(q("random_bits(21, seed=2, dtype=uint64)"), generators.wide_words(range(21), 2))
@@ -108,6 +114,10 @@ def test_bits_of_other_widths(q):
         ("uniform(3, 0, inf, seed=1)", "must rise"),
         ("normal(3, seed=1, dtype=int32)", "not int32"),
         ("normal(3, 0, -1, seed=1)", "is negative"),
+        ("normal(3, zeros((2, 3)), seed=1)", r"'loc' has shape \(2, 3\)"),
+        ("exponential(1, ones(4), seed=1)", r"'scale' has shape \(4,\)"),
+        ("normal(3, 1j, seed=1)", "'loc' must be real"),
+        ("permutation(3, axis=1, seed=1)", "axis 1"),
         ("integers(3, 0, seed=1)", "no integer from 0"),
         ("integers(3, 257, seed=1, dtype=uint8)", "0 to 256 do not fit uint8"),
         ("integers(3, 3, seed=1, dtype=bool)", "do not fit bool"),

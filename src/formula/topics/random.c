@@ -47,10 +47,26 @@ static bool is_fixed_at(const qi_call *call, int index, double value)
     return qi_weak_value(a, &number) && number.imag == 0 && qi_scalar_to_double(number) == value;
 }
 
+/* A parameter that stretched the result would repeat its draws. */
+static qn_array parameter_at(const qi_call *call, int index, qn_array values)
+{
+    qn_array parameter = qi_array_at(call, index);
+    qn_shape shape = qn_shape_of(values), given = qn_shape_of(parameter), both = shape;
+    qi_span name = call->names[index];
+    if (!qi_shape_broadcast(&both, &given) || !qi_shape_equal(&both, &shape))
+        qi_raise(
+            call->ctx, QN_ERROR_SHAPE,
+            "'%.*s' has shape %s, which does not broadcast to %s; give the result's whole shape",
+            name.length, name.start, qi_shape_show(&given).text, qi_shape_show(&shape).text);
+    else if (qi_is_complex(qn_dtype_of(parameter)))
+        qi_raise(call->ctx, QN_ERROR_TYPE, "'%.*s' must be real", name.length, name.start);
+    return parameter;
+}
+
 static qn_array scaled(const qi_call *call, qn_array values, int index)
 {
     qi_scalar number;
-    qn_array scale = qi_array_at(call, index);
+    qn_array scale = parameter_at(call, index, values);
     if (qi_weak_value(scale, &number) && qi_scalar_to_double(number) < 0)
         qi_raise(call->ctx, QN_ERROR_ARGUMENT, "the scale %s is negative",
                  qi_scalar_show(number).text);
@@ -59,15 +75,17 @@ static qn_array scaled(const qi_call *call, qn_array values, int index)
 
 static qn_array run_normal(qi_call *call)
 {
-    qn_array values =
-        scaled(call, qn_normal(call->ctx, dtype_of(call), qi_shape_at(call, 0), seed_of(call)), 2);
-    return is_fixed_at(call, 1, 0) ? values : qn_add(values, qi_array_at(call, 1));
+    qn_array drawn = qn_normal(call->ctx, dtype_of(call), qi_shape_at(call, 0), seed_of(call));
+    qn_array values = scaled(call, drawn, 2);
+    if (!is_fixed_at(call, 1, 0))
+        values = qn_add(values, parameter_at(call, 1, drawn));
+    return qn_astype(values, qn_dtype_of(drawn));
 }
 
 static qn_array run_exponential(qi_call *call)
 {
-    return scaled(
-        call, qn_exponential(call->ctx, dtype_of(call), qi_shape_at(call, 0), seed_of(call)), 1);
+    qn_array drawn = qn_exponential(call->ctx, dtype_of(call), qi_shape_at(call, 0), seed_of(call));
+    return qn_astype(scaled(call, drawn, 1), qn_dtype_of(drawn));
 }
 
 static qn_array run_integers(qi_call *call)
@@ -86,7 +104,9 @@ static qn_array run_random_bits(qi_call *call)
 static qn_array run_permutation(qi_call *call)
 {
     qn_array x = qi_array_at(call, 0);
-    return qn_ndim(x) ? qn_shuffled(x, qi_axis_at(call, 1), seed_of(call))
+    int axis = qi_axis_at(call, 1);
+    qi_check_axis(call->ctx, &axis, (int)qi_max(qn_ndim(x), 1));
+    return qn_ndim(x) ? qn_shuffled(x, axis, seed_of(call))
                       : qn_permutation(call->ctx, qi_int_at(call, 0), seed_of(call));
 }
 
