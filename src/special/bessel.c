@@ -120,10 +120,18 @@ static qn_array of_order(const char *operation, const qi_op *op, qn_array order,
     qi_compound call;
     if (!qi_begin(&call, ctx, operation))
         return qi_no_array(ctx);
+    if (!qi_array_get(ctx, order) || !qi_array_get(ctx, x))
+        return qi_end(&call, qi_no_array(ctx));
     check_order(ctx, order);
     bool by_parts =
         !op->real && !qi_is_complex(qn_dtype_of(x)) && !qi_is_complex(qn_dtype_of(order));
-    return qi_end(&call, (by_parts ? real_hankel : apply)(op, order, x));
+    qn_array (*compute)(const qi_op *, qn_array, qn_array) = by_parts ? real_hankel : apply;
+    if (qn_is_weak(x) || !qn_is_weak(order))
+        return qi_end(&call, compute(op, order, x));
+    /* A weak order takes the type of x, and float16 would round it. */
+    qn_dtype dtype = qn_dtype_of(qn_j0(x));
+    qn_array values = compute(op, order, qn_astype(x, qi_computed_as(dtype)));
+    return qi_end(&call, op->real ? qn_astype(values, dtype) : values);
 }
 
 qn_array qn_jn(qn_array order, qn_array x)

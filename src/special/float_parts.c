@@ -72,6 +72,7 @@ static qn_status give_both(qn_context *ctx, const qn_array *parts, qn_array *fir
 
 qn_status qn_frexp(qn_array x, qn_array *mantissa, qn_array *exponent)
 {
+    qi_array_enter(__func__, x);
     qn_array parts[] = {qi_elementwise(__func__, &MANTISSA, &x), qi_no_array(x.context)};
     const qi_array *first = qi_array_get(x.context, parts[0]);
     if (first)
@@ -81,6 +82,7 @@ qn_status qn_frexp(qn_array x, qn_array *mantissa, qn_array *exponent)
 
 qn_status qn_modf(qn_array x, qn_array *fraction, qn_array *whole)
 {
+    qi_array_enter(__func__, x);
     const qn_array parts[] = {qi_elementwise(__func__, &FRACTION, &x),
                               qi_elementwise(__func__, &WHOLE, &x)};
     return give_both(x.context, parts, fraction, whole);
@@ -92,11 +94,15 @@ qn_array qn_ldexp(qn_array x, qn_array exponent)
     qi_compound call;
     if (!qi_begin(&call, ctx, __func__))
         return qi_no_array(ctx);
+    if (!qi_array_get(ctx, x) || !qi_array_get(ctx, exponent))
+        return qi_end(&call, qi_no_array(ctx));
     if (qi_is_inexact(qn_dtype_of(exponent)))
         qi_raise(ctx, QN_ERROR_TYPE, "the exponent must be an integer, not %s; convert with astype",
                  qi_types[qn_dtype_of(exponent)].name);
     /* The exponent travels as a float, so that it has no say in the result's type. */
     qn_dtype dtype = qn_dtype_of(qi_elementwise(NULL, &WHOLE, &x));
+    if (!qn_is_weak(x))
+        x = qn_astype(x, dtype);
     exponent = qn_clip(exponent, qi_literal(ctx, qi_scalar_int(-AMPLE_EXPONENT)),
                        qi_literal(ctx, qi_scalar_int(AMPLE_EXPONENT)));
     if (!qn_is_weak(exponent))

@@ -53,6 +53,12 @@ def test_parts_of_floats(q, strided, dtype):
     check(q, "ldexp(x, -2)", 0, x=x)
 
 
+def test_narrow_arguments(q):
+    x = np.array([3000], np.float16)
+    assert_same(q("jn(2049, x)", x=x), sp.jv(2049, [3000.0]).astype(np.float16))
+    check(q, "ldexp(x, 3)", x=np.array([True, False]))
+
+
 def test_orders_in_an_array(q):
     need_nan(q)
     found = q("jn(n, 2)", n=np.array([0.5, 1e6, np.nan, 2], np.float32))
