@@ -129,8 +129,8 @@ static bool check_fractions(qn_context *ctx, qn_array q)
         qn_to_host(q, QN_F64, fractions, count * sizeof(double));
     for (size_t i = 0; i < count && !ctx->status; i++)
         if (!(fractions[i] >= 0 && fractions[i] <= 1))
-            qi_raise(ctx, QN_ERROR_ARGUMENT, "the quantile %s is not from 0 to 1",
-                     qi_scalar_show(qi_scalar_real(fractions[i])).text);
+            qi_raise(ctx, QN_ERROR_ARGUMENT, "the quantile %s (percentile %g) is not from 0 to 1",
+                     qi_scalar_show(qi_scalar_real(fractions[i])).text, 100 * fractions[i]);
     return !ctx->status;
 }
 
@@ -210,6 +210,13 @@ static qn_array quantiles_of(const sample *s, qn_array q, qn_quantile_method met
                      dtype);
 }
 
+static bool picks_an_element(qn_quantile_method method)
+{
+    return method == QN_QUANTILE_LOWER || method == QN_QUANTILE_HIGHER ||
+           method == QN_QUANTILE_NEAREST || method == QN_QUANTILE_INVERTED_CDF ||
+           method == QN_QUANTILE_CLOSEST_OBSERVATION;
+}
+
 static qn_array quantile_as(const char *operation, qn_array a, const qn_array *given,
                             double fraction, qn_axes axes, qn_quantile_method method, nan_rule rule)
 {
@@ -228,8 +235,12 @@ static qn_array quantile_as(const char *operation, qn_array a, const qn_array *g
     qn_dtype dtype = mean_type(a);
     if (!qn_is_weak(q) && qi_is_float(qn_dtype_of(q)))
         dtype = qi_fit(ctx, qi_promote(qn_dtype_of(a), qn_dtype_of(q)));
-    return qi_end(&call, s.is_empty ? qn_full(ctx, dtype, shape, NAN)
-                                    : finished(&s, quantiles_of(&s, q, method, dtype), shape));
+    /* Only the NaN of an empty sample keeps these from the type of the elements. */
+    if (picks_an_element(method) && (qi_is_inexact(qn_dtype_of(a)) || !qi_shape_size(&s.shape)))
+        dtype = qn_dtype_of(a);
+    if (s.is_empty)
+        return qi_end(&call, qn_full(ctx, dtype, shape, qi_is_inexact(dtype) ? NAN : 0));
+    return qi_end(&call, finished(&s, quantiles_of(&s, q, method, dtype), shape));
 }
 
 qn_array qn_quantile(qn_array a, double q)

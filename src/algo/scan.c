@@ -217,7 +217,7 @@ qn_array qn_scan_with(const qn_scan_template *scan, const char *const *names,
                       const qn_array *inputs, size_t count, int axis,
                       const qn_scan_options *options)
 {
-    qn_context *ctx = inputs && count ? inputs[0].context : NULL;
+    qn_context *ctx = qi_first_context(inputs, count);
     qi_compound call;
     if (!ctx || !qi_begin(&call, ctx, __func__))
         return qi_no_array(ctx);
@@ -229,6 +229,12 @@ qn_array qn_scan_with(const qn_scan_template *scan, const char *const *names,
         return qi_end(&call, qi_no_array(ctx));
     job.dtype = ours.dtype ? ours.dtype : job.dtype;
     job.repeatable = ctx->flags & QN_REPEATABLE;
+    /* OpenCL C would copy a real number to both parts. */
+    if (!job.text.type && !job.text.input && qi_is_complex(job.dtype) &&
+        qn_dtype_of(inputs[0]) != job.dtype)
+        qi_raise(ctx, QN_ERROR_TYPE,
+                 "the first input is not %s, as the result is; convert it, or set `input`",
+                 qi_types[job.dtype].name);
     if (!job.text.type) {
         job.text.type = qi_types[job.dtype].value;
         job.text.type_bytes = qi_types[qi_computed_as(job.dtype)].size;

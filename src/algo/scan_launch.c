@@ -146,8 +146,8 @@ qi_buffer *qi_scan_launch(qn_context *ctx, const qi_scan *scan)
     work.inner = 1;
     for (int axis = scan->axis + 1; axis < shape->rank; axis++)
         work.inner *= shape->dims[axis];
-    /* A flag is padded to the value's alignment, which divides its size. */
-    work.state_bytes = scan->segmented ? 2 * qi_max(bytes, 4) : bytes;
+    /* A flag is padded to the value's alignment, which divides its size, and is aligned itself. */
+    work.state_bytes = scan->segmented ? qi_max(2 * bytes, 4 * qi_divide_up(bytes, 4) + 4) : bytes;
     work.width = ctx->device.tuning.chunks ? 8 : qi_types[scan->dtype].size > 4 ? 2 : 4;
 
     qi_buffer *out = NULL;

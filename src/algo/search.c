@@ -56,6 +56,8 @@ static qn_dtype common_type(qn_context *ctx, qn_array a, qn_array b)
 static qn_array search(qn_context *ctx, qn_array sorted, qn_array values, qn_side side)
 {
     qn_dtype dtype = common_type(ctx, sorted, values);
+    if (ctx->status)
+        return qi_no_array(ctx);
     qn_shape shape = qn_shape_of(values);
     qn_dtype place_type = qi_place_type(qn_size(sorted));
     qi_node *table = qi_read(ctx, qn_astype(sorted, dtype));
@@ -91,7 +93,7 @@ qn_array qn_isin(qn_array a, qn_array set)
     if (!qi_begin(&call, ctx, __func__))
         return qi_no_array(ctx);
     qn_dtype dtype = common_type(ctx, a, set);
-    int64_t size = qn_size(set);
+    int64_t size = ctx->status ? 0 : qn_size(set);
     if (!size)
         return qi_end(&call, qn_zeros(ctx, QN_BOOL, qn_shape_of(a)));
     /* Without the last element, every place found is that of an element. */

@@ -124,7 +124,7 @@ qn_status qn_sort_by_key(qn_array keys, qn_array values, int axis, qn_order orde
 
 qn_array qn_lexsort(const qn_array *keys, size_t count, int axis)
 {
-    qn_context *ctx = keys && count ? keys[0].context : NULL;
+    qn_context *ctx = qi_first_context(keys, count);
     qi_compound call;
     if (!ctx || !qi_begin(&call, ctx, __func__))
         return qi_no_array(ctx);

@@ -102,4 +102,13 @@ static inline qn_context *qi_either_context(qn_array a, qn_array b)
     return a.context ? a.context : b.context;
 }
 
+/* The same for a list, which may be NULL. */
+static inline qn_context *qi_first_context(const qn_array *arrays, size_t count)
+{
+    for (size_t i = 0; arrays && i < count; i++)
+        if (arrays[i].context)
+            return arrays[i].context;
+    return NULL;
+}
+
 #endif

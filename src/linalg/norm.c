@@ -84,7 +84,7 @@ static qn_array norm(const char *operation, qn_array a, qn_axes axes, double ord
     qi_compound call;
     if (!qi_begin(&call, ctx, operation))
         return qi_no_array(ctx);
-    if (isnan(order))
+    if (qi_array_get(ctx, a) && isnan(order))
         qi_raise(ctx, QN_ERROR_ARGUMENT, "the order is NaN");
     qn_dtype dtype = qn_dtype_of(a);
     dtype = qi_is_inexact(dtype) ? dtype : qi_fit(ctx, QN_F64);

@@ -40,13 +40,14 @@ static void read_indices(qn_context *ctx, qn_array list, const char *what, int64
     free(wide);
 }
 
-/* The length of the first of the lists that is no single value. */
+/* Checks every handle, and gives the length of the first list that is no single value. */
 static int64_t entry_count(qn_context *ctx, const qn_array *lists, size_t count)
 {
-    for (size_t i = 0; i < count; i++)
+    int64_t length = 1;
+    for (size_t i = count; i-- > 0;)
         if (qi_array_get(ctx, lists[i]) && qn_ndim(lists[i]))
-            return qn_size(lists[i]);
-    return 1;
+            length = qn_size(lists[i]);
+    return length;
 }
 
 qn_array qn_sparse_from_coo(qn_shape shape, qn_array rows, qn_array columns, qn_array values)
@@ -179,9 +180,7 @@ static qn_dtype diagonals_type(qn_context *ctx, const qn_array *diagonals, size_
 
 qn_array qn_diags(const qn_array *diagonals, const int64_t *offsets, size_t count, qn_shape shape)
 {
-    qn_context *ctx = NULL;
-    for (size_t i = 0; diagonals && i < count && !ctx; i++)
-        ctx = diagonals[i].context;
+    qn_context *ctx = qi_first_context(diagonals, count);
     qi_compound call;
     if (!ctx || !qi_begin(&call, ctx, __func__))
         return qi_no_array(ctx);

@@ -1,6 +1,8 @@
 /* Sparse arrays: making their handles, and getting at their parts. */
 #include "sparse/matrix.h"
 
+#include "sparse/entries.h"
+
 #include <quern/view.h>
 #include <stdlib.h>
 
@@ -100,7 +102,8 @@ bool qi_csr_of(qn_context *ctx, qn_array a, qi_csr *csr)
     if (!stored || !transposed)
         return stored != NULL;
     qi_pattern *pattern = stored->pattern;
-    if (!qi_pattern_transpose(ctx, pattern))
+    if (!qi_check_sparse_shape(ctx, &(qn_shape){2, {pattern->columns, pattern->rows}}) ||
+        !qi_pattern_transpose(ctx, pattern))
         return false;
     if (!stored->transposed_values) {
         qi_node *values = qi_node_retain(csr->values);
@@ -155,7 +158,9 @@ qn_array qn_sparse_values(qn_array a)
 
 qn_array qn_sparse_with_values(qn_array a, qn_array values)
 {
+    qn_context *ctx = qi_either_context(a, values);
     qi_csr csr;
-    return enter_rows(__func__, a, &csr) ? qi_sparse_wrap(a.context, csr.pattern, values)
-                                         : qi_no_array(a.context);
+    return qi_enter(ctx, __func__) && qi_csr_of(ctx, a, &csr)
+               ? qi_sparse_wrap(ctx, csr.pattern, values)
+               : qi_no_array(ctx);
 }

@@ -52,6 +52,21 @@ static void narrow_integers_accumulate_wide(void **state)
     assert_values(qn_cumsum(qn_from_host(*state, QN_U8, QN_SHAPE(3), bytes, 3)), 200, 400, 600);
 }
 
+/* Formulas take the general forms, and so reach none of these. */
+static void short_forms_take_their_operators_and_axes(void **state)
+{
+    qn_array a = qn_reshape(FLOATS(*state, 3, 1, 2, 4), QN_SHAPE(2, 2));
+    assert_values(qn_cumprod(a), 3, 3, 6, 24);
+    assert_values(qn_cumprod_axis(a, 0), 3, 1, 6, 4);
+    assert_values(qn_cummin(a), 3, 1, 1, 1);
+    assert_values(qn_cummin_axis(a, 0), 3, 1, 2, 1);
+    assert_values(qn_cummax(a), 3, 3, 3, 4);
+    assert_values(qn_cummax_axis(a, -1), 3, 3, 2, 4);
+    qn_array holed = FLOATS(*state, 4, NAN, 0, 2);
+    assert_values(qn_quantile(holed, 0.25), NAN);
+    assert_values(qn_nanquantile(holed, 0.25), 1);
+}
+
 static void a_repeatable_sum_fuses_and_keeps_its_bits(void **state)
 {
     qn_context *ctx = *state;
@@ -156,6 +171,9 @@ static void bad_scans_are_refused(void **state)
     assert_error(ctx, QN_ERROR_ARGUMENT, "is taken");
     qn_scan_with(&scan, (const char *const[]){"x", "y"}, pair, 2, 0, NULL);
     assert_error(ctx, QN_ERROR_SHAPE, "do not broadcast");
+    qn_scan_with(&scan, (const char *const[]){"x"}, &a, 1, 0,
+                 &(qn_scan_options){sizeof(qn_scan_options), .dtype = QN_C64});
+    assert_error(ctx, QN_ERROR_TYPE, "not complex64");
     scan.type = "float8";
     scan.output = "item.s0";
     qn_scan_with(&scan, (const char *const[]){"x"}, &a, 1, 0, NULL);
@@ -312,12 +330,27 @@ static void released_handles_are_errors(void **state)
     }
 }
 
+static void an_empty_handle_beside_a_good_one_is_an_error(void **state)
+{
+    qn_context *ctx = *state;
+    qn_array none = {0}, a = qn_zeros(ctx, QN_I32, QN_SHAPE(2));
+    qn_lexsort((const qn_array[]){none, a}, 2, 0);
+    assert_error(ctx, QN_ERROR_HANDLE, "empty");
+    qn_sparse_from_coo(QN_SHAPE(1, 1), a, a, none);
+    assert_error(ctx, QN_ERROR_HANDLE, "empty");
+    qn_sparse_from_csr(QN_SHAPE(1, 1), a, a, none);
+    assert_error(ctx, QN_ERROR_HANDLE, "empty");
+    qn_sparse_with_values(none, a);
+    assert_error(ctx, QN_ERROR_HANDLE, "empty");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         CONTEXT_TEST(long_running_sums_stay_exact),
         CONTEXT_TEST(an_exclusive_sum_counts),
         CONTEXT_TEST(narrow_integers_accumulate_wide),
+        CONTEXT_TEST(short_forms_take_their_operators_and_axes),
         CONTEXT_TEST(a_repeatable_sum_fuses_and_keeps_its_bits),
         CONTEXT_TEST(a_template_solves_a_recurrence),
         CONTEXT_TEST(a_template_places_its_results),
@@ -329,6 +362,7 @@ int main(void)
         CONTEXT_TEST(a_mask_fuses),
         CONTEXT_TEST(bad_masks_are_refused),
         CONTEXT_TEST(released_handles_are_errors),
+        CONTEXT_TEST(an_empty_handle_beside_a_good_one_is_an_error),
         /* Last, since it clears QUERN_TUNE. */
         cmocka_unit_test(small_groups_keep_their_bits_too),
     };

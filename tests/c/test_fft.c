@@ -52,6 +52,9 @@ static void short_forms_take_their_axes(void **state)
         assert_bin(qn_ravel(returns[i]), 23, 23, 0);
     }
     assert_int_equal(qn_dim(qn_irfftn(spectra[2], 5), -1), 5);
+    qn_array odd = qn_reshape(counting(*state, 6), QN_SHAPE(2, 3));
+    assert_values(qn_fftshift(odd), 5, 3, 4, 2, 0, 1);
+    assert_values(qn_ifftshift(odd), 4, 5, 3, 1, 2, 0);
 }
 
 static void options_pick_axes_lengths_and_norm(void **state)

@@ -158,6 +158,7 @@ def test_reductions(q, strided, name):
         "norm(a + 2j, axis=1)",
         "norm(int8(a))",
         "norm(a[:0])",
+        "norm(a[0, :0], inf)",
         "norm(n)",
         "a @ a[0, 0]",
         "a[0, :, 0] @ a",

@@ -97,6 +97,7 @@ def test_segments(any_shape, exclusive):
         ("cumsum(a[2, 3])", None),
         ("cumulative_sum(a, axis=-1, include_initial=True)", None),
         ("cumsum(a, 1, reverse=True)", "cumsum(a[:, ::-1], 1)[:, ::-1]"),
+        ("cumsum(a, starts=arange(12) == 0)", "ravel(cumsum(a, 1))"),
         ("cummax(int8(b), exclusive=True)", "append(int8(-128), maximum.accumulate(int8(b))[:-1])"),
     ],
 )

@@ -90,6 +90,7 @@ def test_values_move_with_keys(small_shape, dtype):
         ("nanmedian(a, 1)", None),
         ("quantile(b, 0.3)", None),
         ("quantile(b, [0, 0.25, 1], 1)", None),
+        ("quantile(int8(b)[:0], [0.5], 1, method='lower')", None),
         ("percentile(a, 70, 1, method='midpoint')", None),
         ("nanquantile(a, 0.6, 1, keepdims=True)", None),
     ],

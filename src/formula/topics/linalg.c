@@ -20,6 +20,8 @@ static qn_array matrix_norm(qn_array a, qn_axes axes, double order)
                  order);
     int summed = axes.count ? axes.axis[isinf(order) != 0] : isinf(order) != 0;
     qn_array sums = qn_norm_axes(a, qn_keepdims(QN_AXES(summed)), 1);
+    if (order > 0 && qn_size(a) == 0)
+        return qn_sum_axes(sums, axes);
     return (order > 0 ? qn_max_axes : qn_min_axes)(sums, axes);
 }
 

@@ -18,7 +18,8 @@ static qn_array scanned(const qi_call *call, qn_combiner op, int first_option)
         options.starts = qi_array_at(call, starts_at);
     if (qi_given(call, axis_at))
         return qn_scan(a, op, qi_axis_at(call, axis_at), &options);
-    if (qi_given(call, starts_at) && qn_ndim(options.starts) > 1)
+    if (qi_given(call, starts_at) &&
+        (qn_ndim(options.starts) > 1 || qn_size(options.starts) != qn_size(a)))
         options.starts = qn_ravel(qn_broadcast_to(options.starts, qn_shape_of(a)));
     return qn_scan(qn_ravel(a), op, 0, &options);
 }

@@ -3,6 +3,7 @@
 
 #include <quern/reduce.h>
 #include <quern/sparse.h>
+#include <quern/view.h>
 #include <stdlib.h>
 
 static qn_array part_at(const qi_call *call, const qi_value *parts, int index)
@@ -10,10 +11,12 @@ static qn_array part_at(const qi_call *call, const qi_value *parts, int index)
     return qi_value_array(call->ctx, &parts->items[index], "a part of a sparse matrix");
 }
 
-/* The length that just holds these indices. */
+/* The length that just holds these indices. Bad ones are for the builder to name. */
 static int64_t reach_of(qn_array indices)
 {
-    return qn_size(indices) ? qi_min(qn_item_int(qn_max(indices)), QI_MAX_SIZE) + 1 : 0;
+    if (!qn_size(indices) || !qi_is_integer(qn_dtype_of(indices)))
+        return 0;
+    return qi_max(0, qi_min(qn_item_int(qn_max(indices)), QI_MAX_SIZE)) + 1;
 }
 
 static qn_array from_parts(const qi_call *call, const qi_value *parts)
@@ -27,12 +30,15 @@ static qn_array from_parts(const qi_call *call, const qi_value *parts)
         return qn_sparse_from_csr(shape, offsets, columns, part_at(call, parts, 0));
     }
     const qi_value *places = parts->count == 2 ? &parts->items[1] : NULL;
-    if (places && qi_is_sequence(places) && places->count == 2) {
-        qn_array rows = part_at(call, places, 0), columns = part_at(call, places, 1);
+    bool stacked = places && places->kind == QI_VALUE_ARRAY && qn_ndim(places->array) == 2 &&
+                   qn_dim(places->array, 0) == 2;
+    if (stacked || (places && qi_is_sequence(places) && places->count == 2)) {
+        qn_array rows = stacked ? qn_index(places->array, 0, 0) : part_at(call, places, 0);
+        qn_array columns = stacked ? qn_index(places->array, 0, 1) : part_at(call, places, 1);
         shape = shaped ? shape : QN_SHAPE(reach_of(rows), reach_of(columns));
         return qn_sparse_from_coo(shape, rows, columns, part_at(call, parts, 0));
     }
-    if (places && !qi_is_sequence(places)) {
+    if (places && places->kind == QI_VALUE_ARRAY && qn_ndim(places->array) == 0) {
         qn_array none = qn_zeros(ctx, QN_I32, QN_SHAPE(0));
         return qn_sparse_from_coo(qi_shape_at(call, 0), none, none, qn_scalar(ctx, 0));
     }
