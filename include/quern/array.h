@@ -72,7 +72,8 @@ QN_API bool qn_is_weak(qn_array a);
 QN_API qn_status qn_assign(qn_array target, qn_array value);
 QN_API qn_status qn_fill(qn_array target, double value);
 
-/* Starts computing `a` now, keeps the result, and returns `a`. It does not wait: see qn_finish. */
+/* Starts computing `a` now, keeps the result, and returns `a`. It does not wait: see qn_finish.
+ * For a view it computes the whole array behind it; evaluate a qn_copy to get only the part. */
 QN_API qn_array qn_eval(qn_array a);
 /* The same for several arrays, which share kernels where they can. */
 QN_API qn_status qn_eval_all(const qn_array *arrays, size_t count);

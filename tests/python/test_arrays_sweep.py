@@ -184,7 +184,7 @@ def test_norm_neither_overflows_nor_vanishes(q, scale):
 
 
 @pytest.mark.parametrize(
-    "pair", itertools.product(["float32", "float64", "complex64", "complex128"], repeat=2)
+    "pair", list(itertools.product(["float32", "float64", "complex64", "complex128"], repeat=2))
 )
 def test_dot_of_every_pair(q, pair):
     if not all(map(q.has, pair)):
