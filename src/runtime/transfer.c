@@ -7,7 +7,8 @@
 #include <quern/array.h>
 #include <stdlib.h>
 
-enum { STAGED_FROM = 8 << 20, STREAM_PIECE = 32 << 20 };
+/* A piece and the staging buffers together stay under 64 MB. */
+enum { STAGED_FROM = 8 << 20, STREAM_PIECE = 24 << 20 };
 
 static bool shares_memory(const qn_context *ctx)
 {
