@@ -68,6 +68,11 @@ static bool deal_rows(const qc_checkpoint *checkpoint, int rank, qc_message own)
         void *data = qc_allocate(cluster, rows, size);
         qn_load_options options = {sizeof options, QN_LOAD_NARROW};
         qn_array x = qn_npy_load_rows(cluster->ctx, checkpoint->path, range.first, rows, &options);
+        if (qc_kind_of(qn_dtype_of(x)) == QC_COMPLEX && qc_kind_of(checkpoint->dtype) != QC_COMPLEX)
+            qc_raise(cluster, QN_ERROR_TYPE,
+                     "the checkpoint %s is complex, and this system is real; name another file, or "
+                     "remove it",
+                     checkpoint->path);
         qn_to_host(x, checkpoint->dtype, data, bytes);
         qn_free(x);
         messages[count++] = (qc_message){rank, true, data, bytes};

@@ -133,6 +133,9 @@ static void the_checkpoint_of_rank_0_counts(void **state)
     qn_sharded_solve(a, QN_CLUSTER_EXPR(*state, "a @ x", a, x), &options, &result);
     assert_ok(ctx);
     assert_true(result.converged && result.iterations == 0);
+    qn_sharded_save(QN_CLUSTER_EXPR(*state, "x * 1j", x), "own.npy");
+    qn_sharded_solve(a, x, &options, NULL);
+    assert_error(ctx, QN_ERROR_TYPE, "the checkpoint own.npy is complex");
 }
 
 int run_solver_tests(void)
