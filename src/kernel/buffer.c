@@ -129,7 +129,7 @@ static qn_event started(qn_context *ctx, int code, qi_cl_event done, const char 
     if (qi_next_event(ctx) && qi_check_cl(ctx, qi_cl_event_retain(done), "timing a transfer"))
         ctx->next_event = done;
     if (qi_command_queued(ctx, name, 0, bytes))
-        qi_check_cl(ctx, qi_cl_flush(ctx->queue), "starting queued work");
+        qi_flush(ctx);
     qn_event event = qi_event_of(ctx, done);
     if (ctx->status)
         (void)qi_cl_finish(ctx->queue);

@@ -82,6 +82,7 @@ qn_context *qi_open_adopted(const char *operation, qi_cl_queue queue, qi_cl_cont
 
 /* Whether this process opened the context, and is not a forked child of the one that did. */
 bool qi_is_own_process(const qn_context *ctx);
+bool qi_fail_forked(qn_context *ctx);
 
 /* Starts a public function: names it in messages, and says whether it may go on. */
 bool qi_enter(qn_context *ctx, const char *operation);
@@ -103,6 +104,8 @@ void *qi_attached(qn_context *ctx, const void *key, size_t size, void (*destroy)
 
 /* Waits for the queue, then reports any fault that a kernel found. */
 bool qi_finish(qn_context *ctx);
+/* Starts the queued work, in such a way that qi_finish still waits for it. */
+bool qi_flush(qn_context *ctx);
 /* Follows each command that does not block. It keeps an out-of-order queue in order, and waits now
  * and then so that commands cannot pile up. */
 bool qi_count_command(qn_context *ctx);

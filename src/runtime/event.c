@@ -50,8 +50,7 @@ qn_event qn_event_begin(qn_context *ctx)
 /* The flush lets a poll, or another queue, see it finish. */
 static bool mark(qn_context *ctx, qi_cl_event *done)
 {
-    return qi_check_cl(ctx, qi_cl_marker(ctx->queue, done), "marking the queue") &&
-           qi_check_cl(ctx, qi_cl_flush(ctx->queue), "starting queued work");
+    return qi_check_cl(ctx, qi_cl_marker(ctx->queue, done), "marking the queue") && qi_flush(ctx);
 }
 
 qn_event qn_event_mark(qn_context *ctx)

@@ -63,6 +63,15 @@ bool qi_finish(qn_context *ctx)
     return wait_for_queue(ctx) && qi_check_faults(ctx);
 }
 
+bool qi_flush(qn_context *ctx)
+{
+    int code = qi_cl_flush(ctx->queue);
+    /* In Mesa 22, Rusticl's clFinish waits only for what has been queued since the last flush. */
+    if (!code && ctx->device.driver == QI_DRIVER_RUSTICL)
+        code = qi_cl_mark(ctx->queue);
+    return qi_check_cl(ctx, code, "starting queued work");
+}
+
 bool qi_count_command(qn_context *ctx)
 {
     if ((ctx->queue_properties & QI_CL_OUT_OF_ORDER) &&
@@ -72,13 +81,7 @@ bool qi_count_command(qn_context *ctx)
         return wait_for_queue(ctx);
     /* A driver may sit on commands until a flush, though NVIDIA's and PoCL start them at once. */
     bool eager = ctx->device.driver == QI_DRIVER_NVIDIA || ctx->device.driver == QI_DRIVER_POCL;
-    if (eager || ctx->unfinished % FLUSH_EVERY != 1)
-        return true;
-    int code = qi_cl_flush(ctx->queue);
-    /* In Mesa 22, Rusticl's clFinish waits only for what has been queued since the last flush. */
-    if (!code && ctx->device.driver == QI_DRIVER_RUSTICL)
-        code = qi_cl_mark(ctx->queue);
-    return qi_check_cl(ctx, code, "starting queued work");
+    return eager || ctx->unfinished % FLUSH_EVERY != 1 || qi_flush(ctx);
 }
 
 qn_status qn_finish(qn_context *ctx)

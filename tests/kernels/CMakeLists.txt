@@ -21,6 +21,13 @@ foreach(source ${sources})
   endif()
 endforeach()
 
+if(EXISTS /etc/OpenCL/vendors/rusticl.icd)
+  quern_test(kernels.rusticl ${CMAKE_COMMAND} -E env RUSTICL_ENABLE=llvmpipe QUERN_DEVICE=llvmpipe
+             $<TARGET_FILE:test_kernels_queues> finishing_*)
+else()
+  quern_skipped_test(kernels.rusticl "Rusticl is not installed")
+endif()
+
 include(CheckLanguage)
 check_language(CXX)
 if(CMAKE_CXX_COMPILER)

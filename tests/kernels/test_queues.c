@@ -106,6 +106,25 @@ static void handles_pass_both_ways(void **state)
     assert_int_equal(qn_close(stranger) | qn_close(ctx), QN_OK);
 }
 
+/* Both calls flush the queue, after which Rusticl's own wait returns at once. */
+static void finishing_waits_for_work_that_has_started(void **state)
+{
+    static float values[COUNT];
+    const float one = 1;
+    qn_context *ctx = *state;
+    qn_kernel bump = qn_kernel_from_source(ctx, SOURCE, "bump");
+    qn_buffer buffer = qn_buffer_create(ctx, sizeof values);
+    qn_buffer_fill(buffer, 0, sizeof values, &one, sizeof one);
+    QN_LAUNCH(bump, QN_GRID(COUNT), buffer, 1);
+    qn_buffer_read_async(buffer, 0, values, sizeof values);
+    qn_finish(ctx);
+    assert_true(values[COUNT - 1] == 2);
+    QN_LAUNCH(bump, QN_GRID(COUNT), buffer, 1);
+    qn_event mark = qn_event_mark(ctx);
+    qn_finish(ctx);
+    assert_true(qn_event_is_done(mark));
+}
+
 /* PoCL renames these inside. */
 static void names_of_built_in_functions_stay_as_written(void **state)
 {
@@ -154,13 +173,17 @@ static void shared_memory_holds_pointers(void **state)
     assert_int_equal(first[1].value, 111);
 }
 
-int main(void)
+/* An argument is a pattern for the tests to run. */
+int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         CONTEXT_TEST(an_out_of_order_queue_gives_the_same_answers),
         CONTEXT_TEST(handles_pass_both_ways),
+        CONTEXT_TEST(finishing_waits_for_work_that_has_started),
         CONTEXT_TEST(names_of_built_in_functions_stay_as_written),
         CONTEXT_TEST(shared_memory_holds_pointers),
     };
+    if (argc > 1)
+        cmocka_set_test_filter(argv[1]);
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
