@@ -20,6 +20,9 @@ const char *qi_cl_code_name(int code);
 /* Whether freeing memory may cure the failure. */
 bool qi_cl_is_out_of_memory(int code);
 
+/* Whether the drivers were started by the process that this one is a fork of. */
+bool qi_cl_is_inherited(void);
+
 int qi_cl_context_create(qi_cl_device device, qi_cl_context *context);
 void qi_cl_context_release(qi_cl_context context);
 

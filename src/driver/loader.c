@@ -2,16 +2,19 @@
 #include "driver/opencl.h"
 
 #include "base/text.h"
+#include "driver/calls.h"
 
 #include <dlfcn.h>
 #include <pthread.h>
 #include <string.h>
+#include <unistd.h>
 
 qi_cl_table qi_cl;
 
 static pthread_once_t once = PTHREAD_ONCE_INIT;
 static void *library;
 static char problem[256];
+static pid_t process;
 
 qi_cl_function qi_cl_optional(const char *name)
 {
@@ -28,6 +31,7 @@ static void load(void)
 {
     static const char *const NAMES[] = {"libOpenCL.so.1", "libOpenCL.so",
                                         "/System/Library/Frameworks/OpenCL.framework/OpenCL"};
+    process = getpid();
     for (size_t i = 0; !library && i < QI_COUNT(NAMES); i++) {
         library = dlopen(NAMES[i], RTLD_NOW | RTLD_LOCAL);
         if (!library && !i)
@@ -48,6 +52,11 @@ bool qi_cl_load(void)
 {
     pthread_once(&once, load);
     return !*problem;
+}
+
+bool qi_cl_is_inherited(void)
+{
+    return qi_cl_load() && process != getpid();
 }
 
 const char *qi_cl_load_problem(void)

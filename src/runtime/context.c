@@ -14,7 +14,8 @@
 
 enum {
     KNOWN_FLAGS = QN_NO_POOL | QN_NO_DISK_CACHE | QN_CONTRACT | QN_REPEATABLE | QN_PORTABLE |
-                  QN_PROFILING | QN_OUT_OF_ORDER
+                  QN_PROFILING | QN_OUT_OF_ORDER,
+    WIDE_TYPES = QN_HAS_FLOAT64 | QN_HAS_INT64
 };
 
 /* A page that the kernel wipes in a child tells of a fork without a system call on every entry. */
@@ -84,20 +85,25 @@ static bool tune_device(qn_context *ctx, const qn_context_options *options)
         qi_stored_tuning_apply(&ctx->device, options->cache_dir);
     if (settings && !qi_tuning_apply(&ctx->device, settings, &error))
         return qi_fail(ctx, error.status, "QUERN_TUNE: %s", error.message);
-    ctx->device.info.features &= ~(options->without & (QN_HAS_FLOAT64 | QN_HAS_INT64));
+    ctx->device.info.features &= ~options->without;
     if (ctx->flags & QN_PORTABLE)
         ctx->device.tuning.fast_paths = 0;
     return true;
 }
 
-static bool read_options(qn_context *ctx, qn_context_options *options,
-                         const qn_context_options *given)
+/* Reads the options, and refuses what no device could serve. */
+static bool may_open(qn_context *ctx, qn_context_options *options, const qn_context_options *given)
 {
     if (!ctx || !qi_read_options(ctx, options, sizeof *options, given))
         return false;
     ctx->flags = options->flags;
-    return !(options->flags & ~(uint32_t)KNOWN_FLAGS) ||
-           qi_fail(ctx, QN_ERROR_ARGUMENT, "unknown flags 0x%x", options->flags);
+    if (options->flags & ~(uint32_t)KNOWN_FLAGS)
+        return qi_fail(ctx, QN_ERROR_ARGUMENT, "unknown flags 0x%x", options->flags);
+    if (options->without & ~(uint32_t)WIDE_TYPES)
+        return qi_fail(ctx, QN_ERROR_ARGUMENT,
+                       "`without` takes QN_HAS_FLOAT64 and QN_HAS_INT64, not 0x%x",
+                       options->without);
+    return !qi_cl_is_inherited() || qi_fail_forked(ctx);
 }
 
 qn_context *qn_open_with(const qn_context_options *given)
@@ -106,7 +112,7 @@ qn_context *qn_open_with(const qn_context_options *given)
     qn_context_options options;
     qi_cl_context context = NULL;
     qi_error error;
-    if (read_options(ctx, &options, given) &&
+    if (may_open(ctx, &options, given) &&
         (qi_device_select(options.device, &ctx->device, &error) || qi_fail_with(ctx, &error)) &&
         tune_device(ctx, &options) &&
         qi_check_cl(ctx, qi_cl_context_create(ctx->device.id, &context), "creating a context") &&
@@ -148,7 +154,7 @@ qn_context *qi_open_adopted(const char *operation, qi_cl_queue queue, qi_cl_cont
     qi_device *listed = NULL;
     int count;
     qi_error error;
-    if (read_options(ctx, &options, given) &&
+    if (may_open(ctx, &options, given) &&
         (queue || (context && device) || qi_fail(ctx, QN_ERROR_ARGUMENT, "a handle is NULL")) &&
         (qi_device_list(&listed, &count, &error) || qi_fail_with(ctx, &error)) &&
         (!queue || adopt_queue(ctx, queue, &context, &device)) &&

@@ -97,16 +97,20 @@ bool qi_check_cl(qn_context *ctx, int code, const char *doing)
                    code);
 }
 
+bool qi_fail_forked(qn_context *ctx)
+{
+    return qi_fail(ctx, QN_ERROR_DEVICE,
+                   "OpenCL was started before a fork, and does not work in the child; fork before "
+                   "any device is listed or opened, or start a new program with exec");
+}
+
 bool qi_enter(qn_context *ctx, const char *operation)
 {
     if (!ctx || ctx->status)
         return false;
     if (!ctx->place.pinned)
         ctx->place.operation = operation;
-    return qi_is_own_process(ctx) ||
-           qi_fail(ctx, QN_ERROR_DEVICE,
-                   "this context was opened before a fork, and OpenCL does not work in the child; "
-                   "fork before the first qn_open, or start a new program with exec");
+    return qi_is_own_process(ctx) || qi_fail_forked(ctx);
 }
 
 static bool fail_size(qn_context *ctx)

@@ -153,6 +153,7 @@ static void forked_child_gets_an_error(void **state)
         alarm(20);
         qn_item(qn_sum(a));
         bool told = strstr(qn_error_message(ctx), "fork") != NULL;
+        told &= strstr(qn_error_message(qn_open(NULL)), "fork") != NULL;
         _exit(qn_close(ctx) == QN_OK || !told);
     }
     int status = -1;
