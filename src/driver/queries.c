@@ -48,28 +48,19 @@ int qi_cl_image_formats(qi_cl_context context, uint64_t flags, uint32_t type, qi
 
 int qi_cl_timed_queue_create(qi_cl_context context, qi_cl_device device, qi_cl_queue *queue)
 {
-    cl_int code;
-    *queue = qi_cl.clCreateCommandQueue(context, device, CL_QUEUE_PROFILING_ENABLE, &code);
-    return code;
+    return qi_cl_queue_create_with(context, device, QI_CL_TIMED, queue);
 }
 
 int qi_cl_timed_launch(qi_cl_queue queue, qi_cl_kernel kernel, qi_cl_times *times)
 {
-    const struct {
-        cl_profiling_info what;
-        uint64_t *time;
-    } moments[] = {{CL_PROFILING_COMMAND_QUEUED, &times->queued},
-                   {CL_PROFILING_COMMAND_START, &times->started},
-                   {CL_PROFILING_COMMAND_END, &times->ended}};
     const size_t one = 1;
     cl_event event;
     int code = qi_cl_launch(queue, kernel, 1, NULL, &one, &one, &event);
     if (code)
         return code;
     code = qi_cl.clFinish(queue);
-    for (size_t i = 0; !code && i < QI_COUNT(moments); i++)
-        code = qi_cl.clGetEventProfilingInfo(event, moments[i].what, sizeof(uint64_t),
-                                             moments[i].time, NULL);
+    if (!code)
+        code = qi_cl_event_times(event, times);
     qi_cl.clReleaseEvent(event);
     return code;
 }

@@ -2,7 +2,7 @@
 #ifndef QI_DRIVER_QUERIES_H
 #define QI_DRIVER_QUERIES_H
 
-#include "driver/calls.h"
+#include "driver/events.h"
 
 typedef struct _cl_platform_id *qi_cl_platform;
 
@@ -17,11 +17,6 @@ int qi_cl_platform_query(qi_cl_platform platform, uint32_t what, qi_text *value)
 int qi_cl_device_query(qi_cl_device device, uint32_t what, qi_text *value);
 /* Pairs of 32-bit words: a channel order and a channel type. */
 int qi_cl_image_formats(qi_cl_context context, uint64_t flags, uint32_t type, qi_text *value);
-
-/* In nanoseconds, by the driver's clock. */
-typedef struct qi_cl_times {
-    uint64_t queued, started, ended;
-} qi_cl_times;
 
 int qi_cl_timed_queue_create(qi_cl_context context, qi_cl_device device, qi_cl_queue *queue);
 /* Runs one work-item on such a queue, and waits for it. */
