@@ -10,7 +10,7 @@
 /* The application points into this struct. */
 typedef struct vkfft_plan {
     qi_counted counted;
-    bool started, usable;
+    bool usable;
     VkFFTApplication application;
     vkfft_owner owner;
     cl_context context;
@@ -25,8 +25,6 @@ typedef struct vkfft_plan {
 static void destroy_plan(qi_counted *self)
 {
     vkfft_plan *plan = (vkfft_plan *)self;
-    if (plan->started)
-        deleteVkFFT(&plan->application);
     vkfft_release_all(&plan->owner);
     free(plan);
 }
@@ -64,23 +62,33 @@ static VkFFTConfiguration configure(qn_context *ctx, const qi_transform *transfo
     return configuration;
 }
 
+static VkFFTResult initialize(qn_context *ctx, const qi_transform *transform, vkfft_plan *plan)
+{
+    if (setjmp(plan->owner.heap.exhausted))
+        return VKFFT_ERROR_MALLOC_FAILED;
+    return initializeVkFFT(&plan->application, configure(ctx, transform, plan));
+}
+
 static bool start(qn_context *ctx, const qi_transform *transform, vkfft_plan *plan)
 {
     locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
     if (!plain)
         return qi_fail_memory(ctx);
     locale_t before = uselocale(plain);
-    VkFFTResult result = initializeVkFFT(&plan->application, configure(ctx, transform, plan));
+    vkfft_planning = &plan->owner.heap;
+    VkFFTResult result = initialize(ctx, transform, plan);
+    vkfft_planning = NULL;
     uselocale(before);
     freelocale(plain);
-    plan->started = result == VKFFT_SUCCESS;
-    if (plan->started && plan->application.configuration.allocateTempBuffer) {
+    if (result != VKFFT_SUCCESS) {
+        vkfft_release_all(&plan->owner);
+        return result == VKFFT_ERROR_MALLOC_FAILED && qi_fail_memory(ctx);
+    }
+    if (plan->application.configuration.allocateTempBuffer) {
         plan->scratch = (vkfft_object *)plan->application.configuration.tempBuffer[0];
         vkfft_release(plan->scratch);
     }
-    if (!plan->started)
-        vkfft_release_all(&plan->owner);
-    return plan->started || (result == VKFFT_ERROR_MALLOC_FAILED && qi_fail_memory(ctx));
+    return true;
 }
 
 static qi_buffer *run(qn_context *ctx, const qi_transform *transform, vkfft_plan *plan,

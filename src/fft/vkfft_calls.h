@@ -6,13 +6,17 @@
 #ifndef QI_FFT_VKFFT_CALLS_H
 #define QI_FFT_VKFFT_CALLS_H
 
+#include "fft/vkfft_memory.h"
 #include "runtime/launch.h"
 #include "runtime/transfer.h"
 
 #define CL_TARGET_OPENCL_VERSION 120
 #define CL_USE_DEPRECATED_OPENCL_1_2_APIS
 #include <CL/cl.h>
+#include <inttypes.h>
 #include <locale.h>
+#include <math.h>
+#include <memory.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -31,6 +35,7 @@ typedef struct vkfft_object {
 typedef struct vkfft_owner {
     qn_context *ctx;
     vkfft_object *objects;
+    vkfft_heap heap;
     qi_arguments args; /* VkFFT sets them all before each launch, in order */
 } vkfft_owner;
 
@@ -59,6 +64,7 @@ static inline void vkfft_release_all(vkfft_owner *owner)
         vkfft_release(object);
         free(object);
     }
+    vkfft_free_all(&owner->heap);
 }
 
 /* Takes over what `made` holds. */
@@ -194,7 +200,16 @@ static inline cl_int vkfft_ask(cl_device_id handle, cl_device_info question, siz
 /* It would change the locale of every thread. vkfft.c changes that of the calling one. */
 #define setlocale(category, locale) NULL
 
+/* The system's headers that it includes are all above, out of reach of these. */
+#define calloc(count, size) vkfft_allocate(count, size)
+#define free(block) vkfft_free(block)
+#define malloc(bytes) vkfft_allocate(bytes, 1)
+
 #define VKFFT_BACKEND 3
 #include <vkFFT.h>
+
+#undef calloc
+#undef free
+#undef malloc
 
 #endif

@@ -28,6 +28,10 @@ typedef void (*function)(void);
 static pthread_once_t once = PTHREAD_ONCE_INIT;
 static function gemms[QI_DTYPE_END], clear_cache;
 
+/* CLBlast fills its tables without a lock, and first calls from two threads corrupt them. A call
+ * only queues work, so taking turns costs little. */
+static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+
 typedef struct history {
     bool used;
     bool failed[QI_DTYPE_END];
@@ -55,11 +59,14 @@ static void load(void)
     clear_cache = find(library, "CLBlastClearCache");
 }
 
-/* CLBlast's cached programs would keep the OpenCL context alive until the process ends. */
-static void release_programs(void *attached)
+/* CLBlast's cached programs would keep the OpenCL context alive until the process ends. They take
+ * seconds to build, so they stay for as long as any sibling does. */
+static void release_programs(void)
 {
-    if (((const history *)attached)->used && clear_cache)
+    pthread_mutex_lock(&turn);
+    if (clear_cache)
         ((int (*)(void))clear_cache)();
+    pthread_mutex_unlock(&turn);
 }
 
 static bool can_run(const qi_device *device, const qi_gemm *gemm)
@@ -137,9 +144,12 @@ qi_buffer *qi_gemm_clblast(qn_context *ctx, const qi_gemm *gemm)
         !describe(gemm->depth, right->depth_stride, right->lines, right->line_stride, &b))
         return NULL;
     pthread_once(&once, load);
-    history *state = qi_attached(ctx, &once, sizeof *state, release_programs);
+    history *state = qi_attached(ctx, &once, sizeof *state, NULL);
     if (!state || !gemms[gemm->dtype] || state->failed[gemm->dtype])
         return NULL;
+    if (!state->used)
+        qi_family_at_end(ctx->family, release_programs);
+    state->used = true;
 
     int64_t batches = gemm->batches[0] * gemm->batches[1];
     qi_buffer *result = qi_buffer_for(ctx, gemm->dtype, batches * left->lines * right->lines);
@@ -148,8 +158,9 @@ qi_buffer *qi_gemm_clblast(qn_context *ctx, const qi_gemm *gemm)
         qi_span span;
         if (!qi_span_begin(ctx, &span))
             break;
-        state->used = true;
+        pthread_mutex_lock(&turn);
         code = multiply(span.queue, gemm, a, b, result, batch);
+        pthread_mutex_unlock(&turn);
         int64_t elements = (left->lines + right->lines) * gemm->depth + left->lines * right->lines;
         qi_span_end(ctx, &span, "CLBlast", (uint64_t)elements * qi_types[gemm->dtype].size);
         if (code)

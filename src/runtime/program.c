@@ -38,10 +38,19 @@ void qi_family_leave(qi_family *family)
     pthread_mutex_unlock(&family->lock);
     if (!last)
         return;
+    if (family->at_end)
+        family->at_end();
     qi_cl_context_release(family->context);
     pthread_mutex_destroy(&family->lock);
     free(family->cache_directory);
     free(family);
+}
+
+void qi_family_at_end(qi_family *family, void (*function)(void))
+{
+    pthread_mutex_lock(&family->lock);
+    family->at_end = function;
+    pthread_mutex_unlock(&family->lock);
 }
 
 static qi_hash key_of(const qn_device_info *info, const qi_recipe *recipe)

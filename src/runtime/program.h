@@ -24,12 +24,15 @@ typedef struct qi_family {
     qi_cl_context context;
     qi_program *programs;
     char *cache_directory; /* NULL when there is no disk cache */
+    void (*at_end)(void);
 } qi_family;
 
 /* Takes over the reference to `context`, even when it fails. */
 bool qi_family_start(qn_context *ctx, qi_cl_context context, const char *cache_directory);
 qi_family *qi_family_join(qi_family *family);
 void qi_family_leave(qi_family *family);
+/* Has the last member call `function` as it leaves. There is room for one. */
+void qi_family_at_end(qi_family *family, void (*function)(void));
 
 typedef struct qi_recipe {
     const char *source;

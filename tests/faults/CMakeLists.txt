@@ -11,6 +11,7 @@ target_link_libraries(failing_allocations INTERFACE quern::static m pthread ${CM
 
 add_executable(fault_tour main.c stops.c)
 quern_target(fault_tour)
+target_include_directories(fault_tour PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(fault_tour PRIVATE failing_allocations)
 
 find_path(QUERN_LAYER_INCLUDE CL/cl_layer.h HINTS ${QUERN_OPENCL_INCLUDE})

@@ -7,6 +7,7 @@
  * A fault must give an error with a message, or the right answer. Once the error is cleared the
  * context must work, and once it is closed nothing may be left. */
 #include "layer/control.h"
+#include "runtime/context.h"
 #include "tour.h"
 
 #include <dlfcn.h>
@@ -89,7 +90,27 @@ static void expect_answer(qn_context *ctx, const answer *found, const answer *ri
 
 static qn_context *open_for(const stop *job)
 {
-    return job->start == OPENED_AFRESH ? qn_open(NULL) : qn_open_sibling(parent);
+    qn_context *ctx = job->start == OPENED_AFRESH ? qn_open(NULL) : qn_open_sibling(parent);
+    if (ctx && job->library)
+        ctx->device.tuning.libraries = QI_LIBRARIES_ALWAYS;
+    return ctx;
+}
+
+/* The answer without faults. Quern's own kernels take over from a library that fails, so they are
+ * built too. */
+static answer first_answer(const stop *job, qn_context *ctx)
+{
+    if (!job->library)
+        return answer_of(job, ctx, scratch);
+    qn_explain_begin(ctx);
+    answer found = answer_of(job, ctx, scratch);
+    if (!strstr(qn_explain_end(ctx), job->library))
+        qn_error_raise(ctx, QN_ERROR_UNSUPPORTED, "the library is absent, or cannot run here");
+    ctx->device.tuning.libraries = QI_LIBRARIES_NEVER;
+    answer own = answer_of(job, ctx, scratch);
+    if (!qn_error(ctx))
+        expect_answer(ctx, &found, &own, "through the library: ");
+    return own;
 }
 
 static void arm(fault_kind kind, long number)
@@ -189,7 +210,7 @@ static void visit(const stop *job, char **argv)
     if (threads)
         run_in_threads(job, workers);
     qn_context *ctx = open_for(job);
-    answer right = answer_of(job, ctx, scratch);
+    answer right = first_answer(job, ctx);
     qn_status status = qn_error(ctx);
     if (status == QN_ERROR_UNSUPPORTED)
         printf(" skipped: %s", qn_error_message(ctx));
@@ -202,8 +223,13 @@ static void visit(const stop *job, char **argv)
             expect_answer(workers[i].ctx, &workers[i].found, &right, "in a thread: ");
         qn_close(workers[i].ctx);
     }
+    /* CLBlast throws when a call fails, which the address sanitizer of a C program cannot pass on.
+     */
+    bool throws = job->library && strcmp(job->library, "CLBlast") == 0 && getenv("ASAN_OPTIONS");
+    if (throws && is_listed("opencl", argv))
+        printf(" (no OpenCL faults under the sanitizer)");
     for (fault_kind kind = ONE_ALLOCATION; !status && kind <= CALL_FOR_MEMORY; kind++)
-        if (is_listed(kind < CALL ? "memory" : "opencl", argv) &&
+        if (is_listed(kind < CALL ? "memory" : "opencl", argv) && (kind < CALL || !throws) &&
             (job->start != BUILT_AFRESH || kind == ONE_ALLOCATION || kind == CALL)) /* slow */
             sweep(job, &right, kind);
     if (job->start == BUILT_ALREADY)

@@ -14,6 +14,7 @@ typedef struct stop {
         BUILT_AFRESH,  /* in a sibling that must compile them */
         OPENED_AFRESH  /* in a context of its own, with a disk cache */
     } start;
+    const char *library; /* one that the job is sent through, as qn_explain_end names it */
 } stop;
 
 extern const stop STOPS[];
