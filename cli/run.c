@@ -109,8 +109,17 @@ static bool is_missing(const request *r, const invocation *s, const binding *b)
 static void print_command_to_fill_in(const request *r, const invocation *s)
 {
     print_word("\n  quern run ", s->path);
-    if (r->kernel)
-        print_word(" --kernel ", r->kernel);
+    const char *const options[][2] = {{" --kernel ", r->kernel},
+                                      {" --global ", r->global_text},
+                                      {" --local ", r->local_text},
+                                      {" --offset ", r->offset_text},
+                                      {" --build-options ", r->build_options},
+                                      {" --parameters ", r->parameters},
+                                      {" --device ", r->device}};
+    for (size_t i = 0; i < COUNT(options); i++)
+        if (options[i][1])
+            print_word(options[i][0], options[i][1]);
+    fputs(r->round_up ? " --round-up" : "", stderr);
     for (int i = 0; i < r->defines.count; i++)
         print_word(" -D ", r->defines.words[i]);
     for (int i = 0; i < r->folders.count; i++)
@@ -178,6 +187,7 @@ static int match_words(const command *self, const request *r, invocation *s)
         binding *b = find_binding(s, name, strlen(name));
         if (b) {
             b->text = value_text(&s->words, i);
+            b->is_used = is_used_later(&s->words, i);
         } else if (!is_used_later(&s->words, i)) {
             print_signature(s);
             return fail_usage(self, "the kernel has no parameter '%s'", name);

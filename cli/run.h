@@ -13,6 +13,7 @@ typedef struct binding {
     const char *output; /* the file to save it in, or NULL */
     qn_array array;     /* its value as an array, where it is one */
     qn_array before;    /* the same before the kernel wrote to it, for repeats */
+    bool is_used;       /* a later formula names it */
     bool is_packed;     /* rows of numbers were made structs, and `array` holds their bytes */
     bool is_padded;     /* rows of three were made rows of four, for float3 and its like */
     long bits;          /* of a PNG that it is saved in, or 0 */

@@ -81,11 +81,19 @@ static bool bind_numbers(binding *b)
     return true;
 }
 
+static bool has_bare_comma(const char *text)
+{
+    int depth = 0;
+    for (; *text && (depth || *text != ','); text++)
+        depth += (*text == '(' || *text == '[') - (*text == ')' || *text == ']');
+    return *text;
+}
+
 /* A list may leave its brackets off. */
 static qn_array read_list(invocation *s, const char *text, size_t known)
 {
     size_t room = strlen(text) + 3;
-    char *bracketed = strchr(text, ',') && !qn_can_load(text) ? malloc(room) : NULL;
+    char *bracketed = has_bare_comma(text) && !qn_can_load(text) ? malloc(room) : NULL;
     if (bracketed)
         snprintf(bracketed, room, "[%s]", text);
     qn_array a = read_value(s->ctx, bracketed ? bracketed : text, &s->words, known);
@@ -176,7 +184,9 @@ static qn_array elements_for(const invocation *s, binding *b, qn_array a)
         qn_dtype_of(a) != QN_U8)
         refuse_binding(s, b, QN_ERROR_SHAPE, "takes rows of %zu numbers, or bytes as uint8",
                        parameter->number_count);
-    return qn_eval(convert_elements(s, b, pad_triples(s, b, a)));
+    a = convert_elements(s, b, pad_triples(s, b, a));
+    /* An output has storage of its own, even if its formula is another name or a broadcast. */
+    return qn_eval(parameter->is_written ? qn_copy(a) : a);
 }
 
 static qn_array bind(invocation *s, binding *b, size_t known)
@@ -188,7 +198,7 @@ static qn_array bind(invocation *s, binding *b, size_t known)
         return qn_scalar_int(s->ctx, 0);
     }
     if (takes_list && bind_numbers(b))
-        return qn_scalar_int(s->ctx, 0);
+        return b->is_used ? read_list(s, b->text, known) : qn_scalar_int(s->ctx, 0);
     qn_array value =
         takes_list ? read_list(s, b->text, known) : read_value(s->ctx, b->text, &s->words, known);
     b->array = is_pointer(b) ? elements_for(s, b, value) : value;

@@ -15,6 +15,9 @@ kernel void scale(global float *v, float factor, uint n) {
 kernel void add(global const int *a, global const int *b, global int *sum) {
     sum[get_global_id(0)] = a[get_global_id(0)] + b[get_global_id(0)];
 }
+kernel void delay(global const int *a, global int *out, int2 by) {
+    out[get_global_id(0)] += get_global_id(0) < by.x ? by.y : a[get_global_id(0) - by.x];
+}
 kernel void places(global int2 *out) {
     int2 at = (int2)(get_global_id(0), get_global_id(1));
     out[at.y * get_global_size(0) + at.x] = at;
@@ -70,6 +73,19 @@ def test_arguments_go_by_name_and_are_converted():
 
 
 @pytest.mark.parametrize(
+    ("words", "expected"),
+    [
+        ("by=1,7 out=a", "[8 3 5]"),
+        ("by=1,7 out=broadcast_to(int32(0),3)", "[7 1 2]"),
+        ("by=1,7 out=by[1]+0*a", "[14  8  9]"),
+        ("by=[1,7] out=by[1]+0*a", "[14  8  9]"),
+    ],
+)
+def test_each_name_has_a_value_of_its_own(words, expected):
+    assert run(f"k.cl --kernel delay a=int32([1,2,3]) {words}").stdout == expected + "\n"
+
+
+@pytest.mark.parametrize(
     ("line", "words"),
     [
         ("add a=[1.5] b=[1] sum=[0]", "'global const int *a' cannot hold 1.5"),
@@ -105,9 +121,10 @@ def test_wrong_usage(line, words):
 
 
 def test_missing_arguments_give_a_command_to_fill_in():
-    message = run("k.cl --kernel scale 'factor=1 + 1'", 2).stderr
+    message = run("k.cl --kernel scale 'factor=1 + 1' --local 2 --round-up", 2).stderr
     assert "kernel void scale(global float *v, float factor, uint n)" in message
     line = next(line for line in message.splitlines() if "quern run k.cl" in line)
+    assert "--local 2 --round-up" in line
     run(line.replace("quern run", "").replace("SHAPE", "3").replace("NUMBER", "3"))
     assert np.load("OUT.npy").shape == (3,)
 
