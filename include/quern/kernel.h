@@ -45,7 +45,7 @@ QN_API qn_kernel qn_kernel_keep(qn_kernel kernel);
 QN_API void qn_kernel_free(qn_kernel kernel);
 
 /* Gives the kernel's parameters, such as "global float *v, float factor", where neither the driver
- * nor the source's text reveals them. */
+ * nor the source's text reveals them. It ends the life of text about the earlier ones. */
 QN_API qn_status qn_kernel_declare(qn_kernel kernel, const char *parameters);
 
 /* Set `size` to sizeof(qn_kernel_info) before asking for one. Text lives as long as the kernel. */

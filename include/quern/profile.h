@@ -41,7 +41,7 @@ QN_API const char *qn_profile_end(qn_context *ctx);
 /* Set `size` to sizeof(qn_profile_row) before asking for one. */
 typedef struct qn_profile_row {
     size_t size;
-    const char *name; /* a kernel's, or "upload", "download", "copy" or "fill" */
+    const char *name; /* a kernel's, or "upload", "download", "copy", "fill", "map" or "CLBlast" */
     uint32_t program; /* as qn_explain_end shows it; 0 for a copy */
     uint64_t calls;
     uint64_t bytes; /* of the buffers passed, or of what a copy reads and writes on the device */

@@ -37,13 +37,14 @@ static bool pack(qi_call *call, qi_passed *passed)
         return true;
     }
     qn_dtype dtype = qi_fit(ctx, qi_array_dtype(array));
-    size_t size = qi_types[dtype].size, count = (size_t)qi_shape_size(&array->layout.shape);
-    passed->packed = qi_buffer_create(ctx, count * size, "a kernel's arguments");
-    if (!passed->packed || !count)
+    size_t size = qi_types[dtype].size;
+    uint64_t bytes = (uint64_t)qi_shape_size(&array->layout.shape) * size;
+    passed->packed = qi_buffer_create(ctx, bytes, "a kernel's arguments");
+    if (!passed->packed || !bytes)
         return passed->packed != NULL;
     if (is_a_run(array))
         return qi_copy(ctx, passed->packed, 0, qi_buffer_of(array->storage->node),
-                       (size_t)array->layout.offset * size, count * size);
+                       (size_t)array->layout.offset * size, (size_t)bytes);
     qi_layout layout;
     qi_layout_dense(&layout, &array->layout.shape);
     qi_node *node = qi_read(ctx, handle_of(call, passed));

@@ -64,7 +64,9 @@ bool qi_read_specifiers(qi_word *word, qi_declaration *declaration)
         if (read_qualifier(*word, declaration))
             continue;
         if (qi_word_is(*word, "__attribute__")) {
-            width = vector_width_in(*word);
+            qi_word found = vector_width_in(*word);
+            width = found.length ? found : width;
+            declaration->has_attribute |= !found.length;
             *word = qi_word_closing(qi_word_after(*word));
         } else if (qi_word_is(*word, "unsigned") || qi_word_is(*word, "signed") ||
                    qi_word_is(*word, "int")) {
@@ -103,7 +105,9 @@ bool qi_read_declarator(qi_word *word, qi_declaration *declaration)
         declaration->is_array = true;
         *word = qi_word_after(qi_word_closing(*word));
     }
+    const char *end = word->start;
     *word = qi_word_past_attributes(*word);
+    declaration->has_attribute |= word->start != end;
     return true;
 }
 

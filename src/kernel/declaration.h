@@ -17,6 +17,7 @@ typedef struct qi_declaration {
     qi_word name;
     int stars;
     bool is_array;
+    bool has_attribute; /* one that `type` does not account for */
 } qi_declaration;
 
 /* Each reads its part and moves `word` past it. False for what it does not understand. */

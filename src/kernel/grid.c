@@ -163,5 +163,5 @@ bool qi_settle_grid(qn_context *ctx, const qi_user_kernel *self, const qn_grid *
         grid->group[i] = (size_t)wanted.group[i];
         grid->offset[i] = (size_t)wanted.offset[i];
     }
-    return true;
+    return !(wanted.flags & QN_GRID_ROUND_UP) || check_extent(ctx, &wanted);
 }

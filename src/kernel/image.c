@@ -121,6 +121,8 @@ static qn_image allocate(qn_context *ctx, qi_image image)
                      qi_types[qi_pixels[format.type].dtype].size;
     uint64_t limit = ctx->pool.memory_limit, live = ctx->stats.live_bytes;
     limit = limit > live ? limit - live : 0;
+    if (bytes <= limit)
+        qi_pool_trim(ctx, limit - bytes);
     if (limit > ctx->device.info.max_buffer_bytes)
         limit = ctx->device.info.max_buffer_bytes;
     if (bytes > limit) {

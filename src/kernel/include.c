@@ -89,22 +89,13 @@ static bool read_file(qi_expansion *self, const char *path, const unit *parent)
     return ok;
 }
 
-/* The word that names a directive. */
-static qi_word keyword_of(qi_word directive)
-{
-    qi_word word = *directive.start == '#' ? qi_word_at(directive.start + 1) : directive;
-    return word.start > directive.start && word.start < directive.start + directive.length
-               ? word
-               : (qi_word){"", 0};
-}
-
 /* What follows `#define macro` in the text so far, if it has that exactly once. */
 static const char *definition_of(const char *text, qi_word macro)
 {
     const char *value = NULL;
     int count = 0;
     for (qi_word word = qi_word_at(text); word.length; word = qi_word_after(word)) {
-        qi_word keyword = keyword_of(word), name = qi_word_after(keyword);
+        qi_word keyword = qi_directive_of(word), name = qi_word_after(keyword);
         if (qi_word_is(keyword, "define") && name.length == macro.length &&
             memcmp(name.start, macro.start, macro.length) == 0) {
             value = qi_word_after(name).start;
@@ -150,7 +141,7 @@ static bool include(qi_expansion *self, const unit *from, qi_word operand, int l
 
 static bool is_pragma_once(qi_word directive)
 {
-    qi_word keyword = keyword_of(directive);
+    qi_word keyword = qi_directive_of(directive);
     return qi_word_is(keyword, "pragma") && qi_word_is(qi_word_after(keyword), "once");
 }
 
@@ -177,7 +168,7 @@ static bool copy_text(qi_expansion *self, const unit *current)
     bool has_included = false;
     qi_mark_line(&self->out, line, current->name);
     for (qi_word word = qi_word_at(copied); word.length; word = qi_word_after(word)) {
-        qi_word keyword = keyword_of(word);
+        qi_word keyword = qi_directive_of(word);
         bool includes = qi_word_is(keyword, "include"), dropped = includes || is_pragma_once(word);
         /* A #line in a branch that is not taken has no effect, so each branch starts with one. */
         bool branches = qi_word_is(keyword, "else") || qi_word_is(keyword, "elif") ||

@@ -123,12 +123,12 @@ static void read_answers(qi_resolver *resolver, const uint32_t *answers, bool in
     }
 }
 
-static int ask(qn_context *ctx, const qi_resolver *resolver, const char *build_options,
-               bool in_detail, uint32_t *answers, size_t bytes)
+static int ask(qn_context *ctx, const qi_resolver *resolver, bool in_detail, uint32_t *answers,
+               size_t bytes)
 {
     qi_text source = {0}, options = {0};
     write_source(&source, resolver, in_detail);
-    qi_text_add(&options, "%s -w", build_options);
+    qi_text_add(&options, "%s -w", resolver->build_options);
     int code = source.failed || options.failed
                    ? QI_CL_OUT_OF_HOST_MEMORY
                    : run(ctx, source.data, options.data, answers, bytes);
@@ -137,7 +137,7 @@ static int ask(qn_context *ctx, const qi_resolver *resolver, const char *build_o
     return code;
 }
 
-bool qi_measure_types(qn_context *ctx, qi_resolver *resolver, const char *build_options)
+bool qi_measure_types(qn_context *ctx, qi_resolver *resolver)
 {
     size_t first = 0;
     while (first < resolver->type_count && !is_open(&resolver->types[first]))
@@ -149,10 +149,10 @@ bool qi_measure_types(qn_context *ctx, qi_resolver *resolver, const char *build_
     uint32_t *answers = calloc(bytes, 1);
     if (!answers)
         return qi_fail_memory(ctx);
-    int code = ask(ctx, resolver, build_options, true, answers, bytes);
+    int code = ask(ctx, resolver, true, answers, bytes);
     bool in_detail = !code;
     if (code == QI_CL_BUILD_FAILURE)
-        code = ask(ctx, resolver, build_options, false, answers, bytes);
+        code = ask(ctx, resolver, false, answers, bytes);
     read_answers(resolver, answers, in_detail);
     free(answers);
     return code == QI_CL_BUILD_FAILURE || qi_check_cl(ctx, code, "measuring the program's types");

@@ -17,7 +17,6 @@ typedef struct header {
 
 typedef struct annotation {
     qn_context *ctx;
-    const char *build_options;
     qi_resolver resolver;
 } annotation;
 
@@ -132,7 +131,7 @@ static void annotate(qi_cl_program program, const char *log, qi_text *notes, voi
     for (const char *name; ok && (name = strsep(&rest, ";")) && *name; kernel_count++)
         ok = note_kernel(self, program, name, &strings);
     if (ok && (!resolver->failed || qi_fail_memory(self->ctx)) &&
-        qi_measure_types(self->ctx, resolver, self->build_options)) {
+        qi_measure_types(self->ctx, resolver)) {
         header counts = {(uint32_t)resolver->type_count, (uint32_t)resolver->member_count,
                          kernel_count};
         qi_text_append(notes, (const char *)&counts, sizeof counts);
@@ -172,7 +171,7 @@ qi_program *qi_noted_program(qn_context *ctx, const char *source, const char *bu
     bool asks = ctx->device.driver != QI_DRIVER_NVIDIA || !has_kernel_without_parameters(source);
     qi_text options = {0};
     qi_text_add(&options, "%s%s", asks ? "-cl-kernel-arg-info" : "", build_options);
-    annotation state = {ctx, build_options, {source}};
+    annotation state = {ctx, {source, build_options}};
     const qi_recipe recipe = {.source = source,
                               .options = options.data,
                               .title = title,

@@ -7,7 +7,7 @@
 #include "runtime/context.h"
 
 /* Part of the cache key. Raise it when the notes or the records in types.h change. */
-enum { QI_NOTES_VERSION = 2 };
+enum { QI_NOTES_VERSION = 3 };
 
 /* Points into the program's notes. */
 typedef struct qi_notes {

@@ -50,11 +50,15 @@ static const char *read_value(const char *at, qi_text *value)
 }
 
 /* Takes the -I options for the resolver, and passes the others on. */
-static void split_options(qi_build *build, const char *at)
+static bool split_options(qi_build *build, const char *at)
 {
     qi_text_put(&build->build_options, "");
     while (*(at += strspn(at, " \t\n"))) {
         size_t length = strcspn(at, " \t\n");
+        /* PoCL crashes on a -D that is followed by nothing, or by the next option. */
+        if (strncmp(at, "-D", 2) == 0 && strchr("-", *qi_word_at(at + 2).start))
+            return qi_fail(build->expansion.ctx, QN_ERROR_ARGUMENT,
+                           "-D among the build options needs a macro's name after it");
         if (strncmp(at, "-I", 2) == 0) {
             at = read_value(at + 2, &build->expansion.folders);
         } else {
@@ -62,6 +66,7 @@ static void split_options(qi_build *build, const char *at)
             at += length;
         }
     }
+    return true;
 }
 
 static bool add_structs(qi_expansion *expansion, const qn_program_options *options)
@@ -90,7 +95,8 @@ bool qi_build_begin(qi_build *build, qn_context *ctx, const qn_program_options *
     for (size_t i = 0; i < options->include_dir_count; i++)
         qi_text_append(&expansion->folders, options->include_dirs[i],
                        strlen(options->include_dirs[i]) + 1);
-    split_options(build, options->build_options ? options->build_options : "");
+    if (!split_options(build, options->build_options ? options->build_options : ""))
+        return false;
     qi_mark_line(&expansion->out, 1, "defines");
     uint32_t features = ctx->device.info.features;
     qi_text_add(&expansion->out, "#define QN_HAS_FLOAT64 %d\n#define QN_HAS_INT64 %d\n",

@@ -54,12 +54,27 @@ static const char *find_body(const char *source, const char *name)
     return count == 1 ? body : NULL;
 }
 
+/* Whether a macro may stand for `name`, as after `#define double float`. */
+static bool may_be_macro(const qi_resolver *resolver, const char *name)
+{
+    for (qi_word word = qi_word_at(resolver->source); word.length; word = qi_word_after(word)) {
+        qi_word keyword = qi_directive_of(word);
+        if (qi_word_is(keyword, "define") && qi_word_is(qi_word_after(keyword), name))
+            return true;
+    }
+    for (const char *at = resolver->build_options; (at = strstr(at, " -D")); at++)
+        if (qi_word_is(qi_word_at(at + strlen(" -D")), name))
+            return true;
+    return false;
+}
+
 /* Follows typedefs from `name`. Gives the members' text if it ends at a struct that has one. */
-static const char *classify(const char *source, const char *name, bool of_pointer,
+static const char *classify(const qi_resolver *resolver, const char *name, bool of_pointer,
                             qi_kernel_type *type)
 {
+    const char *source = resolver->source;
     qi_declaration current = {0}, next;
-    bool certain = true;
+    bool certain = true, as_written = !may_be_macro(resolver, name);
     qi_print(current.type, sizeof current.type, "%s", name);
     for (int step = 0; !qi_builtin_type(current.type, type); step++) {
         qi_word first = qi_word_at(current.type);
@@ -77,9 +92,10 @@ static const char *classify(const char *source, const char *name, bool of_pointe
         if (next.is_array || next.stars > of_pointer)
             return NULL;
         certain &= count == 1;
+        as_written &= !next.has_attribute && !may_be_macro(resolver, next.type);
         current = next;
     }
-    if (type->form == QI_TYPE_NUMBER && (!certain || !type->dtype)) {
+    if (type->form == QI_TYPE_NUMBER && (!certain || !as_written || !type->dtype)) {
         type->form = of_pointer ? QI_TYPE_OPAQUE : QI_TYPE_NUMBER;
         type->dtype = QN_DEFAULT_DTYPE;
         type->size = 0;
@@ -143,7 +159,7 @@ static uint32_t enter(qi_resolver *resolver, const char *name, bool of_pointer, 
         if (strcmp(resolver->types[i].name, name) == 0)
             return i;
     qi_kernel_type type;
-    const char *body = classify(resolver->source, name, of_pointer, &type);
+    const char *body = classify(resolver, name, of_pointer, &type);
     qi_print(type.name, sizeof type.name, "%s", name);
     if (body)
         enter_members(resolver, body, &type, depth);

@@ -6,9 +6,10 @@
 #include "kernel/types.h"
 #include "runtime/context.h"
 
-/* Start one as {source}. Running out of memory sets `failed`. */
+/* Start one as {source, build_options}. Running out of memory sets `failed`. */
 typedef struct qi_resolver {
     const char *source;
+    const char *build_options; /* each with a space before it */
     qi_kernel_type *types;
     size_t type_count, type_capacity;
     qi_member *members;
@@ -23,6 +24,6 @@ void qi_resolve_type(qi_resolver *resolver, const char *name, bool of_pointer);
 
 /* Fills in what was left open, by running a kernel that is built together with the source. What
  * does not compile stays unknown, and is no error. */
-bool qi_measure_types(qn_context *ctx, qi_resolver *resolver, const char *build_options);
+bool qi_measure_types(qn_context *ctx, qi_resolver *resolver);
 
 #endif

@@ -31,6 +31,8 @@ static bool gather(void *piece, size_t bytes, void *user)
 static qn_array upload(qn_context *ctx, qn_dtype dtype, const qn_shape *shape, size_t count,
                        const void *data, size_t bytes, size_t pitch)
 {
+    /* Once the buffer exists, every length fits a size_t. */
+    qi_buffer *buffer = qi_buffer_for(ctx, dtype, qi_shape_size(shape));
     size_t total = (size_t)qi_shape_size(shape) * qi_types[dtype].size;
     size_t row_bytes = count ? total / count : 0;
     rows from = {data, row_bytes, pitch ? pitch : row_bytes, 0, dtype == QN_BOOL};
@@ -42,8 +44,7 @@ static qn_array upload(qn_context *ctx, qn_dtype dtype, const qn_shape *shape, s
         qi_raise(ctx, QN_ERROR_ARGUMENT,
                  "%zu rows of %zu bytes, which start %zu apart, do not lie in the %zu bytes given",
                  count, row_bytes, from.pitch, data ? bytes : 0);
-    qi_buffer *buffer = ctx->status ? NULL : qi_buffer_create(ctx, total, ctx->place.operation);
-    if (buffer)
+    if (!ctx->status)
         qi_upload_stream(ctx, buffer, 0, total, gather, &from);
     return qi_wrap_buffer(ctx, dtype, shape, buffer);
 }

@@ -155,6 +155,12 @@ static bool check(qn_context *ctx, const recipe *self)
         return qi_fail(ctx, QN_ERROR_ARGUMENT,
                        "'%s' is no list of parameters such as 'float *y, const float *x, float a'",
                        self->parameters);
+    qi_declaration parameter;
+    for (qi_word word = qi_first_parameter(self->parameters); qi_read_parameter(&word, &parameter);)
+        if (qi_word_is(parameter.name, "i"))
+            return qi_fail(
+                ctx, QN_ERROR_ARGUMENT,
+                "'i' is the index, and would hide the parameter of that name; rename it");
     if (reduces && (self->options.before || self->options.after))
         return qi_fail(ctx, QN_ERROR_ARGUMENT,
                        "a reduction has no code before or after its loop; call a function of the "

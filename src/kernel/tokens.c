@@ -92,6 +92,13 @@ qi_word qi_word_past_attributes(qi_word word)
     return word;
 }
 
+qi_word qi_directive_of(qi_word word)
+{
+    qi_word name = *word.start == '#' ? qi_word_at(word.start + 1) : word;
+    return name.start > word.start && name.start < word.start + word.length ? name
+                                                                            : (qi_word){"", 0};
+}
+
 bool qi_is_name(const char *text)
 {
     qi_word word = qi_word_at(text ? text : "");

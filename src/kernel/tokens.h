@@ -28,6 +28,9 @@ qi_word qi_word_closing(qi_word opening);
 /* The first word from here on that is no part of an __attribute__((...)). */
 qi_word qi_word_past_attributes(qi_word word);
 
+/* The word that names a directive, such as `define`; an empty one for any other word. */
+qi_word qi_directive_of(qi_word word);
+
 bool qi_is_name(const char *text);
 /* Whether `text` holds the words of `phrase` in a row. */
 bool qi_holds_words(const char *text, const char *phrase);

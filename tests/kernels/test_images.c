@@ -178,6 +178,20 @@ static void bad_images_are_refused(void **state)
     assert_error(ctx, QN_ERROR_SHAPE, "shape (3, 2) does not fit an image of shape (2, 3, 4)");
 }
 
+static void the_pool_makes_room_for_an_image(void **state)
+{
+    enum { LIMIT = 1 << 20 };
+    with_images(state);
+    qn_context *ctx =
+        qn_open_with(&(qn_context_options){sizeof(qn_context_options), .memory_limit = LIMIT});
+    ctx->device.driver = QI_DRIVER_OTHER; /* there is no pool under Oclgrind */
+    qn_buffer_free(qn_buffer_create(ctx, LIMIT));
+    assert_int_equal(stats_of(ctx).pooled_bytes, LIMIT);
+    qn_image_create(ctx, QN_GRID(128, 128), NULL);
+    assert_in_range(stats_of(ctx).live_bytes + stats_of(ctx).pooled_bytes, 1, LIMIT);
+    assert_int_equal(qn_close(ctx), QN_OK);
+}
+
 static cl_int only_rgba_bytes(cl_context context, cl_mem_flags flags, cl_mem_object_type type,
                               cl_uint room, cl_image_format *formats, cl_uint *count)
 {
@@ -219,6 +233,7 @@ int main(void)
         CONTEXT_TEST(images_have_three_dimensions),
         CONTEXT_TEST(rows_may_have_gaps),
         CONTEXT_TEST(bad_images_are_refused),
+        CONTEXT_TEST(the_pool_makes_room_for_an_image),
         CONTEXT_TEST(a_device_may_lack_formats_or_images),
     };
     int failures = cmocka_run_group_tests(tests, NULL, NULL);

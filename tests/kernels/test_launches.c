@@ -224,6 +224,9 @@ static void bad_grids_are_refused(void **state)
     assert_error(ctx, QN_ERROR_SHAPE, "more dimensions than the grid");
     QN_LAUNCH(sizes, QN_GRID(-1), out);
     assert_error(ctx, QN_ERROR_SHAPE, "does not lie between 0 and");
+    qn_grid last = qn_grid_offset(QN_GRID(1), QN_GRID(((int64_t)1 << 58) - 1));
+    QN_LAUNCH(sizes, qn_grid_round_up(last), out);
+    assert_error(ctx, QN_ERROR_SHAPE, "does not lie between 0 and");
     QN_LAUNCH(sizes, QN_GRID(1, 1, 1, 1), out);
     assert_error(ctx, QN_ERROR_SHAPE, "1 to 3 dimensions, not 4");
 }

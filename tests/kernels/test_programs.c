@@ -167,6 +167,9 @@ static void bad_sources_and_options_are_refused(void **state)
             &(qn_program_options){sizeof(qn_program_options), .defines = defines + i, 1});
         assert_error(ctx, QN_ERROR_ARGUMENT, "is not NAME or NAME=VALUE");
     }
+    qn_program_from_source(ctx, STORE_K,
+                           &(qn_program_options){sizeof(qn_program_options), NULL, "-DK=1 -D "});
+    assert_error(ctx, QN_ERROR_ARGUMENT, "needs a macro's name");
 }
 
 static void a_failed_build_says_what_the_device_lacks(void **state)
@@ -177,6 +180,9 @@ static void a_failed_build_says_what_the_device_lacks(void **state)
     qn_program_from_source(ctx, "kernel void f(global double *v) { broken }", NULL);
     assert_error(ctx, QN_ERROR_BUILD, "the device has no double");
     assert_int_equal(qn_close(ctx), QN_OK);
+    ctx = qn_open_with(&(qn_context_options){sizeof(qn_context_options), .without = QN_HAS_IMAGES});
+    assert_error(ctx, QN_ERROR_ARGUMENT, "`without` takes");
+    qn_close(ctx);
 }
 
 static void typedefs_are_resolved(void **state)
@@ -214,6 +220,24 @@ static void typedefs_are_resolved(void **state)
         assert_int_equal(found.is_struct, EXPECTED[i].is_struct);
         assert_int_equal(found.is_written, EXPECTED[i].is_written);
     }
+}
+
+static void macros_and_attributes_may_change_a_type(void **state)
+{
+    qn_context *ctx = *state;
+    qn_program program = qn_program_from_source(
+        ctx,
+        "#define double float\ntypedef double real; typedef long count;\n"
+        "typedef float four __attribute__((ext_vector_type(4)));\n"
+        "typedef struct { double x; count n; } both;\n"
+        "kernel void f(global four *out, real r, count n, both b) {\n"
+        "    *out = (four)(r, (float)n, b.x, (float)b.n); }",
+        &(qn_program_options){sizeof(qn_program_options), NULL, "-D long=int"});
+    qn_array out = qn_empty(ctx, QN_F32, QN_SHAPE(4));
+    QN_LAUNCH(qn_program_kernel(program, "f"), QN_GRID(1), out, 0.5, 2, QN_VECTOR(3, 4));
+    assert_values(out, 0.5, 2, 3, 4);
+    QN_LAUNCH(qn_program_kernel(program, "f"), QN_GRID(1), FLOATS(ctx, 0), 0, 0, QN_VECTOR(0, 0));
+    assert_error(ctx, QN_ERROR_SHAPE, "do not divide by 4");
 }
 
 static cl_int tell_nothing(cl_kernel kernel, cl_uint index, cl_kernel_arg_info what, size_t room,
@@ -262,6 +286,7 @@ int main(void)
         CONTEXT_TEST(a_kernel_may_have_no_parameters),
         CONTEXT_TEST(bad_sources_and_options_are_refused),
         CONTEXT_TEST(typedefs_are_resolved),
+        CONTEXT_TEST(macros_and_attributes_may_change_a_type),
         CONTEXT_TEST(a_silent_driver_leaves_the_source_or_the_user),
         cmocka_unit_test(a_failed_build_says_what_the_device_lacks),
         cmocka_unit_test(an_edited_header_is_seen),

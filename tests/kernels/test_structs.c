@@ -45,6 +45,28 @@ static void a_wrong_layout_names_its_field(void **state)
     assert_error(ctx, QN_ERROR_ARGUMENT, "is no name for a struct");
 }
 
+static void vectors_pad_a_struct(void **state)
+{
+    qn_context *ctx = *state;
+    qn_kernel kernel = qn_kernel_from_source(ctx,
+                                             "typedef struct { float3 v; uint n; } first;\n"
+                                             "typedef struct { int n; float2 v; } second;\n"
+                                             "kernel void f(global first *a, global second *b) {}",
+                                             NULL);
+    const struct {
+        size_t bytes, number, offset; /* the last two of the second field */
+    } cases[] = {{32, 3, 16}, {16, 1, 8}};
+    for (size_t i = 0; i < 2; i++) {
+        qn_parameter_info info = {.size = sizeof info};
+        size_t offset = 0;
+        qn_dtype dtype;
+        qn_kernel_parameter(kernel, i, &info);
+        qn_kernel_number(kernel, i, cases[i].number, &offset, &dtype);
+        assert_int_equal(info.element_bytes, cases[i].bytes);
+        assert_int_equal(offset, cases[i].offset);
+    }
+}
+
 static void structs_go_up_and_down(void **state)
 {
     qn_context *ctx = *state;
@@ -126,6 +148,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         CONTEXT_TEST(a_wrong_layout_names_its_field),
+        CONTEXT_TEST(vectors_pad_a_struct),
         CONTEXT_TEST(structs_go_up_and_down),
         CONTEXT_TEST(a_kernels_own_declaration_is_compared),
     };

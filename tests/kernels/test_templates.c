@@ -67,6 +67,8 @@ static void mistakes_are_named_by_their_part(void **state)
     assert_error(ctx, QN_ERROR_BUILD, moved ? "'c'" : "combine:1:");
     qn_kernel_elementwise(ctx, "int *", "", NULL);
     assert_error(ctx, QN_ERROR_ARGUMENT, "no list of parameters");
+    qn_kernel_elementwise(ctx, "int *v, int i", "v[0] = i", NULL);
+    assert_error(ctx, QN_ERROR_ARGUMENT, "'i' is the index");
     qn_kernel_elementwise(ctx, "int *v", "", OPTIONS("a()"));
     assert_error(ctx, QN_ERROR_ARGUMENT, "no name for a kernel");
     QN_APPLY(qn_kernel_elementwise(ctx, "int v", "", NULL), 1);
