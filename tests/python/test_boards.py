@@ -32,6 +32,21 @@ def test_refused_by_name(profile, formula, words):
     assert words in result.stderr
 
 
+def test_a_scalar_brings_no_double(tmp_path):
+    np.save(tmp_path / "a.npy", np.float32([1, 2]))
+    assert emulated("gc7000", "eval", "a * 0.5", f"a={tmp_path}/a.npy").stdout == "[0.5 1. ]\n"
+
+
+@pytest.mark.parametrize("profile", ["videocore", "gc7000"])
+def test_groups_keep_to_a_kernels_limit(tmp_path, profile):
+    """The first has groups of 12, and the second's kernels take less than the device does."""
+    np.save(tmp_path / "a.npy", np.arange(1000, dtype=np.float32))
+    assert emulated(profile, "eval", "sum(a)", f"a={tmp_path}/a.npy").stdout == "499500.0\n"
+    source = tmp_path / "last.cl"
+    source.write_text("kernel void last(global int *v) { if (get_global_id(0) == 999) *v = 7; }")
+    assert emulated(profile, "run", source, "v=0", "--global", "1000", "--round-up").stdout == "7\n"
+
+
 def test_wide_vectors_where_the_board_prefers_them():
     words = ("eval", "--explain", "a * a", "a=arange(4000, dtype=float32)")
     assert "float16" in emulated("videocore", *words).stdout

@@ -121,6 +121,21 @@ def test_unwritable_cache_is_only_a_miss(cache, tmp_path):
     assert compiles(cache) == 1
 
 
+def test_read_only_cache_with_a_damaged_entry(cache, tmp_path):
+    # Root writes anywhere, unless it gives that up.
+    humbly = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
+    assert compiles(cache) == 1
+    (entry,) = tmp_path.rglob("*.program")
+    entry.write_bytes(b"damaged")
+    entry.parent.chmod(0o500)
+    if subprocess.run([*humbly, "test", "!", "-w", entry.parent], check=False).returncode:
+        pytest.skip("this user cannot be kept from writing")
+    command = [*humbly, BUILD / "bin" / "quern", *CACHED[:2]]
+    assert subprocess.check_output(command, env={**os.environ, **cache}) == b"[ 0  7 14]\n"
+    assert entry.read_bytes() == b"damaged"
+    entry.parent.chmod(0o700)
+
+
 def test_processes_share_a_cache_and_one_is_killed(cache):
     command = [BUILD / "bin" / "quern", *CACHED[:2]]
     runs = [
