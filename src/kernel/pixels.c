@@ -147,7 +147,9 @@ static bool check_dtype(qn_context *ctx, qn_dtype dtype)
 static int read_shape(qn_context *ctx, const qn_shape *shape, int rank, int64_t *extent)
 {
     int64_t channels = shape->rank == rank + 1 ? shape->dims[rank] : shape->rank == rank;
-    if (rank < 2 || rank > 3 || channels < 1 || channels > 4)
+    if (rank < 2 || rank > 3)
+        return qi_fail(ctx, QN_ERROR_SHAPE, "an image has 2 or 3 dimensions, not %d", rank);
+    if (channels < 1 || channels > 4)
         return qi_fail(ctx, QN_ERROR_SHAPE,
                        "a %d-D image has shape (%sheight, width) and then perhaps 1 to 4 channels, "
                        "not %s",

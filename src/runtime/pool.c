@@ -195,7 +195,11 @@ qi_buffer *qi_buffer_create(qn_context *ctx, uint64_t bytes, const char *origin)
         qi_print(cause, sizeof cause, "%.1f MB are needed, and %s %.1f MB", (double)bytes / 1e6,
                  bytes > largest ? "its largest buffer is" : "the context may hold",
                  (double)(bytes > largest ? largest : pool->memory_limit) / 1e6);
-        fail_with_holders(ctx, cause);
+        if (bytes > largest || bytes > pool->memory_limit) /* no release would help */
+            qi_raise(ctx, QN_ERROR_MEMORY, "%s is out of memory: %s; work in smaller pieces",
+                     ctx->device.info.name, cause);
+        else
+            fail_with_holders(ctx, cause);
         return NULL;
     }
     uint64_t rounded;

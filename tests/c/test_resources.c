@@ -45,6 +45,8 @@ static void out_of_memory_names_the_holders(void **state)
     qn_empty(ctx, QN_F32, QN_SHAPE(1000000000, 1000000));
     assert_error(ctx, QN_ERROR_MEMORY, "out of memory");
     qn_array first = megabytes(ctx, 5);
+    megabytes(ctx, 9);
+    assert_error(ctx, QN_ERROR_MEMORY, "may hold 8.4 MB; work in smaller pieces");
     megabytes(ctx, 4);
     assert_error(ctx, QN_ERROR_MEMORY, "from qn_empty");
     qn_free(first);
