@@ -227,12 +227,13 @@ static void macros_and_attributes_may_change_a_type(void **state)
     qn_context *ctx = *state;
     qn_program program = qn_program_from_source(
         ctx,
-        "#define double float\ntypedef double real; typedef long count;\n"
+        "#define double float\ntypedef double real;\n"
+        "#ifndef WHOLE\ntypedef short WHOLE;\n#endif\ntypedef WHOLE count;\n"
         "typedef float four __attribute__((ext_vector_type(4)));\n"
         "typedef struct { double x; count n; } both;\n"
         "kernel void f(global four *out, real r, count n, both b) {\n"
         "    *out = (four)(r, (float)n, b.x, (float)b.n); }",
-        &(qn_program_options){sizeof(qn_program_options), NULL, "-D long=int"});
+        &(qn_program_options){sizeof(qn_program_options), NULL, "-D WHOLE=int"});
     qn_array out = qn_empty(ctx, QN_F32, QN_SHAPE(4));
     QN_LAUNCH(qn_program_kernel(program, "f"), QN_GRID(1), out, 0.5, 2, QN_VECTOR(3, 4));
     assert_values(out, 0.5, 2, 3, 4);
