@@ -219,6 +219,13 @@ bool qi_begin(qi_compound *call, qn_context *ctx, const char *operation)
     return !ctx->status;
 }
 
+bool qi_begin_with(qi_compound *call, qn_context *ctx, const char *operation, qn_array a,
+                   qn_array b)
+{
+    return qi_enter(ctx, operation) && qi_array_get_any(ctx, a) && qi_array_get_any(ctx, b) &&
+           qi_begin(call, ctx, operation);
+}
+
 qn_array qi_end(qi_compound *call, qn_array result)
 {
     qn_context *ctx = call->scope.context;

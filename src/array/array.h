@@ -93,6 +93,9 @@ typedef struct qi_compound {
 } qi_compound;
 
 bool qi_begin(qi_compound *call, qn_context *ctx, const char *operation);
+/* The same for a function of two arrays, which must both be live handles of `ctx`. */
+bool qi_begin_with(qi_compound *call, qn_context *ctx, const char *operation, qn_array a,
+                   qn_array b);
 /* Passes `result` to the caller's scope. After an error it gives an empty handle. */
 qn_array qi_end(qi_compound *call, qn_array result);
 

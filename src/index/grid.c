@@ -10,7 +10,7 @@ qn_array qn_outer(qn_array a, qn_array b)
 {
     qn_context *ctx = qi_either_context(a, b);
     qi_compound call;
-    if (!qi_begin(&call, ctx, __func__))
+    if (!qi_begin_with(&call, ctx, __func__, a, b))
         return qi_no_array(ctx);
     return qi_end(&call, qn_multiply(qn_expand_dims(qn_ravel(a), 1), qn_ravel(b)));
 }

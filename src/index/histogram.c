@@ -48,9 +48,10 @@ static void find_extremes(qn_array a, qn_array extremes[2])
 
 static qn_array bincount(const char *operation, qn_array a, const qn_array *weights, int64_t bins)
 {
-    qn_context *ctx = a.context;
+    qn_array other = weights ? *weights : a;
+    qn_context *ctx = qi_either_context(a, other);
     qi_compound call;
-    if (!qi_begin(&call, ctx, operation))
+    if (!qi_begin_with(&call, ctx, operation, a, other))
         return qi_no_array(ctx);
     qn_shape shape = qn_shape_of(a);
     if (shape.rank != 1)
@@ -121,6 +122,8 @@ static bool read_options(qn_array a, qn_histogram_options *ours, const qn_histog
         return false;
     if (ours->flags & ~(uint32_t)(QN_HISTOGRAM_RANGE | QN_HISTOGRAM_DENSITY))
         return qi_fail(ctx, QN_ERROR_ARGUMENT, "the flags %#x are not all known", ours->flags);
+    if (ours->weights.context && !qi_array_get(ctx, ours->weights))
+        return false;
     if (qi_is_complex(qn_dtype_of(a)))
         return qi_fail(ctx, QN_ERROR_TYPE, "the values must be real; take a part or the magnitude");
     return !ctx->status;
@@ -145,6 +148,10 @@ static qn_array even_edges(qn_array a, int64_t bins, qn_histogram_options *optio
         qi_raise(ctx, QN_ERROR_ARGUMENT, "the range from %g to %g must be finite and rise%s",
                  options->low, options->high,
                  options->flags & QN_HISTOGRAM_RANGE ? "" : "; give one that is");
+    else if (isinf(qi_scalar_cast(qi_scalar_real(options->high - options->low), real).real))
+        qi_raise(ctx, QN_ERROR_ARGUMENT,
+                 "the range from %g to %g is wider than %s holds; use a wider type", options->low,
+                 options->high, qi_types[real].name);
     double margin = options->low == options->high ? 0.5 : 0;
     qn_array low = qn_astype(qn_scalar(ctx, options->low -= margin), real);
     qn_array high = qn_astype(qn_scalar(ctx, options->high += margin), real);
@@ -235,9 +242,9 @@ qn_array qn_histogram_between(qn_array a, qn_array edges, const qn_histogram_opt
     qn_context *ctx = qi_either_context(a, edges);
     qi_compound call;
     qn_histogram_options ours;
-    if (!qi_begin(&call, ctx, __func__))
+    if (!qi_begin_with(&call, ctx, __func__, a, edges))
         return qi_no_array(ctx);
-    if (!qi_array_get(ctx, a) || !read_options(a, &ours, options))
+    if (!read_options(a, &ours, options))
         return qi_end(&call, qi_no_array(ctx));
     if (qn_ndim(edges) != 1 || qn_size(edges) < 2 || qi_is_complex(qn_dtype_of(edges)))
         qi_raise(ctx, QN_ERROR_SHAPE, "the edges must be a vector of at least two real numbers");

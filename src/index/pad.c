@@ -128,8 +128,9 @@ qn_array qn_pad(qn_array a, const int64_t *widths, size_t count, qn_pad_mode mod
 
 qn_array qn_pad_constant(qn_array a, const int64_t *widths, size_t count, qn_array value)
 {
+    qn_context *ctx = qi_either_context(a, value);
     qi_compound call;
-    if (!qi_begin(&call, a.context, __func__))
-        return qi_no_array(a.context);
+    if (!qi_begin_with(&call, ctx, __func__, a, value))
+        return qi_no_array(ctx);
     return qi_end(&call, padded(a, widths, count, QN_PAD_ZERO, &value));
 }

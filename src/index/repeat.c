@@ -75,16 +75,18 @@ static qn_array repeated(qn_array a, qn_array times, int axis)
 
 qn_array qn_repeat(qn_array a, qn_array times)
 {
+    qn_context *ctx = qi_either_context(a, times);
     qi_compound call;
-    if (!qi_begin(&call, a.context, __func__))
-        return qi_no_array(a.context);
+    if (!qi_begin_with(&call, ctx, __func__, a, times))
+        return qi_no_array(ctx);
     return qi_end(&call, repeated(qn_ravel(a), times, 0));
 }
 
 qn_array qn_repeat_axis(qn_array a, qn_array times, int axis)
 {
+    qn_context *ctx = qi_either_context(a, times);
     qi_compound call;
-    if (!qi_begin(&call, a.context, __func__))
-        return qi_no_array(a.context);
+    if (!qi_begin_with(&call, ctx, __func__, a, times))
+        return qi_no_array(ctx);
     return qi_end(&call, repeated(a, times, axis));
 }

@@ -106,9 +106,9 @@ static qn_array backwards(qn_array a, int axis)
 
 qn_array qn_gradient(qn_array a, qn_array spacing, int axis, int edge_order)
 {
-    qn_context *ctx = a.context;
+    qn_context *ctx = qi_either_context(a, spacing);
     qi_compound call;
-    if (!qi_begin(&call, ctx, __func__))
+    if (!qi_begin_with(&call, ctx, __func__, a, spacing))
         return qi_no_array(ctx);
     int64_t length = qn_dim(a, axis);
     if (edge_order != 1 && edge_order != 2)
@@ -132,9 +132,9 @@ qn_array qn_gradient(qn_array a, qn_array spacing, int axis, int edge_order)
 
 qn_array qn_trapezoid(qn_array a, qn_array spacing, int axis)
 {
-    qn_context *ctx = a.context;
+    qn_context *ctx = qi_either_context(a, spacing);
     qi_compound call;
-    if (!qi_begin(&call, ctx, __func__))
+    if (!qi_begin_with(&call, ctx, __func__, a, spacing))
         return qi_no_array(ctx);
     if (!qi_check_axis(ctx, &axis, qn_ndim(a)))
         return qi_end(&call, qi_no_array(ctx));
@@ -165,9 +165,9 @@ static qn_array spread_weights(qn_array weights, const qn_shape *shape, qn_axes 
 
 static qn_array average(const char *operation, qn_array a, qn_array weights, qn_axes axes)
 {
-    qn_context *ctx = a.context;
+    qn_context *ctx = qi_either_context(a, weights);
     qi_compound call;
-    if (!qi_begin(&call, ctx, operation))
+    if (!qi_begin_with(&call, ctx, operation, a, weights))
         return qi_no_array(ctx);
     const qn_shape shape = qn_shape_of(a);
     uint32_t mask;
@@ -203,10 +203,12 @@ static qn_array between_points(qn_array x, qn_array known_x, qn_array known_y)
 
 qn_array qn_interp(qn_array x, qn_array known_x, qn_array known_y)
 {
-    qn_context *ctx = qi_either_context(x, known_x);
+    qn_context *ctx = qi_first_context((const qn_array[]){x, known_x, known_y}, 3);
     qi_compound call;
-    if (!qi_begin(&call, ctx, __func__))
+    if (!qi_begin_with(&call, ctx, __func__, x, known_x))
         return qi_no_array(ctx);
+    if (!qi_array_get(ctx, known_y))
+        return qi_end(&call, qi_no_array(ctx));
     const qn_shape xs = qn_shape_of(known_x), ys = qn_shape_of(known_y);
     if (xs.rank != 1 || xs.dims[0] == 0 || !qi_shape_equal(&xs, &ys))
         qi_raise(ctx, QN_ERROR_SHAPE,

@@ -5,9 +5,9 @@
 
 static qn_array picked(const char *operation, qn_array a, qi_picking picking)
 {
-    qn_context *ctx = a.context;
+    qn_context *ctx = a.context ? a.context : qi_first_context(picking.indices, picking.count);
     qi_compound call;
-    if (!qi_begin(&call, ctx, operation))
+    if (!qi_begin_with(&call, ctx, operation, a, a))
         return qi_no_array(ctx);
     if ((unsigned)picking.mode > QN_INDEX_CLIP)
         qi_raise(ctx, QN_ERROR_ARGUMENT, "%d is no qn_index_mode", (int)picking.mode);
@@ -16,9 +16,10 @@ static qn_array picked(const char *operation, qn_array a, qi_picking picking)
 
 qn_array qn_take(qn_array a, qn_array indices)
 {
+    qn_context *ctx = qi_either_context(a, indices);
     qi_compound call;
-    if (!qi_begin(&call, a.context, __func__))
-        return qi_no_array(a.context);
+    if (!qi_begin_with(&call, ctx, __func__, a, indices))
+        return qi_no_array(ctx);
     return qi_end(&call, qi_pick(qn_ravel(a), (qi_picking){&indices, 1}));
 }
 

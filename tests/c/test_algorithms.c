@@ -344,6 +344,60 @@ static void an_empty_handle_beside_a_good_one_is_an_error(void **state)
     assert_error(ctx, QN_ERROR_HANDLE, "empty");
 }
 
+static qn_array gradient_of(qn_array a, qn_array spacing)
+{
+    return qn_gradient(a, spacing, 0, 1);
+}
+
+static qn_array trapezoid_of(qn_array a, qn_array spacing)
+{
+    return qn_trapezoid(a, spacing, 0);
+}
+
+static qn_array take_along(qn_array a, qn_array indices)
+{
+    return qn_take_along_axis(a, indices, 0);
+}
+
+static qn_array pad_with(qn_array a, qn_array value)
+{
+    return qn_pad_constant(a, (const int64_t[]){1}, 1, value);
+}
+
+static qn_array bincount_with(qn_array a, qn_array weights)
+{
+    return qn_bincount_weighted(a, weights, 0);
+}
+
+static qn_array histogram_between(qn_array a, qn_array edges)
+{
+    return qn_histogram_between(a, edges, NULL);
+}
+
+static qn_array interp_on(qn_array x, qn_array known_y)
+{
+    return qn_interp(x, x, known_y);
+}
+
+static void one_context_hears_of_a_bad_partner(void **state)
+{
+    qn_context *ctx = *state, *other = qn_open_sibling(ctx);
+    qn_array (*const functions[])(qn_array, qn_array) = {
+        qn_take,    qn_repeat, qn_average,    qn_outer,          gradient_of, trapezoid_of,
+        take_along, pad_with,  bincount_with, histogram_between, interp_on};
+    qn_array none = {0}, a = qn_ones(ctx, QN_I32, QN_SHAPE(2));
+    for (size_t i = 0; i < sizeof functions / sizeof *functions; i++) {
+        functions[i](a, none);
+        assert_error(ctx, QN_ERROR_HANDLE, "empty");
+        functions[i](none, a);
+        assert_error(ctx, QN_ERROR_HANDLE, "empty");
+        functions[i](a, qn_ones(other, QN_I32, QN_SHAPE(2)));
+        assert_error(ctx, QN_ERROR_HANDLE, "another context");
+        assert_int_equal(qn_error(other), QN_OK);
+    }
+    qn_close(other);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -363,6 +417,7 @@ int main(void)
         CONTEXT_TEST(bad_masks_are_refused),
         CONTEXT_TEST(released_handles_are_errors),
         CONTEXT_TEST(an_empty_handle_beside_a_good_one_is_an_error),
+        CONTEXT_TEST(one_context_hears_of_a_bad_partner),
         /* Last, since it clears QUERN_TUNE. */
         cmocka_unit_test(small_groups_keep_their_bits_too),
     };

@@ -118,6 +118,7 @@ def test_every_type(q, dtype):
         ("histogram(v, 0)[0]", "cannot be 0 bins"),
         ("histogram(v / 0)[0]", "must be finite"),
         ("histogram(v, 3, (2, 1))[0]", "must be finite and rise"),
+        ("histogram(float32([-3e38, 3e38]))[0]", "wider than float32 holds"),
         ("histogram(v, [2, 1])[0]", "never fall"),
         ("histogram(v + 2**20, 1000)[0]", "cannot tell 1000 bins"),
     ],
