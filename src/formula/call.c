@@ -190,8 +190,9 @@ qn_dtype qi_dtype_at(const qi_call *call, int index)
 static int read_integers(const qi_call *call, int index, int64_t *integers)
 {
     const qi_value *value = &call->arguments[index];
-    if (qi_is_sequence(value) && value->count == 1 && qi_is_sequence(value->items))
-        value = value->items;
+    bool is_lone = qi_is_sequence(value) && value->count == 1;
+    const qi_value listed = qi_as_sequence(call->ctx, is_lone ? value->items : value);
+    value = &listed;
     int count = qi_is_sequence(value) ? value->count : 1;
     if (count > QN_MAX_RANK)
         qi_raise(call->ctx, QN_ERROR_LIMIT, "%s has %d items, and an array has at most %d axes",

@@ -4,6 +4,7 @@
 #include "graph/promote.h"
 
 #include <math.h>
+#include <quern/view.h>
 #include <stdlib.h>
 
 qi_value qi_sequence_value(qn_context *ctx, qi_value_kind kind, const qi_value *items, int count)
@@ -16,6 +17,17 @@ qi_value qi_sequence_value(qn_context *ctx, qi_value_kind kind, const qi_value *
         mark = mark ? mark : items[i].mark;
     }
     return (qi_value){.kind = kind, .items = copy, .count = copy ? count : 0, .mark = mark};
+}
+
+qi_value qi_as_sequence(qn_context *ctx, const qi_value *value)
+{
+    if (value->kind != QI_VALUE_ARRAY || value->mark || qn_ndim(value->array) == 0 ||
+        qn_dim(value->array, 0) > QN_MAX_RANK)
+        return *value;
+    qi_value list = qi_sequence_value(ctx, QI_VALUE_LIST, NULL, (int)qn_dim(value->array, 0));
+    for (int i = 0; i < list.count; i++)
+        list.items[i] = qi_array_value(qn_index(value->array, 0, i));
+    return list;
 }
 
 static qn_dtype dtype_named(qn_context *ctx, qi_span name)

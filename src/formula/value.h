@@ -40,6 +40,8 @@ static inline bool qi_is_sequence(const qi_value *value)
 
 /* A tuple, list or slice with a copy of `items`, or with empty items if that is NULL. */
 qi_value qi_sequence_value(qn_context *ctx, qi_value_kind kind, const qi_value *items, int count);
+/* A small array as the list of its rows, where a parameter takes a sequence; else the value. */
+qi_value qi_as_sequence(qn_context *ctx, const qi_value *value);
 /* A built-in name, such as pi, None or float32. False if there is none. */
 bool qi_constant_value(qn_context *ctx, qi_span name, qi_value *value);
 /* The type that a value names, such as float32, 'float32' or 'f4'; otherwise QN_DEFAULT_DTYPE. */

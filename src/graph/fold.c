@@ -397,6 +397,17 @@ static bool fold_choice(qi_op_id id, const qi_scalar *in, qi_scalar *result)
     return true;
 }
 
+/* The integer 2**64 becomes a float, but it keeps this mark, so that 2**64 - 1 is exact again. */
+enum { WAS_TWO_TO_64 = 1 };
+
+static bool fold_below_two_to_64(qi_op_id id, const qi_scalar *in, qi_scalar *result)
+{
+    whole less = whole_of(in[1]);
+    return id == QI_SUBTRACT && in[0].dtype == QN_F64 && in[0].real == 0x1p64 &&
+           in[0].integer == WAS_TWO_TO_64 && !qi_is_inexact(in[1].dtype) && !less.negative &&
+           less.size && give_whole(false, 0 - less.size, result);
+}
+
 bool qi_fold(const qi_op *op, const qi_scalar *operands, qi_scalar *result)
 {
     qi_op_id id = QI_OP_END; /* a row may live outside the table */
@@ -414,6 +425,12 @@ bool qi_fold(const qi_op *op, const qi_scalar *operands, qi_scalar *result)
         return true;
     if (pair)
         return fold_pair(op, id, pair_of(in[0]), pair_of(in[1]), result);
-    return (!inexact && fold_whole(id, in, result)) ||
-           fold_real(op, id, qi_scalar_to_double(in[0]), qi_scalar_to_double(in[1]), result);
+    if (inexact ? fold_below_two_to_64(id, in, result) : fold_whole(id, in, result))
+        return true;
+    if (!fold_real(op, id, qi_scalar_to_double(in[0]), qi_scalar_to_double(in[1]), result))
+        return false;
+    if (!inexact && (id == QI_POWER || id == QI_LEFT_SHIFT) && result->dtype == QN_F64 &&
+        result->real == 0x1p64 && qi_scalar_to_double(in[0]) < 0x1p53)
+        result->integer = WAS_TWO_TO_64;
+    return true;
 }

@@ -19,6 +19,9 @@ add([1, 2], [3, 4]); [1, 2, 3] * k; array([1, 2]) * 2; k == [2, 0, 1]
 a / float(n); a / float(sum(a)); a * int(-2.7); k * int(a[0, 1]); a * complex(n); int(True)
 k[int(n / 2)]; float(uint8(200)) * a; int(2.0**63); a * float32(n); fabs(int16(k)); fabs(-2)
 a.astype('f2'); a.astype('<i4'); a.astype('b1'); a.astype('c8'); k.astype('single'); half(a)
+uint64(2**64 - 1); uint64((1 << 64) - n); float32(2.0**64 - 1); float32(float(2**64) - 1)
+zeros(k[:2], int8); a.reshape(k[::2]); tile(a, k[::-2] + 2); roll(a, k[::2], axis=(1, 0))
+pad(a, k[:2]); pad(a, array([[1, 0], [0, 2]]), constant_values=k[::2]); histogram(a, 2, k[1::-1])[0]
 """
 
 

@@ -33,22 +33,24 @@ static qn_array run_repeat(qi_call *call)
 }
 
 /* Item `index` of a sequence of `count`, to which one item or a lone value is broadcast. */
-static const qi_value *side_of(qn_context *ctx, const qi_value *value, int index, int count)
+static qi_value side_of(qn_context *ctx, qi_value value, int index, int count)
 {
-    if (!qi_is_sequence(value))
+    if (!qi_is_sequence(&value))
         return value;
-    if (value->count == 1 || value->count == count)
-        return &value->items[index % value->count];
+    if (value.count == 1 || value.count == count)
+        return qi_as_sequence(ctx, &value.items[index % value.count]);
     qi_raise(ctx, QN_ERROR_SHAPE, "give one item, a pair, or a pair for each axis");
     return value;
 }
 
 /* The item for one side of an axis, from a value, a pair or a pair for each axis. */
-static const qi_value *for_side(const qi_call *call, int index, int side, int rank)
+static qi_value for_side(const qi_call *call, int index, int side, int rank)
 {
-    const qi_value *value = &call->arguments[index];
-    if (qi_is_sequence(value) && value->count > 0 && qi_is_sequence(value->items))
-        value = side_of(call->ctx, value, side / 2, rank);
+    qi_value value = qi_as_sequence(call->ctx, &call->arguments[index]);
+    if (qi_is_sequence(&value) && value.count > 0) {
+        qi_value first = qi_as_sequence(call->ctx, value.items);
+        value = qi_is_sequence(&first) ? side_of(call->ctx, value, side / 2, rank) : value;
+    }
     return side_of(call->ctx, value, side % 2, 2);
 }
 
@@ -59,19 +61,21 @@ static qn_array run_pad(qi_call *call)
     int rank = qn_ndim(a), mode = qi_choice_at(call, 2, "constant|edge|reflect|symmetric|wrap");
     int64_t widths[2 * QN_MAX_RANK] = {0};
     size_t count = (size_t)qi_max(2 * rank, 1);
-    for (int side = 0; side < 2 * rank; side++)
-        widths[side] = qi_value_int(ctx, for_side(call, 1, side, rank), "a width");
+    for (int side = 0; side < 2 * rank; side++) {
+        qi_value width = for_side(call, 1, side, rank);
+        widths[side] = qi_value_int(ctx, &width, "a width");
+    }
     if (mode != QN_PAD_ZERO && qi_given(call, 3))
         qi_raise(ctx, QN_ERROR_ARGUMENT, "'constant_values' needs the mode 'constant'");
     if (!qi_given(call, 3))
         return qn_pad(a, widths, count, (qn_pad_mode)mode);
-    if (!qi_is_sequence(&call->arguments[3]))
+    if (!qi_is_sequence(&call->arguments[3]) && qn_ndim(qi_array_at(call, 3)) == 0)
         return qn_pad_constant(a, widths, count, qi_array_at(call, 3));
     for (int side = 0; side < 2 * rank; side++) {
         int64_t one_side[2 * QN_MAX_RANK] = {0};
         one_side[side] = widths[side];
-        a = qn_pad_constant(a, one_side, count,
-                            qi_value_array(ctx, for_side(call, 3, side, rank), "a constant"));
+        qi_value constant = for_side(call, 3, side, rank);
+        a = qn_pad_constant(a, one_side, count, qi_value_array(ctx, &constant, "a constant"));
     }
     return a;
 }

@@ -83,14 +83,14 @@ static qn_array run_bincount(qi_call *call)
 
 static void read_range(const qi_call *call, int index, qn_histogram_options *options)
 {
-    const qi_value *range = &call->arguments[index];
-    if (!qi_is_sequence(range) || range->count != 2) {
+    const qi_value range = qi_as_sequence(call->ctx, &call->arguments[index]);
+    if (!qi_is_sequence(&range) || range.count != 2) {
         qi_raise(call->ctx, QN_ERROR_TYPE, "'range' must be a pair of numbers");
         return;
     }
     options->flags |= QN_HISTOGRAM_RANGE;
-    options->low = qn_item(qi_value_array(call->ctx, &range->items[0], "the range's start"));
-    options->high = qn_item(qi_value_array(call->ctx, &range->items[1], "the range's end"));
+    options->low = qn_item(qi_value_array(call->ctx, &range.items[0], "the range's start"));
+    options->high = qn_item(qi_value_array(call->ctx, &range.items[1], "the range's end"));
 }
 
 static qn_array run_histogram(qi_call *call)
