@@ -198,9 +198,8 @@ def test_pi_from_a_billion_points(ranks):
     assert float(done(quern_mpi(ranks, *PI))) == pytest.approx(np.pi, abs=1e-12)
 
 
-@pytest.mark.parametrize("weights", [long("9,1")])
-def test_pi_with_a_board(weights):
-    job = with_a_board(*PI, "--weights", weights)
+def test_pi_with_a_board():
+    job = with_a_board(*PI, "--weights", "9,1")
     assert float(done(job)) == pytest.approx(np.pi, abs=1e-5)
 
 
@@ -236,6 +235,7 @@ def test_real_matrices_solve_as_on_one_device(names, method, small, board, tmp_p
     if not board:
         request.getfixturevalue("has_float64")
     words = ("solve", *files, "--method", method, "--json", "-o", "x.npy")
+    words += ("--tol", 2e-4) * board  # about what float32 can reach on well1033
     a = scipy.io.mmread(files[0])
 
     def outcome(job):
@@ -251,7 +251,7 @@ def test_real_matrices_solve_as_on_one_device(names, method, small, board, tmp_p
             if board
             else quern_mpi(ranks, *words, small=small, cwd=tmp_path)
         )
-        slack, tolerance = (0.2, 1e-4) if board else (0.05, 1e-6)
+        slack, tolerance = (0.2, 1e-3) if board else (0.05, 1e-6)
         assert report["reason"] == alone["reason"]
         assert report["iterations"] == pytest.approx(alone["iterations"], rel=slack)
         assert np.linalg.norm(found - expected) < tolerance * np.linalg.norm(expected)
