@@ -172,7 +172,7 @@ static int run(const command *self, int argc, char **argv)
     /* Platforms without a device are worth showing to someone who wonders why. */
     if ((all || list.json) && (found || !selector))
         status = print_everything(&list);
-    else if (list.count)
+    else if (list.count && !list.json)
         status = print_table(&list);
     fflush(stdout);
     return found ? status : finish(qn_open(selector), EXIT_FAILED);

@@ -72,6 +72,12 @@ def test_table_marks_the_chosen_device():
     assert [row[:3] for row in rows if row.startswith("*")] == ["* 0"]
 
 
+def test_no_table_stands_in_for_json():
+    result = quern("info", "--json", "--device", "none such")
+    assert (result.returncode, result.stdout) == (1, "")
+    assert "the devices are 0: " in result.stderr
+
+
 def test_a_board_in_readable_units():
     text = emulated("gc7000", "info", "--all").stdout
     for name, value in [
