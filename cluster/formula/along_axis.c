@@ -110,7 +110,7 @@ static qc_part run_roll(qc_site *site)
     if (!runs_along_split(site, &a))
         return qc_part_like(&a, qc_run_on(site, a.local));
     qn_term *shift = qn_call_keyword(site->call, "shift");
-    if (qn_term_count(shift) || qn_term_count(qn_call_keyword(site->call, "axis")))
+    if (qc_item_count(site, shift) || qc_item_count(site, qn_call_keyword(site->call, "axis")))
         return qc_refuse(site, " along the split axis and others at once");
     int64_t by = qc_term_int(site, shift) % qc_max(a.split->length, 1);
     qc_range *wanted = qc_new_ranges(cluster, 1);

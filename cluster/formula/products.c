@@ -144,10 +144,9 @@ static qc_part run_norm(qc_site *site)
     a.local = qn_astype(a.local, qc_working_type(cluster, qn_dtype_of(a.local)));
     if (numbered && __builtin_popcount(mask) == 2) {
         int which = isinf(order) != 0;
-        uint32_t summed = qn_term_count(axes)
-                              ? qc_axes_mask(site, qn_term_item(axes, which), shape.rank)
-                              : 1u << which;
-        qc_part sums = vector_norm(cluster, a, summed, 1);
+        if (qc_item_count(site, axes))
+            which = qc_axis_at(site, axes, which, shape.rank);
+        qc_part sums = vector_norm(cluster, a, 1u << which, 1);
         a = vector_norm(cluster, sums, mask, order > 0 ? INFINITY : -INFINITY);
     } else {
         a = vector_norm(cluster, a, mask, order);

@@ -63,21 +63,39 @@ bool qc_flag(const qc_site *site, const char *parameter)
            qc_term_int(site, qn_call_keyword(site->call, parameter)) != 0;
 }
 
+int qc_item_count(const qc_site *site, const qn_term *term)
+{
+    if (qn_term_kind_of(term) != QN_TERM_ARRAY)
+        return qn_term_count(term);
+    qn_array array = qn_term_array(site->call, term);
+    return qn_ndim(array) ? (int)qc_min(qn_dim(array, 0), INT32_MAX) : 0;
+}
+
+int qc_axis_at(const qc_site *site, qn_term *term, int index, int rank)
+{
+    qn_array array =
+        qn_term_array(site->call, qn_term_count(term) ? qn_term_item(term, index) : term);
+    int64_t axis = qn_item_int(qn_ndim(array) ? qn_index(array, 0, index) : array);
+    if (axis >= -rank && axis < rank)
+        return (int)(axis < 0 ? axis + rank : axis);
+    qc_raise(site->cluster, QN_ERROR_SHAPE, "axis %lld is out of range for %d axes",
+             (long long)axis, rank);
+    return 0;
+}
+
 uint32_t qc_axes_mask(const qc_site *site, qn_term *term, int rank)
 {
     qn_term_kind kind = qn_term_kind_of(term);
     if (kind == QN_TERM_NONE)
         return (1u << rank) - 1;
-    bool listed = kind == QN_TERM_TUPLE || kind == QN_TERM_LIST;
+    if (qc_is_sharded(term))
+        qc_refuse(site, " for axes in a sharded array");
+    int count = qc_item_count(site, term);
+    if (!count && kind != QN_TERM_TUPLE && kind != QN_TERM_LIST)
+        count = qn_size(qn_term_array(site->call, term)) != 0;
     uint32_t mask = 0;
-    for (int i = 0; i < (listed ? qn_term_count(term) : 1); i++) {
-        int64_t axis = qc_term_int(site, listed ? qn_term_item(term, i) : term);
-        if (axis >= -rank && axis < rank)
-            mask |= 1u << (axis < 0 ? axis + rank : axis);
-        else
-            qc_raise(site->cluster, QN_ERROR_SHAPE, "axis %lld is out of range for %d axes",
-                     (long long)axis, rank);
-    }
+    for (int i = 0; i < count && qc_ok(site->cluster); i++)
+        mask |= 1u << qc_axis_at(site, term, i, rank);
     return mask;
 }
 

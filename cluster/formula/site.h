@@ -51,7 +51,11 @@ qn_array qc_run_on(const qc_site *site, qn_array first);
 bool qc_given(const qc_site *site, const char *parameter);
 bool qc_flag(const qc_site *site, const char *parameter);
 int64_t qc_term_int(const qc_site *site, const qn_term *term);
-/* The axes that a term names, as bits; None names all. Raises an error for one out of range. */
+/* The length of a tuple or list, or of an array that stands for one; 0 for a single value. */
+int qc_item_count(const qc_site *site, const qn_term *term);
+/* One of the axes that a term names, counted from 0. Raises an error for one out of range. */
+int qc_axis_at(const qc_site *site, qn_term *term, int index, int rank);
+/* Every one of them, as bits; None names all. */
 uint32_t qc_axes_mask(const qc_site *site, qn_term *term, int rank);
 
 /* Raises "this is not distributed<how>; ...". */

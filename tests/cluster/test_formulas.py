@@ -104,6 +104,8 @@ norm(v, 3)
 norm(A, inf)
 norm(A, 1)
 norm(A, axis=1)
+norm(A, 1, axis=array([1, 0]))  => norm(A, inf)
+sum(T, axis=array([0, -1]))  => sum(T, axis=(0, 2))
 diagonal(A, -2)
 trace(S)
 cumsum(A, axis=0)
@@ -165,6 +167,7 @@ REFUSED = {
     "A @ S": "matmul: this is not distributed",
     "v[[1, 2]]": "not distributed",
     "A[..., replicate(A) > 0]": "not distributed",
+    "roll(A, 1, axis=array([0, 1]))": "roll: this is not distributed",
     "sum([v, w])": "sum: this is not distributed",
     "v + r": "shapes (11,) and (5,) do not broadcast",
     "A @ v": "the inner lengths are 5 and 11",
