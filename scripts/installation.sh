@@ -78,6 +78,18 @@ read -ra private <<<"$(pkg-config --static --libs-only-l quern)"
 cc "$user/main.c" "-I$prefix/include" "$libdir/libquern.a" "${private[@]:1}" -o static
 expect 70 ./static
 
+step "quern-mpi with pkg-config, and a core without MPI"
+[[ $(ldd "$prefix/bin/quern") != *libmpi* ]] || fail "the core links MPI"
+if [ -x "$prefix/bin/quern-mpi" ]; then
+    read -ra cluster <<<"$(pkg-config --cflags --libs quern-mpi)"
+    cc "$root/examples/cluster/pi.c" "${cluster[@]}" -lm -o pi
+    for program in ./pi "$prefix/bin/quern-mpi"; do
+        [[ $(ldd "$program") == *"libquern-mpi.so.0 => $prefix/"* ]] || fail "$program lacks libquern-mpi"
+    done
+else
+    echo "skipped: quern-mpi was not built"
+fi
+
 step "find_package"
 use_cmake found "-DCMAKE_PREFIX_PATH=$prefix"
 
