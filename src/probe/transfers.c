@@ -9,12 +9,17 @@
 
 enum { LEAST_BYTES = 256 << 10, MOST_BYTES = 256 << 20 };
 
+/* On AMD's processors, a copy whose target lies just after its source within their pages is three
+ * times slower. Drivers' buffers start early in a page, so the host's starts halfway. */
+enum { PAGE_BYTES = 4096, PLAIN_OFFSET = PAGE_BYTES / 2 };
+
 typedef struct channel {
     size_t bytes;
     qi_buffer *device;
     qi_cl_memory mappable; /* pinned too, but mapped only while it is timed */
     qi_cl_memory memory;   /* one of those two */
     qi_cl_memory pinned_memory;
+    char *pages; /* that hold `plain` */
     void *plain, *pinned;
     void *host; /* one of those two */
     uint32_t salt;
@@ -152,7 +157,7 @@ static void close_channel(qn_context *ctx, channel *c)
     qi_cl_memory_release(c->mappable);
     qi_buffer_release(c->device);
     qi_pool_trim(ctx, 0);
-    free(c->plain);
+    free(c->pages);
     *c = (channel){0};
 }
 
@@ -162,9 +167,10 @@ static bool open_channel(qn_context *ctx, bool quick, channel *c)
     for (int64_t bytes = qi_min(most, LEAST_BYTES);; bytes = qi_min(4 * bytes, most)) {
         close_channel(ctx, c);
         c->bytes = (size_t)bytes;
-        c->host = c->plain = aligned_alloc(64, c->bytes);
-        if (!c->plain)
+        c->pages = aligned_alloc(PAGE_BYTES, c->bytes + PAGE_BYTES);
+        if (!c->pages)
             return qi_fail_memory(ctx);
+        c->host = c->plain = c->pages + PLAIN_OFFSET;
         memset(c->plain, 1, c->bytes);
         c->device = qi_buffer_create(ctx, c->bytes, "qn_bench");
         if (!c->device)
