@@ -30,10 +30,21 @@ int fail_usage(const command *self, const char *format, ...)
     return EXIT_USAGE;
 }
 
+/* The library names its own function, first or after a rank, which means nothing in a shell. */
+static int fail_as_library(const char *message)
+{
+    const char *rank_end = strncmp(message, "rank ", 5) == 0 ? strstr(message, ": ") : NULL;
+    const char *name = rank_end ? rank_end + 2 : message;
+    const char *end = name + strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_");
+    if (strncmp(name, "qn_", 3) != 0 || strncmp(end, ": ", 2) != 0)
+        return fail("%s", message);
+    return fail("%.*s%s", (int)(name - message), message, end + 2);
+}
+
 int finish(qn_context *ctx, int status)
 {
     if (engine_finish(ctx) != QN_OK)
-        status = fail("%s", qn_error_message(ctx));
+        status = fail_as_library(qn_error_message(ctx));
     engine_close(ctx);
     return status;
 }
