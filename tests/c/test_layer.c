@@ -3,6 +3,7 @@
 
 #include "runtime/context.h"
 
+#include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -97,6 +98,10 @@ int main(void)
     setenv("OPENCL_LAYERS", layer, 1);
     setenv("QUERN_LAYER_PROFILE", "videocore", 1);
     unsetenv("QUERN_DEVICE");
+    if (qn_device_count() > 0 && !dlopen(layer, RTLD_LAZY | RTLD_NOLOAD)) {
+        print_message("Skipped: this machine's OpenCL loader takes no layers\n");
+        return 77;
+    }
     const struct CMUnitTest tests[] = {
         CONTEXT_TEST(source_is_refused),
         CONTEXT_TEST(launches_are_limited),

@@ -147,3 +147,9 @@ def test_processes_share_a_cache_and_one_is_killed(cache):
     runs[0].kill()
     assert [run.communicate(timeout=300)[0] for run in runs][1:] == [b"[ 0  7 14]\n"] * 7
     assert compiles(cache) == 0
+
+
+def test_errors_name_no_c_function(tmp_path):
+    missing = tmp_path / "none.npy"
+    found = quern("eval", "a", f"a={missing}")
+    assert found.stderr == f"quern: {missing}: No such file or directory\n"
