@@ -14,8 +14,8 @@ static const qc_topic *const TOPICS[] = {&qc_topic_elementwise, &qc_topic_reduct
                                          &qc_topic_along_axis,  &qc_topic_joins};
 
 /* Each rank runs these whole: the first are lazy, and the rest build sparse matrices. */
-#define GENERATORS                                                        \
-    " zeros ones empty full arange linspace eye identity uniform normal " \
+#define GENERATORS                                                                 \
+    " zeros ones empty full arange linspace logspace eye identity uniform normal " \
     "exponential integers random_bits diags eye_array csr_array kron "
 #define INQUIRIES " shape size ndim len "
 

@@ -111,6 +111,8 @@ QN_API qn_array qn_where(qn_array condition, qn_array a, qn_array b);
 QN_API qn_array qn_clip(qn_array a, qn_array low, qn_array high);
 /* Rounds to `decimals` places after the point, or before it when negative; halves go to even. */
 QN_API qn_array qn_round(qn_array a, int decimals);
+/* sin(pi * a) / (pi * a), and 1 at 0. */
+QN_API qn_array qn_sinc(qn_array a);
 QN_API qn_array qn_isposinf(qn_array a);
 QN_API qn_array qn_isneginf(qn_array a);
 /* |a - b| <= atol + rtol * |b|, or the same infinity. NumPy's defaults are 1e-5 and 1e-8. */

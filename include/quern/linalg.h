@@ -10,6 +10,10 @@ QN_API qn_array qn_matmul(qn_array a, qn_array b);
 QN_API qn_array qn_dot(qn_array a, qn_array b);
 /* sum(conj(a) * b) over all elements of two arrays of one size. */
 QN_API qn_array qn_vdot(qn_array a, qn_array b);
+/* Sums over the last axes of both. */
+QN_API qn_array qn_inner(qn_array a, qn_array b);
+/* Of the vectors of three along the last axes. The other axes are broadcast. */
+QN_API qn_array qn_cross(qn_array a, qn_array b);
 
 /* The square root of the sum of all squares, scaled so that it neither overflows nor vanishes. */
 QN_API qn_array qn_norm(qn_array a);

@@ -63,5 +63,7 @@ QN_API qn_array qn_nanstd_axes(qn_array a, qn_axes axes, double ddof);
 
 /* Whether qn_isclose holds everywhere. */
 QN_API qn_array qn_allclose(qn_array a, qn_array b, double rtol, double atol);
+/* Whether the two have one shape and equal elements. NaN equals nothing. */
+QN_API qn_array qn_array_equal(qn_array a, qn_array b);
 
 #endif

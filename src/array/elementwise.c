@@ -101,6 +101,18 @@ qn_array qn_round(qn_array a, int decimals)
                   qn_complex(round_real(qn_real(a), decimals), round_real(qn_imag(a), decimals)));
 }
 
+qn_array qn_sinc(qn_array a)
+{
+    qn_context *ctx = a.context;
+    qi_compound call;
+    if (!qi_begin(&call, ctx, __func__))
+        return qi_no_array(ctx);
+    qn_array angle = qn_multiply(a, qi_literal(ctx, qi_scalar_real(3.14159265358979323846)));
+    return qi_end(&call,
+                  qn_where(qn_equal(angle, qi_literal(ctx, qi_scalar_int(0))),
+                           qi_literal(ctx, qi_scalar_int(1)), qn_divide(qn_sin(angle), angle)));
+}
+
 static qn_array is_infinity(const char *operation, qn_array a, bool negative)
 {
     qi_compound call;
@@ -124,7 +136,7 @@ qn_array qn_isclose(qn_array a, qn_array b, double rtol, double atol)
 {
     qn_context *ctx = qi_either_context(a, b);
     qi_compound call;
-    if (!qi_begin(&call, ctx, __func__))
+    if (!qi_begin_with(&call, ctx, __func__, a, b))
         return qi_no_array(ctx);
     if (!qi_is_inexact(qn_dtype_of(b)))
         b = qn_multiply(b, qn_scalar(ctx, 1));

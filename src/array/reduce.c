@@ -398,7 +398,18 @@ qn_array qn_allclose(qn_array a, qn_array b, double rtol, double atol)
 {
     qn_context *ctx = qi_either_context(a, b);
     qi_compound call;
-    if (!qi_begin(&call, ctx, __func__))
+    if (!qi_begin_with(&call, ctx, __func__, a, b))
         return qi_no_array(ctx);
     return qi_end(&call, qn_all(qn_isclose(a, b, rtol, atol)));
+}
+
+qn_array qn_array_equal(qn_array a, qn_array b)
+{
+    qn_context *ctx = qi_either_context(a, b);
+    qi_compound call;
+    if (!qi_begin_with(&call, ctx, __func__, a, b))
+        return qi_no_array(ctx);
+    const qn_shape left = qn_shape_of(a), right = qn_shape_of(b);
+    return qi_end(&call, qi_shape_equal(&left, &right) ? qn_all(qn_equal(a, b))
+                                                       : qn_zeros(ctx, QN_BOOL, (qn_shape){0}));
 }

@@ -33,6 +33,12 @@ static bool check_inner(qn_context *ctx, const qn_shape *a, const qn_shape *b)
                    qi_shape_show(a).text, qi_shape_show(b).text, (long long)left, (long long)right);
 }
 
+/* NumPy's dot makes an array of a plain number, which then counts in the result's type. */
+static qn_array strong(qn_array a)
+{
+    return qn_is_weak(a) ? qn_astype(a, qn_dtype_of(a)) : a;
+}
+
 static qn_array product(const char *operation, qn_array a, qn_array b, bool is_dot)
 {
     qn_context *ctx = qi_either_context(a, b);
@@ -43,7 +49,7 @@ static qn_array product(const char *operation, qn_array a, qn_array b, bool is_d
         return qi_end(&call, qi_no_array(ctx));
     qn_shape left = qn_shape_of(a), right = qn_shape_of(b);
     if (is_dot && (!left.rank || !right.rank))
-        return qi_end(&call, qn_multiply(a, b));
+        return qi_end(&call, qn_multiply(strong(a), strong(b)));
     if (qi_sparse_hooks_of(a) || qi_sparse_hooks_of(b))
         return qi_end(&call, qi_sparse_matmul(ctx, a, b));
     if (!check_inner(ctx, &left, &right))
@@ -82,4 +88,32 @@ qn_array qn_vdot(qn_array a, qn_array b)
                  (long long)qn_size(a), (long long)qn_size(b));
     return qi_end(
         &call, contract(qn_ravel(qi_is_complex(qn_dtype_of(a)) ? qn_conj(a) : a), qn_ravel(b), 0));
+}
+
+qn_array qn_inner(qn_array a, qn_array b)
+{
+    qn_context *ctx = qi_either_context(a, b);
+    qi_compound call;
+    if (!qi_begin_with(&call, ctx, __func__, a, b))
+        return qi_no_array(ctx);
+    return qi_end(&call, qn_dot(a, qn_ndim(b) > 1 ? qn_swapaxes(b, -1, -2) : b));
+}
+
+qn_array qn_cross(qn_array a, qn_array b)
+{
+    qn_context *ctx = qi_either_context(a, b);
+    qi_compound call;
+    if (!qi_begin_with(&call, ctx, __func__, a, b))
+        return qi_no_array(ctx);
+    const qn_shape left = qn_shape_of(a), right = qn_shape_of(b);
+    if (!left.rank || !right.rank || qn_dim(a, -1) != 3 || qn_dim(b, -1) != 3)
+        qi_raise(ctx, QN_ERROR_SHAPE, "the last axes of shapes %s and %s must have length 3",
+                 qi_shape_show(&left).text, qi_shape_show(&right).text);
+    qn_array parts[3];
+    for (int i = 0; i < 3; i++) {
+        int next = (i + 1) % 3, last = (i + 2) % 3;
+        parts[i] = qn_subtract(qn_multiply(qn_index(a, -1, next), qn_index(b, -1, last)),
+                               qn_multiply(qn_index(a, -1, last), qn_index(b, -1, next)));
+    }
+    return qi_end(&call, qn_stack(parts, 3, -1));
 }

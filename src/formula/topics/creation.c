@@ -1,6 +1,7 @@
 /* The functions of formulas that make arrays. */
 #include "formula/function.h"
 
+#include <quern/elementwise.h>
 #include <quern/view.h>
 
 static qn_array run_filled(qi_call *call)
@@ -55,6 +56,14 @@ static qn_array run_linspace(qi_call *call)
         qi_int_at(call, 2));
 }
 
+static qn_array run_logspace(qi_call *call)
+{
+    qn_array exponents = (qi_flag_at(call, 3) ? qn_linspace : qn_linspace_open)(
+        call->ctx, QN_DEFAULT_DTYPE, qi_real_at(call, 0), qi_real_at(call, 1), qi_int_at(call, 2));
+    qn_array powers = qn_power(qn_scalar(call->ctx, qi_real_at(call, 4)), exponents);
+    return qi_given(call, 5) ? qn_astype(powers, qi_dtype_at(call, 5)) : powers;
+}
+
 static qn_array run_eye(qi_call *call)
 {
     return qn_eye(call->ctx, qi_dtype_at(call, 3), qi_int_at(call, 0),
@@ -89,6 +98,8 @@ static const qi_function FUNCTIONS[] = {
      run_arange},
     {"linspace", "start, stop, num=50, endpoint=True, *, dtype=None", "num evenly spaced values",
      run_linspace},
+    {"logspace", "start, stop, num=50, endpoint=True, base=10.0, dtype=None",
+     "base to the power of linspace", run_logspace},
     {"eye", "N, M=None, k=0, dtype=None", "ones on diagonal k", run_eye},
     {"identity", "n, dtype=None", "the identity matrix", run_identity},
 };

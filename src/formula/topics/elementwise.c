@@ -34,6 +34,7 @@ static qn_array run_isclose(qi_call *call)
 static const qi_function FUNCTIONS[] = {
     {"clip", "a, min=None, max=None", "a, limited to the range", run_clip},
     {"round", "a, decimals=0", "rounded to decimal places, halves to even", run_round},
+    {"sinc", "a", "sin(pi * a) / (pi * a), and 1 at 0", qi_run_unary, qn_sinc},
     {"real", "a", "the real part", qi_run_unary, qn_real},
     {"imag", "a", "the imaginary part", qi_run_unary, qn_imag},
     {"isposinf", "a", "whether a is +inf", qi_run_unary, qn_isposinf},

@@ -52,6 +52,9 @@ static const qi_function FUNCTIONS[] = {
     {"matmul", "a, b", "a @ b", qi_run_binary, .binary = qn_matmul},
     {"dot", "a, b", "the sum of products over the last axis of a", qi_run_binary, .binary = qn_dot},
     {"vdot", "a, b", "sum(conj(a) * b) over all elements", qi_run_binary, .binary = qn_vdot},
+    {"inner", "a, b", "the sum of products over the last axes of both", qi_run_binary,
+     .binary = qn_inner},
+    {"cross", "a, b", "the cross product of vectors of three", qi_run_binary, .binary = qn_cross},
     {"trace", "a, offset=0, axis1=0, axis2=1", "the sum of a diagonal", run_trace},
     {"norm", "a, ord=None, axis=None, keepdims=False", "a vector or matrix norm", run_norm},
 };

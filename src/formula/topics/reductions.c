@@ -57,6 +57,8 @@ static const qi_function FUNCTIONS[] = {
     {"argmax", PLAIN, "the first place of the greatest", run_plain, .over_axes = qn_argmax_axes},
     {"any", PLAIN, "whether any is not zero", run_plain, .over_axes = qn_any_axes},
     {"all", PLAIN, "whether none is zero", run_plain, .over_axes = qn_all_axes},
+    {"array_equal", "a, b", "whether shapes and elements are equal", qi_run_binary,
+     .binary = qn_array_equal},
     {"count_nonzero", PLAIN, "how many are not zero", run_plain,
      .over_axes = qn_count_nonzero_axes},
     {"mean", TYPED, "the mean", run_typed, .over_axes = qn_mean_axes},

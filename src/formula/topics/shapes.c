@@ -94,6 +94,14 @@ static qn_array run_concatenate(qi_call *call)
     return qn_concatenate(arrays, count, qi_given(call, 1) ? qi_axis_at(call, 1) : 0);
 }
 
+static qn_array run_append(qi_call *call)
+{
+    qn_array parts[] = {qi_array_at(call, 0), qi_array_at(call, 1)};
+    for (size_t i = 0; i < QI_COUNT(parts) && !qi_given(call, 2); i++)
+        parts[i] = qn_ravel(parts[i]);
+    return qn_concatenate(parts, QI_COUNT(parts), qi_given(call, 2) ? qi_axis_at(call, 2) : 0);
+}
+
 static qn_array run_stack(qi_call *call)
 {
     size_t count;
@@ -137,6 +145,8 @@ static const qi_function FUNCTIONS[] = {
     {"fliplr", "a", "the columns in reverse order", run_flip_one, .variant = 1},
     {"diagonal", "a, offset=0, axis1=0, axis2=1", "a diagonal, as the last axis", run_diagonal},
     {"concatenate", "arrays, axis=0", "joined along an axis that they have", run_concatenate},
+    {"append", "arr, values, axis=None", "the two joined, flattened unless an axis is given",
+     run_append},
     {"stack", "arrays, axis=0", "joined along a new axis", run_stack},
     {"hstack", "arrays", "joined side by side", run_stack_along, .variant = SIDE_BY_SIDE},
     {"vstack", "arrays", "joined as rows", run_stack_along, .variant = AS_ROWS},
