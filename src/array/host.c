@@ -39,7 +39,7 @@ qn_array qn_from_host(qn_context *ctx, qn_dtype dtype, qn_shape shape, const voi
     if (buffer && dtype == QN_BOOL)
         qi_upload_stream(ctx, buffer, 0, bytes, take_bools, &data);
     else if (buffer)
-        qi_upload(ctx, buffer, 0, data, bytes);
+        qi_upload_in_turn(ctx, buffer, 0, data, bytes);
     return qi_wrap_buffer(ctx, dtype, &shape, buffer);
 }
 

@@ -131,6 +131,12 @@ int qi_cl_read(qi_cl_queue queue, qi_cl_memory memory, size_t offset, size_t byt
     return qi_cl.clEnqueueReadBuffer(queue, memory, !done, offset, bytes, data, 0, NULL, done);
 }
 
+int qi_cl_write_later(qi_cl_queue queue, qi_cl_memory memory, size_t offset, size_t bytes,
+                      const void *data, qi_cl_event *done)
+{
+    return qi_cl.clEnqueueWriteBuffer(queue, memory, CL_FALSE, offset, bytes, data, 0, NULL, done);
+}
+
 int qi_cl_copy(qi_cl_queue queue, qi_cl_memory to, size_t to_offset, qi_cl_memory from,
                size_t from_offset, size_t bytes, qi_cl_event *done)
 {

@@ -53,7 +53,9 @@ int qi_cl_write(qi_cl_queue queue, qi_cl_memory memory, size_t offset, size_t by
                 const void *data, qi_cl_event *done);
 int qi_cl_read(qi_cl_queue queue, qi_cl_memory memory, size_t offset, size_t bytes, void *data,
                qi_cl_event *done);
-/* Does not wait, and `done` may be NULL. */
+/* These do not wait, and `done` may be NULL. */
+int qi_cl_write_later(qi_cl_queue queue, qi_cl_memory memory, size_t offset, size_t bytes,
+                      const void *data, qi_cl_event *done);
 int qi_cl_copy(qi_cl_queue queue, qi_cl_memory to, size_t to_offset, qi_cl_memory from,
                size_t from_offset, size_t bytes, qi_cl_event *done);
 /* Waits for the mapping. `flags` are qn_map_flags. */

@@ -6,9 +6,11 @@
 
 #include <quern/array.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* A piece and the staging buffers together stay under 64 MB. */
 enum { STAGED_FROM = 8 << 20, STREAM_PIECE = 24 << 20 };
+enum { OUTBOX_BYTES = 256 << 10 };
 
 static bool shares_memory(const qn_context *ctx)
 {
@@ -62,6 +64,37 @@ static bool transfer(qn_context *ctx, bool up, qi_buffer *buffer, size_t offset,
 bool qi_upload(qn_context *ctx, qi_buffer *to, size_t offset, const void *data, size_t bytes)
 {
     return transfer(ctx, true, to, offset, (void *)data, bytes);
+}
+
+/* Copies of the data of queued uploads. It starts again after a wait for the queue. */
+typedef struct outbox {
+    size_t used;
+    char bytes[OUTBOX_BYTES];
+} outbox;
+
+bool qi_upload_in_turn(qn_context *ctx, qi_buffer *to, size_t offset, const void *data,
+                       size_t bytes)
+{
+    static const char KEY = 0;
+    if (!bytes || bytes > OUTBOX_BYTES / 4)
+        return qi_upload(ctx, to, offset, data, bytes);
+    outbox *box = qi_attached(ctx, &KEY, sizeof *box, NULL);
+    if (!box)
+        return false;
+    if (bytes > sizeof box->bytes - box->used) {
+        if (!qi_check_cl(ctx, qi_cl_finish(ctx->queue), "waiting for queued work"))
+            return false;
+        box->used = 0;
+    }
+    const void *copy = memcpy(box->bytes + box->used, data, bytes);
+    box->used += bytes;
+    int code;
+    do
+        code = qi_cl_write_later(ctx->queue, to->memory, offset, bytes, copy, qi_next_event(ctx));
+    while (qi_pool_drained_for(ctx, code));
+    ctx->stats.uploaded_bytes += bytes;
+    return qi_check_memory(ctx, code, "writing to the device") &&
+           qi_command_queued(ctx, "upload", 0, bytes);
 }
 
 bool qi_download(qn_context *ctx, void *data, qi_buffer *from, size_t offset, size_t bytes)
