@@ -25,10 +25,8 @@ void qi_share_sums(qn_solver *solver, int count)
     qn_dtype real = qi_types[solver->dtype].component;
     size_t parts = qi_is_complex(solver->dtype) ? 2 : 1, total = (size_t)count * parts;
     size_t size = qi_types[real].size, groups = (size_t)solver->groups;
-    qi_read_state(solver, NULL);
-    bool has_sums =
-        !ctx->status && !solver->halt &&
-        qi_download(ctx, solver->host_partials, solver->partials, 0, total * groups * size);
+    solver->halt = QI_RUNNING;
+    bool has_sums = qi_read_partials(solver, total * groups * size) && !solver->halt;
     for (size_t i = 0; i < total; i++) {
         const char *partial = solver->host_partials;
         size_t first = i / parts * groups * parts + i % parts;
@@ -45,7 +43,7 @@ void qi_share_sums(qn_solver *solver, int count)
     if (ctx->status || solver->halted)
         return;
     qi_convert_elements(solver->host_partials, real, solver->sums, QN_F64, total);
-    qi_upload(ctx, solver->partials, 0, solver->host_partials, total * size);
+    qi_upload_in_turn(ctx, solver->partials, 0, solver->host_partials, total * size);
 }
 
 void qi_agree(qn_solver *solver, double *value)

@@ -75,7 +75,7 @@ void qi_open_state(qn_solver *solver)
 {
     qn_context *ctx = solver->ctx;
     int64_t size = qi_types[solver->dtype].size;
-    int64_t partials = qi_groups_for(ctx, INT64_MAX) * solver->most_sums;
+    int64_t partials = qi_groups_for(ctx, INT64_MAX) * solver->most_sums + 1; /* for a halt */
     if (solver->system.combine)
         solver->host_partials = qi_host_list(ctx, partials, (size_t)size);
     if (!ctx->status)
@@ -94,7 +94,7 @@ void qi_reset_state(qn_solver *solver, double weight, double keep)
     memcpy(reals + GIVEN, solver->given, sizeof solver->given);
     qi_convert_elements(image.reals, qi_types[solver->dtype].component, reals, QN_F64, HISTORY);
     if (!solver->ctx->status)
-        qi_upload(solver->ctx, solver->state, 0, &image, sizeof image);
+        qi_upload_in_turn(solver->ctx, solver->state, 0, &image, sizeof image);
 }
 
 int32_t qi_read_state(qn_solver *solver, double history[QI_HISTORY])
@@ -105,10 +105,23 @@ int32_t qi_read_state(qn_solver *solver, double history[QI_HISTORY])
         qi_download(solver->ctx, &image, solver->state, 0, sizeof image);
     qi_convert_elements(reals, QN_F64, image.reals, qi_types[solver->dtype].component, REALS);
     memcpy(solver->reported, reals + GIVEN, sizeof solver->reported);
-    if (history)
-        memcpy(history, reals + HISTORY, QI_HISTORY * sizeof *history);
+    memcpy(history, reals + HISTORY, QI_HISTORY * sizeof *history);
     solver->halt = (qi_halt)image.ints[HALT];
     return image.ints[DONE];
+}
+
+bool qi_read_partials(qn_solver *solver, size_t bytes)
+{
+    qn_context *ctx = solver->ctx;
+    int32_t halt;
+    /* The halt travels behind the sums, which saves a second wait for the device. */
+    if (ctx->status ||
+        !qi_copy(ctx, solver->partials, bytes, solver->state, HALT * sizeof halt, sizeof halt) ||
+        !qi_download(ctx, solver->host_partials, solver->partials, 0, bytes + sizeof halt))
+        return false;
+    memcpy(&halt, (char *)solver->host_partials + bytes, sizeof halt);
+    solver->halt = (qi_halt)halt;
+    return true;
 }
 
 static bool steps_in_place(const qn_solver *solver)

@@ -165,6 +165,8 @@ void qi_open_state(qn_solver *solver);
 void qi_reset_state(qn_solver *solver, double weight, double keep);
 /* Waits for the device. Gives the iterations of this cycle, and sets `halt` and `reported`. */
 int32_t qi_read_state(qn_solver *solver, double history[QI_HISTORY]);
+/* Waits for the device, fills the start of `host_partials`, and sets `halt`. */
+bool qi_read_partials(qn_solver *solver, size_t bytes);
 
 /* Starts a kernel's arguments with SOLVER_PARAMETERS. */
 void qi_solver_arguments(const qn_solver *solver, qi_arguments *args, int step, int64_t count);

@@ -50,6 +50,7 @@ void finish(global state *s, global number *partials, int step, number first, nu
 /* A method may do more with each element of a product, and take its own vectors for that. */
 #ifndef OWN_PARAMETERS
 #define OWN_PARAMETERS
+#define ONLY_SUMS QI_CHUNKS
 #define OWN_ROW_WORK 0
 #define do_row_work(work, row, value)
 typedef int row_work;
@@ -81,6 +82,25 @@ void emit(sink *out, int row, number value)
     do_row_work(&out->work, row, value);
 }
 
+#if ONLY_SUMS
+/* A CPU adds four chains as fast as one. Gives the first element that it has left to the caller. */
+int sum_in_chains(sink *out, global const number *x, int first, int end)
+{
+    const number zero = 0;
+    number products[4] = {zero, zero, zero, zero}, squares[4] = {zero, zero, zero, zero};
+    for (; first + 4 <= end; first += 4) {
+#pragma unroll
+        for (int chain = 0; chain < 4; chain++) {
+            products[chain] += conjugate_times(out->against[first + chain], x[first + chain]);
+            squares[chain] += squared(x[first + chain]);
+        }
+    }
+    out->product = (products[0] + products[1]) + (products[2] + products[3]);
+    out->square = (squares[0] + squares[1]) + (squares[2] + squares[3]);
+    return first;
+}
+#endif
+
 /* For a product that was computed elsewhere, or with `factors`, by a diagonal matrix. */
 kernel void solver_given(SOLVER_PARAMETERS, SINK_PARAMETERS, global const number *x,
                          global const number *restrict factors)
@@ -89,6 +109,16 @@ kernel void solver_given(SOLVER_PARAMETERS, SINK_PARAMETERS, global const number
     if (s->run.halt)
         return;
     sink out = OPEN_SINK;
+#if ONLY_SUMS
+    if (against && !y && !z && !factors && !blends) {
+        const int share = count / GROUPS + 1, first = share * THIS_GROUP;
+        const int end = min(first + share, count);
+        for (int i = sum_in_chains(&out, x, first, end); i < end; i++)
+            emit(&out, i, x[i]);
+        FINISH(out.product, out.square);
+        return;
+    }
+#endif
     FOR_ITEM_SHARE(i, count)
         emit(&out, i, factors ? times(factors[i], x[i]) : x[i]);
     FINISH(out.product, out.square);
