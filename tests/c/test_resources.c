@@ -184,13 +184,31 @@ static void exit_with_live_objects(void **state)
     assert_values(FLOATS(left_open, 1), 1);
 }
 
+static void queued_uploads_keep_their_values(void **state)
+{
+    enum { COUNT = 5000, ROUNDS = 40 }; /* several times what is set aside for them */
+    qn_context *ctx = *state;
+    int32_t values[COUNT];
+    qn_array arrays[ROUNDS];
+    for (int round = 0; round < ROUNDS; round++) {
+        for (int i = 0; i < COUNT; i++)
+            values[i] = round * COUNT + i;
+        arrays[round] = qn_from_host(ctx, QN_I32, QN_SHAPE(COUNT), values, sizeof values);
+    }
+    for (int round = 0; round < ROUNDS; round++) {
+        assert_int_equal(qn_to_host(arrays[round], QN_I32, values, sizeof values), QN_OK);
+        for (int i = 0; i < COUNT; i++)
+            assert_int_equal(values[i], round * COUNT + i);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        CONTEXT_TEST(pool_reuses_and_trims),      cmocka_unit_test(out_of_memory_names_the_holders),
-        CONTEXT_TEST(loops_hold_flat_memory),     CONTEXT_TEST(threads_keep_to_their_own),
-        CONTEXT_TEST(forked_child_gets_an_error), CONTEXT_TEST(decimal_comma_changes_nothing),
-        cmocka_unit_test(exit_with_live_objects),
+        CONTEXT_TEST(queued_uploads_keep_their_values),    CONTEXT_TEST(pool_reuses_and_trims),
+        cmocka_unit_test(out_of_memory_names_the_holders), CONTEXT_TEST(loops_hold_flat_memory),
+        CONTEXT_TEST(threads_keep_to_their_own),           CONTEXT_TEST(forked_child_gets_an_error),
+        CONTEXT_TEST(decimal_comma_changes_nothing),       cmocka_unit_test(exit_with_live_objects),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
