@@ -4,6 +4,7 @@
 #include "runtime/transfer.h"
 
 #include <math.h>
+#include <string.h>
 
 enum { VECTOR_ALIGNMENT = 128 };
 
@@ -80,15 +81,22 @@ static bool give_converted(void *piece, size_t bytes, void *user)
     return true;
 }
 
+static void fill(char *data, size_t count, qi_scalar value)
+{
+    size_t size = qi_types[value.dtype].size, bytes = count * size;
+    if (count)
+        qi_scalar_store(value, data);
+    for (size_t done = size; done < bytes; done *= 2)
+        memcpy(data + done, data, done < bytes - done ? done : bytes - done);
+}
+
 /* Converts on the host, so that any type can be read from any device. */
 static bool download(qn_context *ctx, qi_node *node, qn_dtype dtype, void *data)
 {
     if (!qi_evaluate_for_host(ctx, node))
         return false;
     if (node->kind == QI_NODE_SCALAR) {
-        qi_scalar value = qi_scalar_cast(node->value, dtype);
-        for (int64_t i = 0; i < node->size; i++)
-            qi_scalar_store(value, (char *)data + i * qi_types[dtype].size);
+        fill(data, (size_t)node->size, qi_scalar_cast(node->value, dtype));
         return true;
     }
     int64_t offset;
