@@ -214,6 +214,20 @@ static bool assemble(assembly *work)
     return true;
 }
 
+static qn_array upload(const qi_entries *entries, const int32_t *offsets)
+{
+    qn_context *ctx = entries->ctx;
+    int32_t count = offsets[entries->height];
+    qi_pattern *pattern =
+        qi_pattern_create(ctx, entries->height, entries->width, offsets, entries->columns);
+    qn_array values = qn_from_host(ctx, entries->dtype, QN_SHAPE(count), entries->values,
+                                   (size_t)count * qi_types[entries->dtype].size);
+    qn_array result = qi_sparse_wrap(ctx, pattern, values);
+    qn_free(values);
+    qi_pattern_release(pattern);
+    return result;
+}
+
 qn_array qi_entries_finish(qi_entries *entries)
 {
     qn_context *ctx = entries->ctx;
@@ -223,18 +237,29 @@ qn_array qi_entries_finish(qi_entries *entries)
                      qi_host_list(ctx, entries->height, sizeof(int32_t))};
     bool assembled = work.offsets && assemble(&work);
     qi_entries_free(&work.banded);
-    qn_array result = qi_no_array(ctx);
-    if (assembled) {
-        int32_t count = work.offsets[entries->height];
-        qi_pattern *pattern =
-            qi_pattern_create(ctx, entries->height, entries->width, work.offsets, entries->columns);
-        qn_array values = qn_from_host(ctx, entries->dtype, QN_SHAPE(count), entries->values,
-                                       (size_t)count * work.size);
-        result = qi_sparse_wrap(ctx, pattern, values);
-        qn_free(values);
-        qi_pattern_release(pattern);
-    }
+    qn_array result = assembled ? upload(entries, work.offsets) : qi_no_array(ctx);
     free(work.offsets);
     qi_entries_free(entries);
     return result;
+}
+
+static bool rows_ascend(const qi_entries *entries, const int32_t *offsets)
+{
+    bool falls = false;
+    for (int32_t row = 0; row < entries->height && !falls; row++)
+        for (int32_t at = offsets[row] + 1; at < offsets[row + 1]; at++)
+            falls |= entries->columns[at - 1] >= entries->columns[at];
+    return !falls;
+}
+
+qn_array qi_entries_finish_rows(qi_entries *entries, const int32_t *offsets)
+{
+    if (!entries->ctx->status && rows_ascend(entries, offsets)) {
+        qn_array result = upload(entries, offsets);
+        qi_entries_free(entries);
+        return result;
+    }
+    if (!entries->ctx->status)
+        qi_entries_add_rows(entries, offsets);
+    return qi_entries_finish(entries);
 }

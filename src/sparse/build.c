@@ -99,12 +99,13 @@ qn_array qn_sparse_from_csr(qn_shape shape, qn_array offsets, qn_array columns, 
         qi_check_entry_count(ctx, count);
     int32_t *starts = qi_host_list(ctx, entries.height, sizeof *starts);
     if (starts && read_offsets(ctx, offsets, entries.height, count, starts) &&
-        qi_entries_add_rows(&entries, starts)) {
+        qi_entries_reserve(&entries, count)) {
         read_indices(ctx, columns, "columns", count, entries.width - 1, entries.columns);
         read_list(ctx, values, "values", entries.dtype, count, entries.values);
     }
+    qn_array result = qi_entries_finish_rows(&entries, starts);
     free(starts);
-    return qi_end(&call, qi_entries_finish(&entries));
+    return qi_end(&call, result);
 }
 
 static void add_dense(qi_entries *entries, qn_array a)

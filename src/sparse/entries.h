@@ -28,6 +28,8 @@ bool qi_entries_add_rows(qi_entries *entries, const int32_t *offsets);
 /* The matrix, with duplicates added in the order of the list. It frees the list, also on failure.
  */
 qn_array qi_entries_finish(qi_entries *entries);
+/* The same for an empty list whose columns and values have been set, in the rows of `offsets`. */
+qn_array qi_entries_finish_rows(qi_entries *entries, const int32_t *offsets);
 void qi_entries_free(qi_entries *entries);
 
 /* Refuses more entries than a matrix can store. */

@@ -94,6 +94,13 @@ def test_coordinates_in_any_order_with_duplicates(q, dtype):
     assert_same(found.toarray(), sp.coo_array((v, (rows, columns)), (5, 30)).toarray())
 
 
+@pytest.mark.parametrize("columns", [[1, 4, 0, 2, 3], [1, 4, 3, 0, 2], [1, 4, 0, 2, 2]])
+def test_rows_are_sorted_and_repeated_entries_added(q, columns):
+    values, offsets = np.float32([1, 2, 4, 8, 16]), [0, 2, 2, 5]
+    a = sp.csr_array((values, columns, offsets), (3, 5))
+    assert np.array_equal(to_scipy(q, handle_of(q, a)).toarray(), a.toarray())
+
+
 @pytest.mark.parametrize(
     "formula",
     [
