@@ -9,6 +9,7 @@ import argparse
 import importlib
 import json
 import math
+import statistics
 import subprocess
 import sys
 from pathlib import Path
@@ -62,23 +63,37 @@ WORKLOADS = [
 ]
 
 
+def medians(runs: list[Figures]) -> Figures:
+    return {name: statistics.median(run[name] for run in runs) for name in runs[0]}
+
+
+def megabytes(figures: Figures, name: str) -> str:
+    return f"{figures[name] / 1e6:.1f}" if name in figures else ""
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("words", nargs="*", help="run only workloads whose name has one of these")
     parser.add_argument("--ranks", default="1,2", help="a list that starts with 1")
     parser.add_argument("--device", default="pocl", help="a selector")
+    parser.add_argument("--rounds", type=int, default=5, help="over all the numbers of ranks")
     options = parser.parse_args()
+    counts = [PLAIN, *map(int, options.ranks.split(","))]
 
-    print("| Workload | Ranks | ms | Times as fast | Target | Device memory of a rank, MB |")
-    print("|---|---|---|---|---|---|")
+    print("| Workload | Ranks | ms | Times as fast | Target | Device MB of a rank | Resident MB |")
+    print("|---|---|---|---|---|---|---|")
     failed = False
     for name, measure, target in WORKLOADS:
         if not any(word in name for word in options.words or [""]):
             continue
-        found: dict[int, Figures] = {}
-        for ranks in [PLAIN, *map(int, options.ranks.split(","))]:
-            figures = found[ranks] = measure(ranks, options.device)
-            right = math.isclose(figures["value"], found[PLAIN]["value"], rel_tol=1e-6)
+        # Taking turns spreads a shared machine's slow spells over all the numbers of ranks.
+        rounds = [{n: measure(n, options.device) for n in counts} for _ in range(options.rounds)]
+        found = {n: medians([each[n] for each in rounds]) for n in counts}
+        for ranks, figures in found.items():
+            expected = found[PLAIN]["value"]
+            right = all(
+                math.isclose(each[ranks]["value"], expected, rel_tol=1e-6) for each in rounds
+            )
             failed |= not right
             ratio = found[1 if ranks > 1 else PLAIN]["median_ms"] / figures["median_ms"]
             goal = {1: 0.95, 2: target}.get(ranks)
@@ -88,7 +103,8 @@ def main() -> int:
                 f"{figures['median_ms']:.4g}" if right else "wrong",
                 "" if ranks == PLAIN else f"{ratio:.2f} as {'one' if ranks > 1 else 'plain'}",
                 f"{goal:g}{' missed' * (ratio < goal)}" if goal else "",
-                f"{figures['peak_device_bytes'] / 1e6:.1f}",
+                megabytes(figures, "peak_device_bytes"),
+                megabytes(figures, "resident_bytes"),
             ]
             print("| " + " | ".join(cells) + " |", flush=True)
     return int(failed)
