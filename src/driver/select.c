@@ -19,8 +19,14 @@ int qi_cl_platforms(qi_cl_platform platforms[QI_MOST_PLATFORMS])
 {
     cl_uint count = 0;
     pthread_mutex_lock(&listing);
+    char *drivers = getenv("OCL_ICD_FILENAMES");
+    size_t length = drivers ? strlen(drivers) : 0;
     if (!qi_cl_load() || qi_cl.clGetPlatformIDs(QI_MOST_PLATFORMS, platforms, &count) != CL_SUCCESS)
         count = 0;
+    /* CUDA's loader splits this list in place, so that a child process would get only its start. */
+    for (size_t i = 0; i < length; i++)
+        if (!drivers[i])
+            drivers[i] = ':';
     pthread_mutex_unlock(&listing);
     return (int)qi_min(count, QI_MOST_PLATFORMS);
 }
