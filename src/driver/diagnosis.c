@@ -13,6 +13,8 @@
     "Install your GPU's OpenCL driver, or PoCL to run on the CPU. On Debian or Ubuntu: sudo apt " \
     "install pocl-opencl-icd"
 
+static const char NO_HARDWARE[] = "loads but finds no hardware";
+
 static bool is_driver_file(const char *name)
 {
     size_t length = strlen(name);
@@ -31,7 +33,7 @@ static void try_library(const char *name, qi_text *findings)
     else if (!dlsym(library, "clGetExtensionFunctionAddress"))
         qi_text_add(findings, "%.200s, which is no OpenCL driver", name);
     else
-        qi_text_add(findings, "%.200s, which loads but finds no hardware", name);
+        qi_text_add(findings, "%.200s, which %s", name, NO_HARDWARE);
 }
 
 static void try_driver_file(const char *path, qi_text *findings)
@@ -68,6 +70,9 @@ static void explain_no_platform(qi_text *findings)
     DIR *folder = opendir(place);
     if (folder) {
         try_folder(folder, place, findings);
+        if (place == given && place[strlen(place) - 1] != '/' &&
+            strstr(qi_text_string(findings), NO_HARDWARE))
+            qi_text_add(findings, "; some loaders need %s to end in a slash", variable);
     } else if (is_driver_file(place)) {
         try_driver_file(place, findings);
     } else if (strstr(place, ".so")) {

@@ -111,6 +111,7 @@ def test_failed_query_is_shown_in_place(tmp_path):
         ("libabsent.so\n", "a driver that does not load (libabsent.so: cannot open"),
         ("libm.so.6\n", "libm.so.6, which is no OpenCL driver"),
         ("", "names no library"),
+        ("libOpenCL.so.1\n", "no hardware; some loaders need OCL_ICD_VENDORS to end in a slash"),
     ],
 )
 def test_no_driver(tmp_path, library, words):
