@@ -4,7 +4,8 @@
 #   scripts/emulate.sh videocore|gc7000|plain oclgrind|rusticl|pocl PROGRAM [ARGUMENT]...
 #
 # QUERN_BUILD_DIR names the build folder, if that is not build/. A report from Oclgrind is a
-# failure, although Oclgrind itself exits with 0 after one.
+# failure, although Oclgrind itself exits with 0 after one. Exit status 77 says that this machine's
+# OpenCL loader would run the program without the limits.
 set -eu
 
 fail() {
@@ -20,6 +21,12 @@ build=${QUERN_BUILD_DIR:-$(dirname "$0")/../build}
 OPENCL_LAYERS=$(cd "$build/lib" && pwd)/libquern_layer.so
 export OPENCL_LAYERS
 unset QUERN_DEVICE QUERN_LAYER_PROFILE
+
+loader=$(LD_PRELOAD=libOpenCL.so.1 ldd /bin/sh | awk '$1 == "libOpenCL.so.1" { print $3 }')
+if [ -f "$loader" ] && ! grep -q OPENCL_LAYERS "$loader"; then
+    echo "emulate.sh: $loader takes no layers; ocl-icd 2.3 does" >&2
+    exit 77
+fi
 
 case $profile in
 videocore | gc7000) export QUERN_LAYER_PROFILE="$profile" ;;

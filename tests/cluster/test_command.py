@@ -6,15 +6,15 @@ import re
 import signal
 import socket
 import time
-from pathlib import Path
 
 import numpy as np
 import pytest
 import scipy.io
-from launch import BUILD, COMMAND, QUICKLY, ROOT, SHARED, SIMULATOR, quern_mpi, run, start, wait
+from launch import BUILD, COMMAND, QUICKLY, SHARED, SIMULATOR, quern_mpi, run, start, wait
 
 # isort: split
 from binding import Context
+from emulation import emulator
 
 BAND = "diags([-1, 2.1, -1], [-1, 0, 1], shape=(40, 40), dtype=float32)"
 
@@ -155,11 +155,7 @@ def test_a_solve_resumes_with_another_number_of_ranks(tmp_path):
 
 def on_a_board(small):
     """The words that put a program under the profile of a board with 76 MB and no 64-bit types."""
-    has_driver = SIMULATOR if small else Path("/etc/OpenCL/vendors/pocl.icd").exists()
-    if not (has_driver and (BUILD / "lib/libquern_layer.so").exists()):
-        pytest.skip(f"this needs {'Oclgrind' if small else 'PoCL'} and the loader layer")
-    driver = "oclgrind" if small else "pocl"
-    return (*QUICKLY * small, ROOT / "scripts/emulate.sh", "videocore", driver)
+    return (*QUICKLY * small, *emulator("videocore", "oclgrind" if small else "pocl"))
 
 
 def with_a_board(*words, small=False, **keywords):

@@ -10,13 +10,27 @@ import pytest
 from binding import BUILD, ROOT
 
 
-def emulated(profile, *words, driver="oclgrind", **environment):
+def emulator(profile, driver):
+    """The words that put a program under a profile. Skips the test where that cannot be done."""
     if not (BUILD / "lib" / "libquern_layer.so").exists():
         pytest.skip("the loader layer is not built")
     if not (shutil.which(driver) or Path(f"/etc/OpenCL/vendors/{driver}.icd").exists()):
         pytest.skip(f"{driver} is not installed")
+    words = (ROOT / "scripts" / "emulate.sh", profile, driver)
+    trial = subprocess.run(
+        [*words, "true"],
+        capture_output=True,
+        text=True,
+        env={**os.environ, "QUERN_BUILD_DIR": str(BUILD)},
+    )
+    if trial.returncode == 77:
+        pytest.skip(trial.stderr.strip())
+    return words
+
+
+def emulated(profile, *words, driver="oclgrind", **environment):
     return subprocess.run(
-        [ROOT / "scripts" / "emulate.sh", profile, driver, BUILD / "bin" / "quern", *words],
+        [*emulator(profile, driver), BUILD / "bin" / "quern", *words],
         capture_output=True,
         text=True,
         check=False,
