@@ -116,7 +116,10 @@ static void a_solve_holds_one_more_copy_of_the_rows(void **state)
     qn_context_reset_stats(ctx);
     qn_sharded_solve(a, b, &(qn_sharded_solve_options){sizeof(qn_sharded_solve_options), &solver},
                      NULL);
-    assert_in_range(stats_of(ctx).peak_bytes, rows, rows * 5 / 2 + 8000);
+    qn_device_info device = {sizeof device};
+    qn_context_device(ctx, &device);
+    uint64_t vectors = 8000, partial_sums = (uint64_t)256 * device.compute_units;
+    assert_in_range(stats_of(ctx).peak_bytes, rows, rows * 5 / 2 + vectors + partial_sums);
 }
 
 static void the_checkpoint_of_rank_0_counts(void **state)
