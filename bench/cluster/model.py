@@ -24,8 +24,8 @@ def speedup(work: float, halo_bytes: float, ranks: int, latency: float, bandwidt
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--point-ns", type=float, default=0.85, help="for a point of pi")
-    parser.add_argument("--row-ns", type=float, default=15, help="for a row of a step of CG")
+    parser.add_argument("--point-ns", type=float, default=0.32, help="for a point of pi")
+    parser.add_argument("--row-ns", type=float, default=8.3, help="for a row of a step of CG")
     parser.add_argument("--link", action="append", help="NAME,LATENCY_US,MB_PER_S")
     options = parser.parse_args()
     workloads = [("π, 1e9 points", options.point_ns, 0)] + [
