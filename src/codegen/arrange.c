@@ -249,14 +249,20 @@ static void classify_maps(qi_plan *plan, const bool *used)
     }
 }
 
+static void note_device(qi_shaping *shaping, const qi_device *device)
+{
+    shaping->chunks = device->tuning.chunks;
+    shaping->features = (int)device->info.features;
+    /* PoCL's vstoreN stores narrow elements one by one, and its sin and pow are slow. */
+    shaping->loose = device->driver == QI_DRIVER_POCL;
+    shaping->quick = device->driver == QI_DRIVER_POCL && device->info.kind == QN_DEVICE_CPU;
+}
+
 void qi_arrange(qi_plan *plan, const qi_device *device)
 {
     qi_shaping *shaping = &plan->shaping;
     bool used[QI_MAX_MAPS];
-    shaping->chunks = device->tuning.chunks;
-    shaping->features = (int)device->info.features;
-    /* PoCL's vstoreN stores narrow elements one by one. */
-    shaping->loose = device->driver == QI_DRIVER_POCL;
+    note_device(shaping, device);
     find_used_maps(plan, used);
     bool kept_is_closest = sort_axes(plan, leading_map(plan));
     join_axes(plan, used);
@@ -275,8 +281,7 @@ void qi_arrange(qi_plan *plan, const qi_device *device)
 void qi_arrange_reader(qi_plan *plan, const qi_device *device, int width)
 {
     bool used[QI_MAX_MAPS];
-    plan->shaping.chunks = device->tuning.chunks;
-    plan->shaping.features = (int)device->info.features;
+    note_device(&plan->shaping, device);
     plan->shaping.form = QI_FORM_READER;
     plan->shaping.width = width;
     find_used_maps(plan, used);

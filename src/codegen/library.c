@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-extern const char qi_cl_integer[], qi_cl_real[], qi_cl_complex[];
+extern const char qi_cl_integer[], qi_cl_real[], qi_cl_complex[], qi_cl_quick[];
 
 static const struct {
     const char *word, *single, *wide;
@@ -41,7 +41,8 @@ static void add_function(qi_text *functions, const char *name, size_t length, qn
                         qi_types[dtype].value, width > 1 ? width : 0);
     if (find_definition(qi_text_string(functions), instance, (size_t)size))
         return;
-    const char *const libraries[] = {library, qi_cl_integer, qi_cl_real, qi_cl_complex};
+    const char *const libraries[] = {library, qi_cl_integer, qi_cl_real, qi_cl_complex,
+                                     qi_cl_quick};
     const char *start = NULL;
     for (size_t i = 0; !start && i < QI_COUNT(libraries); i++)
         start = find_definition(libraries[i], name, length);

@@ -89,6 +89,7 @@ typedef struct qi_shaping {
     int wide;    /* indices are 64-bit */
     int tickets; /* the last group to finish merges the partial results, in the same launch */
     int loose;   /* vectors are stored through pointers of a lower alignment */
+    int quick;   /* see qi_writer */
     int features;
 } qi_shaping;
 

@@ -102,7 +102,7 @@ static void assemble(qi_emitter *emitter, qi_text *source)
 
 void qi_write_kernel(const qi_plan *plan, qi_text *source)
 {
-    qi_emitter emitter = {.plan = plan};
+    qi_emitter emitter = {.writer.quick = plan->shaping.quick, .plan = plan};
     if (qi_plan_reduces(plan))
         qi_emit_reduction(&emitter, qi_kernel_name(plan));
     else if (plan->shaping.form == QI_FORM_TILED)
@@ -138,7 +138,7 @@ static void emit_read(qi_emitter *emitter, int number, int step, int width, cons
 
 void qi_write_reader(const qi_plan *plan, const int *steps, int count, qi_text *source)
 {
-    qi_emitter emitter = {.plan = plan};
+    qi_emitter emitter = {.writer.quick = plan->shaping.quick, .plan = plan};
     qi_text *code = &emitter.writer.code;
     qi_text_put(code, "#define READER_PARAMETERS ");
     qi_add_parameters(code, plan, true, ", ");

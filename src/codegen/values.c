@@ -192,8 +192,9 @@ void qi_write_operation(qi_writer *writer, const qi_op *op, const qi_operand *op
                         const qi_operand *result, qi_binding binding)
 {
     qn_dtype dtype = operands[op->arity - 1].dtype;
-    write_form(writer, op, qi_op_form(op, dtype), qi_goes_by_lane(op, dtype), operands, result,
-               binding);
+    bool quick = writer->quick && op->quick && qi_computed_as(dtype) == QN_F32;
+    write_form(writer, op, quick ? op->quick : qi_op_form(op, dtype), qi_goes_by_lane(op, dtype),
+               operands, result, binding);
 }
 
 /* A float reaches a narrow or unsigned integer by way of a signed one, and so wraps as in NumPy. */

@@ -9,6 +9,7 @@
 typedef struct qi_writer {
     qi_text functions; /* from the libraries */
     qi_text code;
+    bool quick; /* operations take their `quick` forms */
 } qi_writer;
 
 /* A vector of complex numbers is one of twice as many reals. `name` may be any primary

@@ -56,8 +56,9 @@ typedef struct qi_op {
     const char *integer;
     const char *natural; /* unsigned integers, where `integer` will not do */
     const char *real;
-    const char *half; /* float16, where rounding the result of `real` will not do */
-    const char *pair; /* complex */
+    const char *half;  /* float16, where rounding the result of `real` will not do */
+    const char *quick; /* what is computed in float32, where the driver's function is slow */
+    const char *pair;  /* complex */
     /* A .cl text with the functions that the forms call, if codegen's own libraries lack them. */
     const char *library;
     /* For weak scalars, which are computed on the host. See also fold.c. */
