@@ -218,8 +218,9 @@ static void visit(const stop *job, char **argv)
         complain("", qn_error_message(ctx));
     if (job->start != BUILT_ALREADY)
         qn_close(ctx);
+    bool lacks_library = job->library && status == QN_ERROR_UNSUPPORTED;
     for (int i = 0; threads && i < THREADS; i++) {
-        if (qn_error(workers[i].ctx) != status || !status)
+        if (!lacks_library && (qn_error(workers[i].ctx) != status || !status))
             expect_answer(workers[i].ctx, &workers[i].found, &right, "in a thread: ");
         qn_close(workers[i].ctx);
     }
