@@ -9,7 +9,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     char *source = as_string(data, size);
     REQUIRE(qi_count_parameters(source) >= -1);
-    qi_resolver resolver = {source};
+    qi_resolver resolver = {source, " -Dreal=float -D wide"};
     qi_word word = qi_word_at(source);
     for (int names = 0; word.length && names < MOST_NAMES; word = qi_word_after(word)) {
         REQUIRE(word.start + word.length <= source + size);
