@@ -24,8 +24,8 @@ if [ "${1:-}" != --inside ]; then
     as_root=
     [ "$(id -u)" = 0 ] || as_root=--map-root-user
     if ! mpirun --version 2>&1 | grep -q "Open MPI" ||
-        ! unshare $as_root --net ip link add hub type bridge; then
-        echo "skipped: this needs Open MPI, iproute2 and the right to make network namespaces"
+        ! unshare $as_root --net --mount ip link add hub type bridge; then
+        echo "skipped: this needs Open MPI, iproute2 and the right to make network and mount namespaces"
         exit 77
     fi
     exec unshare $as_root --net --mount "$script" --inside "$@"
