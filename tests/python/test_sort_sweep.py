@@ -102,6 +102,15 @@ def test_on_sorting(q, formula, expected):
     same(q, formula, expected, tolerance=1e-6, a=a, b=b)
 
 
+@pytest.mark.parametrize("signed", ["int8", "int64"])
+def test_isin_is_exact_between_signed_and_uint64(q, signed):
+    need(q, "uint64")
+    a = np.array([-1, 0, 5, 7, 2**53, 2**53 + 3, 2**63 - 1, -(2**63)]).astype(signed)
+    b = np.array([0, 5, 2**53 + 1, 2**53 + 3, 2**63, 2**64 - 1], np.uint64)
+    for x, y in [(a, b), (b, a)]:
+        same(q, "isin(a, b)", np.array([v in y.tolist() for v in x.tolist()]), a=x, b=y)
+
+
 @pytest.mark.parametrize("dtype", ["uint8", "float32", "complex64"])
 def test_unique(q, dtype):
     for shape in [(6, 15), (1,), (0,)]:
