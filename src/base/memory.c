@@ -3,9 +3,12 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 /* No struct of the interface comes near this; a larger size is uninitialised memory. */
 enum { LARGEST_STRUCT = 1 << 16 };
+enum { HUGE_PAGE_BYTES = 2 << 20 };
 
 void *qi_grow(void *items, size_t *capacity, size_t needed, size_t item_size)
 {
@@ -18,6 +21,20 @@ void *qi_grow(void *items, size_t *capacity, size_t needed, size_t item_size)
     if (grown)
         *capacity = count;
     return grown;
+}
+
+void qi_prefer_huge_pages(void *block, size_t bytes)
+{
+#ifdef MADV_HUGEPAGE
+    if (bytes < HUGE_PAGE_BYTES)
+        return;
+    /* From the start of its page: a mapping that the advice had split would make realloc copy. */
+    size_t before = (uintptr_t)block % (size_t)sysconf(_SC_PAGESIZE);
+    (void)madvise((char *)block - before, before + bytes, MADV_HUGEPAGE);
+#else
+    (void)block;
+    (void)bytes;
+#endif
 }
 
 static size_t stated_size(const void *theirs)

@@ -8,6 +8,10 @@
  * NULL and `items` stays as it was. */
 void *qi_grow(void *items, size_t *capacity, size_t needed, size_t item_size);
 
+/* Asks for huge pages under a large block that is about to be filled. They make the first touch
+ * several times faster, and spare the TLB afterwards. */
+void qi_prefer_huge_pages(void *block, size_t bytes);
+
 /* Reads a caller's option struct, which may be NULL, older or newer, into one of ours. False when
  * its size was never set, or when it sets a field that this version does not know. */
 bool qi_options_read(void *ours, size_t our_size, const void *theirs);

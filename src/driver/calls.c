@@ -1,12 +1,12 @@
 /* OpenCL calls on contexts, queues and buffers. */
 #include "driver/calls.h"
 
+#include "base/memory.h"
 #include "driver/events.h"
 #include "driver/opencl.h"
 
 #include <quern/array.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 
 int qi_cl_context_create(qi_cl_device device, qi_cl_context *context)
 {
@@ -76,15 +76,12 @@ static void CL_CALLBACK free_pages(cl_mem memory, void *pages)
     free(pages);
 }
 
-/* Huge pages make the first touch several times faster, and spare the TLB afterwards. */
 static int create_on_huge_pages(qi_cl_context context, size_t bytes, qi_cl_memory *memory)
 {
     void *pages = NULL;
     if (posix_memalign(&pages, 4096, bytes) != 0)
         return CL_MEM_OBJECT_ALLOCATION_FAILURE;
-#ifdef MADV_HUGEPAGE
-    (void)madvise(pages, bytes, MADV_HUGEPAGE);
-#endif
+    qi_prefer_huge_pages(pages, bytes);
     int code = qi_cl_buffer_wrap(context, pages, bytes, memory);
     if (!code)
         code = qi_cl.clSetMemObjectDestructorCallback(*memory, free_pages, pages);

@@ -42,6 +42,8 @@ bool qi_entries_start(qi_entries *entries, qn_context *ctx, qn_dtype dtype, cons
 static void *resized(qn_context *ctx, void *list, int64_t count, size_t size)
 {
     void *moved = (uint64_t)count <= SIZE_MAX / size ? realloc(list, (size_t)count * size) : NULL;
+    if (moved)
+        qi_prefer_huge_pages(moved, (size_t)count * size);
     return moved || qi_fail_memory(ctx) ? moved : list;
 }
 
