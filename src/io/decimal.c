@@ -2,6 +2,7 @@
 #include "io/decimal.h"
 
 #include "base/text.h"
+#include "io/digits.h"
 
 #include <float.h>
 #include <inttypes.h>
@@ -12,6 +13,7 @@
 
 /* A double has at most 767 significant digits, behind at most 323 zeros. */
 enum { LONGEST_NUMBER = 1200, LARGEST_EXPONENT = 99999 };
+enum { RUN_SCALE = 100000000 }; /* ten to the power of QI_DIGIT_RUN */
 
 /* The value is digits * 10^exponent, unless the digits overflowed. */
 typedef struct number {
@@ -30,6 +32,12 @@ static size_t prefix_length(const char *at, const char *end, const char *word)
 static inline const char *take_digits(const char *at, const char *end, number *out)
 {
     uint64_t digits = out->digits;
+    for (; end - at >= QI_DIGIT_RUN && digits < UINT64_MAX / RUN_SCALE; at += QI_DIGIT_RUN) {
+        uint64_t run = qi_digits_load(at);
+        if (qi_digits_count(run) < QI_DIGIT_RUN)
+            break;
+        digits = digits * RUN_SCALE + qi_digits_value(run, QI_DIGIT_RUN);
+    }
     for (; at < end && qi_is_digit(*at); at++) {
         unsigned digit = (unsigned)(*at - '0');
         if (digits >= UINT64_MAX / 10 && (digits > UINT64_MAX / 10 || digit > UINT64_MAX % 10))

@@ -1,6 +1,7 @@
 /* Parses the entries of a Matrix Market file, a block at a time, on several threads. */
 #include "base/parallel.h"
 #include "io/decimal.h"
+#include "io/digits.h"
 #include "io/mtx.h"
 #include "io/stream.h"
 
@@ -10,7 +11,7 @@
 
 enum { BLOCK_BYTES = 16 << 20, THREAD_BYTES = 256 << 10 };
 
-/* Whole lines, each with its newline. */
+/* Whole lines, each with its newline. QI_DIGIT_RUN bytes may be read from any place in them. */
 typedef struct part {
     const char *start, *end;
     int64_t lines, count; /* all of them, and those with an entry */
@@ -62,8 +63,11 @@ static void count_part(int index, void *user)
 
 static inline const char *take_index(const char **at, int64_t length, int32_t *index)
 {
-    const char *next = *at + (**at == '+'), *digits = next;
-    int64_t value = 0;
+    const char *digits = *at + (**at == '+');
+    uint64_t run = qi_digits_load(digits);
+    int count = qi_digits_count(run);
+    int64_t value = count ? qi_digits_value(run, count) : 0;
+    const char *next = digits + count;
     for (; qi_is_digit(*next); next++)
         value = value > INT32_MAX ? value : value * 10 + (*next - '0');
     if (next == digits || !ends_word(*next))
@@ -76,8 +80,8 @@ static inline const char *take_index(const char **at, int64_t length, int32_t *i
 static inline const char *take_number(const char **at, qn_dtype dtype, char *out)
 {
     const char *start = *at, *end = start;
-    while (*end > ',' || *end == '+') /* which stops at the marks that group digits */
-        end++;
+    while ((unsigned char)*end > ',' || *end == '+') /* which stops at the marks of groups */
+        end += 1 + qi_digits_count(qi_digits_load(end + 1));
     if (end == start && ends_line(*end))
         return "a value is missing";
     *at = skip_blanks(end);
@@ -200,7 +204,7 @@ bool qi_mtx_read_entries(const qi_loading *loading, const qi_mtx_header *header,
     if (loading->bytes >= 0)
         qi_entries_reserve(entries, qi_min(header->count, loading->bytes / 2));
     size_t room = (size_t)(loading->bytes > 0 ? qi_min(loading->bytes, BLOCK_BYTES) : BLOCK_BYTES);
-    char *text = qi_host_list(loading->ctx, (int64_t)room, 1);
+    char *text = qi_host_list(loading->ctx, (int64_t)room + QI_DIGIT_RUN, 1);
     block work = {header, entries};
     bool read = text && read_blocks(loading, &work, text, room);
     free(text);

@@ -83,6 +83,16 @@ def test_scipy_reads_what_is_saved(q, tmp_path, dtype, form, extension):
     np.testing.assert_array_equal(dense(load(q, path)), a)
 
 
+def test_indices_and_values_of_every_width(q, tmp_path):
+    columns = [int("1987654320"[:width]) for width in range(1, 11)]
+    values = [int("9182736450918273645"[:width]) for width in range(1, 20, 2)]
+    lines = [f"{1:0{i + 1}} {c} {v}" for i, (c, v) in enumerate(zip(columns, values))]
+    header = REAL.replace("real", "integer") + f"1 {columns[-1]} {len(lines)}\n"
+    (tmp_path / "a.mtx").write_text(header + "\n".join(lines))
+    found = load(q, tmp_path / "a.mtx")
+    assert (found.indices + 1).tolist() == columns and found.data.tolist() == values
+
+
 def test_a_file_of_many_blocks_in_no_order(q, tmp_path):
     rng, count, shape = np.random.default_rng(3), 700_000, (30_000, 900)
     places = rng.integers(0, shape[0], count), rng.integers(0, shape[1], count)
@@ -104,6 +114,7 @@ def test_a_file_of_many_blocks_in_no_order(q, tmp_path):
         "\ufeff" + REAL + "2 2 2\n1 2 1.5\n2 1 -3",
         (REAL + "2 2 2\n1 2 1.5\n2 1 -3\n").replace("\n", "\r\n") + "\x1a",
         REAL + "%" + "long " * 999 + "\n\n2\t2\t2\n% between\n+1 2 0.15D+01 % after\n\n2 1 -3.\n",
+        REAL + "2 2 2\n1 2 1.5\n2 1 \u22123\n",
         "%MatrixMarket matrix array double general\n2 2\n0\n-3\n1.5\n0\n",
     ],
 )
@@ -129,6 +140,9 @@ def test_free_forms(q, tmp_path, text):
         (REAL + "2 2 2\n1 1 1\n\n3 1 1\n", ":5: an index is outside the shape.*'3 1 1'"),
         (REAL + "2 2 1\n0 1 1\n", "counting from 1"),
         (REAL + "2 2 1\n1 99999999999999999999999 1\n", "outside the shape"),
+        (REAL + "2 2 1\n1: 1 1\n", "no whole number"),
+        (REAL + "2 2 1\n1 1/ 1\n", "no whole number"),
+        (REAL + "2 2 1\n1 1 0.1234567:9\n", "not a number"),
         (REAL + "2 2 1\n1 1\n", "a value is missing"),
         (REAL + "2 2 1\n1 1 1,500\n", "not a number: '1 1 1,500'"),
         (REAL + "2 2 1\n1 1 1 2\n", "more values than the header says"),
