@@ -9,8 +9,6 @@
 #include <math.h>
 #include <string.h>
 
-#define MINUS_SIGN "\xe2\x88\x92"
-
 /* A double has at most 767 significant digits, behind at most 323 zeros. */
 enum { LONGEST_NUMBER = 1200, LARGEST_EXPONENT = 99999 };
 enum { RUN_SCALE = 100000000 }; /* ten to the power of QI_DIGIT_RUN */
@@ -92,9 +90,9 @@ static inline bool scan(const char *at, const char *end, char mark, number *out)
         return false;
     if (*at == '-' || *at == '+') {
         out->negative = *at++ == '-';
-    } else if (prefix_length(at, end, MINUS_SIGN)) {
+    } else if (prefix_length(at, end, QI_MINUS_SIGN)) {
         out->negative = true;
-        at += strlen(MINUS_SIGN);
+        at += strlen(QI_MINUS_SIGN);
     }
     out->first = at;
     at = take_digits(at, end, out);

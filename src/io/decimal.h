@@ -4,6 +4,8 @@
 
 #include "base/scalar.h"
 
+#define QI_MINUS_SIGN "\xe2\x88\x92" /* Unicode's, which a number may start with */
+
 /* Reads all of the text as a number with `mark` ('.' or ',') before its fraction, rounded
  * correctly. The other mark, a space or an apostrophe may part the digits into threes. */
 bool qi_decimal_read(const char *start, const char *end, char mark, double *value);

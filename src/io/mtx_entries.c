@@ -80,7 +80,10 @@ static inline const char *take_index(const char **at, int64_t length, int32_t *i
 static inline const char *take_number(const char **at, qn_dtype dtype, char *out)
 {
     const char *start = *at, *end = start;
-    while ((unsigned char)*end > ',' || *end == '+') /* which stops at the marks of groups */
+    if (memcmp(start, QI_MINUS_SIGN, strlen(QI_MINUS_SIGN)) == 0)
+        end += strlen(QI_MINUS_SIGN);
+    /* This stops at the marks that group digits, those outside ASCII too. */
+    while ((signed char)*end > ',' || *end == '+')
         end += 1 + qi_digits_count(qi_digits_load(end + 1));
     if (end == start && ends_line(*end))
         return "a value is missing";

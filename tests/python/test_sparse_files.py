@@ -145,6 +145,7 @@ def test_free_forms(q, tmp_path, text):
         (REAL + "2 2 1\n1 1 0.1234567:9\n", "not a number"),
         (REAL + "2 2 1\n1 1\n", "a value is missing"),
         (REAL + "2 2 1\n1 1 1,500\n", "not a number: '1 1 1,500'"),
+        *[(REAL + f"2 2 1\n1 1 1{mark}500\n", "not a number") for mark in "'\xa0\u202f\u2019"],
         (REAL + "2 2 1\n1 1 1 2\n", "more values than the header says"),
         (REAL.replace("real", "integer") + "2 2 1\n1 1 1.5\n", "no integer"),
     ],
