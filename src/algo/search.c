@@ -96,16 +96,12 @@ qn_array qn_isin(qn_array a, qn_array set)
     int64_t size = ctx->status ? 0 : qn_size(set);
     if (!size)
         return qi_end(&call, qn_zeros(ctx, QN_BOOL, qn_shape_of(a)));
-    /* uint64 and a signed type meet in a float, which would round. So their bits are compared, and
-     * those stand for the same number only while the top one is clear. */
-    bool by_bits =
-        qi_is_integer(qn_dtype_of(a)) && qi_is_integer(qn_dtype_of(set)) && !qi_is_integer(dtype);
-    dtype = by_bits ? QN_I64 : dtype;
+    /* uint64 and a signed type meet in a float, which would round. A member of the set keeps its
+     * value in the set's own type, and qn_equal compares such a pair exactly. */
+    if (qi_is_integer(qn_dtype_of(a)) && qi_is_integer(qn_dtype_of(set)) && !qi_is_integer(dtype))
+        dtype = qn_dtype_of(set);
     qn_array wanted = qn_astype(a, dtype), sorted = qn_sort(qn_astype(qn_ravel(set), dtype));
     /* Without the last element, every place found is that of an element. */
     qn_array places = search(ctx, qn_slice(sorted, 0, 0, size - 1, 1), wanted, QN_SIDE_LEFT);
-    qn_array found = qn_equal(qi_gathered(sorted, places), wanted);
-    if (by_bits)
-        found = qn_logical_and(found, qn_greater_equal(wanted, qn_zeros(ctx, dtype, QN_SHAPE())));
-    return qi_end(&call, found);
+    return qi_end(&call, qn_equal(qi_gathered(sorted, places), a));
 }
