@@ -111,9 +111,8 @@ kernel void solver_given(SOLVER_PARAMETERS, SINK_PARAMETERS, global const number
     sink out = OPEN_SINK;
 #if ONLY_SUMS
     if (against && !y && !z && !factors && !blends) {
-        const int share = count / GROUPS + 1, first = share * THIS_GROUP;
-        const int end = min(first + share, count);
-        for (int i = sum_in_chains(&out, x, first, end); i < end; i++)
+        const int end = SHARE_END(count);
+        for (int i = sum_in_chains(&out, x, SHARE_START(count), end); i < end; i++)
             emit(&out, i, x[i]);
         FINISH(out.product, out.square);
         return;

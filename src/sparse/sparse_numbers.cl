@@ -18,10 +18,11 @@
 
 /* A loop over this work-item's share of 0 to count - 1, and one over its group's share. */
 #if QI_CHUNKS
-#define FOR_ITEM_SHARE(i, count)                                                    \
-    for (int i##_share = (count) / GROUPS + 1, i = i##_share * THIS_GROUP,          \
-             i##_end = min(i + i##_share, count);                                   \
-         i < i##_end; i++)
+#define SHARE(count) ((count) / GROUPS + 1)
+#define SHARE_START(count) (SHARE(count) * THIS_GROUP)
+#define SHARE_END(count) min(SHARE_START(count) + SHARE(count), count)
+#define FOR_ITEM_SHARE(i, count) \
+    for (int i = SHARE_START(count), i##_end = SHARE_END(count); i < i##_end; i++)
 #define FOR_GROUP_SHARE(i, count) FOR_ITEM_SHARE(i, count)
 #else
 #define FOR_ITEM_SHARE(i, count) \
