@@ -24,12 +24,18 @@ static qn_array wrapped(qn_array index, int64_t period, int64_t reach)
 
 static qn_array rolled(qn_array a, int64_t shift, int axis)
 {
+    /* Of an index, a shift and a length that is above both. */
+    static const qi_op TURNED_BACK = {"turned_back", 3,
+                                      .integer = "$0 - $1 + ($0 < $1 ? $2 : ($V)0)"};
+    qn_context *ctx = a.context;
     int64_t length = qn_dim(a, axis);
     if (length == 0)
         return qn_copy(a);
     shift %= length;
-    qn_array index = steps_from(a.context, shift < 0 ? shift + length : shift, length, length);
-    return qi_take_trusted(a, wrapped(index, length, length), axis);
+    const qn_array operands[] = {qi_counting(ctx, length, length),
+                                 qn_scalar_int(ctx, shift < 0 ? shift + length : shift),
+                                 qn_scalar_int(ctx, length)};
+    return qi_take_trusted(a, qi_elementwise(NULL, &TURNED_BACK, operands), axis);
 }
 
 qn_array qn_roll(qn_array a, int64_t shift)
