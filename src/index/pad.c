@@ -24,18 +24,12 @@ static qn_array wrapped(qn_array index, int64_t period, int64_t reach)
 
 static qn_array rolled(qn_array a, int64_t shift, int axis)
 {
-    /* Of an index, a shift and a length that is above both. */
-    static const qi_op TURNED_BACK = {"turned_back", 3,
-                                      .integer = "$0 - $1 + ($0 < $1 ? $2 : ($V)0)"};
-    qn_context *ctx = a.context;
-    int64_t length = qn_dim(a, axis);
-    if (length == 0)
+    if (!qi_array_get(a.context, a) || !qi_check_axis(a.context, &axis, qn_ndim(a)) ||
+        qn_size(a) == 0)
         return qn_copy(a);
+    int64_t length = qn_dim(a, axis);
     shift %= length;
-    const qn_array operands[] = {qi_counting(ctx, length, length),
-                                 qn_scalar_int(ctx, shift < 0 ? shift + length : shift),
-                                 qn_scalar_int(ctx, length)};
-    return qi_take_trusted(a, qi_elementwise(NULL, &TURNED_BACK, operands), axis);
+    return qi_take_turned(a, shift < 0 ? shift + length : shift, axis);
 }
 
 qn_array qn_roll(qn_array a, int64_t shift)

@@ -152,6 +152,11 @@ static bool is_zero(const qi_layout *base)
     return zero;
 }
 
+static qi_node *positions_in(const qi_layout *layout, int64_t extent, qn_dtype dtype)
+{
+    return qi_node_view(qi_node_position(dtype, &(qn_shape){1, {extent}}), layout);
+}
+
 qn_array qi_places(qn_context *ctx, const qi_layout *layout, int64_t extent, qi_picking picking,
                    qi_bad_index bad)
 {
@@ -189,22 +194,32 @@ qn_array qi_places(qn_context *ctx, const qi_layout *layout, int64_t extent, qi_
     }
     if (is_zero(&base))
         return qn_broadcast_to(found.sum, base.shape);
-    qi_node *starts = qi_node_view(qi_node_position(dtype, &(qn_shape){1, {extent}}), &base);
-    return qn_add(qi_wrap(ctx, starts), found.sum);
+    return qn_add(qi_wrap(ctx, positions_in(&base, extent, dtype)), found.sum);
+}
+
+/* The node to gather from, and where the array lies in it. A view's strides go into the positions,
+ * which spares the kernel their division. */
+static qi_node *read_source(qn_array a, qi_layout *layout)
+{
+    qi_node *node = qi_read(a.context, a);
+    if (!node)
+        return NULL;
+    qi_node *source = qi_node_retain(node->kind == QI_NODE_VIEW ? qi_node_input(node, 0) : node);
+    if (source == node)
+        qi_layout_dense(layout, &node->layout.shape);
+    else
+        *layout = node->layout;
+    qi_node_release(node);
+    return source;
 }
 
 qn_array qi_pick(qn_array a, qi_picking picking)
 {
     qn_context *ctx = a.context;
-    qi_node *node = qi_read(ctx, a);
-    if (!node)
+    qi_layout layout;
+    qi_node *source = read_source(a, &layout);
+    if (!source)
         return qi_no_array(ctx);
-    /* A view's strides go into the positions, which spares the kernel their division. */
-    qi_layout layout = node->layout;
-    qi_node *source = qi_node_retain(node->kind == QI_NODE_VIEW ? qi_node_input(node, 0) : node);
-    if (source == node)
-        qi_layout_dense(&layout, &node->layout.shape);
-    qi_node_release(node);
     qn_array places = qi_places(ctx, &layout, source->size, picking, QI_BAD_READS_FIRST);
     return qi_wrap(ctx, qi_node_gather(source, qi_read(ctx, places)));
 }
@@ -212,4 +227,32 @@ qn_array qi_pick(qn_array a, qi_picking picking)
 qn_array qi_take_trusted(qn_array a, qn_array indices, int axis)
 {
     return qi_pick(a, (qi_picking){&indices, 1, axis, QI_INDEX_TRUSTED});
+}
+
+static qi_node *number(int64_t value, qn_dtype dtype)
+{
+    return qi_node_scalar(qi_scalar_cast(qi_scalar_int(value), dtype), NULL);
+}
+
+/* A stencil takes several of these at each step, so it builds the nodes itself, with no handles. */
+qn_array qi_take_turned(qn_array a, int64_t shift, int axis)
+{
+    static const qi_op TURNED = {"turned", 3, .integer = "$0 - $1 + ($0 < $1 ? $2 : ($V)0)"};
+    static const qi_op STEPPED = {"stepped", 3, .integer = "$0 + $1 * $2"};
+    qn_context *ctx = a.context;
+    qi_layout base;
+    qi_node *source = read_source(a, &base);
+    if (!source)
+        return qi_no_array(ctx);
+    int64_t length = base.shape.dims[axis], stride = base.strides[axis];
+    qn_dtype dtype = type_reaching(qi_max(source->size, length));
+    qi_check_dtype(ctx, dtype);
+    qi_layout along = {base.shape};
+    along.strides[axis] = 1;
+    base.strides[axis] = 0;
+    qi_node *turn[] = {positions_in(&along, length, dtype), number(shift, dtype),
+                       number(length, dtype)};
+    qi_node *step[] = {positions_in(&base, source->size, dtype),
+                       qi_node_op(&TURNED, dtype, &base.shape, turn), number(stride, dtype)};
+    return qi_wrap(ctx, qi_node_gather(source, qi_node_op(&STEPPED, dtype, &base.shape, step)));
 }

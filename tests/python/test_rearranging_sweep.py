@@ -19,6 +19,8 @@ MODES = ["constant", "edge", "reflect", "symmetric", "wrap"]
 EXACT = """
 roll(a, 5); roll(a.T, -230); roll(a, -1, axis=1); roll(a, (1, 40), axis=(0, -1)); roll(a, 2, (1, 2))
 roll(a, (1, 2), 2); roll(a[:0], 1); roll(a[:0], 1, 0); roll(v[3], 2); roll(v, 0)
+roll(a[::-1, 1:, ::-2], (1, -1), (0, 2)); roll(broadcast_to(v[:2, None], (2, 9)), (1, 4), (0, 1))
+roll(a.T * 2, 1, 1); roll(ones((2, 3)), 1, 1); roll(a[:, :1], 3, 1); roll(v[::-1], -1, 0)
 tile(v, 3); tile(v, (2, 1, 2)); tile(a.T, (2, 3)); tile(a, (0, 2)); tile(a[:0], 2); tile(v[0], 4)
 repeat(a, 2); repeat(a, 3, axis=1); repeat(a.T, [2], 0); repeat(a, 0, 2); repeat(v[0], 3)
 repeat(v, k); repeat(a, k, axis=-1); repeat(v, k * 0); repeat(a[:0], k[:0], 0)
