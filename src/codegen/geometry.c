@@ -85,7 +85,7 @@ static int64_t choose_team(const qi_plan *plan, const qi_device *device, int64_t
     /* Small teams spend less time combining, as long as the device stays full. */
     int64_t filling = qi_power_above(ample_groups(device) * group / 4 / plan->slots);
     int64_t coalesced = qi_min(COALESCED_ITEMS, qi_power_below(steps / 2));
-    return qi_min(most, qi_max(qi_max(filling, coalesced), qi_power_below(steps / AMPLE_STEPS)));
+    return qi_min(most, qi_max(qi_max(filling, coalesced), qi_power_above(steps / AMPLE_STEPS)));
 }
 
 int64_t qi_merging_groups(const qi_plan *plan)
