@@ -175,6 +175,25 @@ static void choose_reduction(qi_plan *plan, const qi_tuning *tuning, bool kept_i
     shaping->form = columns ? QI_FORM_COLUMNS : QI_FORM_ROWS;
 }
 
+/* On NVIDIA, a cheap formula of several arrays is up to 5% faster unrolled than as the compiler
+ * leaves it. A single array is slower so. */
+static int choose_unrolling(const qi_plan *plan, const qi_device *device)
+{
+    enum { TURNS = 4, MOST_LOADS = 3, MOST_OPERATIONS = 8 };
+    int loads = 0, operations = 0;
+    for (int i = 0; i < plan->step_count; i++) {
+        const qi_step *step = &plan->steps[i];
+        if (step->stage != QI_STAGE_BODY)
+            continue;
+        if (step->kind == QI_STEP_OP && step->op->cost > 1)
+            return 0;
+        loads += step->kind == QI_STEP_LOAD;
+        operations += step->kind == QI_STEP_OP;
+    }
+    bool suits = device->driver == QI_DRIVER_NVIDIA && plan->shaping.form == QI_FORM_ROWS;
+    return suits && loads > 1 && loads <= MOST_LOADS && operations <= MOST_OPERATIONS ? TURNS : 0;
+}
+
 static int bytes_per_tile_element(const qi_plan *plan)
 {
     int bytes = 0;
@@ -269,6 +288,7 @@ void qi_arrange(qi_plan *plan, const qi_device *device)
     if (qi_plan_reduces(plan)) {
         shaping->tickets = !shaping->chunks && qi_device_has_ptx(device);
         choose_reduction(plan, &device->tuning, kept_is_closest);
+        shaping->unroll = choose_unrolling(plan, device);
     } else {
         choose_tiling(plan, device);
     }

@@ -88,6 +88,7 @@ typedef struct qi_shaping {
     int chunks;  /* see qi_tuning */
     int wide;    /* indices are 64-bit */
     int tickets; /* the last group to finish merges the partial results, in the same launch */
+    int unroll;  /* turns of a reduction's loop to run as one; 0 leaves it to the compiler */
     int loose;   /* vectors are stored through pointers of a lower alignment */
     int quick;   /* see qi_writer */
     int features;

@@ -69,6 +69,8 @@ static void emit_run(qi_emitter *emitter, int first, int step, const char *scale
     if (shaping->chunks) {
         qi_emit(emitter, "for (; run > 0; run--, i%d += %d) {", shaping->rank - 1, step);
     } else {
+        if (shaping->unroll)
+            qi_emit(emitter, "#pragma unroll %d", step == shaping->width ? shaping->unroll : 1);
         qi_emit(emitter, "for (; run > 0; run--, at += workers) {");
         qi_emit_indices(emitter, first, shaping->rank, "at", "in_row", scaled);
     }
