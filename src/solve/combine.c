@@ -43,7 +43,8 @@ void qi_share_sums(qn_solver *solver, int count)
     if (ctx->status || solver->halted)
         return;
     qi_convert_elements(solver->host_partials, real, solver->sums, QN_F64, total);
-    qi_upload_in_turn(ctx, solver->partials, 0, solver->host_partials, total * size);
+    qi_upload_in_turn(ctx, solver->state, solver->partials_offset, solver->host_partials,
+                      total * size);
 }
 
 void qi_agree(qn_solver *solver, double *value)

@@ -74,8 +74,8 @@ kernel void gmres_project(SOLVER_PARAMETERS, global const number *restrict w,
         first = sum_of_group(first, scratch);
         second = sum_of_group(second, scratch);
         if (ITEM == 0) {
-            partials[k * GROUPS + THIS_GROUP] = first;
-            partials[(k + 1) * GROUPS + THIS_GROUP] = second;
+            PARTIALS[k * GROUPS + THIS_GROUP] = first;
+            PARTIALS[(k + 1) * GROUPS + THIS_GROUP] = second;
         }
     }
 }
@@ -86,7 +86,7 @@ kernel void gmres_collect(SOLVER_PARAMETERS)
     local number scratch[GROUP];
     if (s->run.halt)
         return;
-    number sum = sum_of_partials(partials + THIS_GROUP * count, count, scratch);
+    number sum = sum_of_partials(PARTIALS + THIS_GROUP * count, count, scratch);
     if (ITEM == 0) {
         global number *entry = list(s, COLUMNS + s->run.done) + THIS_GROUP;
         *entry = step ? *entry + sum : sum;

@@ -78,10 +78,10 @@ void qi_open_state(qn_solver *solver)
     int64_t partials = qi_groups_for(ctx, INT64_MAX) * solver->most_sums + 1; /* for a halt */
     if (solver->system.combine)
         solver->host_partials = qi_host_list(ctx, partials, (size_t)size);
+    int64_t offset = STATE_BYTES + solver->state_numbers * size;
+    solver->partials_offset = (size_t)offset;
     if (!ctx->status)
-        solver->state = qi_buffer_for(ctx, QN_U8, STATE_BYTES + solver->state_numbers * size);
-    if (!ctx->status)
-        solver->partials = qi_buffer_for(ctx, solver->dtype, partials);
+        solver->state = qi_buffer_for(ctx, QN_U8, offset + partials * size);
 }
 
 void qi_reset_state(qn_solver *solver, double weight, double keep)
@@ -113,11 +113,13 @@ int32_t qi_read_state(qn_solver *solver, double history[QI_HISTORY])
 bool qi_read_partials(qn_solver *solver, size_t bytes)
 {
     qn_context *ctx = solver->ctx;
+    size_t start = solver->partials_offset;
     int32_t halt;
     /* The halt travels behind the sums, which saves a second wait for the device. */
     if (ctx->status ||
-        !qi_copy(ctx, solver->partials, bytes, solver->state, HALT * sizeof halt, sizeof halt) ||
-        !qi_download(ctx, solver->host_partials, solver->partials, 0, bytes + sizeof halt))
+        !qi_copy(ctx, solver->state, start + bytes, solver->state, HALT * sizeof halt,
+                 sizeof halt) ||
+        !qi_download(ctx, solver->host_partials, solver->state, start, bytes + sizeof halt))
         return false;
     memcpy(&halt, (char *)solver->host_partials + bytes, sizeof halt);
     solver->halt = (qi_halt)halt;
@@ -133,7 +135,7 @@ static void add_parameters(const qn_solver *solver, qi_arguments *args, int step
 {
     args->count = 0;
     qi_arg_buffer(args, solver->state);
-    qi_arg_buffer(args, solver->partials);
+    qi_arg_int(args, (int32_t)(solver->partials_offset / qi_types[solver->dtype].size));
     qi_arg_int(args, step);
     qi_arg_int(args, solver->queued);
     qi_arg_int(args, (int32_t)count);

@@ -253,7 +253,6 @@ static void release(qn_solver *solver)
     for (int i = 0; i < QI_VECTOR_END; i++)
         qi_buffer_release(solver->vectors[i]);
     qi_buffer_release(solver->state);
-    qi_buffer_release(solver->partials);
     free(solver->host_partials);
 }
 

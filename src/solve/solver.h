@@ -93,8 +93,9 @@ struct qn_solver {
     qi_solver_map forward, adjoint, preconditioner;
 
     qn_scope scratch; /* of callbacks and norms */
-    qi_buffer *vectors[QI_VECTOR_END], *state, *partials;
-    int64_t most_sums, state_numbers; /* what the method needs of those two */
+    qi_buffer *vectors[QI_VECTOR_END], *state;
+    size_t partials_offset;           /* of the groups' sums in `state`, in bytes */
+    int64_t most_sums, state_numbers; /* what the method needs of that buffer */
     int64_t groups;                   /* that left the latest sums */
     char *host_partials;
     double sums[2 * (QI_MAX_RESTART + 1) + 2];

@@ -14,7 +14,7 @@ void take_step(global state *s, global const number *partials, int step, int gro
 kernel void solver_step(SOLVER_PARAMETERS)
 {
     local number scratch[GROUP];
-    take_step(s, partials, step, count, scratch);
+    take_step(s, PARTIALS, step, count, scratch);
 }
 
 /* Leaves the group's two sums. Where one group can see what another wrote, the host may pass a

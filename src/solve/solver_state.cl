@@ -19,9 +19,10 @@ typedef struct {
     real history[HISTORY];
 } common;
 
-#define SOLVER_PARAMETERS \
-    global state *s, global number *partials, int step, int iteration, int count
-#define FINISH(first, second) finish(s, partials, step, first, second, scratch)
+/* The groups' sums lie behind the state, since each buffer adds to the cost of a launch. */
+#define SOLVER_PARAMETERS global state *s, int first_partial, int step, int iteration, int count
+#define PARTIALS ((global number *)s + first_partial)
+#define FINISH(first, second) finish(s, PARTIALS, step, first, second, scratch)
 
 #if IS_COMPLEX
 #define real_part(a) ((a).x)

@@ -131,6 +131,11 @@ static bool sum_pieces(qn_context *ctx, const qi_multiplier *multiplier, const q
                   qi_min(multiplier->width, MOST_GROUPS_ACROSS), &args);
 }
 
+static bool goes_by_blocks(const qn_context *ctx, const qi_multiplier *multiplier)
+{
+    return ctx->device.tuning.chunks || !short_rows(multiplier->pattern) || multiplier->width > 1;
+}
+
 bool qi_multiplier_begin(qn_context *ctx, const qi_multiplier *multiplier, const qi_buffer *x,
                          qi_arguments *args)
 {
@@ -138,7 +143,7 @@ bool qi_multiplier_begin(qn_context *ctx, const qi_multiplier *multiplier, const
     qi_arg_buffer(args, pattern->offsets);
     qi_arg_buffer(args, pattern->indices);
     qi_arg_buffer(args, multiplier->values);
-    qi_arg_buffer(args, pattern->blocks);
+    qi_arg_buffer(args, goes_by_blocks(ctx, multiplier) ? pattern->blocks : NULL);
     qi_arg_buffer(args, multiplier->piece_sums);
     qi_arg_int(args, pattern->block_count);
     qi_arg_int(args, pattern->rows);
@@ -150,7 +155,7 @@ int64_t qi_multiplier_groups(const qn_context *ctx, const qi_multiplier *multipl
     const qi_pattern *pattern = multiplier->pattern;
     if (ctx->device.tuning.chunks)
         return qi_groups_for(ctx, (int64_t)pattern->rows + pattern->count);
-    if (short_rows(pattern) && multiplier->width == 1)
+    if (!goes_by_blocks(ctx, multiplier))
         return qi_groups_for(ctx, pattern->rows);
     return qi_max(1, qi_min(pattern->block_count, most_groups(ctx)));
 }
