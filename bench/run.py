@@ -21,10 +21,20 @@ CHECKED_ELEMENTS = 2_000_000
 MET = 0.95  # of a target
 
 
+def settle() -> None:
+    """Waits, for a second at most, until no thread is busy. Those of BLAS spin on after a check."""
+    for _ in range(50):
+        before = time.process_time()
+        time.sleep(0.02)
+        if time.process_time() - before < 0.002:
+            return
+
+
 def median_ms(peer: Peer, run: Callable[[], Any], seconds: float) -> tuple[float, Any]:
     """Wall time around a finished call, after one call to warm up; and the last result."""
     times: list[float] = []
     result = None
+    settle()
     while len(times) < 4 or (sum(times[1:]) < seconds and len(times) < 500):
         start = time.perf_counter()
         del result
