@@ -120,10 +120,9 @@ static qn_array progression(qn_context *ctx, qn_dtype dtype, qi_scalar first, qi
 {
     qn_array values = positions(ctx, dtype, count);
     if (qi_scalar_to_double(step) != 1)
-        values =
-            qn_multiply(values, qi_wrap(ctx, qi_node_scalar(qi_scalar_cast(step, dtype), NULL)));
+        values = qn_multiply(values, qi_wrap(ctx, qi_node_argument(step, dtype)));
     if (qi_scalar_to_double(first) != 0 || qi_scalar_to_double(step) < 0)
-        values = qn_add(values, qi_wrap(ctx, qi_node_scalar(qi_scalar_cast(first, dtype), NULL)));
+        values = qn_add(values, qi_wrap(ctx, qi_node_argument(first, dtype)));
     return values;
 }
 

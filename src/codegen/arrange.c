@@ -180,6 +180,8 @@ static void choose_reduction(qi_plan *plan, const qi_tuning *tuning, bool kept_i
 static int choose_unrolling(const qi_plan *plan, const qi_device *device)
 {
     enum { TURNS = 4, MOST_LOADS = 3, MOST_OPERATIONS = 8 };
+    if (device->driver != QI_DRIVER_NVIDIA || plan->shaping.form != QI_FORM_ROWS)
+        return 0;
     int loads = 0, operations = 0;
     for (int i = 0; i < plan->step_count; i++) {
         const qi_step *step = &plan->steps[i];
@@ -190,8 +192,7 @@ static int choose_unrolling(const qi_plan *plan, const qi_device *device)
         loads += step->kind == QI_STEP_LOAD;
         operations += step->kind == QI_STEP_OP;
     }
-    bool suits = device->driver == QI_DRIVER_NVIDIA && plan->shaping.form == QI_FORM_ROWS;
-    return suits && loads > 1 && loads <= MOST_LOADS && operations <= MOST_OPERATIONS ? TURNS : 0;
+    return loads > 1 && loads <= MOST_LOADS && operations <= MOST_OPERATIONS ? TURNS : 0;
 }
 
 static int bytes_per_tile_element(const qi_plan *plan)

@@ -77,9 +77,14 @@ qi_node *qi_node_scalar(qi_scalar value, const qn_shape *shape)
     return node;
 }
 
+qi_node *qi_node_argument(qi_scalar value, qn_dtype dtype)
+{
+    return qi_node_scalar(qi_scalar_cast(value, dtype), NULL);
+}
+
 qi_node *qi_node_constant(qi_scalar value, qn_dtype dtype)
 {
-    qi_node *node = qi_node_scalar(qi_scalar_cast(value, dtype), NULL);
+    qi_node *node = qi_node_argument(value, dtype);
     if (node)
         node->literal = true;
     return node;

@@ -83,7 +83,8 @@ static inline qi_node *qi_node_input(const qi_node *node, int index)
 qi_node *qi_node_data(qn_dtype dtype, const qn_shape *shape, qi_counted *data);
 /* A NULL shape means rank 0. */
 qi_node *qi_node_scalar(qi_scalar value, const qn_shape *shape);
-/* A scalar of rank 0 that is compiled into kernels. */
+/* A scalar of rank 0 that is passed to kernels, and one that is compiled into them. */
+qi_node *qi_node_argument(qi_scalar value, qn_dtype dtype);
 qi_node *qi_node_constant(qi_scalar value, qn_dtype dtype);
 qi_node *qi_node_weak(qi_scalar value, bool literal);
 qi_node *qi_node_position(qn_dtype dtype, const qn_shape *shape);

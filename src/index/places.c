@@ -152,7 +152,7 @@ static bool is_zero(const qi_layout *base)
     return zero;
 }
 
-static qi_node *positions_in(const qi_layout *layout, int64_t extent, qn_dtype dtype)
+qi_node *qi_positions_in(const qi_layout *layout, int64_t extent, qn_dtype dtype)
 {
     return qi_node_view(qi_node_position(dtype, &(qn_shape){1, {extent}}), layout);
 }
@@ -194,7 +194,7 @@ qn_array qi_places(qn_context *ctx, const qi_layout *layout, int64_t extent, qi_
     }
     if (is_zero(&base))
         return qn_broadcast_to(found.sum, base.shape);
-    return qn_add(qi_wrap(ctx, positions_in(&base, extent, dtype)), found.sum);
+    return qn_add(qi_wrap(ctx, qi_positions_in(&base, extent, dtype)), found.sum);
 }
 
 /* The node to gather from, and where the array lies in it. A view's strides go into the positions,
@@ -231,7 +231,7 @@ qn_array qi_take_trusted(qn_array a, qn_array indices, int axis)
 
 static qi_node *number(int64_t value, qn_dtype dtype)
 {
-    return qi_node_scalar(qi_scalar_cast(qi_scalar_int(value), dtype), NULL);
+    return qi_node_argument(qi_scalar_int(value), dtype);
 }
 
 /* A stencil takes several of these at each step, so it builds the nodes itself, with no handles. */
@@ -250,9 +250,9 @@ qn_array qi_take_turned(qn_array a, int64_t shift, int axis)
     qi_layout along = {base.shape};
     along.strides[axis] = 1;
     base.strides[axis] = 0;
-    qi_node *turn[] = {positions_in(&along, length, dtype), number(shift, dtype),
+    qi_node *turn[] = {qi_positions_in(&along, length, dtype), number(shift, dtype),
                        number(length, dtype)};
-    qi_node *step[] = {positions_in(&base, source->size, dtype),
+    qi_node *step[] = {qi_positions_in(&base, source->size, dtype),
                        qi_node_op(&TURNED, dtype, &base.shape, turn), number(stride, dtype)};
     return qi_wrap(ctx, qi_node_gather(source, qi_node_op(&STEPPED, dtype, &base.shape, step)));
 }

@@ -23,6 +23,8 @@ typedef struct qi_picking {
 /* Besides a fault, a bad index gives a position in range, or a negative one. */
 typedef enum qi_bad_index { QI_BAD_READS_FIRST, QI_BAD_IS_SKIPPED } qi_bad_index;
 
+/* The position of each element of `layout`, which lies in `extent` positions. */
+qi_node *qi_positions_in(const qi_layout *layout, int64_t extent, qn_dtype dtype);
 /* The positions of the picked elements of `layout`, which lies in `extent` positions, in the shape
  * that reading them gives. */
 qn_array qi_places(qn_context *ctx, const qi_layout *layout, int64_t extent, qi_picking picking,

@@ -18,8 +18,7 @@ static qn_array flat_places(qn_context *ctx, qi_layout layout, int64_t extent, q
     qn_array number =
         qi_places(ctx, &numbers, extent, (qi_picking){&indices, 1}, QI_BAD_IS_SKIPPED);
     qn_array zero = qi_literal(ctx, qi_scalar_int(0));
-    qi_node *all =
-        qi_node_view(qi_node_position(qn_dtype_of(number), &(qn_shape){1, {extent}}), &layout);
+    qi_node *all = qi_positions_in(&layout, extent, qn_dtype_of(number));
     qn_array places = qi_wrap(ctx, qi_node_gather(all, qi_read(ctx, qn_maximum(number, zero))));
     return qn_where(qn_less(number, zero), number, places);
 }

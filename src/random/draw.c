@@ -49,7 +49,7 @@ bool qi_draw_check(const qi_draw *draw, qn_dtype dtype)
 
 static qi_node *argument(qn_dtype dtype, uint64_t value)
 {
-    return qi_node_scalar(qi_scalar_cast(qi_scalar_uint(value), dtype), NULL);
+    return qi_node_argument(qi_scalar_uint(value), dtype);
 }
 
 static qn_array drawn(const qi_draw *draw, const qi_op *rows, qn_dtype dtype, int number,
