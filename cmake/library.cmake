@@ -40,7 +40,7 @@ endif()
 
 # A folder's module.cmake looks for its optional libraries when QUERN_OPTIONAL is on. It sets up
 # quern_objects for them, and adds their plain names, such as "png", to quern_libraries.
-file(GLOB quern_modules CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/*/module.cmake)
+file(GLOB_RECURSE quern_modules CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/*/module.cmake)
 foreach(module ${quern_modules})
   include(${module})
 endforeach()

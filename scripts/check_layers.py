@@ -12,16 +12,18 @@ from pathlib import Path
 LAYERS = [
     "base",
     "driver graph",
-    "codegen runtime",
-    "array kernel",
-    "algo index random special linalg fft sparse",
-    "solve io picture probe formula",
+    "transform codegen runtime",
+    "schedule",
+    "array user_kernels",
+    "routine formula",
+    "topics",
+    "io picture probe",
 ]
 LEVELS = {folder: level for level, layer in enumerate(LAYERS) for folder in layer.split()}
-DEVICE_FREE = {"graph", "codegen"}
+DEVICE_FREE = {"graph", "transform", "codegen"}
 # The only files that may include these libraries' headers.
 FOREIGN = {
-    r"(CL|OpenCL)/": r"src/driver/|include/quern/opencl\.h|src/fft/vkfft_calls\.h",
+    r"(CL|OpenCL)/": r"src/driver/|include/quern/opencl\.h|src/topics/fft/vkfft_calls\.h",
     r"mpi\.h": r"cluster/|include/quern/cluster\.h",
 }
 
@@ -37,6 +39,8 @@ def faults(root: Path) -> Iterator[str]:
     uses: dict[str, set[str]] = {}
     for path, name in includes(root, "src"):
         folder, other = path.parts[1], name.split("/")[0]
+        if folder == other == "topics" and path.parts[2] != name.split("/")[1]:
+            uses.setdefault(path.parts[2], set()).add(name.split("/")[1])
         if folder not in LEVELS:
             yield f"{path}: its folder has no layer"
         elif other in LEVELS and other != folder:

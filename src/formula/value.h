@@ -3,7 +3,7 @@
 #define QI_FORMULA_VALUE_H
 
 #include "array/array.h"
-#include "graph/parser.h"
+#include "formula/parser.h"
 
 typedef enum qi_value_kind {
     QI_VALUE_NONE,

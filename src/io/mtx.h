@@ -3,7 +3,7 @@
 #define QI_IO_MTX_H
 
 #include "io/format.h"
-#include "sparse/entries.h"
+#include "topics/sparse/entries.h"
 
 typedef enum qi_mtx_symmetry {
     QI_MTX_GENERAL,

@@ -1,6 +1,6 @@
 /* SciPy's sparse matrices in .npz archives. All its layouts are read, and CSR is written. */
 #include "io/npz.h"
-#include "sparse/entries.h"
+#include "topics/sparse/entries.h"
 
 #include <stdlib.h>
 #include <string.h>

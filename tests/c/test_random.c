@@ -1,7 +1,7 @@
 /* Random arrays from C, and the device headers that give users' kernels the same numbers. */
 #include "support.h"
 
-#include "random/draw.h"
+#include "topics/random/draw.h"
 
 #include <math.h>
 #include <stdio.h>

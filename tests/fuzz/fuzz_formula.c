@@ -1,5 +1,5 @@
 /* Fuzzes the parser of formulas. */
-#include "graph/parser.h"
+#include "formula/parser.h"
 #include "support.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,7 +1,7 @@
 /* Fuzzes the readers of users' OpenCL C: parameter lists, typedefs, structs and compilers' logs. */
-#include "kernel/log.h"
-#include "kernel/resolve.h"
 #include "support.h"
+#include "user_kernels/log.h"
+#include "user_kernels/resolve.h"
 
 enum { MOST_NAMES = 16 };
 

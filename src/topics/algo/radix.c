@@ -1,0 +1,363 @@
+/* Chooses a sort's kernels for the device and the rows, and runs its passes. */
+#include "topics/algo/radix.h"
+
+#include "array/schedule.h"
+#include "runtime/launch.h"
+#include "runtime/transfer.h"
+
+extern const char qi_cl_warp[], qi_cl_sort_keys[], qi_cl_sort_chunks[], qi_cl_sort_rows[],
+    qi_cl_sort_count[], qi_cl_sort_pass[];
+
+enum {
+    DIGIT_BITS = 8,
+    DIGITS = 1 << DIGIT_BITS,
+    CHUNK_KEYS = 1 << 15,    /* less is not worth waking another core for */
+    PARTS_PER_UNIT = 4,      /* each part reads the counts of all the others */
+    SKIPPING_KEYS = 1 << 18, /* from here on, a pass saved outweighs a wait for the device */
+    LEAST_LOCAL_BYTES = 8 << 10,
+    MOST_PARTS = 1 << 11,
+    MOST_STEPS = 1 << 8, /* of a part; llvmpipe ends a kernel's loops after 65535 turns in all */
+    ROW_ITEMS = 16,
+    PORTABLE_ITEMS = 8,
+    LOOK_BACK_TILES = 4, /* shorter rows would need much memory for their counts */
+    MOST_POSTED = (1 << 30) - (1 << 16)
+};
+
+/* The tasks of sort_chunks.cl. */
+enum { COUNT_PART, MOVE_PART, SORT_ROWS };
+
+/* A pass reads `from` and writes `to`. The input is never written, unless it is `spare` too. */
+typedef struct stream {
+    qn_dtype dtype;
+    qi_buffer *from, *to, *spare;
+} stream;
+
+typedef struct job {
+    qn_context *ctx;
+    qn_shape shape;
+    int64_t rows, length;
+    bool wide; /* places are 64-bit */
+    bool carries;
+    uint64_t flip;
+    stream keys, loads;
+    qi_text source;
+    qi_arguments args;
+} job;
+
+/* How the passes over long rows are laid out. */
+typedef struct passes {
+    qi_kernel *count, *move;
+    int count_group, move_group;
+    int64_t parts, share;
+    int64_t tiles; /* of a row, where the passes look back; otherwise 0 */
+    qi_buffer *counts, *board, *varying;
+} passes;
+
+bool qi_can_carry(const qn_context *ctx, qn_dtype dtype)
+{
+    return qi_types[dtype].size <= 4 ||
+           (qi_types[dtype].size == 8 && qi_fit(ctx, QN_U64) == QN_U64);
+}
+
+static int key_bits(const job *work)
+{
+    return 8 * qi_types[work->keys.dtype].size;
+}
+
+static const char *bits_type(qn_dtype dtype)
+{
+    return qi_types[qi_dtype_find('u', qi_types[dtype].size)].value;
+}
+
+static void start_source(job *work)
+{
+    qn_dtype dtype = work->keys.dtype;
+    const char *infinity = dtype == QN_F16   ? "0x7C00"
+                           : dtype == QN_F32 ? "0x7F800000"
+                           : dtype == QN_F64 ? "0x7FF0000000000000"
+                                             : "0";
+    qi_text_add(&work->source,
+                "typedef %s raw_t;\ntypedef %s load_t;\ntypedef %s place_t;\n"
+                "#define KEY_BITS %d\n#define KEY_INFINITY %s\n#define CARRIES %d\n\n%s",
+                bits_type(dtype), bits_type(work->loads.dtype), work->wide ? "ulong" : "uint",
+                key_bits(work), infinity, work->carries, qi_cl_sort_keys);
+}
+
+static uint64_t flip_for(qn_dtype dtype, qn_order order)
+{
+    uint64_t sign = (uint64_t)1 << (8 * qi_types[dtype].size - 1);
+    if (qi_is_float(dtype))
+        return order == QN_DESCENDING ? sign : 0;
+    return (qi_is_signed(dtype) ? sign : 0) ^ (order == QN_DESCENDING ? 2 * sign - 1 : 0);
+}
+
+/* Pending work is computed straight into the spare buffer, so that it costs no third one. */
+static bool open_stream(job *work, stream *flow, qi_node *node)
+{
+    qn_context *ctx = work->ctx;
+    flow->to = qi_buffer_for(ctx, flow->dtype, work->rows * work->length);
+    if (!flow->to || !node)
+        return flow->to != NULL;
+    const qi_node *data = qi_node_is_reshape(node) ? qi_node_input(node, 0) : node;
+    if (data->kind == QI_NODE_DATA && !qi_buffer_of(data)->unaligned) {
+        flow->from = qi_buffer_retain(qi_buffer_of(data));
+        return true;
+    }
+    qi_layout layout;
+    qi_layout_dense(&layout, &work->shape);
+    flow->spare = qi_buffer_for(ctx, flow->dtype, node->size);
+    flow->from = flow->spare ? qi_buffer_retain(flow->spare) : NULL;
+    return flow->spare && qi_evaluate_into(ctx, node, flow->spare, &layout);
+}
+
+static bool make_spares(job *work)
+{
+    int64_t size = work->rows * work->length;
+    if (!work->keys.spare)
+        work->keys.spare = qi_buffer_for(work->ctx, work->keys.dtype, size);
+    if (work->carries && !work->loads.spare && !work->ctx->status)
+        work->loads.spare = qi_buffer_for(work->ctx, work->loads.dtype, size);
+    return !work->ctx->status;
+}
+
+/* Makes the result of one pass the input of the next. */
+static void turn(stream *flow)
+{
+    qi_buffer *written = flow->to;
+    qi_buffer_release(flow->from);
+    flow->from = written ? qi_buffer_retain(written) : NULL;
+    flow->to = flow->spare;
+    flow->spare = written;
+}
+
+static void close_stream(stream *flow)
+{
+    qi_buffer_release(flow->from);
+    qi_buffer_release(flow->spare);
+}
+
+static void add_order_arguments(job *work)
+{
+    qi_arg_index(&work->args, (int64_t)work->flip, key_bits(work) == 64);
+    qi_arg_index(&work->args, work->length, work->wide);
+}
+
+static void start_arguments(job *work)
+{
+    work->args.count = 0;
+    qi_arg_buffer(&work->args, work->keys.from);
+    qi_arg_buffer(&work->args, work->keys.to);
+    qi_arg_buffer(&work->args, work->loads.from);
+    qi_arg_buffer(&work->args, work->loads.to);
+    add_order_arguments(work);
+}
+
+static void add_part_arguments(job *work, const qi_buffer *counts, const qi_buffer *other,
+                               int64_t parts, int64_t share, int shift)
+{
+    qi_arg_buffer(&work->args, counts);
+    qi_arg_buffer(&work->args, other);
+    qi_arg_index(&work->args, parts, work->wide);
+    qi_arg_index(&work->args, share, work->wide);
+    qi_arg_int(&work->args, shift);
+}
+
+static bool launch(job *work, qi_kernel *kernel, int64_t groups, int group_size)
+{
+    qi_grid grid = qi_grid_of_groups(groups, group_size);
+    return qi_launch(work->ctx, kernel, &grid, &work->args);
+}
+
+static bool launch_chunks(job *work, const passes *plan, int64_t workers, int shift, int task)
+{
+    start_arguments(work);
+    qi_arg_buffer(&work->args, work->keys.spare);
+    qi_arg_buffer(&work->args, work->loads.spare);
+    add_part_arguments(work, plan->counts, shift ? NULL : plan->varying, plan->parts, plan->share,
+                       shift);
+    qi_arg_int(&work->args, task);
+    return launch(work, plan->move, workers, 1);
+}
+
+static bool count_digits(job *work, const passes *plan, int shift)
+{
+    if (!plan->count)
+        return launch_chunks(work, plan, work->rows * plan->parts, shift, COUNT_PART);
+    work->args.count = 0;
+    qi_arg_buffer(&work->args, work->keys.from);
+    add_order_arguments(work);
+    add_part_arguments(work, plan->counts, shift ? NULL : plan->varying, plan->parts, plan->share,
+                       shift);
+    return launch(work, plan->count, work->rows * plan->parts, plan->count_group);
+}
+
+static bool move_keys(job *work, const passes *plan, int shift, int pass)
+{
+    int64_t parts = plan->tiles ? plan->tiles : plan->parts;
+    if (!plan->count)
+        return launch_chunks(work, plan, work->rows * parts, shift, MOVE_PART);
+    start_arguments(work);
+    add_part_arguments(work, plan->counts, plan->board, parts, plan->share, shift);
+    qi_arg_int(&work->args, pass);
+    return launch(work, plan->move, work->rows * parts, plan->move_group);
+}
+
+/* A pass over a digit in which no keys differ is left out. */
+static bool run_passes(job *work, passes *plan)
+{
+    qn_context *ctx = work->ctx;
+    int64_t counted = plan->tiles ? key_bits(work) / DIGIT_BITS : plan->parts;
+    plan->counts = (plan->tiles ? qi_zeroed_buffer : qi_buffer_for)(ctx, QN_U32,
+                                                                    work->rows * counted * DIGITS);
+    if (plan->tiles && !ctx->status)
+        plan->board = qi_zeroed_buffer(ctx, QN_U32, (1 + work->rows * plan->tiles) * DIGITS);
+    if (work->rows * work->length >= SKIPPING_KEYS && key_bits(work) > 16 && !ctx->status)
+        plan->varying = qi_zeroed_buffer(ctx, QN_U32, 2);
+    uint32_t varying[2] = {UINT32_MAX, UINT32_MAX};
+    bool ok = !ctx->status && count_digits(work, plan, 0) &&
+              (!plan->varying || qi_download(ctx, varying, plan->varying, 0, sizeof varying));
+    varying[0] |= !varying[0] && !varying[1];
+    for (int shift = 0, pass = 0; ok && shift < key_bits(work); shift += DIGIT_BITS) {
+        if ((varying[shift / 32] >> shift % 32) % DIGITS == 0)
+            continue;
+        if (pass > 0 && (ok = make_spares(work))) {
+            turn(&work->keys);
+            turn(&work->loads);
+        }
+        ok = ok && (plan->tiles || !shift || count_digits(work, plan, shift)) &&
+             move_keys(work, plan, shift, pass++);
+    }
+    qi_buffer_release(plan->counts);
+    qi_buffer_release(plan->board);
+    qi_buffer_release(plan->varying);
+    return ok;
+}
+
+/* Cuts each row into parts that are multiples of `step`, enough to fill the device. */
+static void cut_rows(const job *work, passes *plan, int64_t per_unit, int64_t step)
+{
+    int64_t parts = qi_divide_up(work->ctx->device.info.compute_units * per_unit, work->rows);
+    parts = qi_max(parts, qi_min(qi_divide_up(work->length, MOST_STEPS * step), MOST_PARTS));
+    plan->share = qi_divide_up(qi_divide_up(work->length, step), parts) * step;
+    plan->parts = qi_divide_up(work->length, plan->share);
+}
+
+static bool sort_in_chunks(job *work)
+{
+    const qi_device *device = &work->ctx->device;
+    passes plan = {.move =
+                       qi_kernel_get(work->ctx, qi_cl_sort_chunks, "sort_chunks", &work->source)};
+    if (!plan.move)
+        return false;
+    cut_rows(work, &plan, PARTS_PER_UNIT, CHUNK_KEYS);
+    if (plan.parts > 1)
+        return run_passes(work, &plan);
+    int64_t workers = qi_min((int64_t)device->info.compute_units * device->tuning.groups_per_unit,
+                             qi_divide_up(work->rows * work->length, CHUNK_KEYS));
+    plan.parts = work->rows;
+    plan.share = qi_divide_up(work->rows, workers);
+    return make_spares(work) && launch_chunks(work, &plan, workers, 0, SORT_ROWS);
+}
+
+/* False, with no error, if the rows are too long. */
+static bool sort_in_local_memory(job *work)
+{
+    const qi_device *device = &work->ctx->device;
+    int64_t room = (int64_t)device->info.local_memory_bytes * 3 / 4 / qi_max(key_bits(work) / 8, 4);
+    int group = (int)qi_min(device->tuning.group_size, qi_power_below(room / ROW_ITEMS));
+    if (work->length > (int64_t)group * ROW_ITEMS)
+        return false;
+    size_t length = work->source.length;
+    qi_text_add(&work->source, "#define ITEMS %d\n", ROW_ITEMS);
+    qi_kernel *kernel =
+        qi_kernel_for_group(work->ctx, qi_cl_sort_rows, "sort_rows", &work->source, &group);
+    qi_text_truncate(&work->source, length);
+    int64_t rows_at_once = (int64_t)group * ROW_ITEMS / work->length;
+    start_arguments(work);
+    qi_arg_index(&work->args, work->rows, work->wide);
+    return kernel && rows_at_once &&
+           launch(work, kernel, qi_divide_up(work->rows, rows_at_once), group);
+}
+
+static bool sort_in_tiles(job *work)
+{
+    qn_context *ctx = work->ctx;
+    const qi_device *device = &ctx->device;
+    int64_t staged = qi_max(key_bits(work) / 8, qi_types[work->loads.dtype].size);
+    bool votes = qi_device_has_ptx(device) && !work->wide;
+    passes plan = {.count_group = device->tuning.group_size};
+    int items = PORTABLE_ITEMS;
+    if (votes) {
+        /* Measured on Hopper. The tile and its counters must stay within 48 KB. */
+        bool plain = staged <= 4 && !work->carries;
+        plan.move_group = plain ? 384 : 256;
+        items = plain ? 20 : staged <= 4 ? 24 : 12;
+        int64_t tiles = qi_divide_up(work->length, (int64_t)plan.move_group * items);
+        if (work->length <= MOST_POSTED && (work->rows == 1 || tiles >= LOOK_BACK_TILES))
+            plan.tiles = tiles;
+    } else {
+        /* A work-item needs its keys, its share of a warp's counters and masks, and a sum. */
+        int64_t room = (int64_t)device->info.local_memory_bytes - 5 * DIGITS * 4;
+        plan.move_group =
+            (int)qi_min(device->tuning.group_size,
+                        qi_power_below(room / (items * staged + 2 * DIGITS * 4 / 32 + 8)));
+    }
+    qi_text_add(&work->source, "#define LOOKS_BACK %d\n", plan.tiles > 0);
+    plan.count =
+        qi_kernel_for_group(ctx, qi_cl_sort_count, "sort_count", &work->source, &plan.count_group);
+    if (!plan.count)
+        return false;
+    qi_text_add(&work->source, "#define VOTES %d\n#define ITEMS %d\n", votes, items);
+    if (votes) {
+        /* NVIDIA's driver reports a limit of 256 for kernels that take more. */
+        qi_text_add(&work->source, "#define GROUP %d\n\n%s", plan.move_group, qi_cl_warp);
+        plan.move = qi_kernel_get(ctx, qi_cl_sort_pass, "sort_pass", &work->source);
+    } else {
+        plan.move =
+            qi_kernel_for_group(ctx, qi_cl_sort_pass, "sort_pass", &work->source, &plan.move_group);
+    }
+    int64_t tile = (int64_t)plan.move_group * items;
+    /* A part holds many keys for each of its counts, which would otherwise fill memory. */
+    cut_rows(work, &plan, plan.tiles ? 2 * PARTS_PER_UNIT : PARTS_PER_UNIT,
+             qi_divide_up(8 * DIGITS, tile) * tile);
+    return plan.move && run_passes(work, &plan);
+}
+
+static bool sort(job *work)
+{
+    const qi_device *device = &work->ctx->device;
+    start_source(work);
+    if (device->tuning.chunks || device->info.local_memory_bytes < LEAST_LOCAL_BYTES)
+        return sort_in_chunks(work);
+    return sort_in_local_memory(work) || (!work->ctx->status && sort_in_tiles(work));
+}
+
+qi_sorted qi_radix_sort(qn_array keys, qn_order order, qi_cargo cargo, qn_array values)
+{
+    qn_context *ctx = keys.context;
+    qi_node *key_node = qi_read(ctx, keys);
+    qi_node *value_node = cargo == QI_CARGO_VALUES ? qi_read(ctx, values) : NULL;
+    qi_sorted sorted = {qi_no_array(ctx), qi_no_array(ctx)};
+    if (key_node && !ctx->status) {
+        job work = {ctx, key_node->layout.shape, .carries = cargo != QI_CARGO_NONE,
+                    .flip = flip_for(key_node->dtype, order), .keys.dtype = key_node->dtype};
+        work.length = work.shape.dims[work.shape.rank - 1];
+        work.rows = work.length ? key_node->size / work.length : 0;
+        work.wide = qi_place_type(qi_max(work.length, work.rows)) == QN_I64;
+        work.loads.dtype = value_node     ? value_node->dtype
+                           : work.carries ? qi_place_type(work.length)
+                                          : QN_U8;
+        if (open_stream(&work, &work.keys, key_node) &&
+            (!work.carries || open_stream(&work, &work.loads, value_node)) && work.rows)
+            sort(&work);
+        close_stream(&work.keys);
+        close_stream(&work.loads);
+        qi_text_free(&work.source);
+        sorted.keys = qi_wrap_buffer(ctx, work.keys.dtype, &work.shape, work.keys.to);
+        if (work.carries)
+            sorted.cargo = qi_wrap_buffer(ctx, work.loads.dtype, &work.shape, work.loads.to);
+    }
+    qi_node_release(key_node);
+    qi_node_release(value_node);
+    return sorted;
+}

@@ -1,0 +1,25 @@
+/* Sorts the rows of real keys, with whatever they carry. */
+#ifndef QI_ALGO_RADIX_H
+#define QI_ALGO_RADIX_H
+
+#include "topics/algo/support.h"
+
+#include <quern/sort.h>
+
+typedef enum qi_cargo {
+    QI_CARGO_NONE,
+    QI_CARGO_PLACES, /* each key's old place in its row, in the type of qi_place_type */
+    QI_CARGO_VALUES  /* an array of the keys' shape, whose type qi_can_carry */
+} qi_cargo;
+
+typedef struct qi_sorted {
+    qn_array keys;
+    qn_array cargo;
+} qi_sorted;
+
+bool qi_can_carry(const qn_context *ctx, qn_dtype dtype);
+
+/* Sorts along the last axis. The keys are not complex, and have at least one axis. */
+qi_sorted qi_radix_sort(qn_array keys, qn_order order, qi_cargo cargo, qn_array values);
+
+#endif

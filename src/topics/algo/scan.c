@@ -1,0 +1,245 @@
+/* The public scans: their checks, types and operators. */
+#include "topics/algo/scan.h"
+
+#include "codegen/values.h"
+#include "graph/promote.h"
+
+#include <quern/view.h>
+#include <string.h>
+
+enum {
+    KNOWN_FLAGS = QN_SCAN_EXCLUSIVE | QN_SCAN_REVERSE | QN_SCAN_REPEATABLE,
+    DEFAULT_TYPE_BYTES = 16,
+    MOST_TYPE_BYTES = 256
+};
+
+/* The reducer is one with the same identity. */
+static const struct {
+    qi_op_id combine;
+    qi_reducer_id reducer;
+} OPERATORS[] = {[QN_COMBINE_SUM] = {QI_ADD, QI_REDUCE_SUM},
+                 [QN_COMBINE_PROD] = {QI_MULTIPLY, QI_REDUCE_PROD},
+                 [QN_COMBINE_MIN] = {QI_MINIMUM, QI_REDUCE_MIN},
+                 [QN_COMBINE_MAX] = {QI_MAXIMUM, QI_REDUCE_MAX},
+                 [QN_COMBINE_AND] = {QI_BITWISE_AND, QI_REDUCE_SUM},
+                 [QN_COMBINE_OR] = {QI_BITWISE_OR, QI_REDUCE_SUM},
+                 [QN_COMBINE_XOR] = {QI_BITWISE_XOR, QI_REDUCE_SUM}};
+
+static bool read_options(qn_context *ctx, qn_scan_options *options, const qn_scan_options *theirs)
+{
+    if (!qi_read_options(ctx, options, sizeof *options, theirs))
+        return false;
+    if (options->flags & ~(uint32_t)KNOWN_FLAGS)
+        return qi_fail(ctx, QN_ERROR_ARGUMENT, "the flags %#x are not all qn_scan_flags",
+                       options->flags);
+    return !options->dtype || qi_check_dtype(ctx, options->dtype);
+}
+
+/* Gives the scan its arrays, its axis and what the options say, and runs it. */
+static qn_array run(qn_context *ctx, qi_scan *scan, const qn_array *inputs, int axis,
+                    const qn_scan_options *options)
+{
+    qn_shape shape = {0};
+    for (int i = 0; i < scan->input_count; i++) {
+        qn_shape other = qi_array_get(ctx, inputs[i]) ? qn_shape_of(inputs[i]) : shape;
+        if (!qi_shape_broadcast(&shape, &other))
+            qi_raise(ctx, QN_ERROR_SHAPE, "shapes %s and %s do not broadcast",
+                     qi_shape_show(&shape).text, qi_shape_show(&other).text);
+    }
+    if (!shape.rank)
+        shape = QN_SHAPE(1);
+    if (ctx->status || !qi_check_axis(ctx, &axis, shape.rank))
+        return qi_no_array(ctx);
+    bool reverses = options->flags & QN_SCAN_REVERSE;
+    scan->axis = axis;
+    scan->segmented = options->starts.context != NULL;
+    scan->repeatable |= options->flags & QN_SCAN_REPEATABLE;
+    if (!scan->text.output)
+        scan->text.output = options->flags & QN_SCAN_EXCLUSIVE ? "previous" : "item";
+    int count = scan->input_count + scan->segmented;
+    for (int i = 0; i < count; i++) {
+        qn_array a = i < scan->input_count ? inputs[i] : options->starts;
+        if (!qi_array_get(ctx, a))
+            break;
+        a = qn_broadcast_to(i < scan->input_count ? a : qn_astype(a, QN_BOOL), shape);
+        scan->nodes[i] = qi_read(ctx, reverses ? qn_flip_axes(a, QN_AXES(axis)) : a);
+    }
+    qi_buffer *buffer = ctx->status ? NULL : qi_scan_launch(ctx, scan);
+    for (int i = 0; i < count; i++)
+        qi_node_release(scan->nodes[i]);
+    qn_array result = qi_wrap_buffer(ctx, scan->dtype, &shape, buffer);
+    return reverses ? qn_copy(qn_flip_axes(result, QN_AXES(axis))) : result;
+}
+
+static qi_scalar identity_of(const qn_context *ctx, qn_combiner op, qn_dtype dtype, uint32_t flags)
+{
+    if (op == QN_COMBINE_AND)
+        return qi_scalar_cast(qi_scalar_int(-1), dtype);
+    /* Only -0 leaves -0 as it is, but an exclusive sum should start with the usual zero. */
+    if (op == QN_COMBINE_SUM && qi_is_inexact(dtype) && !(flags & QN_SCAN_EXCLUSIVE))
+        return (qi_scalar){.dtype = dtype, .real = -0.0, .imag = -0.0};
+    return qi_reducer_identity(&qi_reducers[OPERATORS[op].reducer], dtype,
+                               ctx->device.info.features);
+}
+
+static qn_array scan_by_operator(qn_array a, qn_combiner op, int axis,
+                                 const qn_scan_options *theirs)
+{
+    qn_context *ctx = a.context;
+    qn_scan_options options;
+    qn_dtype dtype = qn_dtype_of(a);
+    if ((unsigned)op >= QI_COUNT(OPERATORS))
+        qi_raise(ctx, QN_ERROR_ARGUMENT, "%d is no qn_combiner", (int)op);
+    if (ctx->status || !read_options(ctx, &options, theirs))
+        return qi_no_array(ctx);
+    bool rounds = op == QN_COMBINE_SUM || op == QN_COMBINE_PROD;
+    dtype = options.dtype ? options.dtype : rounds ? qi_fit(ctx, qi_sum_type(dtype)) : dtype;
+    const qi_op *row = &qi_ops[OPERATORS[op].combine];
+    if (!qi_op_form(row, dtype)) {
+        qi_raise(ctx, QN_ERROR_TYPE, "%s takes integers and bools, not %s", row->name,
+                 qi_types[dtype].name);
+        return qi_no_array(ctx);
+    }
+    qn_dtype running = qi_computed_as(dtype);
+    qi_operand identity = qi_operand_literal(identity_of(ctx, op, running, options.flags));
+    qi_scan scan = {.text = {.type = qi_types[running].value,
+                             .type_bytes = qi_types[running].size,
+                             .input = "element",
+                             .identity = identity.name},
+                    .op = row,
+                    .names = (const char *const[]){"element"},
+                    .input_count = 1,
+                    .dtype = dtype};
+    /* Everything else gives the same bits in any order. */
+    if (rounds && qi_is_inexact(dtype))
+        scan.repeatable = ctx->flags & QN_REPEATABLE;
+    else
+        options.flags &= ~(uint32_t)QN_SCAN_REPEATABLE;
+    a = qn_astype(a, dtype);
+    return run(ctx, &scan, &a, axis, &options);
+}
+
+typedef enum extent { ALONG_AXIS, FLATTENED } extent;
+
+static qn_array scan_as(const char *operation, qn_array a, qn_combiner op, extent over, int axis,
+                        const qn_scan_options *options)
+{
+    qi_compound call;
+    if (!qi_begin(&call, a.context, operation))
+        return qi_no_array(a.context);
+    return qi_end(&call, scan_by_operator(over == FLATTENED ? qn_ravel(a) : a, op, axis, options));
+}
+
+qn_array qn_scan(qn_array a, qn_combiner op, int axis, const qn_scan_options *options)
+{
+    return scan_as(__func__, a, op, ALONG_AXIS, axis, options);
+}
+
+qn_array qn_cumsum(qn_array a)
+{
+    return scan_as(__func__, a, QN_COMBINE_SUM, FLATTENED, 0, NULL);
+}
+
+qn_array qn_cumsum_axis(qn_array a, int axis)
+{
+    return scan_as(__func__, a, QN_COMBINE_SUM, ALONG_AXIS, axis, NULL);
+}
+
+qn_array qn_cumprod(qn_array a)
+{
+    return scan_as(__func__, a, QN_COMBINE_PROD, FLATTENED, 0, NULL);
+}
+
+qn_array qn_cumprod_axis(qn_array a, int axis)
+{
+    return scan_as(__func__, a, QN_COMBINE_PROD, ALONG_AXIS, axis, NULL);
+}
+
+qn_array qn_cummin(qn_array a)
+{
+    return scan_as(__func__, a, QN_COMBINE_MIN, FLATTENED, 0, NULL);
+}
+
+qn_array qn_cummin_axis(qn_array a, int axis)
+{
+    return scan_as(__func__, a, QN_COMBINE_MIN, ALONG_AXIS, axis, NULL);
+}
+
+qn_array qn_cummax(qn_array a)
+{
+    return scan_as(__func__, a, QN_COMBINE_MAX, FLATTENED, 0, NULL);
+}
+
+qn_array qn_cummax_axis(qn_array a, int axis)
+{
+    return scan_as(__func__, a, QN_COMBINE_MAX, ALONG_AXIS, axis, NULL);
+}
+
+static bool check_name(qn_context *ctx, const char *const *names, size_t index)
+{
+    static const char *const TAKEN[] = {"i", "item", "previous"};
+    const char *name = names[index] ? names[index] : "", *end = name;
+    while (qi_is_word(*end))
+        end++;
+    if (*end || !*name || qi_is_digit(*name))
+        return qi_fail(ctx, QN_ERROR_ARGUMENT, "the name '%.80s' of input %zu is no C identifier",
+                       name, index + 1);
+    for (size_t i = 0; i < index + QI_COUNT(TAKEN); i++)
+        if (strcmp(name, i < index ? names[i] : TAKEN[i - index]) == 0)
+            return qi_fail(ctx, QN_ERROR_ARGUMENT,
+                           "the name '%.80s' of input %zu is taken; choose another", name,
+                           index + 1);
+    return true;
+}
+
+static bool read_template(qn_context *ctx, qn_scan_template *text, const qn_scan_template *theirs,
+                          const char *const *names, size_t count)
+{
+    if (!qi_read_options(ctx, text, sizeof *text, theirs))
+        return false;
+    if (!text->combine || !text->identity)
+        return qi_fail(ctx, QN_ERROR_ARGUMENT, "the template needs `combine` and `identity`");
+    if (text->type_bytes > MOST_TYPE_BYTES)
+        return qi_fail(ctx, QN_ERROR_LIMIT, "type_bytes is %zu, and may be at most %d",
+                       text->type_bytes, MOST_TYPE_BYTES);
+    if (count > QN_MAX_SCAN_INPUTS)
+        return qi_fail(ctx, QN_ERROR_LIMIT, "there are %zu inputs, and a scan takes at most %d",
+                       count, QN_MAX_SCAN_INPUTS);
+    if (!names)
+        return qi_fail(ctx, QN_ERROR_ARGUMENT, "the inputs need names");
+    for (size_t i = 0; i < count; i++)
+        if (!check_name(ctx, names, i))
+            return false;
+    return true;
+}
+
+qn_array qn_scan_with(const qn_scan_template *scan, const char *const *names,
+                      const qn_array *inputs, size_t count, int axis,
+                      const qn_scan_options *options)
+{
+    qn_context *ctx = qi_first_context(inputs, count);
+    qi_compound call;
+    if (!ctx || !qi_begin(&call, ctx, __func__))
+        return qi_no_array(ctx);
+    qn_scan_options ours;
+    qi_scan job = {.names = names, .input_count = (int)count};
+    job.dtype = qn_dtype_of(inputs[0]);
+    if (ctx->status || !read_template(ctx, &job.text, scan, names, count) ||
+        !read_options(ctx, &ours, options))
+        return qi_end(&call, qi_no_array(ctx));
+    job.dtype = ours.dtype ? ours.dtype : job.dtype;
+    job.repeatable = ctx->flags & QN_REPEATABLE;
+    /* OpenCL C would copy a real number to both parts. */
+    if (!job.text.type && !job.text.input && qi_is_complex(job.dtype) &&
+        qn_dtype_of(inputs[0]) != job.dtype)
+        qi_raise(ctx, QN_ERROR_TYPE,
+                 "the first input is not %s, as the result is; convert it, or set `input`",
+                 qi_types[job.dtype].name);
+    if (!job.text.type) {
+        job.text.type = qi_types[job.dtype].value;
+        job.text.type_bytes = qi_types[qi_computed_as(job.dtype)].size;
+    }
+    job.text.type_bytes = job.text.type_bytes ? job.text.type_bytes : DEFAULT_TYPE_BYTES;
+    job.text.input = job.text.input ? job.text.input : names[0];
+    return qi_end(&call, run(ctx, &job, inputs, axis, &ours));
+}

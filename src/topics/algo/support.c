@@ -1,0 +1,106 @@
+/* What the host code of the parallel algorithms shares. */
+#include "topics/algo/support.h"
+
+#include "array/schedule.h"
+
+#include <quern/elementwise.h>
+#include <quern/view.h>
+
+qi_kernel *qi_kernel_for_group(qn_context *ctx, const char *file, const char *name,
+                               qi_text *preamble, int *group)
+{
+    for (size_t length = preamble->length;; *group /= 2) {
+        qi_text_add(preamble, "#define GROUP %d\n\n", *group);
+        qi_kernel *kernel = qi_kernel_get(ctx, file, name, preamble);
+        qi_text_truncate(preamble, length);
+        if (!kernel || *group == 1 || kernel->max_group_size >= (size_t)*group)
+            return kernel;
+    }
+}
+
+void qi_add_element_type(qi_text *source, const char *name, qn_dtype dtype)
+{
+    const char *value = qi_types[dtype].value;
+    qi_text_add(source, "typedef %s %s;\n\nstatic %s %s_of(const %s value)\n{\n",
+                dtype == QN_F16 ? "ushort" : value, name, name, name, value);
+    qi_text_put(source, dtype == QN_F16 ? "    ushort bits;\n"
+                                          "    vstore_half_rte(value, 0, (private half *)&bits);\n"
+                                          "    return bits;\n}\n\n"
+                                        : "    return value;\n}\n\n");
+}
+
+qi_buffer *qi_zeroed_buffer(qn_context *ctx, qn_dtype dtype, int64_t size)
+{
+    qi_node *zeros = qi_node_scalar((qi_scalar){.dtype = dtype}, &(qn_shape){1, {size}});
+    qi_buffer *buffer = zeros || qi_fail_memory(ctx) ? qi_computed(ctx, zeros, NULL) : NULL;
+    qi_node_release(zeros);
+    return buffer;
+}
+
+qn_dtype qi_place_type(int64_t size)
+{
+    return size > (int64_t)3 << 29 ? QN_I64 : QN_I32;
+}
+
+qn_array qi_own_places(qn_context *ctx, qn_dtype dtype, qn_shape shape)
+{
+    return qi_status(ctx) ? qi_no_array(ctx) : qi_wrap(ctx, qi_node_position(dtype, &shape));
+}
+
+qn_array qi_gathered(qn_array a, qn_array places)
+{
+    qn_context *ctx = a.context;
+    if (!qn_size(places))
+        return qn_zeros(ctx, qn_dtype_of(a), qn_shape_of(places));
+    return qi_wrap(ctx, qi_node_gather(qi_read(ctx, a), qi_read(ctx, places)));
+}
+
+qn_array qi_gathered_slices(qn_array a, qn_array places, int axis)
+{
+    qn_context *ctx = a.context;
+    qn_shape shape = qn_shape_of(a);
+    int64_t outer = 1, inner = 1, length = shape.dims[axis];
+    for (int i = 0; i < shape.rank; i++)
+        *(i < axis ? &outer : &inner) *= i == axis ? 1 : shape.dims[i];
+    qn_dtype dtype = qi_place_type(qn_size(a));
+    shape.dims[axis] = qn_size(places);
+    places = qn_astype(qn_reshape(places, QN_SHAPE(shape.dims[axis], 1)), dtype);
+    if (outer != 1)
+        places = qn_add(places, qn_multiply(qi_own_places(ctx, dtype, QN_SHAPE(outer, 1, 1)),
+                                            qn_scalar_int(ctx, qn_size(a) ? length : 0)));
+    if (inner != 1)
+        places = qn_add(qn_multiply(places, qn_scalar_int(ctx, qn_size(a) ? inner : 0)),
+                        qi_own_places(ctx, dtype, QN_SHAPE(inner)));
+    return qn_reshape(qi_gathered(a, places), shape);
+}
+
+qn_array qi_gathered_in_rows(qn_array a, qn_array places)
+{
+    qn_context *ctx = a.context;
+    qn_shape rows = qn_shape_of(a);
+    if (rows.rank <= 1 || !qn_size(a))
+        return qi_gathered(a, places);
+    int64_t length = rows.dims[rows.rank - 1];
+    rows.dims[rows.rank - 1] = 1;
+    qn_array starts = qn_multiply(qi_own_places(ctx, qi_place_type(qn_size(a)), rows),
+                                  qn_scalar_int(ctx, length));
+    return qi_gathered(a, qn_add(starts, places));
+}
+
+qn_status qi_end_several(qn_context *ctx, qi_compound *call, const qn_array *results,
+                         qn_array *const *targets, int count)
+{
+    /* A scope returns one handle, so the values cross its end as nodes. */
+    qi_node *nodes[QN_MAX_RANK];
+    for (int i = 0; i < count; i++)
+        nodes[i] = call && targets[i] ? qi_read(ctx, results[i]) : NULL;
+    if (call)
+        qi_end(call, qi_no_array(ctx));
+    for (int i = 0; i < count; i++)
+        if (targets[i])
+            *targets[i] = nodes[i] ? qi_wrap(ctx, nodes[i]) : qi_no_array(ctx);
+    for (int i = 0; i < count && qi_status(ctx); i++)
+        if (targets[i])
+            *targets[i] = qi_no_array(ctx);
+    return qi_status(ctx);
+}

@@ -1,0 +1,254 @@
+/* Counts values in bins, as a scatter-add onto zeros. */
+#include "array/elementwise.h"
+#include "array/storage.h"
+#include "graph/promote.h"
+#include "topics/index/places.h"
+#include "topics/index/scatter.h"
+
+#include <math.h>
+#include <quern/elementwise.h>
+#include <quern/histogram.h>
+#include <quern/reduce.h>
+#include <quern/sort.h>
+#include <quern/view.h>
+
+static qn_dtype bin_type(int64_t bins)
+{
+    return bins >= INT32_MAX ? QN_I64 : QN_I32;
+}
+
+/* `weights` is NULL to count. A negative bin is left out. */
+static qn_array tally(qn_array bin, int64_t bins, const qn_array *weights, qn_dtype dtype)
+{
+    qn_context *ctx = bin.context;
+    qn_shape shape = qn_shape_of(bin), theirs = weights ? qn_shape_of(*weights) : shape;
+    if (!qi_shape_equal(&shape, &theirs))
+        qi_raise(ctx, QN_ERROR_SHAPE, "the weights have shape %s, and the values %s",
+                 qi_shape_show(&theirs).text, qi_shape_show(&shape).text);
+    /* Devices add 32 bits faster. */
+    qn_dtype held = !weights && qn_size(bin) <= INT32_MAX ? QN_I32 : dtype;
+    qn_array sums = qn_zeros(ctx, held, QN_SHAPE(bins));
+    qi_scatter work = {NULL, bins, qn_astype(bin, bin_type(bins)),
+                       weights ? qn_astype(*weights, held) : qn_ones(ctx, held, shape)};
+    const qi_array *array = qi_array_get(ctx, sums);
+    qi_layout layout;
+    work.target = array ? qi_writable(ctx, array, false, &layout) : NULL;
+    if (work.target)
+        qi_scatter_add(ctx, work, false);
+    return qn_astype(sums, dtype);
+}
+
+/* Both from one pass. */
+static void find_extremes(qn_array a, qn_array extremes[2])
+{
+    extremes[0] = qn_min(a);
+    extremes[1] = qn_max(a);
+    qn_eval_all(extremes, 2);
+}
+
+static qn_array bincount(const char *operation, qn_array a, const qn_array *weights, int64_t bins)
+{
+    qn_array other = weights ? *weights : a;
+    qn_context *ctx = qi_either_context(a, other);
+    qi_compound call;
+    if (!qi_begin_with(&call, ctx, operation, a, other))
+        return qi_no_array(ctx);
+    qn_shape shape = qn_shape_of(a);
+    if (shape.rank != 1)
+        qi_raise(ctx, QN_ERROR_SHAPE, "the values must be a vector, not of shape %s; ravel them",
+                 qi_shape_show(&shape).text);
+    else if (bins < 0)
+        qi_raise(ctx, QN_ERROR_ARGUMENT, "the least length %lld is negative", (long long)bins);
+    else if (weights && qi_is_complex(qn_dtype_of(*weights)))
+        qi_raise(ctx, QN_ERROR_TYPE, "the weights must be real; count each part on its own");
+    a = qn_dtype_of(a) == QN_BOOL ? a : qi_as_indices(a);
+    if (qn_size(a) > 0) {
+        qn_array extremes[2];
+        find_extremes(a, extremes);
+        int64_t least = qn_item_int(extremes[0]), most = qn_item_int(extremes[1]);
+        if (least < 0 || most >= QI_MAX_SIZE)
+            qi_raise(ctx, QN_ERROR_ARGUMENT, "there can be no bin for the value %lld",
+                     (long long)(least < 0 ? least : most));
+        else
+            bins = qi_max(bins, most + 1);
+    }
+    return qi_end(&call, tally(a, bins, weights, qi_fit(ctx, weights ? QN_F64 : QN_I64)));
+}
+
+qn_array qn_bincount(qn_array a, int64_t least_length)
+{
+    return bincount(__func__, a, NULL, least_length);
+}
+
+qn_array qn_bincount_weighted(qn_array a, qn_array weights, int64_t least_length)
+{
+    return bincount(__func__, a, &weights, least_length);
+}
+
+static qn_array upper_edges(qn_array edges)
+{
+    return qn_slice(edges, 0, 1, QN_NONE, 1);
+}
+
+static qn_array lower_edges(qn_array edges)
+{
+    return qn_slice(edges, 0, 0, -1, 1);
+}
+
+/* From each value's bin, which may be anything for a value outside the edges. */
+static qn_array histogram_of(qn_array a, qn_array bin, qn_array edges,
+                             const qn_histogram_options *options)
+{
+    qn_context *ctx = a.context;
+    const qn_array *weights = options->weights.context ? &options->weights : NULL;
+    qn_dtype dtype = weights ? qn_dtype_of(*weights) : qi_fit(ctx, QN_I64);
+    qn_dtype wide =
+        qi_fit(ctx, qi_is_inexact(dtype) ? qi_promote(dtype, QN_F64) : qi_sum_type(dtype));
+    qn_array inside = qn_logical_and(qn_greater_equal(a, qn_index(edges, 0, 0)),
+                                     qn_less_equal(a, qn_index(edges, 0, -1)));
+    bin = qn_where(inside, bin, qi_literal(ctx, qi_scalar_int(-1)));
+    qn_array counts = qn_astype(tally(bin, qn_size(edges) - 1, weights, wide), dtype);
+    if (!(options->flags & QN_HISTOGRAM_DENSITY))
+        return counts;
+    qn_array widths =
+        qn_astype(qn_subtract(upper_edges(edges), lower_edges(edges)), qi_fit(ctx, QN_F64));
+    return qn_divide(qn_divide(counts, widths), qn_sum(counts));
+}
+
+static bool read_options(qn_array a, qn_histogram_options *ours, const qn_histogram_options *theirs)
+{
+    qn_context *ctx = a.context;
+    if (!qi_read_options(ctx, ours, sizeof *ours, theirs))
+        return false;
+    if (ours->flags & ~(uint32_t)(QN_HISTOGRAM_RANGE | QN_HISTOGRAM_DENSITY))
+        return qi_fail(ctx, QN_ERROR_ARGUMENT, "the flags %#x are not all known", ours->flags);
+    if (ours->weights.context && !qi_array_get(ctx, ours->weights))
+        return false;
+    if (qi_is_complex(qn_dtype_of(a)))
+        return qi_fail(ctx, QN_ERROR_TYPE, "the values must be real; take a part or the magnitude");
+    return !ctx->status;
+}
+
+/* NumPy's edges, to the bit: from the values' extremes it computes them in the values' type. */
+static qn_array even_edges(qn_array a, int64_t bins, qn_histogram_options *options)
+{
+    qn_context *ctx = a.context;
+    qn_dtype dtype = qn_dtype_of(a), real = qi_fit(ctx, QN_F64);
+    dtype = qi_is_float(dtype) ? dtype : real;
+    if (!(options->flags & QN_HISTOGRAM_RANGE)) {
+        qn_array extremes[2] = {qn_scalar(ctx, 0), qn_scalar(ctx, 1)};
+        if (qn_size(a) > 0) {
+            find_extremes(qn_astype(a, dtype), extremes);
+            real = dtype;
+        }
+        options->low = qn_item(extremes[0]);
+        options->high = qn_item(extremes[1]);
+    }
+    if (!(options->low <= options->high) || !isfinite(options->high - options->low))
+        qi_raise(ctx, QN_ERROR_ARGUMENT, "the range from %g to %g must be finite and rise%s",
+                 options->low, options->high,
+                 options->flags & QN_HISTOGRAM_RANGE ? "" : "; give one that is");
+    else if (isinf(qi_scalar_cast(qi_scalar_real(options->high - options->low), real).real))
+        qi_raise(ctx, QN_ERROR_ARGUMENT,
+                 "the range from %g to %g is wider than %s holds; use a wider type", options->low,
+                 options->high, qi_types[real].name);
+    double margin = options->low == options->high ? 0.5 : 0;
+    qn_array low = qn_astype(qn_scalar(ctx, options->low -= margin), real);
+    qn_array high = qn_astype(qn_scalar(ctx, options->high += margin), real);
+    qn_array step = qn_divide(qn_subtract(high, low), qn_scalar_int(ctx, bins));
+    qn_array number = qi_counting(ctx, bins + 1, 0);
+    qn_array edges = qn_add(qn_multiply(qn_astype(number, real), step), low);
+    edges = qn_where(qn_equal(number, qn_scalar_int(ctx, bins)), high, edges);
+    return qn_eval(qn_astype(edges, dtype));
+}
+
+static int digits_of(qn_dtype dtype)
+{
+    return dtype == QN_F16 ? 11 : dtype == QN_F32 ? 24 : 53;
+}
+
+/* A bound, in bins, on how far rounding and underflow move a scaled value against an edge. */
+static double doubt_of(qn_dtype dtype, int64_t bins, double low, double high)
+{
+    double tiny = dtype == QN_F16 ? 0x1p-14 : dtype == QN_F32 ? 0x1p-126 : 0x1p-1022;
+    double range = high - low, scale = (double)bins / range;
+    double rounding = 8 * (double)bins + 3 * fmax(fabs(low), fabs(high)) * scale;
+    return ldexp(rounding, -digits_of(dtype)) + tiny * ((double)bins * scale + range);
+}
+
+static qn_array searched_bin(qn_array a, qn_array edges)
+{
+    return qn_searchsorted(qn_slice(edges, 0, 1, -1, 1), a, QN_SIDE_RIGHT);
+}
+
+/* Scaling finds the nearest edge, and for a value too close to call, the edge itself decides. All
+ * other values read edge 0, since a GPU serves scattered reads one after another. */
+static qn_array even_bin(qn_array a, qn_array edges, int64_t bins, double low, double high)
+{
+    static const qi_op WITHIN = {"within", 2, .real = "fmin(fmax($0, ($V)0), $1)"};
+    qn_context *ctx = a.context;
+    double doubt = doubt_of(qn_dtype_of(a), bins, low, high);
+    if (!(doubt < 0.5) || bins >= INT32_MAX)
+        return searched_bin(a, edges);
+    qn_array above = qn_subtract(qn_astype(a, qi_computed_as(qn_dtype_of(a))), qn_scalar(ctx, low));
+    qn_array scaled = qn_multiply(above, qn_scalar(ctx, (double)bins / (high - low)));
+    scaled = qi_elementwise(NULL, &WITHIN, (const qn_array[]){scaled, qn_scalar_int(ctx, bins)});
+    qn_array nearest = qn_rint(scaled), number = qn_astype(nearest, QN_I32);
+    qn_array close = qn_less_equal(qn_abs(qn_subtract(scaled, nearest)), qn_scalar(ctx, doubt));
+    qn_array edge = qi_take_trusted(edges, qn_where(close, number, qn_scalar_int(ctx, 0)), 0);
+    qn_array before = qn_less(qn_where(close, a, scaled), qn_where(close, edge, nearest));
+    return qn_minimum(qn_subtract(number, before), qn_scalar_int(ctx, bins - 1));
+}
+
+/* Steps smaller than the type's own would make edges coincide. */
+static void check_steps(qn_context *ctx, qn_dtype dtype, int64_t bins, double low, double high)
+{
+    int exponent;
+    frexp(fmax(fabs(low), fabs(high)) * (1 - 0x1p-53), &exponent);
+    if ((high - low) / (double)bins < ldexp(1, exponent - digits_of(dtype)))
+        qi_raise(ctx, QN_ERROR_ARGUMENT,
+                 "%s cannot tell %lld bins from %g to %g apart; use fewer, or a wider type",
+                 qi_types[dtype].name, (long long)bins, low, high);
+}
+
+qn_array qn_histogram(qn_array a, int64_t bins, const qn_histogram_options *options,
+                      qn_array *edges)
+{
+    qn_context *ctx = a.context;
+    qi_compound call;
+    qn_histogram_options ours;
+    if (edges)
+        *edges = qi_no_array(ctx);
+    if (!qi_begin(&call, ctx, __func__))
+        return qi_no_array(ctx);
+    if (bins < 1 || bins >= QI_MAX_SIZE)
+        qi_raise(ctx, QN_ERROR_ARGUMENT, "there cannot be %lld bins", (long long)bins);
+    if (!read_options(a, &ours, options))
+        return qi_end(&call, qi_no_array(ctx));
+    qn_array made = even_edges(a, bins, &ours);
+    qn_dtype dtype = qn_dtype_of(made);
+    check_steps(ctx, dtype, bins, ours.low, ours.high);
+    a = qn_astype(a, dtype);
+    qn_array counts = histogram_of(a, even_bin(a, made, bins, ours.low, ours.high), made, &ours);
+    qi_node *kept = edges ? qi_read(ctx, made) : NULL;
+    counts = qi_end(&call, counts);
+    if (kept)
+        *edges = qi_wrap(ctx, kept);
+    return counts;
+}
+
+qn_array qn_histogram_between(qn_array a, qn_array edges, const qn_histogram_options *options)
+{
+    qn_context *ctx = qi_either_context(a, edges);
+    qi_compound call;
+    qn_histogram_options ours;
+    if (!qi_begin_with(&call, ctx, __func__, a, edges))
+        return qi_no_array(ctx);
+    if (!read_options(a, &ours, options))
+        return qi_end(&call, qi_no_array(ctx));
+    if (qn_ndim(edges) != 1 || qn_size(edges) < 2 || qi_is_complex(qn_dtype_of(edges)))
+        qi_raise(ctx, QN_ERROR_SHAPE, "the edges must be a vector of at least two real numbers");
+    if (!qn_item_int(qn_all(qn_less_equal(lower_edges(edges), upper_edges(edges)))))
+        qi_raise(ctx, QN_ERROR_ARGUMENT, "the edges must never fall, nor be NaN; sort them");
+    return qi_end(&call, histogram_of(a, searched_bin(a, edges), edges, &ours));
+}

@@ -1,0 +1,180 @@
+/* Large floating-point products by CLBlast, which is loaded when the first of them comes up. */
+#include "runtime/timing.h"
+#include "topics/linalg/gemm.h"
+
+#include <dlfcn.h>
+#include <string.h>
+
+/* From CLBlast's C interface, which is stable throughout libclblast.so.1. */
+enum { ROW_MAJOR = 101, AS_IT_IS = 111, TRANSPOSED = 112 };
+typedef struct float_pair {
+    float parts[2];
+} float_pair;
+typedef struct double_pair {
+    double parts[2];
+} double_pair;
+#define GEMM_TYPE(number)                                                                      \
+    int (*)(int, int, int, size_t, size_t, size_t, number, qi_cl_memory, size_t, size_t,       \
+            qi_cl_memory, size_t, size_t, number, qi_cl_memory, size_t, size_t, qi_cl_queue *, \
+            qi_cl_event *)
+
+/* CLBlast takes seconds to compile, which a product of fewer multiply-adds never earns back. */
+static const double LEAST_WORK = 0x1p30;
+enum { LEAST_SIDE = 128, LONGEST_SUM = 1 << 16 };
+
+typedef void (*function)(void);
+
+/* Filled once, and constant from then on. */
+static pthread_once_t once = PTHREAD_ONCE_INIT;
+static function gemms[QI_DTYPE_END], clear_cache;
+
+/* CLBlast fills its tables without a lock, and first calls from two threads corrupt them. A call
+ * only queues work, so taking turns costs little. */
+static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+
+typedef struct history {
+    bool used;
+    bool failed[QI_DTYPE_END];
+} history;
+
+static function find(void *library, const char *name)
+{
+    void *address = dlsym(library, name);
+    function found;
+    memcpy(&found, &address, sizeof found);
+    return found;
+}
+
+static void load(void)
+{
+    void *library = dlopen("libclblast.so.1", RTLD_LAZY | RTLD_LOCAL);
+    if (!library)
+        library = dlopen("libclblast.1.dylib", RTLD_LAZY | RTLD_LOCAL);
+    if (!library)
+        return;
+    gemms[QN_F32] = find(library, "CLBlastSgemm");
+    gemms[QN_F64] = find(library, "CLBlastDgemm");
+    gemms[QN_C64] = find(library, "CLBlastCgemm");
+    gemms[QN_C128] = find(library, "CLBlastZgemm");
+    clear_cache = find(library, "CLBlastClearCache");
+}
+
+/* CLBlast's cached programs would keep the OpenCL context alive until the process ends. They take
+ * seconds to build, so they stay for as long as any sibling does. */
+static void release_programs(void)
+{
+    pthread_mutex_lock(&turn);
+    if (clear_cache)
+        ((int (*)(void))clear_cache)();
+    pthread_mutex_unlock(&turn);
+}
+
+static bool can_run(const qi_device *device, const qi_gemm *gemm)
+{
+    /* Its kernels assume groups of up to 256, aligned buffers and places that fit an int. */
+    uint64_t most_bytes = (uint64_t)INT32_MAX / 2 * qi_types[gemm->dtype].size;
+    return qi_is_inexact(gemm->dtype) && device->info.max_group_size >= 256 &&
+           device->info.local_memory_bytes >= 16 << 10 && !gemm->left.buffer->unaligned &&
+           !gemm->right.buffer->unaligned && gemm->left.buffer->bytes <= most_bytes &&
+           gemm->right.buffer->bytes <= most_bytes && gemm->depth <= LONGEST_SUM &&
+           gemm->batches[0] * gemm->batches[1] * gemm->left.lines * gemm->right.lines <=
+               INT32_MAX / 2;
+}
+
+static bool is_wanted(const qi_device *device, const qi_gemm *gemm)
+{
+    if (device->tuning.libraries != QI_LIBRARIES_WHERE_FASTER)
+        return device->tuning.libraries == QI_LIBRARIES_ALWAYS;
+    double work = (double)gemm->left.lines * (double)gemm->right.lines * (double)gemm->depth;
+    /* On CPUs and on NVIDIA's cards, Quern's own kernels are the faster ones. */
+    return device->info.kind != QN_DEVICE_CPU && device->driver != QI_DRIVER_NVIDIA &&
+           work >= LEAST_WORK &&
+           qi_min(qi_min(gemm->left.lines, gemm->right.lines), gemm->depth) >= LEAST_SIDE;
+}
+
+/* A matrix as BLAS takes it. */
+typedef struct matrix {
+    int form;
+    size_t pitch;
+} matrix;
+
+static bool describe(int64_t rows, int64_t row_stride, int64_t columns, int64_t column_stride,
+                     matrix *result)
+{
+    bool in_rows = column_stride == 1 && row_stride >= columns;
+    *result =
+        (matrix){in_rows ? AS_IT_IS : TRANSPOSED, (size_t)(in_rows ? row_stride : column_stride)};
+    return in_rows || (row_stride == 1 && column_stride >= rows);
+}
+
+static size_t offset_in(const qi_gemm *gemm, const qi_factor *factor, int64_t batch)
+{
+    return (size_t)(factor->offset + batch / gemm->batches[1] * factor->batch_strides[0] +
+                    batch % gemm->batches[1] * factor->batch_strides[1]);
+}
+
+static int multiply(qi_cl_queue queue, const qi_gemm *gemm, matrix a, matrix b, qi_buffer *result,
+                    int64_t batch)
+{
+    size_t rows = (size_t)gemm->left.lines, columns = (size_t)gemm->right.lines;
+#define CALL(number, one)                                                                       \
+    ((GEMM_TYPE(number))gemms[gemm->dtype])(                                                    \
+        ROW_MAJOR, a.form, b.form, rows, columns, (size_t)gemm->depth, one,                     \
+        gemm->left.buffer->memory, offset_in(gemm, &gemm->left, batch), a.pitch,                \
+        gemm->right.buffer->memory, offset_in(gemm, &gemm->right, batch), b.pitch, (number){0}, \
+        result->memory, (size_t)batch * rows * columns, columns, &queue, NULL)
+    switch (gemm->dtype) {
+    case QN_F32:
+        return CALL(float, 1);
+    case QN_F64:
+        return CALL(double, 1);
+    case QN_C64:
+        return CALL(float_pair, (float_pair){{1}});
+    default:
+        return CALL(double_pair, (double_pair){{1}});
+    }
+}
+
+qi_buffer *qi_gemm_clblast(qn_context *ctx, const qi_gemm *gemm)
+{
+    const qi_factor *left = &gemm->left, *right = &gemm->right;
+    matrix a, b;
+    if (!is_wanted(&ctx->device, gemm) || !can_run(&ctx->device, gemm) ||
+        !describe(left->lines, left->line_stride, gemm->depth, left->depth_stride, &a) ||
+        !describe(gemm->depth, right->depth_stride, right->lines, right->line_stride, &b))
+        return NULL;
+    pthread_once(&once, load);
+    history *state = qi_attached(ctx, &once, sizeof *state, NULL);
+    if (!state || !gemms[gemm->dtype] || state->failed[gemm->dtype])
+        return NULL;
+    if (!state->used)
+        qi_family_at_end(ctx->family, release_programs);
+    state->used = true;
+
+    int64_t batches = gemm->batches[0] * gemm->batches[1];
+    qi_buffer *result = qi_buffer_for(ctx, gemm->dtype, batches * left->lines * right->lines);
+    int code = 0;
+    for (int64_t batch = 0; batch < batches && !code && !ctx->status; batch++) {
+        qi_span span;
+        if (!qi_span_begin(ctx, &span))
+            break;
+        pthread_mutex_lock(&turn);
+        code = multiply(span.queue, gemm, a, b, result, batch);
+        pthread_mutex_unlock(&turn);
+        int64_t elements = (left->lines + right->lines) * gemm->depth + left->lines * right->lines;
+        qi_span_end(ctx, &span, "CLBlast", (uint64_t)elements * qi_types[gemm->dtype].size);
+        if (code)
+            break;
+        ctx->stats.launches++;
+        if (ctx->explaining)
+            qi_text_add(&ctx->explained_launches, "CLBlast multiplies %lld x %lld by %lld x %lld\n",
+                        (long long)left->lines, (long long)gemm->depth, (long long)gemm->depth,
+                        (long long)right->lines);
+    }
+    if (!code && !ctx->status)
+        return result;
+    /* Quern's own kernel takes over: for good, unless memory for CLBlast's copies was short. */
+    state->failed[gemm->dtype] = code && !qi_cl_is_out_of_memory(code);
+    qi_buffer_release(result);
+    return NULL;
+}

@@ -1,0 +1,41 @@
+/* Products with a sparse matrix, and the parts from which the solvers build their own. */
+#ifndef QI_SPARSE_PRODUCT_H
+#define QI_SPARSE_PRODUCT_H
+
+#include "runtime/launch.h"
+#include "topics/sparse/matrix.h"
+
+/* a @ b, where either is sparse. Call it inside qi_begin. */
+qn_array qi_sparse_matmul(qn_context *ctx, qn_array a, qn_array b);
+
+/* How many groups a kernel that loops over `count` elements should have. */
+int64_t qi_groups_for(const qn_context *ctx, int64_t count);
+/* That many groups, each as large as the tuning and the kernel allow. */
+qi_grid qi_looping_grid(const qn_context *ctx, const qi_kernel *kernel, int64_t groups);
+
+/* Adds sparse_numbers.cl for vectors of `dtype`: float32 or float64, complex, int32 or int64. */
+void qi_add_numbers_source(qi_text *source, const qn_context *ctx, qn_dtype dtype);
+
+/* A matrix that is ready to multiply `width` columns of `dtype`. It holds its buffers. */
+typedef struct qi_multiplier {
+    qi_pattern *pattern;
+    qi_buffer *values, *piece_sums;
+    qn_dtype stored, dtype;
+    int32_t width;
+    qi_text source; /* what sparse_product.cl needs before it */
+} qi_multiplier;
+
+/* Close it whether or not this succeeds. */
+bool qi_multiplier_open(qn_context *ctx, qi_multiplier *multiplier, qn_array a, qn_dtype dtype,
+                        int32_t width);
+void qi_multiplier_close(qi_multiplier *multiplier);
+/* Adds sparse_rows.cl, after text that defines `sink` and `emit`. */
+void qi_multiplier_source(const qi_multiplier *multiplier, qi_text *source);
+/* Queues the work on long rows that must come first, and adds MATRIX_PARAMETERS to `args`. Fetch
+ * the kernel after this. */
+bool qi_multiplier_begin(qn_context *ctx, const qi_multiplier *multiplier, const qi_buffer *x,
+                         qi_arguments *args);
+/* The groups that multiply_rows should run in. */
+int64_t qi_multiplier_groups(const qn_context *ctx, const qi_multiplier *multiplier);
+
+#endif
