@@ -80,11 +80,11 @@ static void tune(qn_context *ctx, const qn_device_info *info, request *r)
     if (qn_error(ctx) != QN_OK)
         return;
     if (r->asked.json) {
-        fputs("{\"format\": \"quern-tune\", \"version\": 1", stdout);
-        print_json_member(stdout, ", ", "device", info->name);
-        print_json_member(stdout, ", ", "settings", result.settings);
-        print_json_member(stdout, ", ", "path", result.path);
-        printf(", \"speedup\": %.4g}\n", result.speedup);
+        json_t *object = json_pack(
+            "{ss, si, so, so, so, so}", "format", "quern-tune", "version", 1, "device",
+            json_from_text(info->name), "settings", json_from_text(result.settings), "path",
+            json_from_text(result.path), "speedup", json_from_double(result.speedup));
+        print_json(stdout, object, JSON_ONE_LINE | JSON_REAL_PRECISION(4));
         return;
     }
     if (result.speedup > 1)

@@ -1,6 +1,5 @@
 /* Writes and reads the JSON form of `quern bench`. */
 #include "bench_report.h"
-#include "json.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -12,117 +11,106 @@ enum { VERSION = 1, LARGEST_FILE = 1 << 20 };
 
 static const char *const STATES[] = {"measured", "skipped", "unmeasured", "failed"};
 
-static void write_figure(FILE *out, const figure *f)
+static json_t *figure_to_json(const figure *f)
 {
-    print_json_member(out, "{", "group", f->group);
-    print_json_member(out, ", ", "name", f->name);
-    print_json_member(out, ", ", "unit", f->unit);
-    print_json_member(out, ", ", "state", STATES[f->state]);
-    if (f->state == QN_FIGURE_MEASURED)
-        fprintf(out, ", \"value\": %.6g", f->value);
-    else
-        fputs(", \"value\": null", out);
+    json_t *value = f->state == QN_FIGURE_MEASURED ? json_from_double(f->value) : json_null();
+    json_t *object = json_pack("{so, so, so, ss, so}", "group", json_from_text(f->group), "name",
+                               json_from_text(f->name), "unit", json_from_text(f->unit), "state",
+                               STATES[f->state], "value", value);
     if (f->share > 0)
-        fprintf(out, ", \"share_of_peak\": %.4g", f->share);
+        json_object_set_new(object, "share_of_peak", json_from_double(f->share));
     if (*f->note)
-        print_json_member(out, ", ", "note", f->note);
-    fputc('}', out);
+        json_object_set_new(object, "note", json_from_text(f->note));
+    return object;
 }
 
 void write_report(FILE *out, const report *r)
 {
-    fprintf(out, "{\n  \"format\": \"" FORMAT "\",\n  \"version\": %d", VERSION);
-    print_json_member(out, ",\n  ", "platform", r->platform);
-    print_json_member(out, ",\n  ", "driver", r->driver);
-    end_report(out, r);
+    json_t *head = json_pack("{ss, si, so, so}", "format", FORMAT, "version", VERSION, "platform",
+                             json_from_text(r->platform), "driver", json_from_text(r->driver));
+    write_report_after(out, head, r);
 }
 
-void end_report(FILE *out, const report *r)
+void write_report_after(FILE *out, json_t *head, const report *r)
 {
-    print_json_member(out, ",\n  ", "device", r->device);
-    print_json_member(out, ",\n  ", "quern", qn_version());
-    fprintf(out, ",\n  \"quick\": %s,\n  \"figures\": [", r->quick ? "true" : "false");
-    for (size_t i = 0; i < r->count; i++) {
-        fputs(i ? ",\n    " : "\n    ", out);
-        write_figure(out, &r->figures[i]);
-    }
-    fputs("\n  ]\n}\n", out);
+    json_t *figures = json_array();
+    for (size_t i = 0; i < r->count; i++)
+        json_array_append_new(figures, figure_to_json(&r->figures[i]));
+    json_object_set_new(head, "device", json_from_text(r->device));
+    json_object_set_new(head, "quern", json_string(qn_version()));
+    json_object_set_new(head, "quick", json_boolean(r->quick));
+    json_object_set_new(head, "figures", figures);
+    print_json(out, head, JSON_REPORT);
 }
 
-static void read_figure(json_reader *json, figure *f)
+/* The member's text, or "" if it is absent or no string. */
+static const char *text_of(const json_t *object, const char *key)
 {
-    char key[32], state[32] = "";
-    for (size_t i = 0; json_member(json, i, key, sizeof key); i++) {
-        if (strcmp(key, "group") == 0)
-            json_string(json, f->group, sizeof f->group);
-        else if (strcmp(key, "name") == 0)
-            json_string(json, f->name, sizeof f->name);
-        else if (strcmp(key, "unit") == 0)
-            json_string(json, f->unit, sizeof f->unit);
-        else if (strcmp(key, "state") == 0)
-            json_string(json, state, sizeof state);
-        else if (strcmp(key, "value") == 0)
-            f->value = json_number(json);
-        else
-            json_skip(json);
-    }
-    if (!json->expected && !(*f->group && *f->name && *f->unit && *state))
-        json->expected = "a figure with a group, a name, a unit and a state";
+    const char *text = json_string_value(json_object_get(object, key));
+    return text ? text : "";
+}
+
+static bool read_figure(const json_t *object, figure *f)
+{
+    const char *state = text_of(object, "state");
+    const json_t *value = json_object_get(object, "value");
+    snprintf(f->group, sizeof f->group, "%s", text_of(object, "group"));
+    snprintf(f->name, sizeof f->name, "%s", text_of(object, "name"));
+    snprintf(f->unit, sizeof f->unit, "%s", text_of(object, "unit"));
+    if (!*f->group || !*f->name || !*f->unit || !*state)
+        return false;
+    if (value && !json_is_number(value) && !json_is_null(value))
+        return false;
     f->state = QN_FIGURE_UNMEASURED; /* also for a state of a later release */
-    for (size_t i = f->value > 0 ? 0 : 1; i < COUNT(STATES); i++)
+    for (size_t i = json_number_value(value) > 0 ? 0 : 1; i < COUNT(STATES); i++)
         if (strcmp(state, STATES[i]) == 0)
             f->state = (qn_figure_state)i;
-    if (f->state != QN_FIGURE_MEASURED)
-        f->value = 0;
+    f->value = f->state == QN_FIGURE_MEASURED ? json_number_value(value) : 0;
+    return true;
 }
 
-static void read_figures(json_reader *json, report *r)
+static int read_members(const char *path, const json_t *root, report *r)
 {
-    for (size_t i = 0; json_item(json, i); i++) {
-        if (r->count == MOST_FIGURES)
-            json->expected = "fewer figures";
-        else
-            read_figure(json, &r->figures[r->count++]);
-    }
+    const char *format = text_of(root, "format");
+    double version = json_number_value(json_object_get(root, "version"));
+    const json_t *figures = json_object_get(root, "figures");
+    size_t count = json_array_size(figures);
+    bool is_ours = strcmp(format, FORMAT) == 0 || strcmp(format, "quern-mpi-bench") == 0;
+    if (is_ours && version > VERSION)
+        return fail("%s has format version %g, and this Quern reads version %d; use a newer one",
+                    path, version, VERSION);
+    if (!is_ours || version < 1 || !count)
+        return fail("%s holds no figures from 'quern bench --json'", path);
+    if (count > MOST_FIGURES)
+        return fail("%s holds %zu figures, and at most %d can be shown", path, count, MOST_FIGURES);
+    snprintf(r->device, sizeof r->device, "%s", text_of(root, "device"));
+    snprintf(r->driver, sizeof r->driver, "%s", text_of(root, "driver"));
+    r->quick = json_is_true(json_object_get(root, "quick"));
+    for (r->count = 0; r->count < count; r->count++)
+        if (!read_figure(json_array_get(figures, r->count), &r->figures[r->count]))
+            return fail("%s: figure %zu needs a group, a name, a unit and a state, and a value "
+                        "that is a number or null",
+                        path, r->count + 1);
+    return EXIT_DONE;
 }
 
 static int parse_report(const char *path, const char *text, report *r)
 {
+    /* Windows editors and shells put this before UTF-8, and Jansson refuses it. */
     static const char BYTE_ORDER_MARK[] = "\xef\xbb\xbf";
-    json_reader json = {strncmp(text, BYTE_ORDER_MARK, 3) == 0 ? text + 3 : text};
-    char key[32], format[32] = "";
-    double version = 0;
-    for (size_t i = 0; json_member(&json, i, key, sizeof key); i++) {
-        if (strcmp(key, "format") == 0)
-            json_string(&json, format, sizeof format);
-        else if (strcmp(key, "version") == 0)
-            version = json_number(&json);
-        else if (strcmp(key, "device") == 0)
-            json_string(&json, r->device, sizeof r->device);
-        else if (strcmp(key, "driver") == 0)
-            json_string(&json, r->driver, sizeof r->driver);
-        else if (strcmp(key, "quick") == 0)
-            r->quick = json_boolean(&json);
-        else if (strcmp(key, "figures") == 0)
-            read_figures(&json, r);
-        else
-            json_skip(&json);
+    if (strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
+        text += strlen(BYTE_ORDER_MARK);
+    json_error_t error;
+    json_t *root = json_loads(text, JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, &error);
+    if (!root) {
+        fprintf(stderr, "%s: %s:%d: ", PROGRAM_NAME, path, error.line);
+        print_plain(stderr, error.text, 0); /* which quotes the file */
+        fputs("; --compare takes the UTF-8 output of 'quern bench --json'\n", stderr);
+        return EXIT_FAILED;
     }
-    json_end(&json);
-    bool ours = strcmp(format, FORMAT) == 0 || strcmp(format, "quern-mpi-bench") == 0;
-    if (ours && version > VERSION)
-        return fail("%s has format version %g, and this Quern reads version %d; use a newer one",
-                    path, version, VERSION);
-    if (json.expected) {
-        int line = 1;
-        for (const char *at = text; at < json.at; at++)
-            line += *at == '\n';
-        return fail("%s:%d: expected %s; --compare takes the UTF-8 output of 'quern bench --json'",
-                    path, line, json.expected);
-    }
-    if (!ours || version < 1 || !r->count)
-        return fail("%s holds no figures from 'quern bench --json'", path);
-    return EXIT_DONE;
+    int status = read_members(path, root, r);
+    json_decref(root);
+    return status;
 }
 
 int read_report(const char *path, report *r)
@@ -130,9 +118,13 @@ int read_report(const char *path, report *r)
     FILE *in = fopen(path, "rb");
     char *text = in ? calloc(LARGEST_FILE + 1, 1) : NULL;
     size_t length = text ? fread(text, 1, LARGEST_FILE, in) : 0;
-    int status = !text || ferror(in)      ? fail("cannot read %s: %s", path, strerror(errno))
-                 : length == LARGEST_FILE ? fail("%s is too large to be from 'quern bench'", path)
-                                          : parse_report(path, text, r);
+    int status;
+    if (!text || ferror(in))
+        status = fail("cannot read %s: %s", path, strerror(errno));
+    else if (length == LARGEST_FILE)
+        status = fail("%s is too large to be from 'quern bench'", path);
+    else
+        status = parse_report(path, text, r);
     free(text);
     if (in)
         fclose(in);

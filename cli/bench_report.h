@@ -3,6 +3,7 @@
 #define QUERN_CLI_BENCH_REPORT_H
 
 #include "command.h"
+#include "json.h"
 
 enum { MOST_FIGURES = 512 };
 
@@ -34,8 +35,8 @@ void print_figures(const report *r, size_t first);
 void print_comparison(const report *a, const report *b);
 
 void write_report(FILE *out, const report *r);
-/* Adds what read_report needs to a JSON object that has members already, and closes it. */
-void end_report(FILE *out, const report *r);
+/* The same after the members of the object `head`, which it releases. */
+void write_report_after(FILE *out, json_t *head, const report *r);
 /* These give an exit status. `other` may be NULL. */
 int read_report(const char *path, report *r);
 int write_chart(const char *path, const report *r, const report *other);

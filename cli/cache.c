@@ -1,5 +1,6 @@
 /* quern cache: shows or clears the disk cache of compiled kernels. */
 #include "command.h"
+#include "json.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -24,11 +25,11 @@ static int run(const command *self, int argc, char **argv)
     if (!cleared)
         return fail("cannot remove the entries in %s", info.directory);
     if (json) {
-        fputs("{\"directory\": ", stdout);
-        print_json_string(stdout, info.directory);
-        printf(", \"entries\": %" PRIu64 ", \"bytes\": %" PRIu64 ", \"limit_bytes\": %" PRIu64
-               "}\n",
-               info.entries, info.bytes, info.limit_bytes);
+        json_t *object =
+            json_pack("{so, so, so, so}", "directory", json_from_text(info.directory), "entries",
+                      json_from_count(info.entries), "bytes", json_from_count(info.bytes),
+                      "limit_bytes", json_from_count(info.limit_bytes));
+        print_json(stdout, object, JSON_ONE_LINE);
     } else {
         print_plain(stdout, info.directory, 0);
         printf(": %" PRIu64 " programs, %s of at most %s\n", info.entries,

@@ -1,6 +1,8 @@
 /* quern check: verifies a device against the host. */
 #include "command.h"
+#include "json.h"
 
+#include <math.h>
 #include <string.h>
 
 enum { MOST_FAMILIES = 32, NAME_COLUMNS = 42 };
@@ -9,7 +11,7 @@ typedef struct tally {
     bool json, all;
     const char *family;            /* the one under way */
     int in_family[4], in_total[4]; /* by outcome */
-    int printed;
+    json_t *checks;                /* the results so far, with --json */
 } tally;
 
 static const char *const OUTCOMES[] = {"passed", "skipped", "wrong", "failed"};
@@ -44,18 +46,18 @@ static void on_start(const char *family, const char *name, void *user)
     show_progress(family, name);
 }
 
-static void print_json_result(const qn_check_result *result, bool first)
+static json_t *result_to_json(const qn_check_result *result)
 {
-    print_json_member(stdout, first ? "\n    {" : ",\n    {", "family", result->family);
-    print_json_member(stdout, ", ", "name", result->name);
-    print_json_member(stdout, ", ", "dtype", qn_dtype_name(result->dtype));
-    print_json_member(stdout, ", ", "outcome", OUTCOMES[result->outcome]);
-    if (result->worst_ulp >= 0)
-        printf(", \"worst_ulp\": %.3g, \"allowed_ulp\": %g",
-               result->worst_ulp < 1e300 ? result->worst_ulp : 1e300, result->allowed_ulp);
+    json_t *object =
+        json_pack("{ss, ss, ss, ss}", "family", result->family, "name", result->name, "dtype",
+                  qn_dtype_name(result->dtype), "outcome", OUTCOMES[result->outcome]);
+    if (result->worst_ulp >= 0) {
+        json_object_set_new(object, "worst_ulp", json_real(fmin(result->worst_ulp, 1e300)));
+        json_object_set_new(object, "allowed_ulp", json_from_double(result->allowed_ulp));
+    }
     if (*result->note)
-        print_json_member(stdout, ", ", "note", result->note);
-    putchar('}');
+        json_object_set_new(object, "note", json_from_text(result->note));
+    return object;
 }
 
 static void print_result(const qn_check_result *result)
@@ -81,28 +83,29 @@ static void on_result(const qn_check_result *result, void *user)
     t->in_total[result->outcome]++;
     show_progress(NULL, NULL);
     if (t->json)
-        print_json_result(result, !t->printed++);
+        json_array_append_new(t->checks, result_to_json(result));
     else if (t->all || result->outcome >= QN_CHECK_WRONG || result->worst_ulp >= 0)
         print_result(result);
 }
 
 static void check(qn_context *ctx, const qn_device_info *info, uint32_t families, tally *t)
 {
-    if (t->json) {
-        fputs("{\n  \"format\": \"quern-check\",\n  \"version\": 1", stdout);
-        print_json_member(stdout, ",\n  ", "device", info->name);
-        print_json_member(stdout, ",\n  ", "driver", info->driver_version);
-        fputs(",\n  \"checks\": [", stdout);
-    } else {
+    if (t->json)
+        t->checks = json_array();
+    else
         print_device_heading(info);
-    }
     const qn_check_options options = {sizeof options, families, on_start, on_result, t};
     bool correct = qn_check(ctx, &options) == QN_OK;
     end_family(t);
-    if (t->json)
-        printf("\n  ],\n  \"correct\": %s\n}\n", correct ? "true" : "false");
-    else
+    if (t->json) {
+        json_t *object =
+            json_pack("{ss, si, so, so, so, sb}", "format", "quern-check", "version", 1, "device",
+                      json_from_text(info->name), "driver", json_from_text(info->driver_version),
+                      "checks", t->checks, "correct", correct);
+        print_json(stdout, object, JSON_REPORT);
+    } else {
         print_counts("In all:", t->in_total);
+    }
     fflush(stdout);
 }
 

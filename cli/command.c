@@ -1,7 +1,6 @@
-/* What the subcommands share: messages, option parsing and small printers. */
+/* What the subcommands share: messages and small printers. */
 #include "command.h"
 
-#include <errno.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -49,117 +48,6 @@ int finish(qn_context *ctx, int status)
     return status;
 }
 
-/* The option that `word` names, with any value that is joined to it. */
-static const option *match(const option *options, size_t count, const char *word,
-                           const char **value)
-{
-    for (size_t i = 0; i < count; i++) {
-        const option *candidate = &options[i];
-        size_t length = strlen(candidate->name);
-        bool is_long =
-            strncmp(word, candidate->name, length) == 0 && (!word[length] || word[length] == '=');
-        /* Only a repeatable option joins its value to a short form, as in -DN=4. */
-        bool is_short = candidate->alias && strncmp(word, candidate->alias, 2) == 0 &&
-                        (!word[2] || (candidate->list && word[1] < 'a'));
-        if (is_long || is_short) {
-            *value = is_long   ? (word[length] ? word + length + 1 : NULL)
-                     : word[2] ? word + 2
-                               : NULL;
-            return candidate;
-        }
-    }
-    return NULL;
-}
-
-static int store(const command *self, const option *chosen, const char *value)
-{
-    if (chosen->flag) {
-        *chosen->flag = true;
-        return value ? fail_usage(self, "%s takes no value", chosen->name) : EXIT_DONE;
-    }
-    if (!value)
-        return fail_usage(self, "%s needs a value", chosen->name);
-    if (chosen->text) {
-        *chosen->text = value;
-    } else if (chosen->list) {
-        if (chosen->list->count == (int)COUNT(chosen->list->words))
-            return fail_usage(self, "%s is given too often", chosen->name);
-        chosen->list->words[chosen->list->count++] = value;
-    } else {
-        char *end;
-        errno = 0;
-        *chosen->count = strtol(value, &end, 10);
-        if (errno || end == value || *end || *chosen->count < 0)
-            return fail_usage(self, "%s takes a whole number, not '%s'", chosen->name, value);
-    }
-    return EXIT_DONE;
-}
-
-/* Stores the option that argv[*at] names, if it names one, and passes over its value. */
-static bool take_option(const command *self, const option *options, size_t count, int argc,
-                        char **argv, int *at, int *status)
-{
-    const char *value = NULL;
-    const option *chosen = match(options, count, argv[*at], &value);
-    if (chosen && !chosen->flag && !value && *at + 1 < argc)
-        value = argv[++*at];
-    if (chosen)
-        *status = store(self, chosen, value);
-    return chosen != NULL;
-}
-
-int take_options(const command *self, const option *options, size_t count, int *argc, char **argv)
-{
-    int kept = 0, status = EXIT_DONE;
-    bool ended = false;
-    for (int i = 0; i < *argc && status == EXIT_DONE; i++) {
-        ended |= strcmp(argv[i], "--") == 0;
-        if (ended || !take_option(self, options, count, *argc, argv, &i, &status))
-            argv[kept++] = argv[i];
-    }
-    *argc = kept;
-    return status;
-}
-
-bool parse_options(const command *self, const option *options, size_t count, int *argc, char **argv,
-                   int *status)
-{
-    int kept = 0;
-    bool ended = false;
-    *status = EXIT_DONE;
-    for (int i = 0; i < *argc && *status == EXIT_DONE; i++) {
-        const char *word = argv[i];
-        if (!ended && take_option(self, options, count, *argc, argv, &i, status))
-            continue;
-        if (!ended && (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0)) {
-            fputs(self->help, stdout);
-            return false;
-        } else if (!ended && strncmp(word, "--", 2) == 0) {
-            ended = !word[2];
-            *status = ended ? EXIT_DONE : fail_usage(self, "unknown option '%s'", word);
-        } else {
-            argv[kept++] = argv[i];
-        }
-    }
-    *argc = kept;
-    return *status == EXIT_DONE;
-}
-
-int parse_names(const command *self, const char *list, const char *const *names, size_t count,
-                uint32_t *bits)
-{
-    for (const char *at = list; at;) {
-        size_t length = strcspn(at, ","), i = 0;
-        while (i < count && (strlen(names[i]) != length || memcmp(names[i], at, length) != 0))
-            i++;
-        if (i == count)
-            return fail_usage(self, "there is no part '%.*s'", (int)length, at);
-        *bits |= 1u << i;
-        at = at[length] ? at + length + 1 : NULL;
-    }
-    return EXIT_DONE;
-}
-
 const char *device_kind_name(qn_device_kind kind)
 {
     static const char *const KINDS[] = {"other", "cpu", "gpu", "accelerator"};
@@ -194,26 +82,6 @@ int character_length(const unsigned char *text)
         length > 2 && ((*text == 0xe0 && text[1] < 0xa0) || (*text == 0xed && text[1] > 0x9f) ||
                        (*text == 0xf0 && text[1] < 0x90) || (*text == 0xf4 && text[1] > 0x8f));
     return out_of_range ? 0 : length;
-}
-
-void print_json_string(FILE *out, const char *text)
-{
-    fputc('"', out);
-    for (const unsigned char *at = (const unsigned char *)text; *at;) {
-        int length = character_length(at);
-        if (!length || *at < ' ')
-            fprintf(out, "\\u%04x", length ? *at : 0xfffd);
-        else
-            fprintf(out, "%s%.*s", *at == '"' || *at == '\\' ? "\\" : "", length, (const char *)at);
-        at += length ? length : 1;
-    }
-    fputc('"', out);
-}
-
-void print_json_member(FILE *out, const char *before, const char *name, const char *text)
-{
-    fprintf(out, "%s\"%s\": ", before, name);
-    print_json_string(out, text);
 }
 
 void print_plain(FILE *out, const char *text, int width)

@@ -10,18 +10,6 @@ enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2 };
 
 #define COUNT(list) (sizeof(list) / sizeof((list)[0]))
 
-typedef struct command {
-    const char *name;
-    const char *summary;
-    const char *help; /* usage, options and examples */
-    /* argv[0] is the first word after the subcommand's name. */
-    int (*run)(const struct command *self, int argc, char **argv);
-} command;
-
-/* The whole program: runs the subcommand that argv[1] names, and gives the exit status. */
-int run_program(const char *summary, const command *const *commands, size_t count, int argc,
-                char **argv);
-
 /* Every value of an option that may be repeated. */
 typedef struct word_list {
     int count;
@@ -29,7 +17,7 @@ typedef struct word_list {
 } word_list;
 
 /* One of the last four fields is set. An `alias` is a short form, such as "-o". */
-typedef struct option {
+typedef struct option_row {
     const char *name;
     const char *alias;
     bool *flag;
@@ -37,6 +25,23 @@ typedef struct option {
     long *count; /* a whole number, 0 or more */
     word_list *list;
 } option;
+
+typedef struct command {
+    const char *name;
+    const char *summary;
+    const char *help; /* usage, options, examples, and last the file flags */
+    /* argv[0] is the first word after the subcommand's name, which is argv[-1]. */
+    int (*run)(const struct command *self, int argc, char **argv);
+    /* Options that the program adds to the subcommand's own, as quern-mpi adds --weights, and a
+     * check of them after parsing that gives an exit status. These may be left at zero. */
+    const option *shared_options;
+    size_t shared_option_count;
+    int (*check_shared_options)(const struct command *self);
+} command;
+
+/* The whole program: runs the subcommand that argv[1] names, and gives the exit status. */
+int run_program(const char *summary, const command *const *commands, size_t count, int argc,
+                char **argv);
 
 /* Takes the options out of argv and leaves the other words at its front, counted by *argc. A word
  * such as "-x + 1" is no option. False means that the command is over, with exit *status: after
@@ -47,10 +52,6 @@ bool parse_options(const command *self, const option *options, size_t count, int
 /* Turns a list such as "a,c", which may be NULL, into a bit for each name. Gives an exit status. */
 int parse_names(const command *self, const char *list, const char *const *names, size_t count,
                 uint32_t *bits);
-
-/* Takes only these options out of argv, and leaves the rest for a later parse. Gives an exit
- * status. */
-int take_options(const command *self, const option *options, size_t count, int *argc, char **argv);
 
 /* These print "quern: ..." to standard error, and give the exit status. */
 int fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
@@ -68,9 +69,6 @@ const char *device_kind_name(qn_device_kind kind);
 
 /* The bytes of the UTF-8 character at `text`, or 0 if it is none. */
 int character_length(const unsigned char *text);
-void print_json_string(FILE *out, const char *text);
-/* Prints `before`, and then "name": "text". */
-void print_json_member(FILE *out, const char *before, const char *name, const char *text);
 /* Text from a driver or a file, with control characters made harmless for a terminal. */
 void print_plain(FILE *out, const char *text, int width);
 /* The first line of a report about a device. */

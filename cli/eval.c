@@ -131,10 +131,11 @@ const command eval_command = {
     "  --repeat N           with --stats, take the median of N runs after a warm-up\n"
     "  --explain            print the launches and their kernels before the result\n"
     "  --functions          list the functions that formulas know\n"
-    "\n" FILE_HELP "\n"
+    "\n"
     "Examples:\n"
     "  quern eval 'sqrt(sum((a - b)**2))' a=a.npy b=b.npy\n"
     "  quern eval 'nanmean(t)' t=weather.csv:temperature\n"
     "  quern eval 'a - mean(a, axis=0)' a=a.npy -o centred.npy\n"
-    "  quern eval 'sum(4 / (1 + ((arange(n) + 0.5) / n)**2)) / n' n=1000000000 --stats\n",
+    "  quern eval 'sum(4 / (1 + ((arange(n) + 0.5) / n)**2)) / n' n=1000000000 --stats\n"
+    "\n" FILE_HELP,
     run};

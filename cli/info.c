@@ -1,7 +1,7 @@
 /* quern info: lists the devices, or everything that OpenCL says about them. */
 #include "command.h"
+#include "json.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 enum { NAME_COLUMNS = 54, LINE_COLUMNS = 120, MOST_DEVICES = 64 };
@@ -68,68 +68,68 @@ static void print_property(const qn_property *property, void *user)
     putchar('\n');
 }
 
-static void print_json_property(const qn_property *property, void *indent)
+static json_t *property_to_json(const qn_property *property)
 {
-    printf(",\n%s\"%s\": ", (const char *)indent, property->name);
     switch (property->kind) {
     case QN_PROPERTY_FAILED:
-        print_json_member(stdout, "{", "error", property->text);
-        putchar('}');
-        break;
+        return json_pack("{so}", "error", json_from_text(property->text));
     case QN_PROPERTY_NUMBER:
-        printf("%" PRIu64, property->number);
-        break;
+        return json_from_count(property->number);
     case QN_PROPERTY_BOOL:
-        fputs(property->number ? "true" : "false", stdout);
-        break;
+        return json_boolean(property->number);
     case QN_PROPERTY_TEXT:
-        print_json_string(stdout, property->text);
-        break;
+        return json_from_text(property->text);
     default:
-        putchar('[');
-        for (size_t i = 0; i < property->count; i++) {
-            fputs(i ? ", " : "", stdout);
-            if (property->kind == QN_PROPERTY_WORDS)
-                print_json_string(stdout, property->words[i]);
-            else
-                printf("%" PRIu64, property->numbers[i]);
-        }
-        putchar(']');
+        break;
     }
+    json_t *items = json_array();
+    for (size_t i = 0; i < property->count; i++)
+        json_array_append_new(items, property->kind == QN_PROPERTY_WORDS
+                                         ? json_from_text(property->words[i])
+                                         : json_from_count(property->numbers[i]));
+    return items;
 }
 
-static qn_status print_device(listing *list, int index, bool first)
+static void add_property(const qn_property *property, void *object)
 {
-    if (!list->json) {
-        printf("\nDevice %d%s\n", index, index == list->chosen ? " (the default)" : "");
-        return qn_device_properties(index, NULL, print_property, list);
+    json_object_set_new(object, property->name, property_to_json(property));
+}
+
+static bool shows_device(const listing *list, int platform, int index)
+{
+    return list->platforms[index] == platform && (!list->only_chosen || index == list->chosen);
+}
+
+static qn_status add_platform(const listing *list, int index, json_t *platforms)
+{
+    json_t *platform = json_pack("{si}", "index", index), *devices = json_array();
+    qn_status status = qn_platform_properties(index, NULL, add_property, platform);
+    for (int i = 0; i < list->count && !status; i++) {
+        if (!shows_device(list, index, i))
+            continue;
+        json_t *device = json_pack("{si, sb}", "index", i, "default", i == list->chosen);
+        status = qn_device_properties(i, NULL, add_property, device);
+        json_array_append_new(devices, device);
     }
-    printf("%s\n        {\n          \"index\": %d,\n          \"default\": %s", first ? "" : ",",
-           index, index == list->chosen ? "true" : "false");
-    qn_status status = qn_device_properties(index, NULL, print_json_property, "          ");
-    fputs("\n        }", stdout);
+    json_object_set_new(platform, "devices", devices);
+    json_array_append_new(platforms, platform);
     return status;
 }
 
 static qn_status print_platform(listing *list, int index, bool first)
 {
-    qn_status status;
-    if (list->json) {
-        printf("%s\n    {\n      \"index\": %d", first ? "" : ",", index);
-        status = qn_platform_properties(index, NULL, print_json_property, "      ");
-        fputs(",\n      \"devices\": [", stdout);
-    } else {
-        printf("%sPlatform %d\n", first ? "" : "\n", index);
-        list->topic = "Platform";
-        status = qn_platform_properties(index, NULL, print_property, list);
+    printf("%sPlatform %d\n", first ? "" : "\n", index);
+    list->topic = "Platform";
+    qn_status status = qn_platform_properties(index, NULL, print_property, list);
+    bool has_device = false;
+    for (int i = 0; i < list->count && !status; i++) {
+        if (!shows_device(list, index, i))
+            continue;
+        has_device = true;
+        printf("\nDevice %d%s\n", i, i == list->chosen ? " (the default)" : "");
+        status = qn_device_properties(i, NULL, print_property, list);
     }
-    int shown = 0;
-    for (int i = 0; i < list->count && !status; i++)
-        if (list->platforms[i] == index && (!list->only_chosen || i == list->chosen))
-            status = print_device(list, i, !shown++);
-    if (list->json)
-        fputs(shown ? "\n      ]\n    }" : "]\n    }", stdout);
-    else if (!shown)
+    if (!has_device)
         puts("  It has no device.");
     return status;
 }
@@ -139,14 +139,18 @@ static int print_everything(listing *list)
     for (int i = 0; i < list->count; i++)
         if ((list->platforms[i] = qn_device_platform(i)) < 0)
             return fail("device %d does not name its platform", i);
-    if (list->json)
-        fputs("{\n  \"format\": \"quern-info\",\n  \"version\": 1,\n  \"platforms\": [", stdout);
+    json_t *platforms = list->json ? json_array() : NULL;
     qn_status status = QN_OK;
-    for (int i = 0, count = qn_platform_count(), shown = 0; i < count && !status; i++)
-        if (!list->only_chosen || i == list->platforms[list->chosen])
-            status = print_platform(list, i, !shown++);
-    if (list->json)
-        puts("\n  ]\n}");
+    for (int i = 0, count = qn_platform_count(), shown = 0; i < count && !status; i++) {
+        if (list->only_chosen && i != list->platforms[list->chosen])
+            continue;
+        status = list->json ? add_platform(list, i, platforms) : print_platform(list, i, !shown++);
+    }
+    if (list->json) {
+        json_t *object =
+            json_pack("{ss, si, so}", "format", "quern-info", "version", 1, "platforms", platforms);
+        print_json(stdout, object, JSON_REPORT);
+    }
     if (status)
         return fail(status == QN_ERROR_MEMORY ? "out of memory" : "a device no longer answers");
     return EXIT_DONE;

@@ -1,154 +1,52 @@
-/* Reads JSON text. */
+/* Makes JSON values from any text and any number, and prints them. */
 #include "json.h"
+
+#include "command.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { DEEPEST = 32 };
-
-static bool fault(json_reader *json, const char *expected)
+static void *allocate_or_exit(size_t bytes)
 {
-    if (!json->expected)
-        json->expected = expected;
-    return false;
+    void *memory = malloc(bytes);
+    if (!memory)
+        exit(fail("out of memory"));
+    return memory;
 }
 
-static char peek(json_reader *json)
+void start_json(void)
 {
-    if (json->expected)
-        return '\0';
-    json->at += strspn(json->at, " \t\r\n");
-    return *json->at;
+    json_set_alloc_funcs(allocate_or_exit, free);
 }
 
-static bool take(json_reader *json, const char *word)
+json_t *json_from_text(const char *text)
 {
-    bool found = peek(json) && strncmp(json->at, word, strlen(word)) == 0;
-    json->at += found ? strlen(word) : 0;
-    return found;
-}
-
-static bool step(json_reader *json, size_t index, const char *open, const char *close)
-{
-    if (!index && !take(json, open))
-        return fault(json, *open == '{' ? "an object" : "a list");
-    return !take(json, close) && (!index || take(json, ",") || fault(json, "a comma"));
-}
-
-bool json_member(json_reader *json, size_t index, char *name, size_t room)
-{
-    if (!step(json, index, "{", "}"))
-        return false;
-    json_string(json, name, room);
-    return take(json, ":") || fault(json, "a colon");
-}
-
-bool json_item(json_reader *json, size_t index)
-{
-    return step(json, index, "[", "]");
-}
-
-/* The four digits of the \u escape at `text`, or -1. */
-static long code_unit(const char *text)
-{
-    char digits[5] = "";
-    if (text[0] != '\\' || text[1] != 'u' || strspn(text + 2, "0123456789abcdefABCDEF") < 4)
-        return -1;
-    memcpy(digits, text + 2, 4);
-    return strtol(digits, NULL, 16);
-}
-
-/* Reads a \u escape, or a pair of them, as UTF-8. */
-static size_t read_code_point(json_reader *json, unsigned char bytes[4])
-{
-    long code = code_unit(json->at), low = code_unit(json->at + 6);
-    json->at += 6;
-    if (code >> 10 == 0x36 && low >> 10 == 0x37) {
-        code = 0x10000 + ((code & 0x3ff) << 10) + (low & 0x3ff);
-        json->at += 6;
-    } else if (!code || code >> 11 == 0x1b) {
-        code = 0xfffd;
+    static const char REPLACEMENT[] = "\xef\xbf\xbd";
+    char *mended = allocate_or_exit(strlen(text) * strlen(REPLACEMENT) + 1), *end = mended;
+    while (*text) {
+        int length = character_length((const unsigned char *)text);
+        end = length ? mempcpy(end, text, (size_t)length) : stpcpy(end, REPLACEMENT);
+        text += length ? length : 1;
     }
-    size_t length = code < 0x80 ? 1 : code < 0x800 ? 2 : code < 0x10000 ? 3 : 4;
-    for (size_t i = length - 1; i; i--, code >>= 6)
-        bytes[i] = (unsigned char)(0x80 | (code & 0x3f));
-    bytes[0] = (unsigned char)(length == 1 ? code : 0xf00 >> length | code);
-    return length;
+    json_t *string = json_stringn(mended, (size_t)(end - mended));
+    free(mended);
+    return string;
 }
 
-static size_t read_character(json_reader *json, unsigned char bytes[4])
+json_t *json_from_double(double value)
 {
-    static const char LETTERS[] = "\"\\/bfnrt", MEANINGS[] = "\"\\/\b\f\n\r\t";
-    const char *at = json->at;
-    if (code_unit(at) >= 0)
-        return read_code_point(json, bytes);
-    const char *letter = *at == '\\' && at[1] ? strchr(LETTERS, at[1]) : NULL;
-    if ((unsigned char)*at < ' ' || (*at == '\\' && !letter))
-        return fault(json, "a character or a closing quote");
-    bytes[0] = (unsigned char)(letter ? MEANINGS[letter - LETTERS] : *at);
-    json->at += letter ? 2 : 1;
-    return 1;
+    return isfinite(value) ? json_real(value) : json_null();
 }
 
-void json_string(json_reader *json, char *text, size_t room)
+json_t *json_from_count(uint64_t value)
 {
-    size_t used = 0;
-    if (!take(json, "\""))
-        fault(json, "a string");
-    while (!json->expected && *json->at != '"') {
-        unsigned char bytes[4];
-        size_t length = read_character(json, bytes);
-        for (size_t i = 0; i < length && used + 1 < room; i++)
-            text[used++] = (char)bytes[i];
-    }
-    text[used] = '\0';
-    json->at += !json->expected;
+    return value <= INT64_MAX ? json_integer((json_int_t)value) : json_real((double)value);
 }
 
-double json_number(json_reader *json)
+void print_json(FILE *out, json_t *value, size_t layout)
 {
-    if (take(json, "null") || json->expected)
-        return 0;
-    char *end;
-    double value = strtod(json->at, &end);
-    if (end == json->at || end != json->at + strspn(json->at, "0123456789+-.eE") ||
-        !isfinite(value))
-        return fault(json, "a number");
-    json->at = end;
-    return value;
-}
-
-bool json_boolean(json_reader *json)
-{
-    return !take(json, "false") && (take(json, "true") || fault(json, "true or false"));
-}
-
-static void skip_nested(json_reader *json, int depth)
-{
-    char unused[1];
-    const char first = peek(json);
-    if (depth > DEEPEST) {
-        fault(json, "less nesting");
-    } else if (first == '{' || first == '[') {
-        for (size_t i = 0; first == '{' ? json_member(json, i, unused, 1) : json_item(json, i); i++)
-            skip_nested(json, depth + 1);
-    } else if (first == '"') {
-        json_string(json, unused, 1);
-    } else if (first == 't' || first == 'f') {
-        json_boolean(json);
-    } else {
-        json_number(json);
-    }
-}
-
-void json_skip(json_reader *json)
-{
-    skip_nested(json, 0);
-}
-
-void json_end(json_reader *json)
-{
-    if (peek(json))
-        fault(json, "the end");
+    json_dumpf(value, out, layout);
+    fputc('\n', out);
+    json_decref(value);
 }

@@ -1,5 +1,6 @@
 /* Picks the subcommand. */
 #include "command.h"
+#include "json.h"
 
 #include <errno.h>
 #include <string.h>
@@ -37,6 +38,7 @@ static int dispatch(const char *summary, const command *const *commands, size_t 
 int run_program(const char *summary, const command *const *commands, size_t count, int argc,
                 char **argv)
 {
+    start_json();
     int status = dispatch(summary, commands, count, argc, argv);
     if (fflush(stdout) != 0 || ferror(stdout))
         return fail("cannot write to standard output: %s", strerror(errno));

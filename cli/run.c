@@ -382,9 +382,10 @@ const command run_command = {
     "  --device SELECTOR    an index, 'gpu', 'cpu' or part of a name\n"
     "  --stats              write launches, compiles, memory and time to standard error, as JSON\n"
     "  --repeat N           with --stats, take the median of N runs after a warm-up\n"
-    "\n" FILE_HELP "\n"
+    "\n"
     "Examples:\n"
     "  quern run scale.cl v='arange(8)' factor=2.5 n=v.size\n"
     "  quern run add.cl a=a.npy b=b.npy sum='zeros_like(a)' -o sum=sum.npy --stats\n"
-    "  quern run blur.cl src=photo.jpg sampler=linear,clamp -o dst=blurred.png\n",
+    "  quern run blur.cl src=photo.jpg sampler=linear,clamp -o dst=blurred.png\n"
+    "\n" FILE_HELP,
     run};

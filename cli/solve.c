@@ -89,9 +89,10 @@ const command solve_command = {
     "\n"
     "  -o, --output FILE    save x; the extension picks the format\n" SOLVE_HELP
     "  --device SELECTOR    an index, 'gpu', 'cpu' or part of a name\n"
-    "\n" FILE_HELP "\n"
+    "\n"
     "Examples:\n"
     "  quern solve stiffness.mtx loads.npy --precondition diagonal -o x.npy\n"
     "  quern solve 'diags([-1, 2, -1], [-1, 0, 1], shape=(100, 100))' --json\n"
-    "  quern solve '[[1, 0], [0, 1], [1, 1]]' '[1, 2, 4]'\n",
+    "  quern solve '[[1, 0], [0, 1], [1, 1]]' '[1, 2, 4]'\n"
+    "\n" FILE_HELP,
     run};

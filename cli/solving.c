@@ -1,6 +1,8 @@
 /* Reads the options of a solve, and tells how it goes and how it ended. */
 #include "solving.h"
 
+#include "json.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -99,14 +101,11 @@ int report_solve(const solve_flags *flags, const qn_solve_result *result)
     const char *reason = qn_solve_reason_name(result->reason);
     const char *plural = result->iterations == 1 ? "" : "s";
     if (flags->json) {
-        printf(
-            "{\"method\": \"%s\", \"converged\": %s, \"reason\": \"%s\", \"iterations\": %" PRId64
-            ", \"relative_residual\": ",
-            method, result->converged ? "true" : "false", reason, result->iterations);
-        if (isfinite(result->relative_residual))
-            printf("%.17g}\n", result->relative_residual);
-        else
-            puts("null}");
+        json_t *object =
+            json_pack("{ss, sb, ss, sI, so}", "method", method, "converged", result->converged,
+                      "reason", reason, "iterations", (json_int_t)result->iterations,
+                      "relative_residual", json_from_double(result->relative_residual));
+        print_json(stdout, object, JSON_ONE_LINE);
     }
     fflush(stdout);
     if (!result->converged)

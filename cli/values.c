@@ -1,7 +1,8 @@
 /* Reads the NAME=VALUE words of a command line. */
 #include "values.h"
 
-#include <inttypes.h>
+#include "json.h"
+
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -167,8 +168,9 @@ void print_stats(qn_context *ctx, uint64_t launches, double median_ms)
     uint64_t counts[] = {launches, stats.compiles, stats.peak_bytes};
     engine_largest(counts, COUNT(counts));
     fflush(stdout);
-    fprintf(stderr,
-            "{\"launches\": %" PRIu64 ", \"compiles\": %" PRIu64 ", \"peak_device_bytes\": %" PRIu64
-            ", \"median_ms\": %.6f}\n",
-            counts[0], counts[1], counts[2], median_ms);
+    json_t *object =
+        json_pack("{so, so, so, so}", "launches", json_from_count(counts[0]), "compiles",
+                  json_from_count(counts[1]), "peak_device_bytes", json_from_count(counts[2]),
+                  "median_ms", json_from_double(median_ms));
+    print_json(stderr, object, JSON_ONE_LINE | JSON_REAL_PRECISION(9));
 }

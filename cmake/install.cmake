@@ -4,8 +4,6 @@ include(CMakePackageConfigHelpers)
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/quern)
 
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-set_target_properties(quern_command PROPERTIES INSTALL_RPATH "$ORIGIN/${bin_to_lib}")
-install(TARGETS quern_command RUNTIME DESTINATION ${CMAKE_INSTALL_BINDIR})
 install(TARGETS quern quern_static EXPORT quern LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}
         ARCHIVE DESTINATION ${CMAKE_INSTALL_LIBDIR})
 install(DIRECTORY include/quern DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
@@ -23,25 +21,30 @@ list(JOIN private_flags " " private_flags)
 configure_file(cmake/quern.pc.in quern.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/quern.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
-install(FILES cli/completion.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions
-        RENAME quern)
 install(DIRECTORY docs/ DESTINATION ${CMAKE_INSTALL_DOCDIR})
 
-# The manual page takes each subcommand from its --help, so the two cannot differ.
-set(manual_page ${PROJECT_BINARY_DIR}/quern.1)
-set(help_source $<TARGET_FILE:quern_command>)
-if(CMAKE_CROSSCOMPILING)
-  set(help_source "")
+if(TARGET quern_command)
+  set_target_properties(quern_command PROPERTIES INSTALL_RPATH "$ORIGIN/${bin_to_lib}")
+  install(TARGETS quern_command RUNTIME DESTINATION ${CMAKE_INSTALL_BINDIR})
+  install(FILES cli/completion.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions
+          RENAME quern)
+
+  # The manual page takes each subcommand from its --help, so the two cannot differ.
+  set(manual_page ${PROJECT_BINARY_DIR}/quern.1)
+  set(help_source $<TARGET_FILE:quern_command>)
+  if(CMAKE_CROSSCOMPILING)
+    set(help_source "")
+  endif()
+  add_custom_command(
+    OUTPUT ${manual_page}
+    COMMAND ${CMAKE_COMMAND} -DQUERN=${help_source} -DVERSION=${PROJECT_VERSION}
+            -DINPUT=${PROJECT_SOURCE_DIR}/cli/quern.1.in -DOUTPUT=${manual_page}
+            -P ${CMAKE_CURRENT_LIST_DIR}/manual_page.cmake
+    DEPENDS quern_command cli/quern.1.in ${CMAKE_CURRENT_LIST_DIR}/manual_page.cmake
+    VERBATIM)
+  add_custom_target(quern_manual_page ALL DEPENDS ${manual_page})
+  install(FILES ${manual_page} DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 endif()
-add_custom_command(
-  OUTPUT ${manual_page}
-  COMMAND ${CMAKE_COMMAND} -DQUERN=${help_source} -DVERSION=${PROJECT_VERSION}
-          -DINPUT=${PROJECT_SOURCE_DIR}/cli/quern.1.in -DOUTPUT=${manual_page}
-          -P ${CMAKE_CURRENT_LIST_DIR}/manual_page.cmake
-  DEPENDS quern_command cli/quern.1.in ${CMAKE_CURRENT_LIST_DIR}/manual_page.cmake
-  VERBATIM)
-add_custom_target(quern_manual_page ALL DEPENDS ${manual_page})
-install(FILES ${manual_page} DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 
 if(top_level)
   set(CPACK_GENERATOR DEB)

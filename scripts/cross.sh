@@ -19,14 +19,14 @@ install_packages "gcc-$triplet" "libc6-dev-$architecture-cross" qemu-user cmake 
 work=$PWD/build/cross/$architecture
 sysroot=$work/root
 
-unpack_pocl() {
+unpack_packages() {
     local package apt=(apt-get -qq -o "Dir::State=$work/apt" -o "Dir::State::status=$work/apt/status"
         -o "Dir::Cache=$work/apt" -o "APT::Architecture=$architecture"
         -o "APT::Architectures=$architecture" -o "APT::Sandbox::User=$(id -un)")
     mkdir -p "$work/apt/lists/partial" "$work/apt/archives/partial" "$sysroot"
     touch "$work/apt/status"
     "${apt[@]}" update
-    "${apt[@]}" install --yes --download-only --no-install-recommends pocl-opencl-icd ocl-icd-libopencl1
+    "${apt[@]}" install --yes --download-only --no-install-recommends pocl-opencl-icd ocl-icd-libopencl1 libjansson-dev
     for package in "$work"/apt/archives/*.deb; do
         case ${package##*/} in
         lib* | pocl* | ocl-icd* | zlib*) dpkg-deb --extract "$package" "$sysroot" ;;
@@ -35,13 +35,16 @@ unpack_pocl() {
     rm -r "$work/apt"
     touch "$work/unpacked"
 }
-[ -f "$work/unpacked" ] || unpack_pocl
+if [ ! -f "$work/unpacked" ] || [ ! -f "$sysroot/usr/include/jansson.h" ]; then
+    unpack_packages
+fi
 
 # Only these headers, so that none of this machine's own C library is seen.
 mkdir -p "$work/include"
-ln -sf /usr/include/CL /usr/include/xxhash.h "$work/include"
+ln -sf /usr/include/CL /usr/include/xxhash.h "$sysroot"/usr/include/jansson*.h "$work/include"
 cmake -S . -B "$work/build" -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_C_COMPILER="$triplet-gcc" \
     -DQUERN_OPENCL_INCLUDE="$work/include" -DQUERN_XXHASH_INCLUDE="$work/include" \
+    -DQUERN_JANSSON_INCLUDE="$work/include" -DQUERN_JANSSON_LIBRARY="$sysroot/usr/lib/$folder/libjansson.a" \
     -DQUERN_OPTIONAL=OFF -DQUERN_TESTS=OFF -DQUERN_EXAMPLES=OFF -DQUERN_WERROR=ON >/dev/null
 cmake --build "$work/build" --parallel "$(nproc)" >/dev/null
 

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Builds the core and the command as a small board would: on one core, in little memory, without
-# the optional libraries, and against headers that know nothing after OpenCL 1.2.
+# the optional libraries, and against headers that know nothing after OpenCL 1.2. The command needs
+# Jansson, which the library must not.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -19,6 +20,9 @@ TIMEFORMAT='%U %S'
 { time (ulimit -v "$most_kibibytes" && cmake --build "$work/build" --parallel 1 >/dev/null 2>&3); } 3>&2 2>"$work/time"
 seconds=$(awk '{ printf "%.0f", $1 + $2 }' "$work/time")
 grep -q "$work/CL/cl_version.h" "$work/build/CMakeFiles/quern_objects.dir/src/driver/loader.c.o.d"
+if ldd "$work/build/lib/libquern.so" | grep jansson; then
+    exit 1
+fi
 
 strip "$work/build/bin/quern" "$work/build/lib/libquern.so"
 bytes=$(cat "$work/build/bin/quern" "$work/build/lib/libquern.so" | wc -c)

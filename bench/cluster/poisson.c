@@ -1,5 +1,6 @@
 /* bench_cluster_poisson SIDE STEPS [plain]: times CG on a Poisson grid, of which each rank builds
  * only its own rows. With `plain`, one process calls the core's solver. Prints one JSON object. */
+#include <jansson.h>
 #include <math.h>
 #include <quern/cluster.h>
 #include <stdio.h>
@@ -65,10 +66,13 @@ int main(int argc, char **argv)
     getrusage(RUSAGE_SELF, &usage);
     double peaks[] = {(double)stats.peak_bytes, 1024.0 * (double)usage.ru_maxrss};
     MPI_Allreduce(MPI_IN_PLACE, peaks, 2, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
-    if (qn_cluster_rank(cluster) == 0)
-        printf("{\"median_ms\": %.3f, \"peak_device_bytes\": %.0f, \"resident_bytes\": %.0f, "
-               "\"value\": %.17g}\n",
-               median_of_three(seconds + 1) * 1e3, peaks[0], peaks[1], norm);
+    if (qn_cluster_rank(cluster) == 0) {
+        json_t *figures =
+            json_pack("{sf, sf, sf, sf}", "median_ms", median_of_three(seconds + 1) * 1e3,
+                      "peak_device_bytes", peaks[0], "resident_bytes", peaks[1], "value", norm);
+        json_dumpf(figures, stdout, 0);
+        json_decref(figures);
+    }
     qn_status status = qn_cluster_close(cluster);
     MPI_Finalize();
     return status != QN_OK;

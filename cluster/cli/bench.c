@@ -119,12 +119,10 @@ static void print_tables(const qn_bench_peaks *peaks, const link_figures *links,
                links[i].bandwidth / 1e6);
 }
 
-static void print_number(const char *key, double value)
+/* Null stands for a figure that was not measured. */
+static void set_figure(json_t *object, const char *key, double value)
 {
-    if (value > 0 && isfinite(value))
-        printf(", \"%s\": %.6g", key, value);
-    else
-        printf(", \"%s\": null", key);
+    json_object_set_new(object, key, value > 0 ? json_from_double(value) : json_null());
 }
 
 static void add_figure(report *run, const char *group, int rank, const char *unit, double value)
@@ -152,26 +150,25 @@ static void summarise(report *run, const qn_bench_peaks *peaks, const link_figur
         add_figure(run, "link bandwidth", links[i].rank, "GB/s", links[i].bandwidth / 1e9);
 }
 
-static void print_json(const qn_bench_peaks *peaks, const link_figures *links, int count,
-                       const report *run)
+static void print_report(const qn_bench_peaks *peaks, const link_figures *links, int count,
+                         const report *run)
 {
-    fputs("{\n  \"format\": \"quern-mpi-bench\",\n  \"version\": 1,\n  \"ranks\": [", stdout);
+    json_t *ranks = json_array(), *measured = json_array();
     for (int rank = 0; rank < this_job.size; rank++) {
-        printf("%s\n    {", rank ? "," : "");
-        print_rank_json(rank);
+        json_t *object = rank_to_json(rank);
         for (size_t i = 0; peaks && i < COUNT(FIGURES); i++)
-            print_number(FIGURES[i].key, figure_of(&peaks[rank], i));
-        putchar('}');
+            set_figure(object, FIGURES[i].key, figure_of(&peaks[rank], i));
+        json_array_append_new(ranks, object);
     }
-    fputs("\n  ],\n  \"links\": [", stdout);
     for (int i = 0; i < count; i++) {
-        printf("%s\n    {\"from\": 0, \"to\": %d", i ? "," : "", links[i].rank);
-        print_number("latency_us", links[i].latency * 1e6);
-        print_number("bandwidth_gbps", links[i].bandwidth / 1e9);
-        putchar('}');
+        json_t *object = json_pack("{si, si}", "from", 0, "to", links[i].rank);
+        set_figure(object, "latency_us", links[i].latency * 1e6);
+        set_figure(object, "bandwidth_gbps", links[i].bandwidth / 1e9);
+        json_array_append_new(measured, object);
     }
-    fputs("\n  ]", stdout);
-    end_report(stdout, run);
+    json_t *head = json_pack("{ss, si, so, so}", "format", "quern-mpi-bench", "version", 1, "ranks",
+                             ranks, "links", measured);
+    write_report_after(stdout, head, run);
 }
 
 static int measure(const bench_request *r, bool only_links)
@@ -195,7 +192,7 @@ static int measure(const bench_request *r, bool only_links)
         run->quick = r->quick;
         summarise(run, only_links ? NULL : peaks, links, count);
         if (r->json)
-            print_json(only_links ? NULL : peaks, links, count, run);
+            print_report(only_links ? NULL : peaks, links, count, run);
         else
             print_tables(only_links ? NULL : peaks, links, count);
         status = r->chart && run->count ? write_chart(r->chart, run, NULL) : EXIT_DONE;
@@ -205,23 +202,25 @@ static int measure(const bench_request *r, bool only_links)
     return finish(ctx, status);
 }
 
-static void print_tunings(const qn_tune_result *results, bool json)
+static void print_tunings(const qn_tune_result *results)
 {
-    if (json)
-        fputs("{\"format\": \"quern-mpi-tune\", \"version\": 1, \"ranks\": [", stdout);
+    for (int rank = 0; rank < this_job.size; rank++)
+        printf("rank %d: %.2f times as fast as the defaults: %s\n", rank, results[rank].speedup,
+               results[rank].settings);
+}
+
+static void print_tunings_json(const qn_tune_result *results)
+{
+    json_t *ranks = json_array();
     for (int rank = 0; rank < this_job.size; rank++) {
-        if (!json) {
-            printf("rank %d: %.2f times as fast as the defaults: %s\n", rank, results[rank].speedup,
-                   results[rank].settings);
-            continue;
-        }
-        printf("%s\n  {", rank ? "," : "");
-        print_rank_json(rank);
-        print_json_member(stdout, ", ", "settings", results[rank].settings);
-        printf(", \"speedup\": %.4g}", results[rank].speedup);
+        json_t *object = rank_to_json(rank);
+        json_object_set_new(object, "settings", json_from_text(results[rank].settings));
+        json_object_set_new(object, "speedup", json_from_double(results[rank].speedup));
+        json_array_append_new(ranks, object);
     }
-    if (json)
-        puts("\n]}");
+    json_t *object =
+        json_pack("{ss, si, so}", "format", "quern-mpi-tune", "version", 1, "ranks", ranks);
+    print_json(stdout, object, JSON_REPORT);
 }
 
 static int tune(const bench_request *r)
@@ -236,7 +235,7 @@ static int tune(const bench_request *r)
         MPI_Gather(&own, sizeof own, MPI_BYTE, results, sizeof own, MPI_BYTE, 0, MPI_COMM_WORLD);
     }
     if (engine_finish(ctx) == QN_OK && r->tune && this_job.rank == 0)
-        print_tunings(results, r->json);
+        (r->json ? print_tunings_json : print_tunings)(results);
     free(results);
     return finish(ctx, EXIT_DONE);
 }

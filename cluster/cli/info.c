@@ -1,7 +1,6 @@
 /* quern-mpi info: lists every rank's host and device. */
 #include "job.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -33,39 +32,33 @@ static void print_table(qn_context *ctx)
            qn_context_has_dtype(ctx, QN_I64) ? "int64" : "int32");
 }
 
-static const char *truth(bool value)
-{
-    return value ? "true" : "false";
-}
-
-void print_rank_json(int rank)
+json_t *rank_to_json(int rank)
 {
     qn_rank_info info = rank_info(rank);
     const qn_device_info *device = &info.device;
-    printf("\"rank\": %d, \"host\": ", rank);
-    print_json_string(stdout, info.host);
-    fputs(", \"device\": ", stdout);
-    print_json_string(stdout, device->name);
-    fputs(", \"platform\": ", stdout);
-    print_json_string(stdout, device->platform);
-    printf(", \"index\": %d, \"kind\": \"%s\", \"compute_units\": %u, \"memory_bytes\": %" PRIu64
-           ", \"float64\": %s, \"int64\": %s, \"share\": %.6g",
-           device->index, device_kind_name(device->kind), device->compute_units,
-           device->memory_bytes, truth(device->features & QN_HAS_FLOAT64),
-           truth(device->features & QN_HAS_INT64), info.share);
+    json_t *object = json_pack("{si}", "rank", rank);
+    json_object_set_new(object, "host", json_from_text(info.host));
+    json_object_set_new(object, "device", json_from_text(device->name));
+    json_object_set_new(object, "platform", json_from_text(device->platform));
+    json_object_set_new(object, "index", json_integer(device->index));
+    json_object_set_new(object, "kind", json_string(device_kind_name(device->kind)));
+    json_object_set_new(object, "compute_units", json_from_count(device->compute_units));
+    json_object_set_new(object, "memory_bytes", json_from_count(device->memory_bytes));
+    json_object_set_new(object, "float64", json_boolean(device->features & QN_HAS_FLOAT64));
+    json_object_set_new(object, "int64", json_boolean(device->features & QN_HAS_INT64));
+    json_object_set_new(object, "share", json_from_double(info.share));
+    return object;
 }
 
-static void print_json(qn_context *ctx)
+static void print_ranks_json(qn_context *ctx)
 {
-    printf("{\n  \"format\": \"quern-mpi-info\",\n  \"version\": 1,\n  \"float64\": %s,\n"
-           "  \"int64\": %s,\n  \"ranks\": [",
-           truth(qn_context_has_dtype(ctx, QN_F64)), truth(qn_context_has_dtype(ctx, QN_I64)));
-    for (int rank = 0; rank < this_job.size; rank++) {
-        printf("%s\n    {", rank ? "," : "");
-        print_rank_json(rank);
-        putchar('}');
-    }
-    puts("\n  ]\n}");
+    json_t *ranks = json_array();
+    for (int rank = 0; rank < this_job.size; rank++)
+        json_array_append_new(ranks, rank_to_json(rank));
+    json_t *object = json_pack("{ss, si, sb, sb, so}", "format", "quern-mpi-info", "version", 1,
+                               "float64", qn_context_has_dtype(ctx, QN_F64), "int64",
+                               qn_context_has_dtype(ctx, QN_I64), "ranks", ranks);
+    print_json(stdout, object, JSON_REPORT);
 }
 
 static void write_property(const qn_property *property, void *out)
@@ -119,7 +112,7 @@ static int run(const command *self, int argc, char **argv)
             self, "--all prints text; 'quern info --json' gives a host's properties as JSON");
     qn_context *ctx = engine_open(selector);
     if (qn_error(ctx) == QN_OK)
-        (json ? print_json : print_table)(ctx);
+        (json ? print_ranks_json : print_table)(ctx);
     if (all && engine_finish(ctx) == QN_OK)
         print_properties(ctx);
     return finish(ctx, EXIT_DONE);

@@ -3,6 +3,7 @@
 #define QUERN_MPI_JOB_H
 
 #include "command.h"
+#include "json.h"
 
 #include <quern/cluster.h>
 
@@ -29,7 +30,7 @@ extern job this_job;
 void agree_to_open(bool opens);
 
 qn_rank_info rank_info(int rank);
-/* The members of a JSON object that describe a rank. */
-void print_rank_json(int rank);
+/* A new JSON object that describes a rank. */
+json_t *rank_to_json(int rank);
 
 #endif

@@ -10,7 +10,18 @@ extern const command solve_command;
 extern const command ranks_command;
 extern const command cluster_bench_command;
 
-static int read_weights(const command *self, const char *text, double *weights)
+/* The text of --weights, and a number for each rank to read it into. */
+static const char *weights_text;
+static double *weights;
+
+/* Every subcommand takes the first, and `solve` takes all. */
+static const option CLUSTER_OPTIONS[] = {
+    {"--weights", .text = &weights_text},
+    {"--checkpoint", .text = &this_job.checkpoint},
+    {"--checkpoint-interval", .count = &this_job.checkpoint_interval},
+};
+
+static int read_weights(const command *self, const char *text)
 {
     qn_cluster_options *options = &this_job.options;
     if (strcmp(text, "even") == 0 || strcmp(text, "measured") == 0) {
@@ -40,36 +51,29 @@ typedef struct wrapper {
     const char *more_help;
 } wrapper;
 
-static int run_inner(const command *self, const command *inner, int argc, char **argv,
-                     double *weights)
+static int check_cluster_options(const command *self)
 {
-    const char *shares = NULL;
-    this_job.checkpoint_interval = -1;
-    const option options[] = {{"--weights", .text = &shares},
-                              {"--checkpoint", .text = &this_job.checkpoint},
-                              {"--checkpoint-interval", .count = &this_job.checkpoint_interval}};
-    int status =
-        take_options(self, options, inner == &solve_command ? COUNT(options) : 1, &argc, argv);
-    if (status == EXIT_DONE && shares)
-        status = read_weights(self, shares, weights);
-    long *interval = &this_job.checkpoint_interval;
-    if (status == EXIT_DONE && (*interval == 0 || (*interval > 0 && !this_job.checkpoint)))
-        status = fail_usage(self, "--checkpoint-interval takes 1 or more, and needs --checkpoint");
-    *interval = *interval < 0 ? 0 : *interval;
-    return status == EXIT_DONE ? inner->run(self, argc, argv) : status;
+    long interval = this_job.checkpoint_interval;
+    if (interval == 0 || (interval > 0 && !this_job.checkpoint))
+        return fail_usage(self, "--checkpoint-interval takes 1 or more, and needs --checkpoint");
+    this_job.checkpoint_interval = interval < 0 ? 0 : interval;
+    return weights_text ? read_weights(self, weights_text) : EXIT_DONE;
 }
 
 static int run_wrapped(const command *self, int argc, char **argv)
 {
     const wrapper *wrapped = (const wrapper *)self;
-    command shown = *self;
     char *help;
     if (asprintf(&help, "%s\n%s" WEIGHTS_HELP, wrapped->inner->help, wrapped->more_help) < 0)
         return fail("out of memory");
+    command shown = *self;
     shown.help = help;
-    double *weights = calloc((size_t)this_job.size, sizeof *weights);
-    int status =
-        weights ? run_inner(&shown, wrapped->inner, argc, argv, weights) : fail("out of memory");
+    shown.shared_options = CLUSTER_OPTIONS;
+    shown.shared_option_count = wrapped->inner == &solve_command ? COUNT(CLUSTER_OPTIONS) : 1;
+    shown.check_shared_options = check_cluster_options;
+    this_job.checkpoint_interval = -1;
+    weights = calloc((size_t)this_job.size, sizeof *weights);
+    int status = weights ? wrapped->inner->run(&shown, argc, argv) : fail("out of memory");
     free(weights);
     free(help);
     return status;

@@ -21,7 +21,8 @@ foreach(source ${targets})
   add_dependencies(quern_fuzzers ${name})
 endforeach()
 
-# The reader of reports is part of the command, whose main gives way to libFuzzer's.
-file(GLOB command_sources CONFIGURE_DEPENDS ${cli}/*.c)
-target_sources(fuzz_report PRIVATE ${command_sources})
-target_compile_definitions(fuzz_report PRIVATE main=command_main)
+# The reader of reports is part of the command.
+foreach(part bench_chart bench_file bench_table command engine json)
+  target_sources(fuzz_report PRIVATE ${cli}/${part}.c)
+endforeach()
+target_link_libraries(fuzz_report PRIVATE quern_jansson)

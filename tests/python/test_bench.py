@@ -124,6 +124,12 @@ def test_a_later_release_may_add_to_the_format(tmp_path):
     assert ["n299", "-", "3.00", "J"] in rows
 
 
+def test_report_with_a_byte_order_mark(tmp_path):
+    path = saved_run(tmp_path / "a.json")
+    path.write_text(path.read_text(), encoding="utf-8-sig")
+    assert "1.00x" in quern("bench", "--compare", path, path).stdout
+
+
 def test_zero_is_never_a_divisor(tmp_path):
     empty = saved_run(tmp_path / "a.json", bandwidth=0, latency=None)
     result = quern("bench", "--compare", empty, empty, "--svg", "/dev/stdout")
@@ -136,9 +142,10 @@ def test_bad_files_are_named(tmp_path):
     good, bad = saved_run(tmp_path / "good.json"), tmp_path / "bad.json"
     text = good.read_text()
     cases = [(text[:cut], "bad.json:") for cut in range(0, len(text), 23)]
-    cases += [('{"a":' + "[" * 99999, "less nesting"), ("{}", "holds no figures")]
+    cases += [('{"a":' + "[" * 99999, "parsing depth"), ("{}", "holds no figures")]
     cases += [(text.replace('"version": 1', '"version": 2'), "format version 2")]
-    cases += [(text.replace('"value": 10', '"value": 1e999'), "expected a number")]
+    cases += [(text.replace('"value": 10', '"value": 1e999'), "overflow")]
+    cases += [(text.replace('"value": 10', '"value": "10"'), "a number or null")]
     cases += [(text.replace('"state"', '"status"'), "a unit and a state")]
     for contents, words in cases:
         bad.write_text(contents)

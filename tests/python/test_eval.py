@@ -57,6 +57,9 @@ def test_pi_in_little_memory(q):
         (["b", "a=2", "b=[a, 1.5]"], "[2.  1.5]"),
         (["1 / 3", "--precision=3"], "0.333"),
         (["[True]"], "[ True]"),
+        (["-ones(1)[0] * h", "h=2"], "-2.0"),
+        (["--precision", "2", "-h/3", "h=1"], "-0.33"),
+        (["--comment", "--", "--", "--x", "x=3"], "3"),
     ],
 )
 def test_values_and_options(words, output):
@@ -70,6 +73,9 @@ def test_values_and_options(words, output):
         (["frob"], 2, "unknown command"),
         (["eval"], 2, "formula"),
         (["eval", "1", "--frob"], 2, "--frob"),
+        (["eval", "1", "--prec", "3"], 2, "unknown option '--prec'"),
+        (["eval", "1", "--stats=1"], 2, "--stats takes no value"),
+        (["eval", "1", "--device"], 2, "--device needs a value"),
         (["eval", "a", "a"], 2, "NAME=VALUE"),
         (["eval", "1", "--repeat", "x"], 2, "whole number"),
         (["eval", "1", "-o"], 2, "needs a value"),
@@ -82,6 +88,18 @@ def test_mistakes(words, status, message):
     result = quern(*words)
     assert (result.returncode, result.stdout) == (status, "")
     assert message in result.stderr
+
+
+@pytest.mark.parametrize("name", ["eval", "run", "solve"])
+def test_help_puts_examples_before_the_file_flags(name):
+    text = quern(name, "-h").stdout
+    assert text.index("Examples:") < text.index("--delimiter")
+
+
+def test_json_holds_any_name(tmp_path):
+    folder = os.fsdecode(os.fsencode(tmp_path) + '/"é\t'.encode() + b"\xff")
+    found = json.loads(quern("cache", "--json", QUERN_CACHE_DIR=folder).stdout)
+    assert found["directory"].startswith(f'{tmp_path}/"é\t\ufffd')
 
 
 def test_no_driver_says_what_to_install(tmp_path):
