@@ -23,7 +23,7 @@ LEVELS = {folder: level for level, layer in enumerate(LAYERS) for folder in laye
 DEVICE_FREE = {"graph", "transform", "codegen"}
 # The only files that may include these libraries' headers.
 FOREIGN = {
-    r"(CL|OpenCL)/": r"src/driver/|include/quern/opencl\.h|src/topics/fft/vkfft_calls\.h",
+    r"(CL|OpenCL)/": r"src/driver/|include/quern/opencl\.h",
     r"mpi\.h": r"cluster/|include/quern/cluster\.h",
 }
 

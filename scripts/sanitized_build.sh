@@ -9,12 +9,10 @@ build_sanitized() {
     fi
     folder=${QUERN_BUILD_DIR:-$PWD/build}/$1
     mkdir -p "$folder"
-    # VkFFT is not Quern's code, and takes longer to instrument than all the rest.
     {
         cmake -S . -B "$folder" -DCMAKE_C_COMPILER=clang -DCMAKE_BUILD_TYPE=Sanitized \
             -DCMAKE_C_FLAGS="-O${QUERN_SANITIZED_LEVEL:-0} -gline-tables-only $flags" \
-            -DQUERN_FUZZ=$fuzz -DQUERN_EXAMPLES=OFF -DCMAKE_DISABLE_FIND_PACKAGE_MPI=ON \
-            -DQUERN_VKFFT_INCLUDE= &&
+            -DQUERN_FUZZ=$fuzz -DQUERN_EXAMPLES=OFF -DCMAKE_DISABLE_FIND_PACKAGE_MPI=ON &&
             cmake --build "$folder" --parallel "$(nproc)" --target "${@:2}"
     } >"$folder/build.log" 2>&1 || {
         tail -n 40 "$folder/build.log" >&2

@@ -32,7 +32,7 @@ typedef struct qi_tuning {
     int tile;            /* the side of a transposed tile; a power of two */
     int fast_paths;      /* 0 forbids whatever rests on one driver's behaviour */
     int argument_bytes;  /* the most that a kernel may take */
-    int libraries;       /* a qi_library_use, for CLBlast and VkFFT */
+    int libraries;       /* a qi_library_use, for CLBlast */
 } qi_tuning;
 
 typedef struct qi_device {

@@ -273,7 +273,6 @@ const stop STOPS[] = {
     {"products", "m @ m @ v + norm(v)"},
     {"fft", "abs(rfft(v))"},
     {"clblast", "tile(m, (2, 2))[:, 1:] @ tile(m, (2, 2))[1:]", .library = "CLBlast"},
-    {"vkfft", "abs(fft(complex64(v)))", .library = "VkFFT"},
     {"convolution", "convolve(v, v)"},
     {"sparse", "s = csr_array(m); (s + s.T) @ v"},
     {"solvers", .function = solvers},

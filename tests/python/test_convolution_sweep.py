@@ -6,7 +6,7 @@ from binding import DTYPES, Context, QuernError
 from oracle import sample
 from signals import check_signal, needs, noise
 
-TUNINGS = {"lanes": "chunks=1,libraries=0", "teams": "chunks=0,group_size=4,libraries=0"}
+TUNINGS = {"lanes": "chunks=1", "teams": "chunks=0,group_size=4"}
 MODES = ["full", "same", "valid"]
 
 

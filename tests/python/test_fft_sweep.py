@@ -5,7 +5,7 @@ import pytest
 from binding import Context, QuernError
 from signals import check_signal, needs, noise
 
-TUNINGS = {"lanes": "chunks=1,libraries=0", "groups": "chunks=0,group_size=16,libraries=0"}
+TUNINGS = {"lanes": "chunks=1", "groups": "chunks=0,group_size=16"}
 
 
 @pytest.fixture(scope="module", params=TUNINGS)

@@ -1,4 +1,4 @@
-/* What a context keeps from one transform to the next: tables, and VkFFT's plans. */
+/* The tables that a context keeps from one transform to the next. */
 #include "topics/fft/plans.h"
 
 #include "runtime/transfer.h"

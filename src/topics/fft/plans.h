@@ -1,4 +1,4 @@
-/* What a context keeps from one transform to the next: tables, and VkFFT's plans. */
+/* The tables that a context keeps from one transform to the next. */
 #ifndef QI_FFT_PLANS_H
 #define QI_FFT_PLANS_H
 
@@ -7,8 +7,7 @@
 typedef enum qi_plan_kind {
     QI_PLAN_ROOTS,
     QI_PLAN_CHIRP,
-    QI_PLAN_CHIRP_SPECTRUM,
-    QI_PLAN_VKFFT
+    QI_PLAN_CHIRP_SPECTRUM
 } qi_plan_kind;
 
 /* A reference to what is kept for this kind and transform, or NULL with no error. */

@@ -5,9 +5,6 @@
 
 #include <quern/view.h>
 
-/* VkFFT compiles anew for each shape, which a smaller transform never earns back. */
-enum { LEAST_FOR_VKFFT = 1 << 18 };
-
 bool qi_is_smooth(int64_t length, int largest)
 {
     for (int factor = 2; factor <= largest && length > 1; factor++)
@@ -44,24 +41,10 @@ qn_array qi_resize_axis(qn_array a, int axis, int64_t length)
     return qn_concatenate((const qn_array[]){a, zeros}, 2, axis);
 }
 
-static bool wants_vkfft(const qi_device *device, const qi_transform *transform)
-{
-    if (device->tuning.libraries != QI_LIBRARIES_WHERE_FASTER)
-        return device->tuning.libraries == QI_LIBRARIES_ALWAYS;
-    return device->info.kind != QN_DEVICE_CPU && qi_transform_size(transform) >= LEAST_FOR_VKFFT;
-}
-
 qi_buffer *qi_transform_complex(qn_context *ctx, const qi_transform *transform, qi_buffer *input)
 {
     if (!input)
         return NULL;
-    if (wants_vkfft(&ctx->device, transform)) {
-        qi_buffer *output = qi_transform_vkfft(ctx, transform, input);
-        if (output || ctx->status) {
-            qi_buffer_release(input);
-            return output;
-        }
-    }
     return qi_is_smooth(transform->length, QI_LARGEST_RADIX)
                ? qi_transform_smooth(ctx, transform, input)
                : qi_transform_chirp(ctx, transform, input);

@@ -31,8 +31,6 @@ qi_buffer *qi_mirror_bins(qn_context *ctx, const qi_transform *transform, qi_buf
 qi_buffer *qi_transform_smooth(qn_context *ctx, const qi_transform *transform, qi_buffer *input);
 /* Any length, as a convolution of a smooth one. Call it inside qi_begin. */
 qi_buffer *qi_transform_chirp(qn_context *ctx, const qi_transform *transform, qi_buffer *input);
-/* This one borrows `input`, and gives NULL with no error where VkFFT is missing or cannot do it. */
-qi_buffer *qi_transform_vkfft(qn_context *ctx, const qi_transform *transform, qi_buffer *input);
 
 enum { QI_LARGEST_RADIX = 31 };
 
