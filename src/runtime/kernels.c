@@ -1,4 +1,5 @@
 /* Builds the library's own kernels, and keeps those last used. */
+#include "driver/workarounds.h"
 #include "runtime/context.h"
 
 enum { MOST_KERNELS = 1024 };
@@ -60,6 +61,7 @@ static qi_kernel *build(qn_context *ctx, qi_hash key, const char *preamble, cons
     add_prelude(&text, ctx);
     qi_text_put(&text, preamble);
     qi_text_put(&text, source);
+    qi_work_around_compiler(&ctx->device, &text);
     char title[128];
     qi_print(title, sizeof title, "Quern's kernel '%s'", name);
     /* Without -w, PoCL prints a count of warnings to the program's standard error. */
