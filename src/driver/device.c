@@ -82,8 +82,7 @@ static qi_driver recognise(const char *platform)
     } KNOWN[] = {{"NVIDIA", QI_DRIVER_NVIDIA},
                  {"Portable Computing Language", QI_DRIVER_POCL},
                  {"rusticl", QI_DRIVER_RUSTICL},
-                 {"Oclgrind", QI_DRIVER_OCLGRIND},
-                 {"Apple", QI_DRIVER_APPLE}};
+                 {"Oclgrind", QI_DRIVER_OCLGRIND}};
     for (size_t i = 0; i < QI_COUNT(KNOWN); i++)
         if (qi_contains_folded(platform, KNOWN[i].name))
             return KNOWN[i].driver;

@@ -12,8 +12,7 @@ typedef enum qi_driver {
     QI_DRIVER_NVIDIA,
     QI_DRIVER_POCL,
     QI_DRIVER_RUSTICL,
-    QI_DRIVER_OCLGRIND,
-    QI_DRIVER_APPLE
+    QI_DRIVER_OCLGRIND
 } qi_driver;
 
 typedef enum qi_library_use {

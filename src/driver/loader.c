@@ -29,8 +29,7 @@ qi_cl_function qi_cl_optional(const char *name)
 
 static void load(void)
 {
-    static const char *const NAMES[] = {"libOpenCL.so.1", "libOpenCL.so",
-                                        "/System/Library/Frameworks/OpenCL.framework/OpenCL"};
+    static const char *const NAMES[] = {"libOpenCL.so.1", "libOpenCL.so"};
     process = getpid();
     for (size_t i = 0; !library && i < QI_COUNT(NAMES); i++) {
         library = dlopen(NAMES[i], RTLD_NOW | RTLD_LOCAL);

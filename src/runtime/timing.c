@@ -101,12 +101,6 @@ int qi_read_times(qi_command *command)
      */
     command->nanoseconds =
         times.ended > times.started && times.ended > 3 ? times.ended - times.started : 0;
-#if defined(__APPLE__) && defined(__aarch64__)
-    /* Apple's driver counts ticks of 24 MHz on its own chips. */
-    command->started = command->started / 3 * 125;
-    command->queued = command->queued / 3 * 125;
-    command->nanoseconds = command->nanoseconds * 125 / 3;
-#endif
     return 0;
 }
 
