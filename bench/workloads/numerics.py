@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import importlib
 import os
 from typing import Any, Callable
@@ -14,11 +15,11 @@ Inputs = dict[str, Any]
 EAGER = ("NumPy", "CuPy", "PyTorch", "JAX")
 
 
-def tuned(text: str, setting: str) -> Way:
-    """Quern's way, in a context of its own with one more tuning setting."""
+def through_clblast(text: str) -> Way:
+    """Quern's way in a context of its own, which sends every product to CLBlast."""
 
     def prepare(quern: Quern, inputs: Inputs) -> Callable[[], Any]:
-        tuning = ",".join(filter(None, [os.environ.get("QUERN_TUNE"), setting]))
+        tuning = ",".join(filter(None, [os.environ.get("QUERN_TUNE"), "libraries=2"]))
         usual, other = quern.context, quern.binding.Context(tuning)
         quern.context = other
         try:
@@ -31,6 +32,13 @@ def tuned(text: str, setting: str) -> Way:
             quern.reset_scope(scope)
             return run()
 
+        quern.binding.declare("qn_explain_begin", None, ctypes.c_void_p)
+        quern.binding.declare("qn_explain_end", ctypes.c_char_p, ctypes.c_void_p)
+        quern.binding.lib.qn_explain_begin(other.pointer)
+        afresh()
+        plan = quern.binding.lib.qn_explain_end(other.pointer).decode()
+        if "CLBlast multiplies" not in plan:
+            raise RuntimeError(plan.partition("\n")[0])
         return afresh
 
     return prepare
@@ -50,7 +58,7 @@ def product(side: int, kind: str, target: float, library: bool) -> Workload:
         f"matrix product, {side}²",
         kind,
         floats("ab", side, side),
-        {**ways, **({"Quern/CLBlast": tuned("a @ b", "libraries=2")} if library else {})},
+        {**ways, **({"Quern/CLBlast": through_clblast("a @ b")} if library else {})},
         expected=lambda a, b: a @ b,
         target=target,
     )

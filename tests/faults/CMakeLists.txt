@@ -16,7 +16,9 @@ target_link_libraries(fault_tour PRIVATE failing_allocations)
 
 find_path(QUERN_LAYER_INCLUDE CL/cl_layer.h HINTS ${QUERN_OPENCL_INCLUDE})
 if(QUERN_LAYER_INCLUDE AND EXISTS /etc/OpenCL/vendors/pocl.icd)
-  quern_test(faults ${PROJECT_SOURCE_DIR}/scripts/emulate.sh plain pocl $<TARGET_FILE:fault_tour> memory opencl)
+  # tests/layer puts a copy of CLBlast there that Quern accepts.
+  quern_test(faults ${CMAKE_COMMAND} -E env LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/clblast
+             ${PROJECT_SOURCE_DIR}/scripts/emulate.sh plain pocl $<TARGET_FILE:fault_tour> memory opencl)
 else()
   quern_test(faults.memory fault_tour memory)
   quern_skipped_test(faults.opencl "it needs the loader layer, and PoCL")

@@ -104,8 +104,11 @@ static answer first_answer(const stop *job, qn_context *ctx)
         return answer_of(job, ctx, scratch);
     qn_explain_begin(ctx);
     answer found = answer_of(job, ctx, scratch);
-    if (!strstr(qn_explain_end(ctx), job->library))
-        qn_error_raise(ctx, QN_ERROR_UNSUPPORTED, "the library is absent, or cannot run here");
+    const char *plan = qn_explain_end(ctx);
+    if (strstr(plan, "CLBlast is passed over"))
+        qn_error_raise(ctx, QN_ERROR_UNSUPPORTED, "the library is not installed");
+    else if (!strstr(plan, "CLBlast multiplies"))
+        qn_error_raise(ctx, QN_ERROR_DEVICE, "the library failed, or was not called");
     ctx->device.tuning.libraries = QI_LIBRARIES_NEVER;
     answer own = answer_of(job, ctx, scratch);
     if (!qn_error(ctx))

@@ -3,6 +3,8 @@
 #include "topics/linalg/gemm.h"
 
 #include <dlfcn.h>
+#include <limits.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* From CLBlast's C interface, which is stable throughout libclblast.so.1. */
@@ -27,6 +29,7 @@ typedef void (*function)(void);
 /* Filled once, and constant from then on. */
 static pthread_once_t once = PTHREAD_ONCE_INIT;
 static function gemms[QI_DTYPE_END], clear_cache;
+static char refusal[256]; /* why there are no functions */
 
 /* CLBlast fills its tables without a lock, and first calls from two threads corrupt them. A call
  * only queues work, so taking turns costs little. */
@@ -45,12 +48,50 @@ static function find(void *library, const char *name)
     return found;
 }
 
+/* CLBlast has no call that gives its version, but the name of its file ends with it. */
+static bool read_version(void *library, long parts[3])
+{
+    static const char STEM[] = "libclblast.so.";
+    Dl_info place;
+    char path[PATH_MAX];
+    if (!dladdr(dlsym(library, "CLBlastSgemm"), &place) || !realpath(place.dli_fname, path))
+        return false;
+    char *at = strstr(strrchr(path, '/'), STEM);
+    if (!at)
+        return false;
+    at += strlen(STEM) - 1;
+    for (int i = 0; i < 3; i++) {
+        if (at[0] != '.' || !qi_is_digit(at[1]))
+            return false;
+        parts[i] = strtol(at + 1, &at, 10);
+    }
+    return true;
+}
+
+/* Before 1.6.3, CLBlast launches a wrong grid for the parameters that it holds for some of AMD's
+ * and Intel's GPUs, and reports success with half of the product missing. */
+static bool is_sound(const long version[3])
+{
+    static const long FIRST_SOUND[3] = {1, 6, 3};
+    for (int i = 0; i < 3; i++)
+        if (version[i] != FIRST_SOUND[i])
+            return version[i] > FIRST_SOUND[i];
+    return true;
+}
+
 static void load(void)
 {
+    long version[3];
     void *library = dlopen("libclblast.so.1", RTLD_LAZY | RTLD_LOCAL);
     if (!library)
-        library = dlopen("libclblast.1.dylib", RTLD_LAZY | RTLD_LOCAL);
-    if (!library)
+        qi_print(refusal, sizeof refusal, "it does not load (%s)", dlerror());
+    else if (!read_version(library, version))
+        qi_print(refusal, sizeof refusal, "the name of its file does not give its version");
+    else if (!is_sound(version))
+        qi_print(refusal, sizeof refusal,
+                 "version %ld.%ld.%ld gives wrong products on some GPUs; install 1.6.3 or later",
+                 version[0], version[1], version[2]);
+    if (*refusal)
         return;
     gemms[QN_F32] = find(library, "CLBlastSgemm");
     gemms[QN_F64] = find(library, "CLBlastDgemm");
@@ -144,6 +185,8 @@ qi_buffer *qi_gemm_clblast(qn_context *ctx, const qi_gemm *gemm)
         !describe(gemm->depth, right->depth_stride, right->lines, right->line_stride, &b))
         return NULL;
     pthread_once(&once, load);
+    if (*refusal && ctx->explaining)
+        qi_text_add(&ctx->explained_launches, "CLBlast is passed over: %s\n", refusal);
     history *state = qi_attached(ctx, &once, sizeof *state, NULL);
     if (!state || !gemms[gemm->dtype] || state->failed[gemm->dtype])
         return NULL;
@@ -174,6 +217,8 @@ qi_buffer *qi_gemm_clblast(qn_context *ctx, const qi_gemm *gemm)
     if (!code && !ctx->status)
         return result;
     /* Quern's own kernel takes over: for good, unless memory for CLBlast's copies was short. */
+    if (code && ctx->explaining)
+        qi_text_add(&ctx->explained_launches, "CLBlast failed with status %d\n", code);
     state->failed[gemm->dtype] = code && !qi_cl_is_out_of_memory(code);
     qi_buffer_release(result);
     return NULL;
