@@ -8,7 +8,7 @@
 #include <quern/types.h>
 
 typedef enum qn_convolve_mode {
-    QN_CONVOLVE_DEFAULT = 0, /* valid for qn_correlate, and full for the other three */
+    QN_CONVOLVE_DEFAULT = 0, /* valid for qn_correlate, and full for the others */
     QN_CONVOLVE_FULL = 1,    /* wherever the two overlap */
     QN_CONVOLVE_SAME = 2,    /* the middle of that, as large as the longer vector or the image */
     QN_CONVOLVE_VALID = 3    /* where one lies wholly inside the other */
@@ -22,7 +22,9 @@ typedef enum qn_boundary {
 } qn_boundary;
 
 typedef enum qn_convolve_method {
-    /* The faster way; but always the direct one for integers, infinities and NaN. */
+    /* Transforms where they are faster and the operands' range makes them as accurate as the direct
+     * sum. Finding that out waits for the device. Integers, infinities and NaN are summed directly.
+     */
     QN_CONVOLVE_AUTO = 0,
     QN_CONVOLVE_DIRECT = 1,
     /* Errors are relative to the largest result, and one NaN spoils all. Not for integers. */
@@ -52,5 +54,11 @@ QN_API qn_array qn_convolve2d_with(qn_array image, qn_array filter,
                                    const qn_convolve_options *options);
 QN_API qn_array qn_correlate2d_with(qn_array image, qn_array filter,
                                     const qn_convolve_options *options);
+
+/* SciPy's fftconvolve, of two arrays of one rank, over every axis or the given ones; the others are
+ * broadcast. It always takes transforms, so errors are relative to the largest result, one NaN
+ * spoils all, and integers give floats. QN_CONVOLVE_SAME gives the shape of `a`. */
+QN_API qn_array qn_fftconvolve(qn_array a, qn_array b, qn_convolve_mode mode);
+QN_API qn_array qn_fftconvolve_axes(qn_array a, qn_array b, qn_convolve_mode mode, qn_axes axes);
 
 #endif

@@ -32,6 +32,7 @@ JUDGES = {
     "fft": np.fft.fft,
     "convolve": with_any_method(NAMES["convolve"]),
     "correlate": with_any_method(NAMES["correlate"]),
+    "fftconvolve": scipy.signal.fftconvolve,
     "convolve2d": by_channel(scipy.signal.convolve2d),
     "correlate2d": by_channel(scipy.signal.correlate2d),
 }

@@ -80,6 +80,21 @@ def test_a_long_filter_with_few_results(q):
     check_signal(q, "convolve(v, a, 'valid')", a=a, v=v)
 
 
+@pytest.mark.parametrize("mode", MODES)
+def test_fftconvolve(q, mode):
+    needs(q, "float64")
+    for dtype, first, second, axes in [
+        ("float32", (9,), (4,), None),
+        ("complex64", (4,), (9,), None),
+        ("float32", (3, 4, 5), (2, 1, 4), None),
+        ("float32", (1, 6), (3, 3), 1),
+        ("float32", (1,), (3,), None),
+        ("int32", (5,), (2,), None),
+    ]:
+        a, v = noise(dtype, *first), noise(dtype, *second, seed=1)
+        check_signal(q, f"fftconvolve(a, v, '{mode}', {axes})", a=a, v=v)
+
+
 def test_an_infinity_meets_no_padding(shaped):
     v = np.float32([1, np.inf, 2])
     check_signal(shaped, "convolve(a, v)", a=np.ones(5, np.float32), v=v)
@@ -101,6 +116,9 @@ def test_vectors_take_a_boundary(q):
         ("convolve2d(a, a, boundary='edge')", "fill|wrap|symm"),
         ("convolve2d(a, a, fillvalue=300)", "300.* does not fit uint8"),
         ("convolve2d(a, a, method='fft')", "not exact"),
+        ("fftconvolve(a, a[0])", "same number of axes"),
+        ("fftconvolve(a, a.T, axes=0)", "do not broadcast along axis 1"),
+        ("fftconvolve(a, a.T, 'valid')", "inside the other"),
     ],
 )
 def test_refusals(q, formula, words):

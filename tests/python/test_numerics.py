@@ -53,6 +53,24 @@ def test_a_large_convolution_keeps_a_nan_in_its_place(q):
     assert np.isnan(q("convolve(a, v)", a=a, v=v)).sum() == v.size
 
 
+def test_small_results_of_a_convolution_are_not_drowned(q):
+    p = np.float32(0.998) ** np.arange(20000, dtype=np.float32)
+    expected = np.convolve(p.astype(float), p.astype(float))[:20000]
+    np.testing.assert_allclose(q("convolve(p, p)", p=p)[:20000], expected, rtol=2e-3)
+    gap = np.ones(60000, np.float32)
+    gap[20000:40000] = 0
+    assert not q("convolve(a, a[:16000], 'valid')", a=gap)[20000:24000].any()
+
+
+def test_the_ends_of_a_transformed_convolution_are_accurate(q):
+    rng = np.random.default_rng(5)
+    a, v = rng.random(60000, np.float32), rng.random(16000, np.float32)
+    launches = q.stats().launches
+    found = q("correlate(a, v, 'full')", a=a, v=v)
+    assert q.stats().launches > launches + 6, "it should have gone through transforms"
+    np.testing.assert_allclose(found, np.correlate(a.astype(float), v, "full"), rtol=2e-5)
+
+
 @pytest.mark.parametrize(("taps", "mode"), [(2501, "full"), (66001, "valid")])
 @pytest.mark.parametrize("name", ["convolve", "correlate"])
 def test_a_filter_too_long_for_one_sum(q, name, taps, mode):

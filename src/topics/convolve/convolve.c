@@ -114,7 +114,8 @@ static qn_array compute(qn_array a, qn_array b, variant kind, const qn_convolve_
     qn_convolve_mode usual = kind == CORRELATE ? QN_CONVOLVE_VALID : QN_CONVOLVE_FULL;
     if (!arrange(&filter, kind, options->mode ? options->mode : usual))
         return qi_no_array(ctx);
-    qn_array result = qi_filter_run(&filter, options->method);
+    qn_array result = options->method == QN_CONVOLVE_AUTO ? qi_filter_by_best_method(&filter)
+                                                          : qi_filter_run(&filter, options->method);
     if (left.rank < 3)
         result = is_planar ? qn_index(result, 2, 0) : qn_ravel(result);
     return qn_astype(result, dtype);

@@ -169,14 +169,20 @@ static qn_array by_transforms(const qi_filter *filter, const qn_shape *taps, con
     return qn_eval(qn_copy(result));
 }
 
-/* Whether the transforms meet no infinity and no NaN, which they would spread over all results. */
-static bool stays_finite(const qi_filter *filter, double points)
+bool qi_filter_is_faster_by_fft(const qi_filter *filter)
 {
-    qn_context *ctx = filter->image.context;
-    qn_array image =
-        qn_add(qn_sum(qn_abs(filter->image)), qn_scalar(ctx, filter->fill.real * points));
-    qn_array bound = qn_multiply(image, qn_sum(qn_abs(filter->taps)));
-    return qn_item(qn_isfinite(qn_multiply(bound, qn_scalar(ctx, points)))) == 1;
+    const qi_device *device = &filter->image.context->device;
+    qn_shape taps = qn_shape_of(filter->taps);
+    double channels = (double)qn_dim(filter->image, 2);
+    double products = channels, points = channels;
+    for (int axis = 0; axis < 2; axis++) {
+        products *= (double)filter->size[axis] * (double)taps.dims[axis];
+        points *= (double)(filter->size[axis] + taps.dims[axis] - 1);
+    }
+    double each = device->tuning.chunks ? COST_OF_POINT_ON_CPU : COST_OF_POINT;
+    double cost = each * points + COST_OF_STARTING * (double)device->info.compute_units;
+    /* Checking their accuracy takes a second set of transforms. */
+    return products > 2 * cost;
 }
 
 qn_array qi_filter_run(const qi_filter *filter, qn_convolve_method method)
@@ -192,14 +198,9 @@ qn_array qi_filter_run(const qi_filter *filter, qn_convolve_method method)
         padded[axis] = needed[axis] > 1 ? qi_fast_length(needed[axis]) : 1;
     }
     double results = (double)filter->size[0] * (double)filter->size[1] * channels;
-    double points = (double)padded[0] * (double)padded[1], count = (double)qi_shape_size(&taps);
-    double units = ctx->device.info.compute_units;
-    double each = ctx->device.tuning.chunks ? COST_OF_POINT_ON_CPU : COST_OF_POINT;
+    double count = (double)qi_shape_size(&taps), units = ctx->device.info.compute_units;
 
-    if (method == QN_CONVOLVE_FFT ||
-        (method == QN_CONVOLVE_AUTO && qi_is_inexact(filter->fill.dtype) &&
-         results * count > each * points * channels + COST_OF_STARTING * units &&
-         stays_finite(filter, points)))
+    if (method == QN_CONVOLVE_FFT)
         return by_transforms(filter, &taps, padded);
     bool is_inside = filter->origin[0] >= 0 && filter->origin[1] >= 0 &&
                      filter->origin[0] + needed[0] <= qn_dim(filter->image, 0) &&

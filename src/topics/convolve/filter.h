@@ -20,7 +20,11 @@ typedef struct qi_filter {
         skips; /* the terms outside the image, which differs from a fill of 0 for an infinite tap */
 } qi_filter;
 
-/* Call it inside qi_begin. QN_CONVOLVE_FFT needs a float or complex type. */
+/* Call these inside qi_begin. The method is QN_CONVOLVE_DIRECT, or for a float or complex type
+ * QN_CONVOLVE_FFT. */
 qn_array qi_filter_run(const qi_filter *filter, qn_convolve_method method);
+/* What QN_CONVOLVE_AUTO does. It waits for the device where transforms would be faster. */
+qn_array qi_filter_by_best_method(const qi_filter *filter);
+bool qi_filter_is_faster_by_fft(const qi_filter *filter);
 
 #endif
