@@ -173,7 +173,7 @@ static int match_outputs(const command *self, const request *r, invocation *s)
         if (b->output)
             return fail_usage(self, "-o names '%s' twice", b->parameter.name);
         b->output = word + length + 1;
-        if (!qn_can_load(b->output))
+        if (!qn_can_load(b->output) && !s->words.files.output_format)
             return fail_usage(self, "the extension of '%s' gives no format; use .npy, .csv or .png",
                               b->output);
     }

@@ -30,6 +30,9 @@ static int solve(request *r)
     uint64_t on_terminal = (uint64_t)isatty(STDERR_FILENO);
     if (engine_finish(ctx) == QN_OK)
         engine_largest(&on_terminal, 1);
+    expect_value(&r->inputs, r->matrix);
+    expect_value(&r->inputs, r->right_side);
+    expect_value(&r->inputs, r->flags.guess);
     qn_arg a = read_arg(ctx, r->matrix, &r->inputs, 0), guess = {QN_ARG_NONE};
     r->inputs.names[0] = "A";
     r->inputs.args[0] = a;

@@ -3,9 +3,10 @@
 
 #include "json.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
+#include <sys/stat.h>
 
 #define LETTERS "_abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
@@ -33,8 +34,8 @@ static int check_picture_flags(const command *self, const file_flags *files)
     if (files->range && !read_range(files->range, &low, &high))
         return fail_usage(self, "--range takes two different numbers, as in -1,1, not '%s'",
                           files->range);
-    if (files->bits && files->bits != 8 && files->bits != 16)
-        return fail_usage(self, "--bits takes 8 or 16, not %ld", files->bits);
+    if (files->bits && files->bits != 8 && files->bits != 16 && files->bits != 32)
+        return fail_usage(self, "--bits takes 8, 16 or 32, not %ld", files->bits);
     return files->quality > 100
                ? fail_usage(self, "--quality takes 1 to 100, not %ld", files->quality)
                : EXIT_DONE;
@@ -59,6 +60,27 @@ static int check_file_flags(const command *self, const file_flags *files)
                : check_picture_flags(self, files);
 }
 
+/* Whether the text is FILE or FILE:PART, for a file that exists. */
+static bool names_file(const char *text)
+{
+    char name[PATH_MAX];
+    struct stat facts;
+    for (size_t length = strnlen(text, sizeof name - 1); length; length--) {
+        if (text[length] && text[length] != ':')
+            continue;
+        memcpy(name, text, length);
+        name[length] = '\0';
+        if (stat(name, &facts) == 0 && !S_ISDIR(facts.st_mode))
+            return true;
+    }
+    return false;
+}
+
+void expect_value(values *list, const char *text)
+{
+    list->has_bare_file |= text && !qn_can_load(text) && names_file(text);
+}
+
 int split_values(const command *self, int count, char **words, values *list)
 {
     list->names = calloc((size_t)count + 1, sizeof *list->names);
@@ -76,6 +98,7 @@ int split_values(const command *self, int count, char **words, values *list)
             if (strcmp(words[earlier], words[i]) == 0)
                 return fail_usage(self, "'%s' is given twice", words[i]);
         list->names[list->count++] = words[i];
+        expect_value(list, words[i] + length + 1);
     }
     return check_file_flags(self, &list->files);
 }
@@ -83,6 +106,12 @@ int split_values(const command *self, int count, char **words, values *list)
 const char *value_text(const values *list, size_t index)
 {
     return list->names[index] + strlen(list->names[index]) + 1;
+}
+
+static void print_notice(const char *message, void *user)
+{
+    (void)user;
+    fprintf(stderr, "%s: %s\n", PROGRAM_NAME, message);
 }
 
 static qn_arg load(qn_context *ctx, const char *path, values *list)
@@ -93,7 +122,8 @@ static qn_arg load(qn_context *ctx, const char *path, values *list)
         .size = sizeof options,
         .flags = QN_LOAD_NARROW | (files->header ? QN_LOAD_HEADER : 0) |
                  (files->no_header ? QN_LOAD_NO_HEADER : 0) |
-                 (files->no_footer ? QN_LOAD_NO_FOOTER : 0),
+                 (files->no_footer ? QN_LOAD_NO_FOOTER : 0) |
+                 (files->upright ? QN_LOAD_UPRIGHT : 0),
         .stored_dtype = &stored,
         .delimiter = delimiter_from(files->delimiter),
         .decimal = files->decimal,
@@ -102,6 +132,10 @@ static qn_arg load(qn_context *ctx, const char *path, values *list)
         .skip_lines = files->skip_lines,
         .table_dtype = files->dtype ? qn_dtype_from_name(files->dtype) : QN_DEFAULT_DTYPE,
         .skip_footer = files->skip_footer,
+        .skip_units = files->skip_units,
+        .encoding = files->encoding,
+        .format = list->has_bare_file && qn_can_load(path) ? NULL : files->format,
+        .notice = print_notice,
     };
     qn_arg value = engine_load(ctx, path, &options);
     qn_dtype held = qn_dtype_of(array_of(value));
@@ -115,10 +149,10 @@ static qn_arg load(qn_context *ctx, const char *path, values *list)
 
 qn_arg read_arg(qn_context *ctx, const char *text, values *list, size_t known)
 {
-    if (qn_error(ctx) != QN_OK || qn_can_load(text))
+    if (qn_error(ctx) != QN_OK || qn_can_load(text) || (list->files.format && names_file(text)))
         return load(ctx, text, list);
     qn_arg value = engine_formula(ctx, text, list->names, list->args, known);
-    if (qn_error(ctx) == QN_ERROR_FORMULA && access(text, F_OK) == 0) {
+    if (qn_error(ctx) == QN_ERROR_FORMULA && names_file(text)) {
         qn_error_clear(ctx);
         return load(ctx, text, list); /* which says what the formats are */
     }
@@ -143,6 +177,8 @@ qn_status save_arg(qn_arg value, const char *path, const values *list)
     const file_flags *files = &list->files;
     qn_save_options options = {sizeof options, files->compress ? QN_SAVE_COMPRESSED : 0,
                                delimiter_from(files->output_delimiter), files->output_decimal};
+    options.format = files->output_format;
+    options.notice = print_notice;
     options.bits = (int32_t)files->bits;
     options.quality = (int32_t)files->quality;
     if (files->range)

@@ -6,10 +6,10 @@
 
 /* What the command line says about the files that are read and written. */
 typedef struct file_flags {
-    const char *delimiter, *decimal, *comment, *missing, *dtype;
-    const char *output_delimiter, *output_decimal;
-    long skip_lines, skip_footer;
-    bool header, no_header, no_footer, compress;
+    const char *delimiter, *decimal, *comment, *missing, *dtype, *encoding, *format;
+    const char *output_delimiter, *output_decimal, *output_format;
+    long skip_lines, skip_units, skip_footer;
+    bool header, no_header, no_footer, upright, compress;
     const char *range;
     long bits, quality;
 } file_flags;
@@ -22,11 +22,16 @@ typedef struct file_flags {
     {"--header", .flag = &(list)->files.header},                        \
     {"--no-header", .flag = &(list)->files.no_header},                  \
     {"--skip-lines", .count = &(list)->files.skip_lines},               \
+    {"--skip-units", .count = &(list)->files.skip_units},               \
     {"--skip-footer", .count = &(list)->files.skip_footer},             \
     {"--no-footer", .flag = &(list)->files.no_footer},                  \
     {"--comment", .text = &(list)->files.comment},                      \
     {"--missing", .text = &(list)->files.missing},                      \
     {"--table-dtype", .text = &(list)->files.dtype},                    \
+    {"--encoding", .text = &(list)->files.encoding},                    \
+    {"--format", .text = &(list)->files.format},                        \
+    {"--upright", .flag = &(list)->files.upright},                      \
+    {"--output-format", .text = &(list)->files.output_format},          \
     {"--output-delimiter", .text = &(list)->files.output_delimiter},    \
     {"--output-decimal", .text = &(list)->files.output_decimal},        \
     {"--range", .text = &(list)->files.range},                          \
@@ -34,24 +39,30 @@ typedef struct file_flags {
     {"--quality", .count = &(list)->files.quality},                     \
     {"--compress", .flag = &(list)->files.compress}
 /* clang-format on */
-#define FILE_HELP                                                                                 \
-    "Files: set.npz:NAME is a member, and table.csv:NAME a column. A table that leaves a doubt\n" \
-    "is refused, and these settle it:\n"                                                          \
-    "  --delimiter C        between cells: a character, or 'tab' or 'space'\n"                    \
-    "  --decimal C          the decimal mark: . or ,\n"                                           \
-    "  --header             the first row names the columns\n"                                    \
-    "  --no-header          the first row is data\n"                                              \
-    "  --skip-lines N       pass over N lines at the top\n"                                       \
-    "  --skip-footer N      leave out the last N lines that are not blank\n"                      \
-    "  --no-footer          the last row is data, though it looks like a total\n"                 \
-    "  --comment C          what starts a comment; '' for nothing (default #)\n"                  \
-    "  --missing TEXT       one more spelling of an empty cell\n"                                 \
-    "  --table-dtype TYPE   the type to read, such as int64 (default float64)\n"                  \
-    "For the output:\n"                                                                           \
-    "  --output-delimiter C, --output-decimal C   the marks of a table\n"                         \
-    "  --range LOW,HIGH     the values of black and white in a picture (floats: 0,1)\n"           \
-    "  --bits N             of a PNG's samples, 8 or 16\n"                                        \
-    "  --quality N          of a JPEG, 1 to 100\n"                                                \
+#define FILE_HELP                                                                                  \
+    "Files: set.npz:NAME is a member, table.csv:NAME a column, and stack.tif:N a page.\n"          \
+    "  --format EXT         such as csv or mtx.gz: for the files whose names give no format, or\n" \
+    "                       for all if every name gives one\n"                                     \
+    "  --upright            turn a photo as its EXIF orientation says\n"                           \
+    "A table that leaves a doubt is refused, and these settle it:\n"                               \
+    "  --delimiter C        between cells: a character, or 'tab' or 'space'\n"                     \
+    "  --decimal C          the decimal mark: . or ,\n"                                            \
+    "  --header             the first row names the columns\n"                                     \
+    "  --no-header          the first row is data\n"                                               \
+    "  --skip-lines N       pass over N lines at the top\n"                                        \
+    "  --skip-units N       the first row names the columns, and the next N are no data\n"         \
+    "  --skip-footer N      leave out the last N lines that are not blank\n"                       \
+    "  --no-footer          the last row is data, though it looks like a total\n"                  \
+    "  --comment C          what starts a comment; '' for nothing (default #)\n"                   \
+    "  --missing TEXT       one more spelling of an empty cell\n"                                  \
+    "  --table-dtype TYPE   the type to read, such as int64 (default float64)\n"                   \
+    "  --encoding NAME      such as CP1251 (default UTF-8, UTF-16 or Windows-1252)\n"              \
+    "For the output:\n"                                                                            \
+    "  --output-format EXT  the format, whatever the file's name\n"                                \
+    "  --output-delimiter C, --output-decimal C   the marks of a table\n"                          \
+    "  --range LOW,HIGH     the values of black and white in a picture (floats: 0,1)\n"            \
+    "  --bits N             of a picture's samples: 8, 16, or 32 for floats in a TIFF\n"           \
+    "  --quality N          of a JPEG, 1 to 100\n"                                                 \
     "  --compress           deflate a .npz archive\n"
 
 /* Names and their arrays, as qn_formula takes them. Starts as {0}. */
@@ -61,11 +72,14 @@ typedef struct values {
     qn_arg *args;
     file_flags files;
     bool told_of_narrowing;
+    bool has_bare_file; /* some VALUE is a file whose name gives no format */
 } values;
 
 /* Splits each word at its '=', in place, and checks the file flags. Gives an exit status. Needs
  * no device. */
 int split_values(const command *self, int count, char **words, values *list);
+/* Announces a VALUE that is not among those words, before any is read. `text` may be NULL. */
+void expect_value(values *list, const char *text);
 /* The text after the '=' of a name that was split. */
 const char *value_text(const values *list, size_t index);
 

@@ -21,7 +21,9 @@ static bool is_read_by_rows(const char *path)
 static qc_part load(qn_cluster *cluster, const char *path, const qn_load_options *options)
 {
     qn_context *ctx = cluster->ctx;
-    qn_shape shape = is_read_by_rows(path) ? qn_npy_shape(ctx, path) : QN_SHAPE();
+    bool has_format =
+        options && options->size > offsetof(qn_load_options, format) && options->format;
+    qn_shape shape = !has_format && is_read_by_rows(path) ? qn_npy_shape(ctx, path) : QN_SHAPE();
     if (shape.rank) {
         const qn_split *split = qc_split_fair(cluster, shape.dims[0]);
         qc_range own = qc_range_of(split, cluster->rank);

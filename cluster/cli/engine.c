@@ -69,7 +69,7 @@ qn_status engine_save(qn_arg value, const char *path, const qn_save_options *opt
 {
     qn_sharded a = qn_sharded_from_arg(this_job.cluster, value);
     const char *extension = strrchr(path, '.');
-    if (extension && strcasecmp(extension, ".npy") == 0)
+    if (!options->format && extension && strcasecmp(extension, ".npy") == 0)
         return qn_sharded_save(a, path);
     qn_array whole = qn_sharded_gather(a, 0);
     if (this_job.rank == 0 && qn_save_with(whole, path, options) == QN_OK && a.split)

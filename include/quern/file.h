@@ -1,7 +1,12 @@
-/* Arrays in files. The extension, in any letter case, picks the format.
+/* Arrays in files. The extension, in any letter case, picks the format, unless an option names one.
+ * A text format whose extension is followed by .gz is read and written through gzip.
  *
- * An archive (.npz) and a table (.csv, .tsv, .txt) have parts: members, and columns. A path to load
- * may name one after a colon, as in "set.npz:weights" or "prices.csv:open". */
+ * An archive (.npz), a table (.csv, .tsv, .txt, .dat) and a TIFF have parts: members, columns and
+ * pages. A path to load may name one after a colon, as in "set.npz:weights" or "prices.csv:open".
+ *
+ * Each call has finished with its file when it returns. A file that cannot be opened or written
+ * gives QN_ERROR_FILE, one that is damaged or leaves a doubt QN_ERROR_FORMAT, and a format whose
+ * library this build lacks QN_ERROR_UNSUPPORTED. */
 #ifndef QUERN_FILE_H
 #define QUERN_FILE_H
 
@@ -11,8 +16,14 @@ typedef enum qn_load_flags {
     QN_LOAD_NARROW = 1, /* give 64-bit data the 32-bit type where the device lacks the wide one */
     QN_LOAD_HEADER = 2, /* a table's first row names its columns, even if it holds numbers */
     QN_LOAD_NO_HEADER = 4, /* a table's first row is data */
-    QN_LOAD_NO_FOOTER = 8  /* a table's last row is data, even if it is labelled as a total */
+    QN_LOAD_NO_FOOTER = 8, /* a table's last row is data, even if it is labelled as a total */
+    QN_LOAD_UPRIGHT = 16   /* turn and mirror a picture as its EXIF orientation says */
 } qn_load_flags;
+
+/* Receives a line about something that is no error, but that a user should hear of: the lines of a
+ * table that were passed over, for example, or values that were clipped to fit a picture. The text
+ * starts with the file's name, and lasts until the function returns. It must not call Quern. */
+typedef void (*qn_file_notice)(const char *message, void *user);
 
 /* Set `size` to sizeof(qn_load_options); any other field left at zero takes its default. */
 typedef struct qn_load_options {
@@ -29,6 +40,12 @@ typedef struct qn_load_options {
     qn_dtype table_dtype;  /* default float64; an integer type is read exactly */
     int64_t skip_lines;    /* at the top of the file */
     int64_t skip_footer;   /* lines at the end of the file, not counting blank ones */
+    int64_t skip_units;    /* rows between the header and the data; all below them are data */
+    const char *encoding;  /* as iconv names it, such as "CP1251" */
+
+    const char *format;    /* an extension, such as "csv" or "mtx.gz", in place of the path's own */
+    qn_file_notice notice; /* may be NULL */
+    void *notice_user;
 } qn_load_options;
 
 QN_API qn_array qn_load(qn_context *ctx, const char *path);
@@ -50,14 +67,19 @@ typedef enum qn_save_flags {
 typedef struct qn_save_options {
     size_t size;
     uint32_t flags;        /* qn_save_flags */
-    const char *delimiter; /* default: a tab in .tsv, a space in .txt, else "," or ";" */
+    const char *delimiter; /* default: a tab in .tsv, a space in .txt and .dat, else "," or ";" */
     const char *decimal;   /* "." by default, or "," */
 
-    /* For pictures (.png, .jpg), of shape (height, width) or (height, width, channels). */
+    /* For pictures, of shape (height, width) or (height, width, channels). */
     double low, high; /* the values of black and white. Default: 0 and 1 for floats and bools, 0 and
                          65535 for uint16, and else 0 and 255 */
-    int32_t bits;     /* of a PNG's sample, 8 or 16; default 16 for uint16 only */
+    int32_t bits;     /* of a sample: 8; 16 in a PNG, TIFF or PNM, which is the default for uint16;
+                         or 32 in a TIFF, which then holds the values themselves as float32 */
     int32_t quality;  /* of a JPEG, 1 to 100; default 90 */
+
+    const char *format;    /* an extension, such as "csv" or "mtx.gz", in place of the path's own */
+    qn_file_notice notice; /* may be NULL */
+    void *notice_user;
 } qn_save_options;
 
 /* A file is written whole or not at all. */

@@ -173,6 +173,30 @@ static inline double convert(const number *n)
 #endif
 }
 
+/* Microsoft's C library writes -nan(ind), and before 2015 wrote 1.#INF00 and -1.#IND00e+000. */
+static bool read_microsoft_word(const char *start, const char *end, char mark, double *value)
+{
+    static const char *const WORDS[] = {"#INF", "#IND", "#QNAN", "#SNAN"};
+    *value = NAN;
+    if (prefix_length(start, end, "nan(") || prefix_length(start, end, "NAN(")) {
+        for (start += strlen("nan("); start < end && qi_is_word(*start);)
+            start++;
+        return end - start == 1 && *start == ')';
+    }
+    if (end - start < 2 || start[0] != '1' || start[1] != mark)
+        return false;
+    for (size_t i = 0; i < QI_COUNT(WORDS); i++) {
+        size_t length = prefix_length(start + 2, end, WORDS[i]);
+        const char *at = start + 2 + length;
+        while (at < end && *at && strchr("0eE+", *at))
+            at++;
+        *value = i ? NAN : INFINITY;
+        if (length && at == end)
+            return true;
+    }
+    return false;
+}
+
 static bool read_word(const char *start, const char *end, double *value)
 {
     static const struct {
@@ -197,10 +221,30 @@ bool qi_decimal_read(const char *start, const char *end, char mark, double *valu
     number n;
     if (scan(start, end, mark, &n))
         *value = convert(&n);
-    else if (!read_word(n.first, end, value))
+    else if (!read_word(n.first, end, value) && !read_microsoft_word(n.first, end, mark, value))
         return false;
     *value = n.negative ? -*value : *value;
     return true;
+}
+
+int qi_decimal_read_complex(const char *start, const char *end, char mark, double parts[2])
+{
+    if (end - start > 2 && *start == '(' && end[-1] == ')')
+        start++, end--;
+    if (start == end || !strchr("jJiI", end[-1]))
+        return 0;
+    end--;
+    parts[0] = 0;
+    if (qi_decimal_read(start, end, mark, &parts[1]))
+        return 1;
+    /* Exponents have signs too, so each sign is tried. Older NumPy wrote 1+-2j. */
+    for (const char *sign = start + 1; sign < end && sign - start <= LONGEST_NUMBER; sign++) {
+        if ((*sign != '+' && *sign != '-') || !qi_decimal_read(start, sign, mark, &parts[0]))
+            continue;
+        const char *imaginary = sign + (prefix_length(sign, end, "+-") > 0);
+        return qi_decimal_read(imaginary, end, mark, &parts[1]) ? 2 : 0;
+    }
+    return 0;
 }
 
 bool qi_decimal_read_whole(const char *start, const char *end, char mark, qi_scalar *value)

@@ -11,6 +11,9 @@
 bool qi_decimal_read(const char *start, const char *end, char mark, double *value);
 /* The same for a whole number, exactly: an int64, or a uint64 past that. */
 bool qi_decimal_read_whole(const char *start, const char *end, char mark, qi_scalar *value);
+/* The same for a number with an imaginary part, such as (1+2j), 1-2i or 2j. Gives how many of the
+ * two parts the text has, or 0 if it is no such number. */
+int qi_decimal_read_complex(const char *start, const char *end, char mark, double parts[2]);
 
 enum { QI_DECIMAL_ROOM = 40 };
 

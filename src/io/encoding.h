@@ -6,12 +6,18 @@
 
 #include <stdio.h>
 
-/* Reads all of a stream as UTF-8, from that, UTF-16 or Windows-1252. The text has no byte-order
- * mark and no NUL before its end, and its data is not NULL. `bytes` is the stream's length, or -1.
- * The caller frees `text` after a failure too. */
-bool qi_read_text(FILE *stream, int64_t bytes, qi_text *text, qi_error *error);
+#define QI_WINDOWS_ENCODING "WINDOWS-1252"
 
-/* Whether two UTF-8 strings differ only in the case of Latin, Greek or Cyrillic letters. */
+/* Reads all of a stream as UTF-8. The text has no byte-order mark and no NUL before its end, and
+ * its data is not NULL. `bytes` is the stream's length, or -1. If *encoding is NULL, the stream may
+ * be in UTF-8, UTF-16 or Windows-1252, and *encoding receives the name of any but the first. The
+ * caller frees `text` after a failure too. */
+bool qi_read_text(FILE *stream, int64_t bytes, const char **encoding, qi_text *text,
+                  qi_error *error);
+
+/* Whether two UTF-8 strings differ only in letter case, or in how their accents are composed. */
 bool qi_same_letters(const char *a, const char *b);
+/* False, with what to install, if this build knows the case of only some letters in `name`. */
+bool qi_check_letter_case(const char *name, qi_error *error);
 
 #endif

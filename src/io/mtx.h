@@ -26,6 +26,9 @@ static inline bool qi_mtx_is_blank(char c)
     return c == ' ' || c == '\t' || c == '\r' || c == '\f' || c == '\v';
 }
 
+/* Raises the error of a read that has just failed, if one has. */
+bool qi_mtx_check_stream(const qi_loading *loading);
+
 /* Adds the rest of the file to an empty list of the header's type, in the file's order. An array
  * file leaves the rows and columns unset. */
 bool qi_mtx_read_entries(const qi_loading *loading, const qi_mtx_header *header,

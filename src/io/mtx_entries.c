@@ -5,7 +5,6 @@
 #include "io/mtx.h"
 #include "io/stream.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -176,13 +175,22 @@ static bool parse_block(const qi_loading *loading, block *work, const char *text
     return true;
 }
 
+bool qi_mtx_check_stream(const qi_loading *loading)
+{
+    qi_error error;
+    if (!ferror(loading->stream))
+        return true;
+    qi_stream_fail(&error);
+    return qi_fail_in(loading, &error);
+}
+
 static bool read_blocks(const qi_loading *loading, block *work, char *text, size_t room)
 {
     int64_t lines = work->header->lines;
     for (size_t held = 0; work->entries->count <= work->header->count;) {
         held += fread(text + held, 1, room - held, loading->stream);
-        if (ferror(loading->stream))
-            return qi_fail(loading->ctx, QN_ERROR_FILE, "%s: %s", loading->path, strerror(errno));
+        if (!qi_mtx_check_stream(loading))
+            return false;
         if (held < room) {
             text[held] = '\n';
             return parse_block(loading, work, text, held + 1, &lines);

@@ -3,7 +3,6 @@
 #include "io/mtx.h"
 #include "io/npy.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -20,8 +19,8 @@ static bool read_line(const qi_loading *loading, qi_mtx_header *header, line *ou
 {
     size_t length = 0;
     int c = getc(loading->stream);
-    if (c == EOF && ferror(loading->stream))
-        return qi_fail(loading->ctx, QN_ERROR_FILE, "%s: %s", loading->path, strerror(errno));
+    if (!qi_mtx_check_stream(loading))
+        return false;
     if (c == EOF)
         return qi_fail(loading->ctx, QN_ERROR_FORMAT, "%s: the file ends within its header",
                        loading->path);
@@ -42,7 +41,7 @@ static bool read_line(const qi_loading *loading, qi_mtx_header *header, line *ou
     }
     out->text[length] = '\0';
     header->lines++;
-    return true;
+    return qi_mtx_check_stream(loading);
 }
 
 /* The place of a word of the banner among the choices, or -1 and the error. */

@@ -100,28 +100,6 @@ qn_array qi_npy_load(qi_loading *loading)
     return qi_npy_read(loading, &source);
 }
 
-bool qi_npy_write(qn_array a, qi_piece_function write, void *user)
-{
-    qn_context *ctx = a.context;
-    qi_node *node = qi_read(ctx, a);
-    int64_t offset;
-    qi_buffer *buffer = node ? qi_computed(ctx, node, &offset) : NULL;
-    bool written = false;
-    if (buffer) {
-        qi_text header = {0};
-        size_t size = qi_types[node->dtype].size;
-        qi_npy_write_header(&header, node->dtype, &node->layout.shape);
-        written = (!header.failed || qi_fail_memory(ctx)) &&
-                  write(header.data, header.length, user) &&
-                  qi_download_stream(ctx, buffer, (size_t)offset * size, (size_t)node->size * size,
-                                     write, user);
-        qi_text_free(&header);
-    }
-    qi_buffer_release(buffer);
-    qi_node_release(node);
-    return written;
-}
-
 /* A failed write is reported when the file is committed. */
 static bool write_piece(void *piece, size_t bytes, void *stream)
 {
@@ -130,6 +108,22 @@ static bool write_piece(void *piece, size_t bytes, void *stream)
 
 void qi_npy_save(qn_array a, FILE *stream, const char *path)
 {
+    qn_context *ctx = a.context;
+    qi_node *node = qi_read(ctx, a);
+    int64_t offset;
+    qi_buffer *buffer = node ? qi_computed(ctx, node, &offset) : NULL;
     (void)path;
-    qi_npy_write(a, write_piece, stream);
+    if (buffer) {
+        qi_text header = {0};
+        size_t size = qi_types[node->dtype].size;
+        qi_npy_write_header(&header, node->dtype, &node->layout.shape);
+        if (header.failed)
+            (void)qi_fail_memory(ctx);
+        else if (write_piece(header.data, header.length, stream))
+            qi_download_stream(ctx, buffer, (size_t)offset * size, (size_t)node->size * size,
+                               write_piece, stream);
+        qi_text_free(&header);
+    }
+    qi_buffer_release(buffer);
+    qi_node_release(node);
 }

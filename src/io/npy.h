@@ -10,8 +10,6 @@ qn_array qi_npy_read(const qi_loading *loading, qi_source *source);
 /* The same, where the header has been read. */
 qn_array qi_npy_read_body(const qi_loading *loading, qi_source *source,
                           const qi_npy_header *header);
-/* Passes the header and then the elements to `write`. */
-bool qi_npy_write(qn_array a, qi_piece_function write, void *user);
 
 /* Stores elements as `to_dtype`, which is their own type or its stand-in on the device. A value
  * that the stand-in cannot hold is an error. `to` may be `from`. */

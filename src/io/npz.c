@@ -1,7 +1,6 @@
-/* NumPy's .npz archives: a zip of .npy files. */
+/* Reads NumPy's .npz archives: a zip of .npy files. */
 #include "io/npz.h"
 
-#include <quern/sparse.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -10,25 +9,25 @@
 enum { LISTED_MEMBERS = 20, LONGEST_STRING = 256 };
 
 /* The length of an array's name, or 0 for what else an archiver has put in. */
-static size_t name_length(const qi_zip_entry *entry)
+static size_t name_length(const char *file)
 {
-    size_t length = strlen(entry->name), suffix = strlen(SUFFIX);
-    bool is_array = length > suffix && qi_equal_folded(entry->name + length - suffix, SUFFIX) &&
-                    strncmp(entry->name, "__MACOSX/", strlen("__MACOSX/")) != 0;
+    size_t length = strlen(file), suffix = strlen(SUFFIX);
+    bool is_array = length > suffix && qi_equal_folded(file + length - suffix, SUFFIX) &&
+                    strncmp(file, "__MACOSX/", strlen("__MACOSX/")) != 0;
     return is_array ? length - suffix : 0;
 }
 
 /* Of two members with one name the later counts, as it does for NumPy. */
-const qi_zip_entry *qi_npz_find(const qi_zip *zip, const char *name)
+ptrdiff_t qi_npz_find(const qi_zip *zip, const char *name)
 {
     size_t length = strlen(name);
     for (size_t i = zip->count; i--;) {
-        const qi_zip_entry *entry = &zip->entries[i];
-        if (strcmp(entry->name, name) == 0 ||
-            (length && name_length(entry) == length && strncmp(entry->name, name, length) == 0))
-            return entry;
+        const char *file = qi_zip_name(zip, i);
+        if (strcmp(file, name) == 0 ||
+            (length && name_length(file) == length && strncmp(file, name, length) == 0))
+            return (ptrdiff_t)i;
     }
-    return NULL;
+    return -1;
 }
 
 /* Says that there is no member `name`, or with NULL that one must be chosen. */
@@ -37,10 +36,10 @@ static bool fail_choosing(const qi_loading *loading, const qi_zip *zip, const ch
     qi_text list = {0};
     size_t count = 0;
     for (size_t i = 0; i < zip->count; i++) {
-        size_t length = name_length(&zip->entries[i]);
+        size_t length = name_length(qi_zip_name(zip, i));
         if (length && count++ < LISTED_MEMBERS)
             qi_text_add(&list, "%s%s", list.length ? ", " : "",
-                        qi_excerpt_of(zip->entries[i].name, length).text);
+                        qi_excerpt_of(qi_zip_name(zip, i), length).text);
     }
     qi_text_put(&list, count > LISTED_MEMBERS ? ", ..." : "");
     if (!count)
@@ -65,15 +64,16 @@ typedef struct member {
 static bool open_member(member *self, const qi_loading *loading, const qi_zip *zip,
                         const char *name)
 {
-    const qi_zip_entry *entry = qi_npz_find(zip, name);
-    if (!entry)
+    ptrdiff_t index = qi_npz_find(zip, name);
+    if (index < 0)
         return fail_choosing(loading, zip, name);
     qi_text path = {0};
     qi_text_add(&path, "%s:%s", loading->path, qi_excerpt_of(name, strlen(name)).text);
     self->loading = *loading;
     self->loading.path = qi_scope_own_text(loading->ctx, &path);
-    return !loading->ctx->status && (qi_zip_open_member(zip, entry, &self->source, &self->error) ||
-                                     qi_fail_in(&self->loading, &self->error));
+    return !loading->ctx->status &&
+           (qi_zip_open_member(zip, (size_t)index, &self->source, &self->error) ||
+            qi_fail_in(&self->loading, &self->error));
 }
 
 /* Without `read`, it raises the member's error. */
@@ -138,9 +138,9 @@ static const char *only_member(const qi_zip *zip)
 {
     const char *name = NULL;
     for (size_t i = 0; i < zip->count; i++) {
-        if (name_length(&zip->entries[i]) && name)
+        if (name_length(qi_zip_name(zip, i)) && name)
             return NULL;
-        name = name_length(&zip->entries[i]) ? zip->entries[i].name : name;
+        name = name_length(qi_zip_name(zip, i)) ? qi_zip_name(zip, i) : name;
     }
     return name;
 }
@@ -166,93 +166,10 @@ qn_array qi_npz_load(qi_loading *loading)
     if (opened && !loading->names)
         result = read_archive(loading, &zip);
     for (size_t i = 0; opened && loading->names && i < zip.count; i++) {
-        size_t length = name_length(&zip.entries[i]);
-        qi_text_append(loading->names, zip.entries[i].name, length);
+        size_t length = name_length(qi_zip_name(&zip, i));
+        qi_text_append(loading->names, qi_zip_name(&zip, i), length);
         qi_text_append(loading->names, "", length > 0);
     }
     qi_zip_close(&zip);
     return result;
-}
-
-static bool begin_member(const qi_saving *saving, qi_zip_writer *writer, const char *name,
-                         uint64_t about_bytes)
-{
-    qi_text file = {0};
-    qi_error error;
-    qi_text_add(&file, "%s" SUFFIX, name);
-    bool begun =
-        !saving->ctx->status && (!file.failed || qi_fail_memory(saving->ctx)) &&
-        (qi_zip_begin_member(writer, file.data, about_bytes, &error) || qi_fail_in(saving, &error));
-    qi_text_free(&file);
-    return begun;
-}
-
-static bool write_piece(void *piece, size_t bytes, void *writer)
-{
-    return qi_zip_write(writer, piece, bytes);
-}
-
-bool qi_npz_write_array(const qi_saving *saving, qi_zip_writer *writer, const char *name,
-                        qn_array a)
-{
-    if (!begin_member(saving, writer, name, (uint64_t)qn_size(a) * qn_dtype_size(qn_dtype_of(a))))
-        return false;
-    bool written = qi_npy_write(a, write_piece, writer);
-    qi_zip_end_member(writer);
-    return written;
-}
-
-/* Frees `header`. */
-static bool write_member(const qi_saving *saving, qi_zip_writer *writer, const char *name,
-                         qi_text *header, const void *data, size_t bytes)
-{
-    bool begun = (!header->failed || qi_fail_memory(saving->ctx)) &&
-                 begin_member(saving, writer, name, bytes);
-    bool written = begun && qi_zip_write(writer, header->data, header->length) &&
-                   qi_zip_write(writer, data, bytes);
-    if (begun)
-        qi_zip_end_member(writer);
-    qi_text_free(header);
-    return written;
-}
-
-bool qi_npz_write_host(const qi_saving *saving, qi_zip_writer *writer, const char *name,
-                       qn_dtype dtype, const qn_shape *shape, const void *data)
-{
-    qi_text header = {0};
-    qi_npy_write_header(&header, dtype, shape);
-    return write_member(saving, writer, name, &header, data,
-                        (size_t)qi_shape_size(shape) * qi_types[dtype].size);
-}
-
-bool qi_npz_write_string(const qi_saving *saving, qi_zip_writer *writer, const char *name,
-                         const char *string)
-{
-    qi_text file = {0};
-    qi_npy_write_string(&file, string);
-    return write_member(saving, writer, name, &file, "", 0);
-}
-
-static void write_archive(const qi_saving *saving, qi_zip_writer *writer)
-{
-    if (saving->count == 1 && !saving->names && qn_is_sparse(saving->arrays[0])) {
-        qi_npz_write_sparse(saving, writer, saving->arrays[0]);
-        return;
-    }
-    for (size_t i = 0; i < saving->count; i++) {
-        char numbered[32];
-        qi_print(numbered, sizeof numbered, "arr_%zu", i);
-        if (!qi_npz_write_array(saving, writer, saving->names ? saving->names[i] : numbered,
-                                saving->arrays[i]))
-            break;
-    }
-}
-
-void qi_npz_save(const qi_saving *saving)
-{
-    qi_zip_writer writer = {saving->stream, saving->options.flags & QN_SAVE_COMPRESSED};
-    qi_error error;
-    write_archive(saving, &writer);
-    if (!qi_zip_finish(&writer, &error))
-        (void)qi_fail_in(saving, &error);
 }

@@ -6,8 +6,8 @@
 #include "io/npy.h"
 #include "io/zip.h"
 
-/* NULL if there is none. Raises nothing. */
-const qi_zip_entry *qi_npz_find(const qi_zip *zip, const char *name);
+/* The member's index, or -1. Raises nothing. */
+ptrdiff_t qi_npz_find(const qi_zip *zip, const char *name);
 
 qn_array qi_npz_read_array(const qi_loading *loading, const qi_zip *zip, const char *name);
 /* The elements on the host, in the type and order that `header` receives; NULL after an error. */
@@ -16,16 +16,19 @@ void *qi_npz_read_host(const qi_loading *loading, const qi_zip *zip, const char 
 /* A member that holds one short ASCII string, as bytes or as Unicode; NULL after an error. */
 const char *qi_npz_read_string(const qi_loading *loading, const qi_zip *zip, const char *name);
 
-bool qi_npz_write_array(const qi_saving *saving, qi_zip_writer *writer, const char *name,
-                        qn_array a);
-bool qi_npz_write_host(const qi_saving *saving, qi_zip_writer *writer, const char *name,
-                       qn_dtype dtype, const qn_shape *shape, const void *data);
-bool qi_npz_write_string(const qi_saving *saving, qi_zip_writer *writer, const char *name,
-                         const char *string);
+/* A member to write. Without a name it is called arr_N, after its place. */
+typedef struct qi_npz_member {
+    const char *name;
+    qn_array array;
+    const char *string;  /* if not NULL, the member holds these bytes in place of an array */
+    const int64_t *pair; /* or these two numbers, which need not fit the device's types */
+} qi_npz_member;
+
+void qi_npz_write(const qi_saving *saving, const qi_npz_member *members, size_t count);
 
 /* A sparse matrix that has the archive to itself, as SciPy saves one. */
 bool qi_npz_is_sparse(const qi_zip *zip);
 qn_array qi_npz_read_sparse(const qi_loading *loading, const qi_zip *zip);
-bool qi_npz_write_sparse(const qi_saving *saving, qi_zip_writer *writer, qn_array a);
+void qi_npz_write_sparse(const qi_saving *saving, qn_array a);
 
 #endif

@@ -95,7 +95,7 @@ static bool read_compressed(archive *from, bool by_columns, bool has_blocks)
 
 static bool read_coordinates(archive *from)
 {
-    bool joined = !qi_npz_find(from->zip, "row");
+    bool joined = qi_npz_find(from->zip, "row") < 0;
     integers rows = read_integers(from, joined ? "coords" : "row");
     integers columns = joined ? rows : read_integers(from, "col");
     int64_t count = from->data_count;
@@ -156,7 +156,8 @@ static bool read_data(archive *from)
 
 bool qi_npz_is_sparse(const qi_zip *zip)
 {
-    return qi_npz_find(zip, "format") && qi_npz_find(zip, "shape") && qi_npz_find(zip, "data");
+    return qi_npz_find(zip, "format") >= 0 && qi_npz_find(zip, "shape") >= 0 &&
+           qi_npz_find(zip, "data") >= 0;
 }
 
 qn_array qi_npz_read_sparse(const qi_loading *loading, const qi_zip *zip)
@@ -179,16 +180,19 @@ qn_array qi_npz_read_sparse(const qi_loading *loading, const qi_zip *zip)
     return qi_entries_finish(&from.entries);
 }
 
-bool qi_npz_write_sparse(const qi_saving *saving, qi_zip_writer *writer, qn_array a)
+void qi_npz_write_sparse(const qi_saving *saving, qn_array a)
 {
-    const qn_shape shape = qn_shape_of(a), pair = QN_SHAPE(2), single = QN_SHAPE();
+    const qn_shape shape = qn_shape_of(a);
     qn_array values = qn_sparse_values(a);
     if (qn_dtype_of(values) == QN_F16)
         values = qn_astype(values, QN_F32); /* SciPy has no sparse float16 */
-    return qi_npz_write_array(saving, writer, "indices", qn_sparse_columns(a)) &&
-           qi_npz_write_array(saving, writer, "indptr", qn_sparse_offsets(a)) &&
-           qi_npz_write_string(saving, writer, "format", "csr") &&
-           qi_npz_write_host(saving, writer, "shape", QN_I64, &pair, shape.dims) &&
-           qi_npz_write_array(saving, writer, "data", values) &&
-           qi_npz_write_host(saving, writer, "_is_array", QN_BOOL, &single, &(uint8_t){1});
+    const qi_npz_member members[] = {
+        {"indices", qn_sparse_columns(a)},
+        {"indptr", qn_sparse_offsets(a)},
+        {"format", .string = "csr"},
+        {"shape", .pair = shape.dims},
+        {"data", values},
+        {"_is_array", qn_from_host(saving->ctx, QN_BOOL, QN_SHAPE(), &(uint8_t){1}, 1)},
+    };
+    qi_npz_write(saving, members, QI_COUNT(members));
 }

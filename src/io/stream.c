@@ -2,9 +2,11 @@
 #include "io/stream.h"
 
 #include "base/parallel.h"
+#include "io/gzip.h"
 
 #include <errno.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { THREAD_BYTES = 4 << 20 };
@@ -51,12 +53,51 @@ static bool cut_short(qi_error *error)
     return qi_error_set(error, QN_ERROR_FORMAT, "it is cut short");
 }
 
+bool qi_stream_fail(qi_error *error)
+{
+    if (errno == QI_GZIP_DAMAGED)
+        return qi_error_set(error, QN_ERROR_FORMAT, "its gzip data is damaged or cut short");
+    if (errno == ENOMEM)
+        return qi_error_memory(error);
+    return qi_error_set(error, QN_ERROR_FILE, "%s", strerror(errno));
+}
+
 bool qi_stream_read(FILE *stream, void *data, size_t bytes, qi_error *error)
 {
     if (read_in_parallel(stream, data, bytes) || fread(data, 1, bytes, stream) == bytes)
         return true;
-    return ferror(stream) ? qi_error_set(error, QN_ERROR_FILE, "%s", strerror(errno))
-                          : cut_short(error);
+    return ferror(stream) ? qi_stream_fail(error) : cut_short(error);
+}
+
+bool qi_stream_copy(FILE *from, FILE *to, qi_error *error)
+{
+    char piece[16 << 10];
+    size_t count;
+    while (!ferror(to) && (count = fread(piece, 1, sizeof piece, from)) > 0)
+        (void)fwrite(piece, 1, count, to);
+    return !ferror(from) || qi_stream_fail(error);
+}
+
+FILE *qi_seekable_begin(FILE *stream, qi_error *error)
+{
+    struct stat facts;
+    if (fstat(fileno(stream), &facts) == 0 && S_ISREG(facts.st_mode))
+        return stream;
+    FILE *temporary = tmpfile();
+    if (!temporary)
+        qi_stream_fail(error);
+    return temporary;
+}
+
+bool qi_seekable_end(FILE *seekable, FILE *stream, bool written, qi_error *error)
+{
+    if (seekable == stream)
+        return written;
+    if (written && fseeko(seekable, 0, SEEK_SET) != 0)
+        written = qi_stream_fail(error);
+    written = written && qi_stream_copy(seekable, stream, error);
+    (void)fclose(seekable);
+    return written;
 }
 
 static bool read_stream(void *stream, void *data, size_t bytes, qi_error *error)

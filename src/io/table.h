@@ -9,6 +9,12 @@
 /* A table's form is judged from this many rows at its top. */
 enum { QI_TABLE_SAMPLE = 500 };
 
+/* A run of lines that are not read, though they may hold something. */
+typedef struct qi_passed_lines {
+    int64_t first, last;
+    qi_excerpt start;
+} qi_passed_lines;
+
 typedef struct qi_table {
     const qn_load_options *options;
     qi_rows rows;
@@ -29,6 +35,11 @@ typedef struct qi_table {
     qn_dtype dtype;
     void *values;
     size_t row_count;
+
+    /* From both of those. Comments, the header and what the options skip are not listed. */
+    qi_passed_lines passed[5];
+    size_t passed_count;
+    size_t more_passed; /* lines that found no room in the list */
 } qi_table;
 
 /* Finds the form of a table in text that a NUL ends, and cuts off a footer that is to be skipped.
@@ -47,6 +58,26 @@ bool qi_table_marks(const char *delimiter, const char *decimal, char marks[2], q
 /* The steps of qi_table_open. Each starts at rows.next. */
 bool qi_table_find_delimiter(qi_table *table, qi_error *error);
 bool qi_table_find_header(qi_table *table, qi_error *error);
+/* The last step, which needs the header. */
+bool qi_table_choose_columns(qi_table *table, qi_error *error);
+/* The cell of the row just read that has this name: -1 for none, and -2 for several. */
+ptrdiff_t qi_table_find_name(qi_rows *rows, const char *name);
+/* Whether a part is a column's number. */
+bool qi_table_is_number(const char *part);
+
+/* Goes through the lines from `start` to the data. It refuses one that may be a row of data, and
+ * lists the others as passed over. */
+bool qi_table_check_top(qi_table *table, qi_place_in_text start, bool header_is_sure,
+                        qi_error *error);
+void qi_table_pass_over(qi_table *table, qi_place_in_text place);
+/* Lists those blank lines between `from` and the row just read that may be rows of empty cells. */
+void qi_table_pass_gap(qi_table *table, qi_place_in_text from);
+
+/* The command's flags that skip the lines down to `last`, and keep a header above it. */
+typedef struct qi_table_flags {
+    char text[80];
+} qi_table_flags;
+qi_table_flags qi_table_cure(const qi_table *table, qi_place_in_text last);
 
 /* Ends the text before its last `lines` lines that are not blank. */
 void qi_table_cut_footer(char *text, int64_t lines);

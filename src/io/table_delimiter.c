@@ -13,11 +13,20 @@ typedef struct trial {
     size_t width;        /* of most rows that hold a number */
     size_t agreeing;     /* rows of that width, headings included */
     size_t number_bytes; /* in those rows */
+    bool splits_padding; /* it leaves cells such as "1.5,", so it only pads another delimiter */
 } trial;
+
+static bool ends_with_delimiter(const qi_rows *rows, const qi_cell *cell)
+{
+    if (cell->start == cell->end || !strchr(",;|", cell->end[-1]))
+        return false;
+    return qi_cell_kind_of(rows, &(qi_cell){cell->start, cell->end - 1}) == QI_CELL_NUMBER;
+}
 
 static trial try_delimiter(qi_rows *rows, qi_place_in_text top, char delimiter)
 {
     size_t widths[QI_TABLE_SAMPLE], bytes[QI_TABLE_SAMPLE], count = 0;
+    bool splits_padding = false;
     rows->delimiter = delimiter;
     rows->next = top;
     for (; count < QI_TABLE_SAMPLE &&
@@ -25,9 +34,12 @@ static trial try_delimiter(qi_rows *rows, qi_place_in_text top, char delimiter)
          count++) {
         widths[count] = rows->count;
         bytes[count] = 0;
-        for (size_t i = 0; i < rows->filled; i++)
+        for (size_t i = 0; i < rows->filled; i++) {
             if (qi_cell_kind_of(rows, &rows->cells[i]) == QI_CELL_NUMBER)
                 bytes[count] += (size_t)(rows->cells[i].end - rows->cells[i].start);
+            else if (delimiter == ' ')
+                splits_padding |= ends_with_delimiter(rows, &rows->cells[i]);
+        }
     }
     trial best = {delimiter};
     for (size_t i = 0, most = 0; i < count; i++) {
@@ -48,6 +60,7 @@ static trial try_delimiter(qi_rows *rows, qi_place_in_text top, char delimiter)
             most = votes;
         }
     }
+    best.splits_padding = splits_padding;
     return best;
 }
 
@@ -55,6 +68,8 @@ static bool is_better(trial a, trial b)
 {
     if (!a.number_bytes != !b.number_bytes)
         return a.number_bytes;
+    if (a.splits_padding && a.number_bytes && a.number_bytes <= b.number_bytes)
+        return false;
     return a.agreeing != b.agreeing ? a.agreeing > b.agreeing : a.number_bytes > b.number_bytes;
 }
 

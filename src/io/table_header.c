@@ -1,13 +1,10 @@
-/* Finds where a table's data starts, which line names its columns, and the columns asked for. */
-#include "io/encoding.h"
+/* Finds where a table's data starts, and which line names its columns. */
 #include "io/table.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#define LONG_DASHES "\xe2\x80\x93\xe2\x80\x94"
-
-enum { LISTED_COLUMNS = 12, MOST_ROWS_OF_UNITS = 2 };
+enum { MOST_ROWS_OF_UNITS = 2 };
 
 /* The lines that are not blank above the first plain row of numbers. */
 typedef struct top_line {
@@ -22,6 +19,7 @@ typedef struct top_lines {
     top_line lines[QI_TABLE_SAMPLE];
     size_t count;
     size_t data; /* the first of them that is data; `count` if none is */
+    bool quoted; /* the last of them is a header, as its quotes show */
 } top_lines;
 
 static bool find_numeric_columns(qi_table *table, qi_error *error)
@@ -58,22 +56,6 @@ static void tally(const qi_table *table, size_t counts[3])
             counts[qi_cell_kind_of(rows, &rows->cells[i])]++;
 }
 
-static bool is_made_of(const qi_cell *cell, const char *characters)
-{
-    const char *at = cell->start;
-    while (at < cell->end && strchr(characters, *at))
-        at++;
-    return at == cell->end;
-}
-
-/* Such as - or ?. A longer run of dashes underlines a header. */
-static bool is_placeholder(const qi_rows *rows, const qi_cell *cell)
-{
-    ptrdiff_t length = cell->end - cell->start;
-    return qi_cell_is_missing(rows, cell) || (length <= 2 && is_made_of(cell, "-?.*")) ||
-           (length == 3 && is_made_of(cell, LONG_DASHES));
-}
-
 /* Whether a row without numbers is data all the same: it has a date or a time where text belongs,
  * or it has its text, and only placeholders where numbers belong. */
 static bool stands_for_data(const qi_table *table)
@@ -85,10 +67,10 @@ static bool stands_for_data(const qi_table *table)
     for (size_t i = 0; i < rows->count; i++) {
         const qi_cell *cell = &rows->cells[i];
         needs_label |= !table->numeric[i];
-        if (is_placeholder(rows, cell))
+        if (qi_cell_is_placeholder(rows, cell))
             continue;
         if (!table->numeric[i] && qi_is_digit(*cell->start) &&
-            is_made_of(cell, "0123456789-/.:+ TZ"))
+            qi_cell_is_made_of(cell, "0123456789-/.:+ TZ"))
             return true;
         has_word |= table->numeric[i];
         has_label |= !table->numeric[i];
@@ -96,29 +78,69 @@ static bool stands_for_data(const qi_table *table)
     return !has_word && has_label == needs_label;
 }
 
+/* Whether the row just read is all in quotes, and has one where the row of numbers below it has
+ * none. That is how we, R and pandas write names such as "2019". A number with a comma may need its
+ * quotes, so those show nothing. */
+static bool is_quoted_header(qi_table *table)
+{
+    const qi_rows *rows = &table->rows;
+    if (rows->is_comment || rows->count != table->width)
+        return false;
+    for (size_t i = 0; i < rows->filled; i++)
+        if (!rows->cells[i].quoted)
+            return false;
+    qi_rows below = qi_rows_copy(rows);
+    bool differs = false, is_data = qi_rows_next(&below) && below.count == rows->count;
+    for (size_t i = 0; is_data && i < rows->filled; i++) {
+        const qi_cell *name = &rows->cells[i], *cell = &below.cells[i];
+        if (!table->numeric[i])
+            continue;
+        qi_cell_kind kind = qi_cell_kind_of(rows, cell), name_kind = qi_cell_kind_of(rows, name);
+        is_data = kind != QI_CELL_TEXT;
+        bool is_bare = kind == QI_CELL_NUMBER && (!cell->quoted || qi_cell_has(cell, ','));
+        bool needs_quotes = name_kind == QI_CELL_NUMBER && qi_cell_has(name, ',');
+        /* Beside a label, "NA" is rather an empty cell that was written as text. */
+        bool is_empty =
+            name->start == name->end || (name_kind == QI_CELL_MISSING && !table->numeric[0]);
+        differs |= is_bare && !needs_quotes && !is_empty;
+    }
+    table->rows.out_of_memory |= below.out_of_memory;
+    qi_rows_free(&below);
+    return is_data && differs;
+}
+
 /* Also sets table->data to the row that ends them, or to the end of the text. */
 static void find_top_lines(qi_table *table, top_lines *top)
 {
     qi_rows *rows = &table->rows;
     top->count = top->data = 0;
+    top->quoted = false;
+    bool has_full_heading = false;
     for (table->data = rows->next; top->count < QI_TABLE_SAMPLE && qi_rows_next_or_comment(rows);
          table->data = rows->next) {
         size_t counts[3];
         tally(table, counts);
-        if (!rows->is_comment && counts[QI_CELL_NUMBER] && !counts[QI_CELL_TEXT]) {
+        bool is_heading =
+            counts[QI_CELL_TEXT] && !counts[QI_CELL_NUMBER] && !stands_for_data(table);
+        /* Below a full heading, such a row is data that was written as text. */
+        top->quoted = !has_full_heading && is_quoted_header(table);
+        has_full_heading |= is_heading && !rows->is_comment && rows->filled == table->width;
+        if (!rows->is_comment && counts[QI_CELL_NUMBER] && !counts[QI_CELL_TEXT] && !top->quoted) {
             table->data = rows->place;
             return;
         }
         /* Of a run of comments, only the last can name the columns. */
         top->count -= rows->is_comment && top->count && top->lines[top->count - 1].comment;
         top_line *line = &top->lines[top->count++];
-        *line =
-            (top_line){rows->place, rows->is_comment,
-                       counts[QI_CELL_TEXT] && !counts[QI_CELL_NUMBER] && !stands_for_data(table)};
+        *line = (top_line){rows->place, rows->is_comment, is_heading || top->quoted};
         for (size_t i = 0; i < rows->filled; i++)
             line->names += rows->cells[i].start < rows->cells[i].end;
         if (line->heading && !line->comment)
             top->data = top->count;
+        if (top->quoted) {
+            table->data = rows->next;
+            return;
+        }
     }
 }
 
@@ -141,35 +163,12 @@ static bool fits(const qi_table *table, size_t *unnamed)
     return rows->count + *unnamed >= table->columns && rows->filled <= table->width;
 }
 
-/* The column of the row just read that has this name: -1 for none, and -2 for several. */
-static ptrdiff_t find_name(qi_rows *rows, const char *name)
-{
-    ptrdiff_t exact = -1, folded = -1;
-    qi_text text = {0};
-    for (size_t i = 0; i < rows->filled; i++) {
-        qi_text_truncate(&text, 0);
-        qi_cell_add(&text, &rows->cells[i]);
-        if (strcmp(qi_text_string(&text), name) == 0)
-            exact = exact == -1 ? (ptrdiff_t)i : -2;
-        else if (qi_same_letters(qi_text_string(&text), name))
-            folded = folded == -1 ? (ptrdiff_t)i : -2;
-    }
-    rows->out_of_memory |= text.failed;
-    qi_text_free(&text);
-    return exact != -1 ? exact : folded;
-}
-
-static bool is_number(const char *name)
-{
-    return *name && !name[strspn(name, "0123456789")];
-}
-
 /* Whether the line at `place` could be the header, and has the name that was asked for. */
 static bool has_wanted_name(qi_table *table, qi_place_in_text place)
 {
     size_t unnamed;
     return table->options->part && *table->options->part && qi_rows_revisit(&table->rows, place) &&
-           fits(table, &unnamed) && find_name(&table->rows, table->options->part) != -1;
+           fits(table, &unnamed) && qi_table_find_name(&table->rows, table->options->part) != -1;
 }
 
 /* Whether a number stands in the cell as a word of its own, as in "about 12" or "$5". */
@@ -227,6 +226,28 @@ static bool fail_doubting_header(const qi_table *table, qi_error *error)
                             skip);
 }
 
+/* For the heading just read, which is right above the data and has too few names or too many. */
+static bool fail_misfit(qi_table *table, const top_lines *top, qi_error *error)
+{
+    qi_rows *rows = &table->rows;
+    qi_place_in_text heading = rows->place, last = heading;
+    size_t names = rows->filled;
+    /* An oscilloscope puts its settings beside the names, and their values beside the units. */
+    bool has_units = names > table->columns && top->data < top->count && qi_rows_next(rows) &&
+                     rows->filled == names;
+    if (has_units) {
+        last = rows->place;
+        table->header = heading;
+    }
+    const char *advice = table->options->part ? ", and choose a column by its number" : "";
+    return qi_error_on_line(
+        error, heading.line,
+        "the header has %zu names, and the rows below have %zu cells; if %s, pass %s%s", names,
+        table->columns,
+        has_units ? "the first names are theirs and the next row is no data" : "it is a title",
+        qi_table_cure(table, last).text, has_units ? "" : advice);
+}
+
 /* Refuses a heading right above the data that leaves a doubt about what the data is. */
 static bool check_last_heading(qi_table *table, const top_lines *top, qi_error *error)
 {
@@ -235,17 +256,13 @@ static bool check_last_heading(qi_table *table, const top_lines *top, qi_error *
         return table->header.at || !qi_rows_revisit(rows, table->data) || !counts_columns(rows) ||
                fail_doubting_header(table, error);
     const top_line *last = &top->lines[top->data - 1], *above = top->data > 1 ? last - 1 : NULL;
-    if (has_wanted_name(table, last->place) || !qi_rows_revisit(rows, last->place))
+    if (top->quoted || has_wanted_name(table, last->place) || !qi_rows_revisit(rows, last->place))
         return true;
     if (may_be_data(table, above && above->heading && above->fits && !above->comment &&
                                above->place.line + 1 == last->place.line))
         return fail_doubting_header(table, error);
-    return table->header.at || last->names < 2 || rows->delimiter == ' ' ||
-           rows->next.line < table->data.line ||
-           qi_error_on_line(error, last->place.line,
-                            "the header has %zu names, and the rows below have %zu cells; if it "
-                            "is a title, pass over it with --skip-lines %lld",
-                            rows->filled, table->columns, (long long)last->place.line);
+    bool is_title = last->names < 2 || rows->delimiter == ' ' || rows->next.line < table->data.line;
+    return table->header.at || is_title || fail_misfit(table, top, error);
 }
 
 /* The header is the line with the name asked for; else the fullest heading, which a row of units
@@ -296,16 +313,18 @@ static bool judge_top_lines(qi_table *table, qi_error *error)
     top_lines *top = malloc(sizeof *top);
     if (!top)
         return qi_error_memory(error);
+    qi_place_in_text start = table->rows.next;
     find_top_lines(table, top);
     for (size_t i = top->count; i-- > top->data;)
         table->data = top->lines[i].comment ? table->data : top->lines[i].place;
     count_columns(table);
     choose_header(table, top);
-    if (table->header.at && has_wanted_name(table, table->header))
+    bool has_name = table->header.at && has_wanted_name(table, table->header);
+    if (has_name)
         limit_units(table, top);
     /* Names such as "site,2019,2020" look like data, until one of them is asked for. */
     const char *part = table->options->part;
-    bool by_number = part && is_number(part) && strtoull(part, NULL, 10) < table->columns;
+    bool by_number = part && qi_table_is_number(part) && strtoull(part, NULL, 10) < table->columns;
     bool named = !by_number && !table->header.at && has_wanted_name(table, table->data);
     if (named) {
         table->header = table->rows.place;
@@ -313,112 +332,56 @@ static bool judge_top_lines(qi_table *table, qi_error *error)
     }
     bool sure = named || check_last_heading(table, top, error);
     free(top);
-    return sure;
+    return sure && qi_table_check_top(table, start, named || has_name, error);
 }
 
-qi_column_label qi_table_label(qi_table *table, size_t column)
-{
-    qi_column_label label;
-    qi_rows *rows = &table->rows;
-    size_t cell = column - table->unnamed;
-    if (table->header.at && qi_rows_revisit(rows, table->header) && cell < rows->filled &&
-        rows->cells[cell].start < rows->cells[cell].end)
-        qi_print(label.text, sizeof label.text, "'%s'", qi_cell_show(&rows->cells[cell]).text);
-    else
-        qi_print(label.text, sizeof label.text, "%zu", column);
-    return label;
-}
-
-void qi_table_names(qi_table *table, qi_text *names)
+/* Takes the first row as the header, and gives the filled cells of the last row of units. */
+static size_t take_given_header(qi_table *table)
 {
     qi_rows *rows = &table->rows;
-    bool named = table->header.at && qi_rows_revisit(rows, table->header);
-    for (size_t i = 0; named && i < table->columns; i++) {
-        if (i - table->unnamed < rows->filled)
-            qi_cell_add(names, &rows->cells[i - table->unnamed]);
-        qi_text_append(names, "", 1);
-    }
-    names->failed |= rows->out_of_memory;
+    size_t filled = 0;
+    if (qi_rows_next(rows))
+        table->header = rows->place;
+    for (int64_t i = 0; i < table->options->skip_units && qi_rows_next(rows); i++)
+        filled = rows->filled;
+    return filled;
 }
 
-static bool fail_choosing(qi_table *table, const char *name, qi_error *error)
+/* `units` is the number of filled cells in a row of units that the options skip. If the header has
+ * as many names, those past the rows' width are taken to belong to that row alone. */
+static bool fit_header(qi_table *table, size_t units, qi_error *error)
 {
-    char list[LISTED_COLUMNS * (sizeof(qi_column_label) + 2)] = "";
-    if (!table->header.at)
-        return qi_error_set(error, QN_ERROR_ARGUMENT,
-                            "there is no column '%s': no header names the columns, so choose one "
-                            "by its number, from 0 to %zu",
-                            name, table->columns - 1);
-    for (size_t i = 0, length = 0; i < table->columns && i < LISTED_COLUMNS; i++)
-        length += (size_t)qi_print(list + length, sizeof list - length, "%s%s", i ? ", " : "",
-                                   qi_table_label(table, i).text);
-    return qi_error_set(error, QN_ERROR_ARGUMENT, "there is no column '%s'; line %lld names %s%s",
-                        name, (long long)table->header.line, list,
-                        table->columns > LISTED_COLUMNS ? ", ..." : "");
-}
-
-static bool choose_column(qi_table *table, const char *name, qi_error *error)
-{
-    ptrdiff_t found = table->header.at && qi_rows_revisit(&table->rows, table->header)
-                          ? find_name(&table->rows, name)
-                          : -1;
-    if (found == -2)
-        return qi_error_on_line(error, table->header.line,
-                                "several columns are named '%s'; choose one by its number, from 0",
-                                name);
-    unsigned long long column = found >= 0        ? (size_t)found + table->unnamed
-                                : is_number(name) ? strtoull(name, NULL, 10)
-                                                  : table->columns;
-    if (column >= table->columns)
-        return fail_choosing(table, name, error);
-    table->chosen[table->chosen_count++] = (size_t)column;
-    return true;
-}
-
-/* The part is one name, or failing that a list of names with commas between. */
-static bool choose_columns(qi_table *table, qi_error *error)
-{
-    const char *part = table->options->part;
-    table->chosen = calloc(part ? strlen(part) + 1 : table->columns, sizeof *table->chosen);
-    if (!table->chosen)
-        return qi_error_memory(error);
-    for (; !part && table->chosen_count < table->columns; table->chosen_count++)
-        table->chosen[table->chosen_count] = table->chosen_count;
-    if (!part || choose_column(table, part, error))
+    qi_rows *rows = &table->rows;
+    if (!table->header.at || !qi_rows_revisit(rows, table->header))
         return true;
-    if (!strchr(part, ','))
-        return false;
-    char *copy = strdup(part), *rest = copy;
-    bool found = copy || qi_error_memory(error);
-    while (found && rest)
-        found = choose_column(table, strsep(&rest, ","), error);
-    free(copy);
-    return found;
+    if (rows->filled > table->width && rows->filled == units && rows->delimiter != ' ')
+        return true;
+    if (!fits(table, &table->unnamed))
+        return qi_error_on_line(error, table->header.line,
+                                "the header has %zu names, and the rows below have %zu cells",
+                                rows->filled, table->columns);
+    table->columns = rows->filled > table->columns ? rows->filled : table->columns;
+    return true;
 }
 
 bool qi_table_find_header(qi_table *table, qi_error *error)
 {
     qi_rows *rows = &table->rows;
-    uint32_t flags = table->options->flags;
-    if (flags & QN_LOAD_HEADER && qi_rows_next(rows))
-        table->header = rows->place;
+    const qn_load_options *options = table->options;
+    bool is_given = options->flags & QN_LOAD_HEADER || options->skip_units;
+    size_t units = is_given ? take_given_header(table) : 0;
     table->data = rows->next;
     if (!find_numeric_columns(table, error))
         return false;
     rows->next = table->data;
-    if (flags & (QN_LOAD_HEADER | QN_LOAD_NO_HEADER))
+    if (is_given || options->flags & QN_LOAD_NO_HEADER)
         count_columns(table);
     else if (!judge_top_lines(table, error))
         return false;
-    if (table->header.at && qi_rows_revisit(rows, table->header)) {
-        if (!fits(table, &table->unnamed))
-            return qi_error_on_line(error, table->header.line,
-                                    "the header has %zu names, and the rows below have %zu cells",
-                                    rows->filled, table->columns);
-        table->columns = rows->filled > table->columns ? rows->filled : table->columns;
-    }
+    if (!fit_header(table, units, error))
+        return false;
     rows->next = table->data;
     if (!qi_rows_next(rows) && !table->header.at && qi_rows_check(rows, error))
         return qi_error_set(error, QN_ERROR_FORMAT, "the table has no rows of numbers");
-    return choose_columns(table, error);
+    return qi_table_choose_columns(table, error);
 }

@@ -32,14 +32,15 @@ static bool check_options(const qn_load_options *options, qn_dtype dtype, qi_err
         return qi_error_set(error, QN_ERROR_ARGUMENT,
                             "the comment mark is empty or one of #%%;!*/' and not '%s'",
                             options->comment);
-    if (!qi_is_dtype(dtype) || qi_is_complex(dtype))
-        return qi_error_set(error, QN_ERROR_TYPE, "a table holds real numbers, and not %s",
-                            qn_dtype_name(dtype));
+    if (!qi_is_dtype(dtype))
+        return qi_error_set(error, QN_ERROR_TYPE, "%d is no type for a table", (int)dtype);
+    if (options->skip_units && options->flags & QN_LOAD_NO_HEADER)
+        return qi_error_set(error, QN_ERROR_ARGUMENT,
+                            "--skip-units counts rows below a header, so it excludes --no-header");
     if (options->flags & QN_LOAD_HEADER && options->flags & QN_LOAD_NO_HEADER)
         return qi_error_set(error, QN_ERROR_ARGUMENT,
                             "--header and --no-header exclude each other");
-    int64_t fewest =
-        options->skip_lines < options->skip_footer ? options->skip_lines : options->skip_footer;
+    int64_t fewest = qi_min(qi_min(options->skip_lines, options->skip_footer), options->skip_units);
     return fewest >= 0 || qi_error_set(error, QN_ERROR_ARGUMENT, "the lines to skip cannot be %lld",
                                        (long long)fewest);
 }
@@ -55,6 +56,7 @@ bool qi_table_open(qi_table *table, char *text, const qn_load_options *options, 
     qi_rows *rows = &table->rows;
     *rows = (qi_rows){
         {text, 1}, marks[0], (char)(options->comment ? *options->comment : '#'), options->missing};
+    rows->reads_complex = qi_is_complex(table->dtype);
     while (rows->next.line <= options->skip_lines && *rows->next.at)
         qi_rows_skip_line(rows);
     bool opened = qi_table_find_delimiter(table, error) && qi_table_find_header(table, error);
@@ -80,14 +82,10 @@ typedef struct evidence {
  * with each, such as 1,234, in `doubt`. Each keeps its first. */
 static void weigh(const qi_rows *rows, const qi_cell *cell, evidence *sure, evidence *doubt)
 {
-    size_t length = (size_t)(cell->end - cell->start);
-    bool has_comma = memchr(cell->start, ',', length);
-    if (sure->mark || !(has_comma || memchr(cell->start, '.', length)) ||
-        qi_cell_is_missing(rows, cell))
+    bool has_comma = qi_cell_has(cell, ',');
+    if (sure->mark || !(has_comma || qi_cell_has(cell, '.')) || qi_cell_is_missing(rows, cell))
         return;
-    double value;
-    bool point = qi_decimal_read(cell->start, cell->end, '.', &value),
-         comma = qi_decimal_read(cell->start, cell->end, ',', &value);
+    bool point = qi_cell_is_number(rows, cell, '.'), comma = qi_cell_is_number(rows, cell, ',');
     if (point != comma)
         *sure = (evidence){point ? '.' : ',', *cell, rows->place.line};
     /* 1.234 is in doubt only beside semicolons, which those who group with points write. */
@@ -125,7 +123,7 @@ static bool find_decimal_mark(qi_table *table, evidence *found, qi_error *error)
 
 /* What to try when the row just read makes no sense. The first and the last may be no data. */
 typedef struct advice {
-    char text[160];
+    char text[200];
 } advice;
 
 /* Whether the line after the row just read starts as a number does. */
@@ -143,9 +141,9 @@ static advice advise(const qi_table *table, const char *otherwise)
     if (footer && !goes_on(table))
         qi_print(out.text, sizeof out.text, "%s; if a footer starts here, pass --skip-footer %lld",
                  otherwise, footer);
-    else if (!table->row_count && table->header.at && line == table->header.line + 1)
-        qi_print(out.text, sizeof out.text, "%s; if this line is no data, pass --skip-lines %lld",
-                 otherwise, line);
+    else if (!table->row_count && table->header.at)
+        qi_print(out.text, sizeof out.text, "%s; if this line is no data, pass %s", otherwise,
+                 qi_table_cure(table, table->rows.place).text);
     else if (table->row_count || table->header.at)
         qi_print(out.text, sizeof out.text, "%s", otherwise);
     else if (line > 1)
@@ -163,10 +161,13 @@ static bool fail_cell(qi_table *table, size_t column, const evidence *mark, qi_e
 {
     const qi_cell cell = table->rows.cells[column];
     int64_t line = table->rows.place.line;
-    double value;
+    double parts[2];
     char why[300];
-    if (qi_cell_is_missing(&table->rows, &cell) ||
-        qi_decimal_read(cell.start, cell.end, mark->mark, &value))
+    if (!table->rows.reads_complex &&
+        qi_decimal_read_complex(cell.start, cell.end, mark->mark, parts) == 2)
+        qi_print(why, sizeof why, "which is complex; pass --table-dtype complex128");
+    else if (qi_cell_is_missing(&table->rows, &cell) ||
+             qi_cell_is_number(&table->rows, &cell, mark->mark))
         qi_print(why, sizeof why, "which %s cannot hold", qi_types[table->dtype].name);
     else if (qi_cell_kind_of(&table->rows, &cell) != QI_CELL_NUMBER)
         qi_print(why, sizeof why, "which is not a number%s",
@@ -191,20 +192,35 @@ static inline bool read_real(const qi_rows *rows, const qi_cell *cell, char mark
     return qi_cell_is_missing(rows, cell);
 }
 
+static bool read_scalar(const qi_table *table, const qi_cell *cell, char mark, qi_scalar *value)
+{
+    double parts[2] = {0, 0};
+    if (qi_is_inexact(table->dtype) && read_real(&table->rows, cell, mark, parts)) {
+        *value = qi_scalar_real(parts[0]);
+        return true;
+    }
+    if (qi_is_inexact(table->dtype)) {
+        if (!table->rows.reads_complex ||
+            !qi_decimal_read_complex(cell->start, cell->end, mark, parts))
+            return false;
+        *value = qi_scalar_complex(parts[0], parts[1]);
+        return true;
+    }
+    if (qi_cell_is_missing(&table->rows, cell) ||
+        !qi_decimal_read_whole(cell->start, cell->end, mark, value))
+        return false;
+    return table->dtype == QN_BOOL ? (uint64_t)value->integer <= 1
+                                   : qi_scalar_fits(*value, table->dtype);
+}
+
 static bool read_other(const qi_table *table, const qi_cell *cell, char mark, void *element)
 {
-    qi_scalar value = qi_scalar_real(0);
-    bool read = qi_is_float(table->dtype)
-                    ? read_real(&table->rows, cell, mark, &value.real)
-                    : !qi_cell_is_missing(&table->rows, cell) &&
-                          qi_decimal_read_whole(cell->start, cell->end, mark, &value) &&
-                          (table->dtype == QN_BOOL ? (uint64_t)value.integer <= 1
-                                                   : qi_scalar_fits(value, table->dtype));
-    if (!read)
+    qi_scalar value;
+    if (!read_scalar(table, cell, mark, &value))
         return false;
     qi_scalar stored = qi_scalar_cast(value, table->dtype);
     qi_scalar_store(stored, element);
-    return !isinf(stored.real) || isinf(value.real);
+    return (!isinf(stored.real) || isinf(value.real)) && (!isinf(stored.imag) || isinf(value.imag));
 }
 
 /* A row whose first column is text may start with '#' and be no comment. */
@@ -250,7 +266,10 @@ bool qi_table_read(qi_table *table, qi_error *error)
         return false;
     /* From the header on, so that no comment below it goes unchecked. */
     rows->next = table->header.at ? table->header : table->data;
-    while (qi_rows_next_or_comment(rows)) {
+    for (qi_place_in_text from = rows->next; qi_rows_next_or_comment(rows); from = rows->next) {
+        if (rows->place.at != from.at && rows->place.at >= table->data.at &&
+            (table->row_count || table->header.at))
+            qi_table_pass_gap(table, from);
         if (rows->is_comment && !check_comment(table, error))
             return false;
         if (rows->is_comment || rows->place.at < table->data.at)

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #define NO_BREAK_SPACE "\xc2\xa0"
+#define LONG_DASHES "\xe2\x80\x93\xe2\x80\x94"
 
 static inline bool ends_line(char c)
 {
@@ -217,11 +218,44 @@ bool qi_cell_is_missing(const qi_rows *rows, const qi_cell *cell)
     return rows->missing && holds(cell, rows->missing);
 }
 
+bool qi_cell_is_made_of(const qi_cell *cell, const char *characters)
+{
+    const char *at = cell->start;
+    while (at < cell->end && strchr(characters, *at))
+        at++;
+    return at == cell->end;
+}
+
+bool qi_cell_has(const qi_cell *cell, char character)
+{
+    return memchr(cell->start, character, (size_t)(cell->end - cell->start)) != NULL;
+}
+
+/* A longer run of dashes underlines a header. */
+bool qi_cell_is_placeholder(const qi_rows *rows, const qi_cell *cell)
+{
+    static const char *const WORDS[] = {"ND", "N.D.", "n.d.", "n.a.", "BDL"};
+    ptrdiff_t length = cell->end - cell->start;
+    for (size_t i = 0; i < QI_COUNT(WORDS); i++)
+        if (holds(cell, WORDS[i]))
+            return true;
+    if (qi_cell_is_missing(rows, cell) || qi_cell_is_made_of(cell, "*?"))
+        return true;
+    return length <= 3 && qi_cell_is_made_of(cell, length == 3 ? LONG_DASHES : "-?.*");
+}
+
+bool qi_cell_is_number(const qi_rows *rows, const qi_cell *cell, char mark)
+{
+    double parts[2];
+    if (qi_decimal_read(cell->start, cell->end, mark, parts))
+        return true;
+    int written = qi_decimal_read_complex(cell->start, cell->end, mark, parts);
+    return written == 2 || (written && rows->reads_complex);
+}
+
 qi_cell_kind qi_cell_kind_of(const qi_rows *rows, const qi_cell *cell)
 {
-    double value;
-    if (qi_decimal_read(cell->start, cell->end, '.', &value) ||
-        qi_decimal_read(cell->start, cell->end, ',', &value))
+    if (qi_cell_is_number(rows, cell, '.') || qi_cell_is_number(rows, cell, ','))
         return QI_CELL_NUMBER;
     return qi_cell_is_missing(rows, cell) ? QI_CELL_MISSING : QI_CELL_TEXT;
 }

@@ -24,6 +24,7 @@ typedef struct qi_rows {
     char comment;        /* or 0 */
     const char *missing; /* one more spelling of an empty cell, or NULL */
     bool framed;         /* each row starts with a delimiter that parts nothing, as in Markdown */
+    bool reads_complex;  /* "2j" is a number too */
 
     /* The row that was read last. */
     qi_place_in_text place;
@@ -46,12 +47,24 @@ void qi_rows_skip_line(qi_rows *rows);
 bool qi_rows_revisit(qi_rows *rows, qi_place_in_text place);
 /* False, with the reason, if reading stopped before the end of the text. */
 bool qi_rows_check(const qi_rows *rows, qi_error *error);
+/* A second reader at the same place, which has read no row yet. Free it too. */
+static inline qi_rows qi_rows_copy(const qi_rows *rows)
+{
+    return (qi_rows){rows->next,    rows->delimiter, rows->comment,
+                     rows->missing, rows->framed,    rows->reads_complex};
+}
 void qi_rows_free(qi_rows *rows);
 
 typedef enum qi_cell_kind { QI_CELL_MISSING, QI_CELL_NUMBER, QI_CELL_TEXT } qi_cell_kind;
 
 /* Whether the cell is empty, or holds a word for that, such as NA. */
 bool qi_cell_is_missing(const qi_rows *rows, const qi_cell *cell);
+/* Whether it is that, or a mark that often stands for it, such as - or ND, or Fortran's stars. */
+bool qi_cell_is_placeholder(const qi_rows *rows, const qi_cell *cell);
+bool qi_cell_is_made_of(const qi_cell *cell, const char *characters);
+bool qi_cell_has(const qi_cell *cell, char character);
+/* Whether it is a number with that decimal mark. 1+2j is one in any table. */
+bool qi_cell_is_number(const qi_rows *rows, const qi_cell *cell, char mark);
 /* A number may have either decimal mark. */
 qi_cell_kind qi_cell_kind_of(const qi_rows *rows, const qi_cell *cell);
 /* Adds the cell's text, with its quotes undoubled. */

@@ -1,70 +1,38 @@
-/* Zip archives, Zip64 included, with stored or deflated members. Needs no device. */
+/* Zip archives through libzip, with stored or deflated members. Needs no device. */
 #ifndef QI_IO_ZIP_H
 #define QI_IO_ZIP_H
 
-#include "base/text.h"
 #include "io/stream.h"
 
-enum {
-    QI_ZIP_LOCAL = 0x04034b50,
-    QI_ZIP_CENTRAL = 0x02014b50,
-    QI_ZIP_END = 0x06054b50,
-    QI_ZIP_END64 = 0x06064b50,
-    QI_ZIP_LOCATOR = 0x07064b50,
-    QI_ZIP_DESCRIPTOR = 0x08074b50,
-    QI_ZIP_STORED = 0,
-    QI_ZIP_DEFLATED = 8,
-    QI_DEFLATE_BEST_RATIO = 1032,
-    QI_ZIP_MAX_DIRECTORY = 256 << 20 /* bytes */
-};
-
-#define qi_error_no_zlib(error)               \
-    qi_error_set(error, QN_ERROR_UNSUPPORTED, \
-                 "this build of Quern has no zlib; install it (zlib1g-dev) and build again")
-
-typedef struct qi_zip_entry {
-    char *name;
-    uint64_t offset, packed_bytes, bytes;
-    uint32_t checksum;
-    uint16_t method, flags;
-} qi_zip_entry;
-
+/* An archive that is being read, or one that is being written. */
 typedef struct qi_zip {
+    struct zip *archive;
     FILE *stream;
-    uint64_t bytes;
-    qi_zip_entry *entries;
-    size_t count;
-    char *directory; /* holds the names */
+    uint64_t bytes; /* of an archive that is read */
+    size_t count;   /* its members */
+    int failure;    /* the errno of the last call on `stream` that failed */
 } qi_zip;
 
-/* Reads the directory of a stream of that length. Call qi_zip_close after a failure too. */
+/* Reads the directory of a stream of that length. Call qi_zip_close after a failure too, and do not
+ * move `zip` before then. */
 bool qi_zip_open(qi_zip *zip, FILE *stream, int64_t bytes, qi_error *error);
 void qi_zip_close(qi_zip *zip);
 
-/* One member is open at a time. Reading its last byte verifies its checksum. */
-bool qi_zip_open_member(const qi_zip *zip, const qi_zip_entry *entry, qi_source *member,
-                        qi_error *error);
-/* With `verify`, it reads what is left first. */
+/* The bytes of the name as the archive has them. They last until it is closed. */
+const char *qi_zip_name(const qi_zip *zip, size_t index);
+bool qi_zip_open_member(const qi_zip *zip, size_t index, qi_source *member, qi_error *error);
+/* With `verify`, it reads what is left and checks the member's length and checksum. */
 bool qi_zip_close_member(qi_source *member, bool verify, qi_error *error);
 
-/* Starts as {stream, compress}. The caller checks the stream for errors at the end. */
-typedef struct qi_zip_writer {
-    FILE *stream;
-    bool compress;
-    uint64_t position, count;
-    qi_zip_entry entry; /* the one being written */
-    bool wide;          /* its sizes take 64 bits */
-    struct qi_deflation *deflation;
-    qi_text directory;
-} qi_zip_writer;
+/* A member to write. Its `contents` know their length. */
+typedef struct qi_zip_member {
+    const char *name;
+    qi_source contents;
+} qi_zip_member;
 
-/* `about_bytes` may fall short of the member's length by a few megabytes. */
-bool qi_zip_begin_member(qi_zip_writer *writer, const char *name, uint64_t about_bytes,
-                         qi_error *error);
-/* False when the stream has failed. */
-bool qi_zip_write(qi_zip_writer *writer, const void *data, size_t bytes);
-void qi_zip_end_member(qi_zip_writer *writer);
-/* Writes the directory and frees the writer, so call it after a failure too. */
-bool qi_zip_finish(qi_zip_writer *writer, qi_error *error);
+/* Writes a whole archive, reading the members one after another. The stream may be a pipe, and the
+ * same members give the same bytes. */
+bool qi_zip_write(FILE *stream, const qi_zip_member *members, size_t count, bool compress,
+                  qi_error *error);
 
 #endif

@@ -1,4 +1,4 @@
-/* JPEG through libjpeg. Pixels come out as they are stored: an orientation tag is not applied. */
+/* JPEG through libjpeg. */
 #include "picture/codec.h"
 
 #ifdef QI_HAS_JPEG
@@ -6,6 +6,7 @@
 
 #include <jerror.h>
 #include <setjmp.h>
+#include <string.h>
 
 /* From this quality on, colour keeps its full resolution. */
 enum { FULL_COLOUR_FROM = 90, MOST_SCANS = 500 };
@@ -16,6 +17,7 @@ typedef struct handler {
     jmp_buf escape;
     qi_error *error;
     bool after_table; /* the last segment read was one */
+    long spare_bytes; /* after the data of a scan */
 } handler;
 
 static void on_error(j_common_ptr codec)
@@ -33,15 +35,17 @@ static void on_error(j_common_ptr codec)
     longjmp(self->escape, 1);
 }
 
-/* libjpeg only warns of damage, and makes up the pixels. These few warnings cost no pixel.
- * Spare bytes after a table are not among them: they may have been pushed out of it. */
+/* libjpeg only warns of damage, and makes up the pixels. The warnings let through here cost no
+ * pixel: webcams, for example, pad their scans. Spare bytes after a table are refused, since they
+ * may have been pushed out of it. */
 static void on_message(j_common_ptr codec, int level)
 {
     handler *self = (handler *)codec->err;
     int code = codec->err->msg_code;
-    bool pads_a_header = code == JWRN_EXTRANEOUS_DATA && codec->is_decompressor &&
-                         !self->after_table && ((j_decompress_ptr)codec)->input_scan_number == 0;
-    if (level < 0 && code != JWRN_JFIF_MAJOR && code != JWRN_NOT_SEQUENTIAL && !pads_a_header)
+    bool is_padding = code == JWRN_EXTRANEOUS_DATA && codec->is_decompressor && !self->after_table;
+    if (is_padding && ((j_decompress_ptr)codec)->input_scan_number > 0)
+        self->spare_bytes += codec->err->msg_parm.i[0];
+    if (level < 0 && code != JWRN_JFIF_MAJOR && code != JWRN_NOT_SEQUENTIAL && !is_padding)
         on_error(codec);
     self->after_table = code == JTRC_DQT || code == JTRC_DHT || code == JTRC_HUFFBITS;
 }
@@ -89,6 +93,16 @@ static double least_bytes(j_decompress_ptr codec)
     return codec->arith_code && blocks <= FEW_BLOCKS ? 0 : blocks / 8;
 }
 
+static int orientation_of(j_decompress_ptr codec)
+{
+    static const char MARK[] = "Exif\0";
+    for (jpeg_saved_marker_ptr marker = codec->marker_list; marker; marker = marker->next)
+        if (marker->data_length >= sizeof MARK && memcmp(marker->data, MARK, sizeof MARK) == 0)
+            return qi_exif_orientation(marker->data + sizeof MARK,
+                                       marker->data_length - sizeof MARK);
+    return 0;
+}
+
 static bool try_reading(j_decompress_ptr codec, const qi_picture_source *from, qi_picture *picture)
 {
     handler *self = (handler *)codec->err;
@@ -97,9 +111,12 @@ static bool try_reading(j_decompress_ptr codec, const qi_picture_source *from, q
     jpeg_create_decompress(codec);
     codec->progress = &self->progress;
     jpeg_stdio_src(codec, from->stream);
+    jpeg_save_markers(codec, JPEG_APP0 + 1, UINT16_MAX);
     jpeg_read_header(codec, TRUE);
     jpeg_calc_output_dimensions(codec);
-    *picture = (qi_picture){codec->output_width, codec->output_height, codec->output_components, 1};
+    *picture =
+        (qi_picture){codec->output_width, codec->output_height, codec->output_components, QN_U8};
+    picture->orientation = orientation_of(codec);
     if (!qi_picture_check_claim(from, picture, least_bytes(codec), self->error) ||
         !qi_picture_allocate(picture, from->limit, self->error))
         return false;
@@ -109,6 +126,7 @@ static bool try_reading(j_decompress_ptr codec, const qi_picture_source *from, q
         jpeg_read_scanlines(codec, &row, 1);
     }
     jpeg_finish_decompress(codec);
+    picture->spare_bytes = self->spare_bytes;
     if (codec->out_color_space == JCS_CMYK)
         convert_inks(picture);
     return true;
@@ -159,8 +177,7 @@ bool qi_jpeg_write(FILE *stream, const qi_picture *picture, int quality, qi_erro
 
 static bool refuse(qi_error *error)
 {
-    return qi_error_set(error, QN_ERROR_UNSUPPORTED,
-                        "this build of Quern has no JPEG; install libjpeg-dev and build it again");
+    return qi_error_not_built(error, "JPEG", "libjpeg-dev");
 }
 
 bool qi_jpeg_read(const qi_picture_source *from, qi_picture *picture, qi_error *error)

@@ -2,8 +2,6 @@
 #include "picture/codec.h"
 
 #ifdef QI_HAS_PNG
-#include "io/zip.h"
-
 #include <png.h>
 #include <string.h>
 
@@ -59,19 +57,28 @@ static void apply_palette(png_structp png, png_infop info, const qi_picture *pic
     }
 }
 
+static int orientation_of(png_structp png, png_infop info)
+{
+    png_uint_32 bytes = 0;
+    png_bytep exif = NULL;
+    return png_get_eXIf_1(png, info, &bytes, &exif) ? qi_exif_orientation(exif, bytes) : 0;
+}
+
 static bool read_pixels(png_structp png, png_infop info, const qi_picture_source *from,
                         qi_picture *picture, qi_error *error)
 {
     png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
     /* Passes over texts and profiles, which could unpack to gigabytes. */
     png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER, NULL, -1);
+    png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_AS_DEFAULT, (png_const_bytep) "eXIf", 1);
     png_read_info(png, info);
+    picture->orientation = orientation_of(png, info);
     bool has_palette = png_get_color_type(png, info) == PNG_COLOR_TYPE_PALETTE;
     picture->width = png_get_image_width(png, info);
     picture->height = png_get_image_height(png, info);
     picture->channels = has_palette ? 3 : png_get_channels(png, info);
     picture->channels += png_get_valid(png, info, PNG_INFO_tRNS) && picture->channels % 2;
-    picture->sample_bytes = png_get_bit_depth(png, info) == 16 ? 2 : 1;
+    picture->dtype = png_get_bit_depth(png, info) == 16 ? QN_U16 : QN_U8;
     double stored_bits = (double)picture->width * (double)picture->height *
                          png_get_channels(png, info) * png_get_bit_depth(png, info);
     if (!qi_picture_check_claim(from, picture, stored_bits / 8 / QI_DEFLATE_BEST_RATIO, error) ||
@@ -125,8 +132,8 @@ static bool try_writing(png_structp png, png_infop info, const qi_picture *pictu
     png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
     png_set_compression_level(png, COMPRESSION_LEVEL);
     png_set_IHDR(png, info, (png_uint_32)picture->width, (png_uint_32)picture->height,
-                 8 * picture->sample_bytes, COLOURS[picture->channels - 1], PNG_INTERLACE_NONE,
-                 PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
+                 picture->dtype == QN_U16 ? 16 : 8, COLOURS[picture->channels - 1],
+                 PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
     png_write_info(png, info);
     use_host_byte_order(png);
     for (size_t y = 0; y < picture->height; y++)
@@ -135,8 +142,9 @@ static bool try_writing(png_structp png, png_infop info, const qi_picture *pictu
     return true;
 }
 
-bool qi_png_write(FILE *stream, const qi_picture *picture, qi_error *error)
+bool qi_png_write(FILE *stream, const qi_picture *picture, int quality, qi_error *error)
 {
+    (void)quality;
     error->status = QN_ERROR_FILE;
     png_structp png = png_create_write_struct(PNG_LIBPNG_VER_STRING, error, on_error, on_warning);
     png_infop info = png_create_info_struct(png);
@@ -151,8 +159,7 @@ bool qi_png_write(FILE *stream, const qi_picture *picture, qi_error *error)
 
 static bool refuse(qi_error *error)
 {
-    return qi_error_set(error, QN_ERROR_UNSUPPORTED,
-                        "this build of Quern has no PNG; install libpng-dev and build it again");
+    return qi_error_not_built(error, "PNG", "libpng-dev");
 }
 
 bool qi_png_read(const qi_picture_source *from, qi_picture *picture, qi_error *error)
@@ -161,9 +168,9 @@ bool qi_png_read(const qi_picture_source *from, qi_picture *picture, qi_error *e
     return refuse(error);
 }
 
-bool qi_png_write(FILE *stream, const qi_picture *picture, qi_error *error)
+bool qi_png_write(FILE *stream, const qi_picture *picture, int quality, qi_error *error)
 {
-    (void)stream, (void)picture;
+    (void)stream, (void)picture, (void)quality;
     return refuse(error);
 }
 

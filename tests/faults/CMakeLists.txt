@@ -5,7 +5,7 @@ add_library(failing_allocations INTERFACE)
 target_sources(failing_allocations INTERFACE ${CMAKE_CURRENT_SOURCE_DIR}/allocations.c)
 target_include_directories(failing_allocations INTERFACE ${PROJECT_SOURCE_DIR}/tests)
 set(wrapped malloc calloc realloc aligned_alloc posix_memalign strdup strndup realpath free fopen64 fdopen
-            fclose pthread_create)
+            fopencookie tmpfile64 fclose pthread_create)
 list(TRANSFORM wrapped PREPEND -Wl,--wrap=)
 target_link_libraries(failing_allocations INTERFACE quern::static m pthread ${CMAKE_DL_LIBS} ${wrapped})
 

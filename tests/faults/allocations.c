@@ -64,6 +64,9 @@ WRAP_MAKER(char *, strndup, (const char *text, size_t most), (text, most), true)
 WRAP_MAKER(char *, realpath, (const char *path, char *room), (path, room), !room)
 WRAP_MAKER(FILE *, fopen64, (const char *path, const char *mode), (path, mode), true)
 WRAP_MAKER(FILE *, fdopen, (int descriptor, const char *mode), (descriptor, mode), true)
+WRAP_MAKER(FILE *, fopencookie, (void *state, const char *mode, cookie_io_functions_t functions),
+           (state, mode, functions), true)
+WRAP_MAKER(FILE *, tmpfile64, (void), (), true)
 /* clang-format on */
 
 WRAP(int, posix_memalign, (void **block, size_t alignment, size_t bytes))

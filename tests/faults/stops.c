@@ -226,13 +226,17 @@ static qn_array tables(qn_context *ctx, const char *folder)
 static qn_array sparse_files(qn_context *ctx, const char *folder)
 {
     qn_array sparse = through_file(qn_tosparse(matrix(ctx)), folder, "a.mtx", 0);
+    sparse = through_file(sparse, folder, "a.mtx.gz", 0);
     return qn_sparse_values(through_file(sparse, folder, "sparse.npz", 0));
 }
 
 static qn_array pictures(qn_context *ctx, const char *folder)
 {
     qn_array pixels = qn_astype(matrix(ctx), QN_U8);
-    return through_file(through_file(pixels, folder, "a.png", 0), folder, "a.jpg", 0);
+    static const char *const NAMES[] = {"a.png", "a.tif", "a.bmp", "a.pgm", "a.jpg"};
+    for (size_t i = 0; i < sizeof NAMES / sizeof *NAMES; i++)
+        pixels = through_file(pixels, folder, NAMES[i], 0);
+    return pixels;
 }
 
 static void count_property(const qn_property *property, void *count)

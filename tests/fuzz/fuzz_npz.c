@@ -12,7 +12,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         require_reason(&error);
     for (size_t i = 0; opened && i < zip.count; i++) {
         qi_source member;
-        bool sound = qi_zip_open_member(&zip, &zip.entries[i], &member, &error);
+        bool sound = qi_zip_open_member(&zip, i, &member, &error);
         if (sound) {
             read_npy(&member);
             sound = qi_zip_close_member(&member, true, &error);

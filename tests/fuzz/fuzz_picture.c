@@ -1,4 +1,4 @@
-/* Fuzzes the readers of PNG and JPEG. */
+/* Fuzzes the readers of pictures. */
 #include "picture/codec.h"
 #include "support.h"
 
@@ -10,8 +10,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     const qi_picture_source from = {stream, (int64_t)size, MOST_BYTES};
     qi_picture picture = {0};
     qi_error error = {0};
-    if ((size && *data == 0xff ? qi_jpeg_read : qi_png_read)(&from, &picture, &error))
-        REQUIRE(picture.pixels && picture.channels >= 1 && picture.channels <= 4 &&
+    if (qi_picture_read(&from, &picture, &error) && qi_picture_turn_upright(&picture, &error))
+        REQUIRE(picture.pixels && picture.channels >= 1 &&
                 picture.height * qi_picture_row_bytes(&picture) <= MOST_BYTES);
     else
         require_reason(&error);

@@ -13,7 +13,7 @@ static qn_load_options options_from(unsigned bits)
     static const char *const DELIMITERS[] = {NULL, NULL, NULL, NULL, ",", ";", "\t", " "};
     static const char *const DECIMALS[] = {NULL, NULL, ".", ","};
     static const uint32_t FLAGS[] = {0, 0, QN_LOAD_HEADER, QN_LOAD_NO_HEADER};
-    static const qn_dtype DTYPES[] = {QN_F64, QN_F16, QN_I64, QN_U8};
+    static const qn_dtype DTYPES[] = {QN_F64, QN_C64, QN_I64, QN_U8};
     static const char *const COMMENTS[] = {NULL, NULL, "", ";"};
     return (qn_load_options){.part = PARTS[bits & 3],
                              .delimiter = DELIMITERS[bits >> 2 & 7],
@@ -23,6 +23,7 @@ static qn_load_options options_from(unsigned bits)
                              .comment = COMMENTS[bits >> 11 & 3],
                              .missing = bits >> 13 & 1 ? "-1" : NULL,
                              .skip_lines = bits >> 14 & 1,
+                             .skip_units = (bits >> 7 & 3) == 1,
                              .skip_footer = bits >> 15};
 }
 
@@ -63,7 +64,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     FILE *stream = as_stream(data, size - 2);
     qi_text text = {0};
     qi_error error = {0};
-    if (qi_read_text(stream, (int64_t)size - 2, &text, &error)) {
+    if (qi_read_text(stream, (int64_t)size - 2, &options.encoding, &text, &error)) {
         /* In a block of its own size, so that reading past either end shows. */
         char *exact = as_string((const uint8_t *)qi_text_string(&text), text.length);
         compare_with_libc(exact);

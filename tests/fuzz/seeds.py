@@ -11,6 +11,7 @@ import zipfile
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
 FOLDER, QUERN = Path(sys.argv[1]), sys.argv[2]
 VALUES = np.arange(6).reshape(2, 3)
@@ -29,6 +30,8 @@ TABLES = [
     'sep=|\nx|y|\n"a\n""b"""|NA|\n#DIV/0!|9007199254740993.5e-3|\n',
     "| a | x |\n|---|---|\n| 1-2 | - |\n| b | 1 |\n| Total: | 1 |\n\nend\n",
     "y\n1,5\n2\n",
+    '"2019" "x"\n(1+2j) -nan(ind)\n1.#INF 2e-1j\n',
+    "a,x,c,\n1.0-2.0\nA,ND,3\n***,***\nB,1,\n,\nC,2,\n",
 ]
 MARKETS = [
     "matrix coordinate real general\n% note\n2 3 2\n1 1 1.5\n2 3 -2e1\n",
@@ -123,10 +126,25 @@ def pictures():
         ("grey.png", "arange(6, dtype=uint16).reshape(2, 3)"),
         ("colour.png", "arange(24, dtype=uint8).reshape(2, 3, 4)"),
         ("colour.jpg", "arange(243, dtype=uint8).reshape(9, 9, 3)"),
+        ("colour.tif", "arange(24, dtype=uint8).reshape(2, 3, 4)"),
+        ("colour.bmp", "arange(18, dtype=uint8).reshape(2, 3, 3)"),
+        ("colour.ppm", "arange(18, dtype=uint8).reshape(2, 3, 3)"),
+        ("grey.pgm", "arange(6, dtype=uint16).reshape(2, 3)"),
     ]:
         quern("eval", formula, "-o", str(FOLDER / name))
         yield (FOLDER / name).read_bytes()
         (FOLDER / name).unlink()
+    for kind, mode, options in [
+        ("JPEG", "L", {}),
+        ("PNG", "L", {}),
+        ("TIFF", "P", {"compression": "tiff_lzw"}),
+        ("TIFF", "F", {"compression": "tiff_adobe_deflate"}),
+    ]:
+        picture, stream = Image.fromarray(np.uint8(VALUES)).convert(mode), io.BytesIO()
+        exif = picture.getexif()
+        exif[0x112] = 6
+        picture.save(stream, kind, exif=exif, **options)
+        yield stream.getvalue()
 
 
 write("picture", pictures())

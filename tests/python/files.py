@@ -7,7 +7,9 @@ import os
 import numpy as np
 from binding import Array, code_of, declare
 
-NARROW, HEADER, NO_HEADER, NO_FOOTER = 1, 2, 4, 8
+NARROW, HEADER, NO_HEADER, NO_FOOTER, UPRIGHT = 1, 2, 4, 8, 16
+Notice = c.CFUNCTYPE(None, c.c_char_p, c.c_void_p)
+LAST_FIELDS = [("format", c.c_char_p), ("notice", Notice), ("notice_user", c.c_void_p)]
 
 
 class LoadOptions(c.Structure):
@@ -19,6 +21,9 @@ class LoadOptions(c.Structure):
         ("table_dtype", c.c_int),
         ("skip_lines", c.c_int64),
         ("skip_footer", c.c_int64),
+        ("skip_units", c.c_int64),
+        ("encoding", c.c_char_p),
+        *LAST_FIELDS,
     ]
 
 
@@ -28,6 +33,11 @@ class SaveOptions(c.Structure):
         ("flags", c.c_uint32),
         ("delimiter", c.c_char_p),
         ("decimal", c.c_char_p),
+        ("low", c.c_double),
+        ("high", c.c_double),
+        ("bits", c.c_int32),
+        ("quality", c.c_int32),
+        *LAST_FIELDS,
     ]
 
 
@@ -39,6 +49,9 @@ save_all = declare(
 
 
 def filled(kind, fields):
+    """The field `notices` is a list, to which the notices are added."""
+    if (heard := fields.pop("notices", None)) is not None:
+        fields["notice"] = Notice(lambda text, _: heard.append(text.decode(errors="replace")))
     fields = {name: x.encode() if isinstance(x, str) else x for name, x in fields.items()}
     return c.byref(kind(size=c.sizeof(kind), **fields))
 

@@ -1,16 +1,18 @@
 """.npy and .npz files against NumPy's own reader and writer."""
 
+import gzip
 import io
 import json
 import os
 import struct
 import threading
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
 from binding import DTYPES, Array, QuernError, quern
-from files import assert_bits, assert_facts, load, parts, save, save_all
+from files import NARROW, assert_bits, assert_facts, load, parts, save, save_all
 from oracle import sample
 
 RNG = np.random.default_rng(8)
@@ -36,8 +38,8 @@ def archive(q, tmp_path):
     try:
         q.save(VALUES, tmp_path / "set.npz")
     except QuernError as error:
-        assert "zlib" in str(error)
-        pytest.skip("this build has no zlib")
+        assert "libzip" in str(error)
+        pytest.skip("this build has no libzip")
     return tmp_path / "set.npz"
 
 
@@ -130,7 +132,7 @@ def test_zip64_and_what_archivers_add(q, archive, monkeypatch):
 
 @pytest.mark.parametrize("flags", [0, 1])
 def test_numpy_reads_written_archives(q, archive, flags):
-    arrays = {"größe": VALUES, "empty": np.zeros((0, 2), "f4"), "long": np.ones(600_000, "f4")}
+    arrays = {"größe": VALUES, "empty": np.zeros((0, 2), "f4"), "long": np.ones(1_100_000, "f4")}
     save(q, archive, list(arrays.values()), list(arrays), flags=flags)
     assert (archive.stat().st_size < 100_000) == bool(flags)
     with np.load(archive) as read:
@@ -151,6 +153,33 @@ def test_more_members_than_a_plain_archive_counts(q, archive):
         assert len(read) == len(handles)
         assert_bits(read["arr_65535"], -VALUES)
     assert_bits(q.load(f"{archive}:arr_65535"), -VALUES)
+
+
+def test_a_member_past_four_gigabytes(q, archive):
+    with archive.open("wb") as file:
+        file.seek(5 << 30)  # a hole, which takes no room
+        with zipfile.ZipFile(file, "w") as out:
+            out.writestr("a.npy", npy_bytes(VALUES))
+    assert_bits(q.load(archive), VALUES)
+    archive.unlink()
+
+
+def test_the_later_of_two_members_with_one_name_counts(q, archive):
+    with pytest.warns(UserWarning), zipfile.ZipFile(archive, "w") as out:
+        out.writestr("a.npy", npy_bytes(-VALUES))
+        out.writestr("a.npy", npy_bytes(VALUES))
+    assert_bits(q.load(f"{archive}:a"), VALUES)
+
+
+def test_an_archive_has_no_date_of_its_own(archive):
+    for zone in "UTC", "EAST-13":
+        assert (
+            quern(
+                "eval", "a", f"a={archive}", "-o", archive.with_name(f"{zone}.npz"), TZ=zone
+            ).returncode
+            == 0
+        )
+        assert archive.with_name(f"{zone}.npz").read_bytes() == archive.read_bytes()
 
 
 def test_an_archive_goes_through_a_pipe(q, archive):
@@ -200,6 +229,54 @@ def test_paths_as_people_name_them(q, archive):
     ):
         with pytest.raises(QuernError, match=words):
             q.load(path)
+
+
+@pytest.mark.parametrize("extension", ["csv", "tsv", "txt", "dat", "mtx"])
+def test_every_text_format_goes_through_gzip(q, tmp_path, extension):
+    plain, packed = tmp_path / f"a.{extension}", tmp_path / f"a.{extension}.GZ"
+    values = RNG.integers(0, 999, (9000, 3), "i4")
+    q.save(values, plain)
+    q.save(values, packed)
+    text = plain.read_bytes()
+    assert gzip.decompress(packed.read_bytes()) == text
+    # Several members, as cat makes them; and a file that a browser has unpacked already.
+    for contents in gzip.compress(text[:99]) + gzip.compress(text[99:]), text:
+        packed.write_bytes(contents)
+        assert np.array_equal(load(q, packed, flags=NARROW), values)
+    whole = gzip.compress(text)
+    wrong_checksum = whole[:-8] + bytes([whole[-8] ^ 1]) + whole[-7:]
+    for damaged in whole[:15], whole[: len(whole) // 2], whole[:-1], wrong_checksum:
+        packed.write_bytes(damaged)
+        with pytest.raises(QuernError, match="gzip data is damaged or cut short"):
+            load(q, packed, flags=NARROW)
+
+
+def test_an_option_names_the_format_of_any_file(q, tmp_path):
+    for name, kind in ("log", "csv"), ("a.txt", ".NPY"), ("a.1", "mtx.gz"), ("a.gz", "tsv"):
+        save(q, tmp_path / name, [VALUES], format=kind)
+        assert (tmp_path / name).read_bytes().startswith(b"\x1f\x8b") == ("gz" in name + kind)
+        assert np.array_equal(load(q, tmp_path / name, format=kind, flags=NARROW), VALUES)
+    assert load(q, tmp_path / "log:2", "int32", format="csv").tolist() == [2, 5]
+    for name, kind, words in (
+        ("log", None, "log: .* gives no format; .* --format"),
+        ("log:2", None, "log: .* gives no format"),
+        ("log", "xlsx", "no format 'xlsx'"),
+        ("log", "npy.gz", "no format 'npy.gz'"),
+        ("a.1", "csv", "packed with gzip"),
+    ):
+        with pytest.raises(QuernError, match=words):
+            load(q, tmp_path / name, format=kind)
+
+
+def test_the_command_takes_a_format(q, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("2020.01").write_text("x y\n1 2\n")
+    np.save("b.npy", VALUES)
+    words = "eval", "a", "b=b.npy", "a=2020.01:y", "--table-dtype", "int32"
+    assert "--format" in quern(*words).stderr
+    assert quern(*words, "--format", "txt").stdout == "[2]\n"
+    assert quern("eval", "b", "b=b.npy", "-o", "b.txt", "--output-format", "npy").returncode == 0
+    assert quern("eval", "b.shape[1]", "b=b.txt", "--format", "npy").stdout == "3\n"
 
 
 def test_the_command_reads_a_member_and_compresses(archive):

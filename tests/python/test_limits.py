@@ -52,6 +52,8 @@ CLAIMS = {
     "entries.mtx": MARKET + b"coordinate real general\n9 9 1000000000\n1 1 1\n",
     "dense.mtx": MARKET + b"array real general\n30000 30000\n1\n",
     "a.png": png(20000, 20000),
+    "a.pgm": b"P5 30000 30000 255 123",
+    "a.bmp": b"BM" + struct.pack("<4I2i2H6I", 0, 0, 54, 40, 20000, -20000, 1, 24, *[0] * 6),
     "row.png": png(200_000_000, 1),
     "texts.png": png(99, 99, png_chunk(b"zTXt", b"a\0\0" + zlib.compress(b"a" * 7_000_000)) * 20),
 }

@@ -1,4 +1,4 @@
-"""PNG and JPEG files as arrays."""
+"""PNG and JPEG files as arrays, and what all picture formats share."""
 
 import json
 import struct
@@ -7,6 +7,7 @@ import zlib
 import numpy as np
 import pytest
 from binding import QuernError, quern
+from files import UPRIGHT, assert_bits, load, save
 
 RANDOM = np.random.default_rng(3)
 
@@ -106,6 +107,34 @@ def test_other_types_are_scaled(q, tmp_path):
     assert quern(*words, "--range", "1,1").returncode == 2
 
 
+def test_clipping_is_reported(q, tmp_path):
+    path, photo = tmp_path / "a.png", np.float32([[0, 1, 90, 255]])
+    np.save(tmp_path / "a.npy", photo)
+    done = quern("eval", "a", f"a={tmp_path}/a.npy", "-o", path)
+    assert done.returncode == 0 and "2 of 4 samples were clipped" in done.stderr
+    assert "--range 0,255" in done.stderr
+    save(q, path, [np.float32([[-1e-4, 1.0001]])], notices=(heard := []))
+    save(q, path, [photo], high=100, notices=heard)
+    assert not heard
+
+
+@pytest.mark.parametrize("name", ["a.jpg", "a.png"])
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_a_flag_applies_the_orientation(q, tmp_path, pillow, name, orientation):
+    from PIL import ImageOps
+
+    path, exif = tmp_path / name, pillow.Exif()
+    exif[0x10F], exif[0x112], exif.endian = "maker", orientation, "<>"[orientation % 2]
+    pillow.fromarray(RANDOM.integers(0, 256, (5, 7, 3), np.uint8)).save(path, exif=exif)
+    assert_bits(load(q, path, notices=(heard := [])), pillow.open(path))
+    assert_bits(
+        load(q, path, flags=UPRIGHT, notices=heard), ImageOps.exif_transpose(pillow.open(path))
+    )
+    assert ["--upright" in line for line in heard] == [True] * (orientation > 1)
+    if orientation == 6:
+        assert quern("eval", "a.shape[0]", f"a={path}", "--upright").stdout == "7\n"
+
+
 def test_the_quality_sets_a_jpegs_size(tmp_path):
     np.save(tmp_path / "a.npy", RANDOM.integers(0, 256, (32, 32), np.uint8))
     for quality in (10, 95):
@@ -171,6 +200,20 @@ def test_spare_bytes_in_a_jpegs_header(q, tmp_path):
         q.load(path)
 
 
+@pytest.mark.parametrize("marker", [b"\xff\xd9", b"\xff\xd1"])
+def test_spare_bytes_after_a_jpegs_pixels(q, tmp_path, pillow, marker):
+    path = tmp_path / "a.jpg"
+    pillow.fromarray(RANDOM.integers(0, 256, (32, 16), np.uint8)).save(path, restart_marker_rows=1)
+    whole, expected = path.read_bytes(), q.load(path)
+    padded = whole.replace(marker, bytes(20) + marker)
+    path.write_bytes(padded)
+    assert_bits(load(q, path, notices=(heard := [])), expected)
+    assert len(heard) == 1 and "spare bytes" in heard[0]
+    path.write_bytes(padded[:-2])
+    with pytest.raises(QuernError, match="damaged"):
+        q.load(path)
+
+
 def test_a_png_cannot_claim_more_than_it_holds(q, tmp_path):
     path, rows = tmp_path / "a.png", [bytes(4000)] * 4000
     path.write_bytes(png(4000, 4000, 8, 0, rows))
@@ -190,7 +233,7 @@ def test_damage_is_refused(q, tmp_path):
         (png(2**31 - 1, 2**31 - 1, 16, 6, [b""]), "header claims"),
         (transparent.replace(b"tRNS\0a", b"tRNS\0b"), "tRNS"),
         (png(2, 1, 8, 3, [b"\0\5"], chunk(b"PLTE", b"abc")), "palette"),
-        (b"GIF89a", "no PNG or JPEG"),
+        (b"GIF89a", "no PNG, JPEG"),
     ]:
         path.write_bytes(contents)
         with pytest.raises(QuernError, match=words):

@@ -25,8 +25,8 @@ def checked(q, result):
     try:
         return q.check(result)
     except QuernError as error:
-        if "has no zlib" in str(error):
-            pytest.skip("this build has no zlib")
+        if "libzip" in str(error):
+            pytest.skip("this build has no libzip")
         raise
 
 

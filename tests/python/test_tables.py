@@ -11,6 +11,8 @@ from files import HEADER, NARROW, NO_FOOTER, NO_HEADER, assert_bits, assert_fact
 
 NAN = math.nan
 XY = [[1.5, 2000], [-3, 4.25]]
+SKIP_TWO = {"skip_lines": 1, "skip_units": 1}
+SCOPE = "X,CH1,Start,Increment,\r\nSequence,Volt,-1e-3,2e-6\r\n0,1.5,\r\n1,2.5,\r\n"
 
 
 @pytest.fixture
@@ -60,6 +62,9 @@ def wide(q):
         "x,y\nm,kg\n1.5,2000\n-3,4.25\n",
         "| x | y |\n|---|--:|\n| 1.5 | 2000 |\n| -3 | 4.25 |\n",
         "x,y\n-,kg\nSmp,Avg\n1.5,2000\n-3,4.25\n",
+        "Sweep\nA = 0\nB = 2\n\nx, y\n\n1.5, 2000\n-3, 4.25\n",
+        "*****\n2021-02-03\n*****\nx y\n= =\n1.5 2000\n-3 4.25\n",
+        b"M\x81ller\nx;y\n1,5;2\xa0000\n-3;4,25\n",
         "```csv\nx,y\n1.5,2000\n-3,4.25\n```\n",
     ],
 )
@@ -109,6 +114,23 @@ def test_one_table_in_many_forms(q, read, tmp_path, text):
         ("who,n\n,-\nAl,1\n", {"part": "n"}, [1]),
         ("sex,n\nf,1\nTotal,1\nf,2\nTotal,2\n", {"part": "n"}, [1, 1, 2, 2]),
         ("1\r\n2\r\n\r\n3\r\n \r\nend", {"skip_footer": 2}, [1, 2]),
+        ("t,v\n0,-nan(ind)\n1,nan(snan)\n", {}, [[0, NAN], [1, NAN]]),
+        ("-1.#IND00e+000 1.#QNAN\n-1.#INF 1.#INF00\n", {}, [[NAN, NAN], [-math.inf, math.inf]]),
+        ("Sweep\nE (V) = 0\nT (s) = 2\n\na, b, c, d\n\n0.5, 1, 2, 3\n", {}, [[0.5, 1, 2, 3]]),
+        ("2021-02-03\n1 2\n3 4\n", {}, [[1, 2], [3, 4]]),
+        ("****\nRun\n****\n\n1 2\n3 4\n", {}, [[1, 2], [3, 4]]),
+        ("who,n\n[name],[kg]\nAl,1\n", {"part": "n"}, [1]),
+        ("who,n\nname,kg\nAl,1\n", {"part": "n", "skip_units": 1}, [1]),
+        ("who,n\nA,ND\nB,ND\nC,2\n", {"part": "n", "missing": "ND"}, [NAN, NAN, 2]),
+        ('"2019","2020"\n1,2\n', {}, [[1, 2]]),
+        ('"1","2"\n"3","4"\n', {}, [[1, 2], [3, 4]]),
+        ('"1,5","2,5"\n3,4\n', {}, [[1.5, 2.5], [3, 4]]),
+        ('a,b\n"1","2"\n3,4\n', {}, [[1, 2], [3, 4]]),
+        ('"Al","NA"\n"Bo",2\n', {"part": "1"}, [NAN, 2]),
+        ("Gro\u0308\u00dfe;\u0531\n1;2\n", {"part": "GR\u00d6SSE,\u0561"}, [[1, 2]]),
+        ("Цена;b\n1;2\n".encode("cp1251"), {"part": "цена", "encoding": "CP1251"}, [1]),
+        ("a;b\n1;2\n".encode("utf-32"), {"part": "b", "encoding": "UTF-32"}, [2]),
+        ("é" * 3000 + "\nb;ü\n1;2\n", {"part": "ü"}, [2]),
         ("% note\n1 2\n% more\n3 4\n", {"comment": "%"}, [[1, 2], [3, 4]]),
     ],
 )
@@ -133,7 +155,23 @@ def test_values(read, text, options, expected):
         ("2\n1 2\n3 4\n", ":1: .*--skip-lines 1", {"skip_lines": 1}, [[1, 2], [3, 4]]),
         ("a,b\n1,5,2,5\n", ":1: the header has 2 names", {"skip_lines": 1}, [[1, 5, 2, 5]]),
         ("y\nabout 8\n1\n", ":2: .*may be a header", {"skip_lines": 2}, [1]),
-        ("a,b\n-,-\n1,2\n", ":2: .*--missing.*--skip-lines 2", {"skip_lines": 2}, [[1, 2]]),
+        ("a,b\n-,-\n1,2\n", ":2: .*--missing.*--skip-units 1", {"skip_units": 1}, [[1, 2]]),
+        ("T\na,b\n-,-\n1,2\n", ":3: .*--skip-lines 1 --skip-units 1$", SKIP_TWO, [[1, 2]]),
+        ("t v\n***** *****\n3 4\n", ":2: .*--missing", {"missing": "*****"}, [[NAN, NAN], [3, 4]]),
+        ("y\nND\n1\n", ":2: .*'ND'.*--missing", {"missing": "ND"}, [NAN, 1]),
+        (
+            "1.0-2.0\n3.0-4.0\n5 6\n7 8\n",
+            ":1: .*--skip-lines 2$",
+            {"skip_lines": 2},
+            [[5, 6], [7, 8]],
+        ),
+        ("(1+2j) 3\n", ":1: .*--table-dtype complex128", {"dtype": "complex64"}, [[1 + 2j, 3]]),
+        (
+            SCOPE,
+            ":1: the header has 4 .*--skip-units 1$",
+            {"skip_units": 1, "part": "CH1"},
+            [1.5, 2.5],
+        ),
         ("y\n?\n1\n", ":2: column 'y' holds '?", {"missing": "?"}, [NAN, 1]),
         (
             "1,2\n3,4\n\nSource: lab\nv2\n",
@@ -173,6 +211,19 @@ def test_a_doubt_is_refused_and_an_option_settles_it(read, text, words, options,
         ("who,n\nAl,\u2013\nBo,2\n", {"part": "n"}, ":2: column 'n' holds '\u2013'"),
         ("day,n\n2021-02-03,late\n2021-02-04,2\n", {"part": "n"}, ":2: column 'n' holds 'late'"),
         ("who,n\nA,low\nB,low\nC,low\nD,2\n", {"part": "n"}, ":2: column 'n' holds 'low'"),
+        ("who,n\nA,low\nB,2\n", {"part": "n"}, ":2: 'A,low' may be a row of data"),
+        ("who,n\nA,low\nB,2\n", {"part": "1"}, ":2: 'A,low' may be a row of data"),
+        ("a,b\nlow,low\nlow,low\n1,2\n", {}, ":3: 'low,low' may be a row of data"),
+        ("t,v\n0,low\nlate,low\n1,2\n2,3\n", {}, ":2: '0,low' may be a row of data"),
+        ("t v\n1.0******\n3 4\n5 6\n", {}, ":2: '1.0******' may be a row of data"),
+        ("**********\n3 4\n5 6\n", {}, ":1: '**********' may be a row of data"),
+        ("***** *****\n3 4\n5 6\n", {}, ":1: column 0 holds '*****'"),
+        ("a,b\n1;2\n3.5,4\n5.5,6\n", {}, ":2: '1;2' may be a row of data"),
+        ("1\n1.#INFO\n", {}, ":2: column 0 holds '1.#INFO'"),
+        ("1\n(2)\n", {"dtype": "complex64"}, ":2: column 0 holds '(2)'"),
+        ("1+1e39j\n", {"dtype": "complex64"}, "complex64 cannot hold"),
+        ("1\n", {"encoding": "none"}, "there is no encoding 'none'"),
+        ("1\n", {"skip_units": 1, "flags": NO_HEADER}, "excludes --no-header"),
         ("1\n2\n", {"skip_footer": 2**63 - 1}, "no rows of numbers"),
         ("1\n2\n", {"skip_footer": -1}, "cannot be -1"),
         ("a,b\n1,2\n", {"part": "c"}, "no column 'c'; line 1 names 'a', 'b'"),
@@ -190,6 +241,42 @@ def test_a_doubt_is_refused_and_an_option_settles_it(read, text, words, options,
 def test_refusals_name_the_line_and_the_cause(read, text, options, words):
     with pytest.raises(QuernError, match=re.escape(words)):
         read(text, **options)
+
+
+@pytest.mark.parametrize(
+    "text, expected",
+    [
+        ("# note\nx,y\n\n1,2\n#3,4\n5,6\n,\n", []),
+        ("Run 7\nx,y\nm,kg\n1,2\n", ["line 1, 'Run 7'", "line 3, 'm,kg'"]),
+        ("A\nB\nC\n\nx,y\n1,2\n", ["lines 1 to 3, starting with 'A'"]),
+        ("x,y\n1,2\n,\n\n3,4\n", ["line 3, ','"]),
+        ("x\n1\n\n3\n\n", ["line 3, ''"]),
+        ("1\n\n" * 8, [*(f"line {2 * i}, ''" for i in range(1, 6)), "2 more lines"]),
+    ],
+)
+def test_lines_that_are_passed_over_are_named(read, tmp_path, text, expected):
+    read(text, notices=(heard := []))
+    assert heard == [f"{tmp_path / 't.csv'}: passed over {words}" for words in expected]
+
+
+def test_a_guessed_encoding_is_named(read):
+    read("é\n1\n".encode("cp1252"), notices=(heard := []))
+    assert len(heard) == 1 and "read as Windows-1252" in heard[0]
+
+
+def test_complex_numbers_are_read_as_numpy_reads_them(q, read, wide, tmp_path):
+    values = np.random.default_rng(8).normal(size=(40, 6)).view(complex) * [1e-9, 1, 1e9]
+    values[0] = complex(NAN, -math.inf), 0, -1j
+    for delimiter in " ", ",":
+        np.savetxt(tmp_path / "t.txt", values, delimiter=delimiter)
+        assert_bits(load(q, tmp_path / "t.txt", complex), values)
+    assert read("z\n2j\n1+-2j\n3\n1e+1-2e-1i\n", dtype=complex).tolist() == [
+        2j,
+        1 - 2j,
+        3,
+        10 - 0.2j,
+    ]
+    assert read("a;b\n1,5+2j;3\n", dtype=complex).tolist() == [[1.5 + 2j, 3]]
 
 
 def test_a_row_of_totals_is_not_taken_for_data_in_silence(read):
@@ -262,6 +349,40 @@ def test_named_columns_are_written(q, tmp_path):
     assert parts(q, path) == names and list(tmp_path.iterdir()) == [path]
 
 
+@pytest.mark.parametrize(
+    "options", [{}, {"delimiter": " "}, {"decimal": ","}, {"delimiter": ",", "decimal": ","}]
+)
+@pytest.mark.parametrize(
+    "names",
+    [
+        "2019|2020",
+        "2019",
+        "t|10",
+        "nan|inf",
+        "true",
+        "NA|None",
+        "-",
+        "ND",
+        "1st|5 kg",
+        "1,5|2",
+        "#1|#2",
+        "2j",
+    ],
+)
+def test_any_names_read_back_as_names(q, tmp_path, names, options):
+    path, names = tmp_path / "t.csv", names.split("|")
+    columns = [np.float32([1.5, 2]) + i for i in range(len(names))]
+    save(q, path, columns, names, **options)
+    assert parts(q, path) == names
+    assert_bits(load(q, path, "float32"), np.squeeze(np.transpose(columns)))
+    assert_bits(load(q, path, "float32", part=names[-1]), columns[-1])
+
+
+def test_names_that_would_read_back_as_data_are_refused(q, tmp_path):
+    with pytest.raises(QuernError, match="read back as a row of numbers"):
+        save(q, tmp_path / "t.csv", [np.float32([1])], ["1,5"])
+
+
 def test_a_table_longer_than_a_block(q, tmp_path):
     values = np.arange(300_006, dtype="i4").reshape(-1, 3)
     q.save(values, tmp_path / "t.txt")
@@ -277,6 +398,15 @@ def test_the_command_takes_the_flags(tmp_path):
     flags += " --skip-footer 1 --no-footer"
     done = quern("eval", "t", f"t={path}", *flags.split(), "-o", out, "--output-decimal", ",")
     assert (done.returncode, out.read_text()) == (0, "1,25;nan\n")
+
+
+def test_the_command_says_what_it_passed_over(tmp_path):
+    (tmp_path / "t.csv").write_text("x,y\nm,kg\n1,2\n")
+    words = "eval", "t", f"t={tmp_path}/t.csv:y", "--table-dtype", "int32"
+    done = quern(*words)
+    assert done.stdout == "[2]\n"
+    assert done.stderr == f"quern: {tmp_path}/t.csv: passed over line 2, 'm,kg'\n"
+    assert quern(*words, "--skip-units", 1, "--encoding", "ASCII").stderr == ""
 
 
 def test_sample_files(q, wide, shared):

@@ -13,7 +13,7 @@ from binding import BUILD, QuernError, lib
 
 OLD = b"the old contents"
 NOISE = np.random.default_rng(8).integers(0, 256, (300, 300), dtype=np.uint8)
-FORMATS = "npy npz csv png jpg".split()
+FORMATS = "npy npz csv csv.gz png jpg tif bmp pgm".split()
 
 
 @pytest.fixture(params=FORMATS)

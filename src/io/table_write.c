@@ -1,51 +1,14 @@
-/* Tables to and from the device. */
-#include "io/table.h"
-
+/* Saves arrays as a table. */
 #include "array/schedule.h"
 #include "io/decimal.h"
-#include "io/encoding.h"
-#include "io/npy.h"
+#include "io/format.h"
+#include "io/table.h"
+#include "runtime/transfer.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 enum { BLOCK_ELEMENTS = 1 << 18 };
-
-static qn_array upload(const qi_loading *loading, const qi_table *table)
-{
-    qn_context *ctx = loading->ctx;
-    qn_dtype dtype = qi_loaded_type(loading, table->dtype);
-    size_t count = table->row_count * table->chosen_count;
-    qn_shape shape = {
-        table->chosen_count > 1 ? 2 : 1,
-        {(int64_t)table->row_count, table->chosen_count > 1 ? (int64_t)table->chosen_count : 0}};
-    if (!dtype ||
-        (dtype != table->dtype &&
-         !qi_narrow_elements(loading, table->values, dtype, table->values, table->dtype, count)))
-        return qi_no_array(ctx);
-    return qn_from_host(ctx, dtype, shape, table->values, count * qi_types[dtype].size);
-}
-
-qn_array qi_table_load(qi_loading *loading)
-{
-    qn_array result = qi_no_array(loading->ctx);
-    qi_text text = {0};
-    qi_table table = {0};
-    qi_error error;
-    bool read = qi_read_text(loading->stream, loading->bytes, &text, &error) &&
-                qi_table_open(&table, text.data, &loading->options, &error) &&
-                (loading->names || qi_table_read(&table, &error));
-    if (read && loading->names)
-        qi_table_names(&table, loading->names);
-    qi_text_free(&text);
-    if (!read)
-        qi_raise(loading->ctx, error.status, "%s:%s%s", loading->path,
-                 qi_is_digit(*error.message) ? "" : " ", error.message);
-    else if (!loading->names)
-        result = upload(loading, &table);
-    qi_table_close(&table);
-    return result;
-}
 
 /* One array of those to write side by side. */
 typedef struct source {
@@ -66,17 +29,17 @@ typedef struct writer {
 static bool choose_marks(writer *self)
 {
     const qi_saving *saving = self->saving;
-    const char *extension = strrchr(saving->path, '.');
     char marks[2];
     qi_error error;
     if (!qi_table_marks(saving->options.delimiter, saving->options.decimal, marks, &error))
         return qi_fail_in(saving, &error);
     self->mark = (char)(marks[1] ? marks[1] : '.');
-    self->delimiter = (char)(marks[0]                             ? marks[0]
-                             : qi_equal_folded(extension, ".tsv") ? '\t'
-                             : qi_equal_folded(extension, ".txt") ? ' '
-                             : self->mark == ','                  ? ';'
-                                                                  : ',');
+    if (marks[0])
+        self->delimiter = marks[0];
+    else if (strcmp(saving->extension, ".csv") == 0)
+        self->delimiter = self->mark == ',' ? ';' : ',';
+    else
+        self->delimiter = strcmp(saving->extension, ".tsv") == 0 ? '\t' : ' ';
     return true;
 }
 
@@ -126,12 +89,43 @@ static bool prepare(writer *self)
     return !ctx->status;
 }
 
-static void write_header(const writer *self)
+/* Whether no reader could take the name for a number, or for an empty cell. */
+static bool is_plain_word(const char *name)
+{
+    const qi_rows defaults = {.reads_complex = true};
+    const qi_cell cell = {name, name + strlen(name)};
+    bool starts_as_word = (qi_is_word(*name) && !qi_is_digit(*name)) || *name & 0x80;
+    return starts_as_word && qi_cell_kind_of(&defaults, &cell) == QI_CELL_TEXT &&
+           !qi_cell_is_placeholder(&defaults, &cell);
+}
+
+/* Numbers such as "1,5" are quoted in rows of data too, so quotes cannot show them to be names. */
+static bool check_names(const writer *self)
 {
     const qi_saving *saving = self->saving;
     for (size_t i = 0; i < saving->count; i++) {
         const char *name = saving->names[i];
-        bool quoted = strpbrk(name, ",;|\t \"#`\r\n") || strchr(name, self->delimiter);
+        const qi_cell cell = {name, name + strlen(name)};
+        if (!strchr(name, ',') || qi_cell_kind_of(&(qi_rows){0}, &cell) != QI_CELL_NUMBER)
+            return true;
+    }
+    return qi_fail(
+        saving->ctx, QN_ERROR_ARGUMENT,
+        "%s: names such as '%s' would be read back as a row of numbers; add a word to one",
+        saving->path, saving->names[0]);
+}
+
+/* Where any name is in doubt all are quoted, which marks the row as a header. */
+static void write_header(const writer *self)
+{
+    const qi_saving *saving = self->saving;
+    bool quotes_all = false;
+    for (size_t i = 0; i < saving->count; i++)
+        quotes_all |= !is_plain_word(saving->names[i]);
+    for (size_t i = 0; i < saving->count; i++) {
+        const char *name = saving->names[i];
+        bool quoted =
+            quotes_all || strpbrk(name, ",;|\t \"#`\r\n") || strchr(name, self->delimiter);
         fputs(quoted ? "\"" : "", saving->stream);
         for (; *name; name++) {
             if (*name == '"')
@@ -190,7 +184,7 @@ void qi_table_save(const qi_saving *saving)
     self.sources = qi_scope_own(saving->ctx, calloc(saving->count, sizeof *self.sources));
     if (!self.sources)
         return;
-    bool going = choose_marks(&self) && prepare(&self);
+    bool going = choose_marks(&self) && (!saving->names || check_names(&self)) && prepare(&self);
     if (going && saving->names)
         write_header(&self);
     for (size_t row = 0; going && row < self.rows; row += self.block_rows)
