@@ -5,8 +5,6 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 enum {
     MARGIN = 24,
@@ -158,24 +156,16 @@ static void draw(FILE *out, const report *r, const report *other)
     fputs("</svg>\n", out);
 }
 
+static void draw_pair(FILE *out, const void *pair)
+{
+    const report *const *runs = pair;
+    draw(out, runs[0], runs[1]);
+}
+
 int write_chart(const char *path, const report *r, const report *other)
 {
-    /* A file is made beside its place and renamed, so that it is whole. A pipe cannot be. */
-    struct stat present;
-    const bool direct = stat(path, &present) == 0 && !S_ISREG(present.st_mode);
-    char *resolved = direct ? NULL : realpath(path, NULL), temporary[4200];
-    const char *place = resolved ? resolved : path;
-    snprintf(temporary, sizeof temporary, "%s.%ld.part", place, (long)getpid());
-    FILE *out = direct ? fopen(path, "w") : fopen(temporary, "wx");
-    bool written = out != NULL;
-    if (out) {
-        draw(out, r, other);
-        written = !ferror(out);
-        written = fclose(out) == 0 && written && (direct || rename(temporary, place) == 0);
-    }
-    int status = written ? EXIT_DONE : fail("cannot write %s: %s", path, strerror(errno));
-    if (out && !written && !direct)
-        remove(temporary);
-    free(resolved);
-    return status;
+    const report *runs[] = {r, other};
+    if (!write_whole(path, draw_pair, runs))
+        return fail("cannot write %s: %s", path, strerror(errno));
+    return EXIT_DONE;
 }

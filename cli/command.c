@@ -1,21 +1,36 @@
 /* What the subcommands share: messages and small printers. */
 #include "command.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
+
+static void say(const char *format, va_list values)
+{
+    fprintf(stderr, "%s: ", PROGRAM_NAME);
+    vfprintf(stderr, format, values);
+    fputc('\n', stderr);
+}
 
 int fail(const char *format, ...)
 {
     va_list values;
     va_start(values, format);
-    fprintf(stderr, "%s: ", PROGRAM_NAME);
-    vfprintf(stderr, format, values);
-    fputc('\n', stderr);
+    say(format, values);
     va_end(values);
     return EXIT_FAILED;
+}
+
+void tell(const char *format, ...)
+{
+    va_list values;
+    va_start(values, format);
+    say(format, values);
+    va_end(values);
 }
 
 int fail_usage(const command *self, const char *format, ...)
@@ -46,6 +61,37 @@ int finish(qn_context *ctx, int status)
         status = fail_as_library(qn_error_message(ctx));
     engine_close(ctx);
     return status;
+}
+
+void *allocate_or_exit(size_t bytes)
+{
+    void *memory = malloc(bytes);
+    if (!memory)
+        exit(fail("out of memory"));
+    return memory;
+}
+
+bool write_whole(const char *path, void (*write)(FILE *out, const void *user), const void *user)
+{
+    /* A file is made beside its place and renamed, so that it is whole. A pipe cannot be. */
+    struct stat present;
+    const bool direct = stat(path, &present) == 0 && !S_ISREG(present.st_mode);
+    char *resolved = direct ? NULL : realpath(path, NULL), temporary[4200];
+    const char *place = resolved ? resolved : path;
+    snprintf(temporary, sizeof temporary, "%s.%ld.part", place, (long)getpid());
+    FILE *out = direct ? fopen(path, "w") : fopen(temporary, "wx");
+    bool written = out != NULL;
+    if (out) {
+        write(out, user);
+        written = !ferror(out);
+        written = fclose(out) == 0 && written && (direct || rename(temporary, place) == 0);
+    }
+    int reason = errno;
+    if (out && !written && !direct)
+        remove(temporary);
+    free(resolved);
+    errno = reason;
+    return written;
 }
 
 const char *device_kind_name(qn_device_kind kind)

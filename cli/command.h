@@ -56,12 +56,19 @@ int parse_names(const command *self, const char *list, const char *const *names,
 /* These print "quern: ..." to standard error, and give the exit status. */
 int fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
 int fail_usage(const command *self, const char *format, ...) __attribute__((format(printf, 2, 3)));
+/* The same for a choice that was made, or a warning. */
+void tell(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* Closes the context, reporting its error if it has one. Gives `status` otherwise. */
 int finish(qn_context *ctx, int status);
 
+/* malloc, but the program ends with a message where that fails. */
+void *allocate_or_exit(size_t bytes);
+/* Writes a file whole or not at all. After false, errno has the reason. */
+bool write_whole(const char *path, void (*write)(FILE *out, const void *user), const void *user);
+
 /* Such as "1.5 GiB". */
 typedef struct size_text {
-    char text[32];
+    char text[64];
 } size_text;
 size_text show_size(uint64_t bytes);
 /* Such as "gpu". */

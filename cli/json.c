@@ -7,14 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void *allocate_or_exit(size_t bytes)
-{
-    void *memory = malloc(bytes);
-    if (!memory)
-        exit(fail("out of memory"));
-    return memory;
-}
-
 void start_json(void)
 {
     json_set_alloc_funcs(allocate_or_exit, free);

@@ -30,6 +30,9 @@ QN_API qn_program qn_program_from_file(qn_context *ctx, const char *path,
 
 /* The compiler's warnings, or "". The text lives as long as the program. */
 QN_API const char *qn_program_log(qn_program program);
+/* The text that the compiler was given: the defines and structs of the options, and then the source
+ * with its included files in place. It lives as long as the program, and is "" after an error. */
+QN_API const char *qn_program_source(qn_program program);
 QN_API size_t qn_program_kernel_count(qn_program program);
 /* The name of the kernel at `index`; "" after an error. It lives as long as the program. */
 QN_API const char *qn_program_kernel_name(qn_program program, size_t index);

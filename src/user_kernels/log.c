@@ -47,12 +47,35 @@ static void add_place(qi_text *out, const char *source, long wanted)
     qi_text_add(out, ":%ld", number);
 }
 
-/* NVIDIA's log is never empty: it holds blank lines, and a remark on every kernel. */
+static bool starts_with(const char *line, const char *start)
+{
+    return strncmp(line, start, strlen(start)) == 0;
+}
+
+/* Some logs are never empty. NVIDIA's holds blank lines and a remark on every kernel, and Intel's
+ * tells each stage of the build and what it vectorised. */
 static bool is_noise(const char *line)
 {
-    static const char REMARK[] = "(): Warning: Function ";
-    return line + strspn(line, " \r\n") >= next_line(line) ||
-           strncmp(line, REMARK, strlen(REMARK)) == 0;
+    static const char *const REMARKS[] = {
+        "(): Warning: Function ", "remark: <unknown>:0:0:", "Options used by backend compiler:"};
+    static const char *const STAGES[] = {"Compilation started",
+                                         "Compilation done",
+                                         "Linking started",
+                                         "Linking done",
+                                         "Device build started",
+                                         "Device build done",
+                                         "Done."};
+    size_t length = strcspn(line, "\r\n");
+    if (strspn(line, " ") == length)
+        return true;
+    for (size_t i = 0; i < QI_COUNT(REMARKS); i++)
+        if (starts_with(line, REMARKS[i]))
+            return true;
+    for (size_t i = 0; i < QI_COUNT(STAGES); i++)
+        if (length == strlen(STAGES[i]) && starts_with(line, STAGES[i]))
+            return true;
+    const char *verdict = strstr(line, " vectorized");
+    return starts_with(line, "Kernel ") && verdict && verdict < line + length;
 }
 
 /* A compiler's own words for a missing feature seldom say that the device is the cause. */
@@ -85,6 +108,8 @@ void qi_tidy_log(const qi_device *device, const char *source, qi_text *log)
         }
         qi_text_append(&out, rest, (size_t)(next_line(line) - rest));
     }
+    if (out.length && !out.failed && out.data[out.length - 1] != '\n')
+        qi_text_put(&out, "\n");
     add_missing_features(device, source, &out);
     qi_text_free(log);
     *log = out;

@@ -7,7 +7,7 @@
 #include "user_kernels/types.h"
 
 /* Part of the cache key. Raise it when the notes or the records in types.h change. */
-enum { QI_NOTES_VERSION = 3 };
+enum { QI_NOTES_VERSION = 4 };
 
 /* Points into the program's notes. */
 typedef struct qi_notes {

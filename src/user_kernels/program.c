@@ -190,6 +190,12 @@ const char *qn_program_log(qn_program program)
     return self ? qi_notes_of(self).log : "";
 }
 
+const char *qn_program_source(qn_program program)
+{
+    const qi_program *self = enter(__func__, program);
+    return self ? self->source : "";
+}
+
 size_t qn_program_kernel_count(qn_program program)
 {
     const qi_program *self = enter(__func__, program);

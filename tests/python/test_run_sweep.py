@@ -150,6 +150,48 @@ def test_rows_of_numbers_are_structs():
     assert "rows of 4 numbers" in run("k.cl --kernel tweak all=[1,2,3]", 1).stderr
 
 
+RECORDS = {
+    "packed": [("gain", "<f4", (3,)), ("shift", "<i4")],
+    "nested and swapped": [("gain", [("x", ">f4"), ("y", ">f4"), ("z", ">f4")]), ("shift", ">i2")],
+    "as on the device": {"names": ["gain", "shift"], "formats": ["4f4", "i4"], "itemsize": 32},
+}
+
+
+@pytest.mark.parametrize("layout", RECORDS)
+def test_records_are_structs(layout):
+    records = np.zeros(2, RECORDS[layout])
+    records["shift"] = 10, -1
+    np.save("in.npy", records)
+    run("k.cl --kernel tweak all=in.npy -o all=out.npy")
+    found = np.load("out.npy")
+    assert found.dtype == records.dtype
+    assert found["shift"].tolist() == [9, -2]
+    assert [gain[2] for gain in found["gain"]] == [10, -1]
+    assert run("k.cl --kernel tweak all=in.npy").stdout.split()[3:5] == ["10.", "9.]"]
+
+
+def test_records_that_do_not_fit(folder):
+    for fields, words in [("f4,f4", "has 2 in 8"), ("f4,f4,f4,U2", "not a number")]:
+        np.save("in.npy", np.zeros(2, fields))
+        assert words in run("k.cl --kernel tweak all=in.npy", 1).stderr
+    np.save("in.npy", np.full(2, 0.5, "f4,f4,f4,f4"))
+    assert "cannot hold 0.5" in run("k.cl --kernel tweak all=in.npy", 1).stderr
+    whole = (folder / "in.npy").read_bytes()
+    for damaged, words in [(whole[:-1], "cut short"), (whole.replace(b")]", b"))"), "damaged")]:
+        (folder / "in.npy").write_bytes(damaged)
+        assert words in run("k.cl --kernel tweak all=in.npy", 1).stderr
+
+
+def test_values_and_sizes_may_name_any_other():
+    done = run("k.cl --kernel scale 'n=len(v)' factor=m 'v=ones(m)' m=3 --global v.size")
+    assert (done.stdout, done.stderr) == ("[3. 3. 3.]\n", "")
+    done = run("k.cl --kernel places 'out=zeros((2, 3, 2))' --global w,2 w=3 --local 'w,1'")
+    assert "[2 1]]]" in done.stdout
+    assert "need each other" in run("k.cl --kernel scale n=factor factor=n v=[1]", 1).stderr
+    assert "'nope'" in run("k.cl --kernel scale 'n=len(v)' factor=1 v=nope", 1).stderr
+    assert "whole numbers" in run("k.cl --kernel scale n=1 factor=1 v=[1] --global n/2", 2).stderr
+
+
 def test_defines_includes_and_build_errors(folder):
     (folder / "a b").mkdir()
     (folder / "a b" / "k.h").write_text("#define K (N + 1)")
@@ -190,3 +232,10 @@ def test_a_trace_is_json_in_order(folder):
     assert [e["name"] for e in events][-2:] == ["scale", "download"]
     assert events[-2]["args"]["bytes"] == 8
     assert all(e["dur"] >= 0 for e in events)
+
+
+def test_a_trace_keeps_a_name_outside_ascii(folder):
+    (folder / "k.cl").write_text("kernel void größe(global int *v) { *v = 1; }", encoding="utf-8")
+    run("k.cl v=0 --global 1", QUERN_TRACE="trace.json")
+    events = json.loads((folder / "trace.json").read_bytes())["traceEvents"]
+    assert "größe" in [event["name"] for event in events]

@@ -66,9 +66,15 @@ static void refuse_value(const invocation *s, const binding *b, qn_dtype source,
 
 qn_array convert_elements(const invocation *s, const binding *b, qn_array a)
 {
-    qn_dtype have = qn_dtype_of(a), wanted = b->parameter.dtype;
+    bool holds_bytes = b->parameter.is_struct && qn_dtype_of(a) == QN_U8;
+    return holds_bytes ? a : convert_to(s, b, a, b->parameter.dtype);
+}
+
+qn_array convert_to(const invocation *s, const binding *b, qn_array a, qn_dtype wanted)
+{
+    qn_dtype have = qn_dtype_of(a);
     char kind = qn_dtype_kind(have);
-    if (!have || !wanted || have == wanted || (b->parameter.is_struct && have == QN_U8))
+    if (!have || !wanted || have == wanted)
         return a;
     if (kind == 'c')
         return wanted == QN_F32   ? qn_astype(a, QN_C64)
@@ -96,20 +102,17 @@ qn_array convert_elements(const invocation *s, const binding *b, qn_array a)
 static void move_column(const invocation *s, const binding *b, size_t number, qn_array *column,
                         char *structs, size_t count)
 {
-    binding field = {.parameter = b->parameter, .text = b->text};
     size_t offset;
-    if (qn_kernel_number(s->kernel, (size_t)(b - s->bindings), number, &offset,
-                         &field.parameter.dtype))
+    qn_dtype dtype;
+    if (qn_kernel_number(s->kernel, (size_t)(b - s->bindings), number, &offset, &dtype))
         return;
-    field.parameter.is_struct = false;
-    qn_dtype dtype = field.parameter.dtype;
     size_t size = qn_dtype_size(dtype);
     char *numbers = calloc(count + 1, size);
     bool packs = column->context != NULL;
     if (!numbers)
         qn_error_raise(s->ctx, QN_ERROR_MEMORY, "out of host memory");
     else if (packs)
-        qn_to_host(convert_elements(s, &field, *column), dtype, numbers, count * size);
+        qn_to_host(convert_to(s, b, *column, dtype), dtype, numbers, count * size);
     for (size_t i = 0; numbers && i < count; i++) {
         char *place = structs + i * b->parameter.element_bytes + offset,
              *value = numbers + i * size;

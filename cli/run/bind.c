@@ -6,16 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-binding *find_binding(const invocation *s, const char *name, size_t length)
-{
-    for (size_t i = 0; i < s->count; i++) {
-        const char *own = s->bindings[i].parameter.name;
-        if (strlen(own) == length && memcmp(own, name, length) == 0)
-            return &s->bindings[i];
-    }
-    return NULL;
-}
-
 void refuse_binding(const invocation *s, const binding *b, qn_status status, const char *format,
                     ...)
 {
@@ -89,8 +79,7 @@ static bool has_bare_comma(const char *text)
     return *text;
 }
 
-/* A list may leave its brackets off. */
-static qn_array read_list(invocation *s, const char *text, size_t known)
+qn_array read_list(invocation *s, const char *text, size_t known)
 {
     size_t room = strlen(text) + 3;
     char *bracketed = has_bare_comma(text) && !qn_can_load(text) ? malloc(room) : NULL;
@@ -114,63 +103,6 @@ static qn_array pad_triples(const invocation *s, binding *b, qn_array a)
     double opaque = dtype == QN_U8 ? UINT8_MAX : dtype == QN_U16 ? UINT16_MAX : 1;
     const qn_array parts[] = {a, qn_full(s->ctx, dtype, shape, is_picture ? opaque : 0)};
     return qn_concatenate(parts, COUNT(parts), -1);
-}
-
-static bool file_holds(const char *path, const char *word)
-{
-    FILE *stream = fopen(path, "re");
-    char *line = NULL;
-    size_t room = 0;
-    bool found = false;
-    while (stream && !found && getline(&line, &room, stream) > 0)
-        found = strstr(line, word) != NULL;
-    free(line);
-    if (stream)
-        fclose(stream);
-    return found;
-}
-
-/* No signature tells whether pixels are read as floats, so the functions that the file calls do. */
-static char pixel_kind(const invocation *s, const binding *b)
-{
-    bool writes = b->parameter.is_written;
-    if (file_holds(s->path, writes ? "write_imagef" : "read_imagef"))
-        return 'f';
-    if (file_holds(s->path, writes ? "write_imageui" : "read_imageui"))
-        return 'u';
-    return file_holds(s->path, writes ? "write_imagei" : "read_imagei") ? 'i' : 'f';
-}
-
-static qn_pixel_type pixel_type_for(const invocation *s, const binding *b, qn_dtype dtype)
-{
-    switch (pixel_kind(s, b)) {
-    case 'u':
-        return dtype == QN_U8    ? QN_PIXEL_UINT8
-               : dtype == QN_U16 ? QN_PIXEL_UINT16
-                                 : QN_PIXEL_UINT32;
-    case 'i':
-        return QN_PIXEL_INT32;
-    default:
-        return dtype == QN_U8    ? QN_PIXEL_UNORM8
-               : dtype == QN_U16 ? QN_PIXEL_UNORM16
-                                 : QN_PIXEL_FLOAT32;
-    }
-}
-
-static int rank_of(const binding *b)
-{
-    return b->parameter.kind == QN_PARAMETER_IMAGE_3D ? 3 : 2;
-}
-
-/* What a kernel reads is always RGBA, and what it writes keeps the channels that it was given. */
-static void bind_image(const invocation *s, binding *b)
-{
-    qn_image_options options = {.size = sizeof options,
-                                .type = pixel_type_for(s, b, qn_dtype_of(b->array)),
-                                .channels = b->parameter.is_written ? 0 : 4,
-                                .rank = rank_of(b)};
-    b->image = qn_image_from_array(b->array, &options);
-    b->argument = qn_arg_image(b->image);
 }
 
 static qn_array elements_for(const invocation *s, binding *b, qn_array a)
@@ -199,6 +131,11 @@ static qn_array bind(invocation *s, binding *b, size_t known)
     }
     if (takes_list && bind_numbers(b))
         return b->is_used ? read_list(s, b->text, known) : qn_scalar_int(s->ctx, 0);
+    if (is_pointer(b) && parameter->is_struct && load_records(s, b, &b->array)) {
+        b->is_packed = parameter->number_count > 0;
+        b->argument = qn_arg_array(b->array);
+        return b->is_used && b->is_packed ? unpack_structs(s, b) : qn_copy(b->array);
+    }
     qn_array value =
         takes_list ? read_list(s, b->text, known) : read_value(s->ctx, b->text, &s->words, known);
     b->array = is_pointer(b) ? elements_for(s, b, value) : value;
@@ -213,34 +150,44 @@ static qn_array bind(invocation *s, binding *b, size_t known)
     return value;
 }
 
-void bind_values(invocation *s)
+/* Whether the value at `index` names another of those from `first` on. */
+static bool awaits_another(const values *words, size_t first, size_t index)
 {
-    values *words = &s->words;
-    for (size_t i = 0; i < words->count && qn_error(s->ctx) == QN_OK; i++) {
-        binding *b = find_binding(s, words->names[i], strlen(words->names[i]));
-        words->args[i] =
-            qn_arg_array(b ? bind(s, b, i) : read_value(s->ctx, value_text(words, i), words, i));
-    }
+    for (size_t other = first; other < words->count; other++)
+        if (other != index && mentions(value_text(words, index), words->names[other]))
+            return true;
+    return false;
 }
 
-void make_default_images(invocation *s, qn_grid extent)
+/* Reads the first value after the `known` ones that can be read, and makes it the next known one.
+ * A value waits for a later one only if it cannot be read without: in "x=e e=3", x is Euler's
+ * number. */
+static void bind_next(invocation *s, size_t known)
 {
-    const binding *first = s->bindings, *end = s->bindings + s->count;
-    while (first < end && (!is_image(first) || first->parameter.is_written))
-        first++;
-    qn_dtype dtype = first < end ? qn_dtype_of(first->array) : QN_U8;
-    extent = first < end ? qn_image_grid(first->image) : extent;
-    for (binding *b = s->bindings; b < end; b++) {
-        if (!is_image(b) || b->text)
+    values *words = &s->words;
+    for (size_t i = known; i < words->count; i++) {
+        const char *name = words->names[i];
+        binding *b = find_binding(s, name, strlen(name));
+        qn_array value =
+            b ? bind(s, b, known) : read_value(s->ctx, value_text(words, i), words, known);
+        if (qn_error(s->ctx) == QN_ERROR_FORMULA && awaits_another(words, known, i)) {
+            qn_error_clear(s->ctx);
             continue;
-        int rank = rank_of(b);
-        qn_shape shape = {rank + 1};
-        for (int i = 0; i < rank; i++)
-            shape.dims[rank - 1 - i] = i < extent.rank ? extent.items[i] : 1;
-        shape.dims[rank] = 4;
-        b->array = qn_zeros(s->ctx, pixel_kind(s, b) == 'f' ? QN_F32 : dtype, shape);
-        bind_image(s, b);
-        if (dtype == QN_U16 && !s->words.files.bits && b->output && strcasestr(b->output, ".png"))
-            b->bits = 16;
+        }
+        memmove(words->names + known + 1, words->names + known, (i - known) * sizeof name);
+        words->names[known] = name;
+        words->args[known] = qn_arg_array(value);
+        return;
     }
+    char message[256];
+    snprintf(message, sizeof message,
+             "the value of '%.100s' cannot be found, since some values need each other",
+             words->names[known]);
+    qn_error_raise(s->ctx, QN_ERROR_FORMULA, message);
+}
+
+void bind_values(invocation *s)
+{
+    for (size_t known = 0; known < s->words.count && qn_error(s->ctx) == QN_OK; known++)
+        bind_next(s, known);
 }
