@@ -32,12 +32,39 @@ typedef struct track {
     uint64_t shift; /* from the device's clock to the host's */
 } track;
 
+/* The bytes of the UTF-8 character at `text`, or 0 if it is none. */
+static int character_length(const unsigned char *text)
+{
+    static const uint32_t SMALLEST[] = {0, 0, 0x80, 0x800, 0x10000};
+    if (*text < 0x80)
+        return 1;
+    int length = *text >= 0xf0 ? 4 : *text >= 0xe0 ? 3 : 2;
+    uint32_t code = *text & (0xffu >> length);
+    for (int i = 1; i < length; i++) {
+        if ((text[i] & 0xc0) != 0x80)
+            return 0;
+        code = code << 6 | (text[i] & 0x3fu);
+    }
+    bool is_surrogate = code >= 0xd800 && code <= 0xdfff;
+    return *text >= 0xc0 && code >= SMALLEST[length] && code <= 0x10ffff && !is_surrogate ? length
+                                                                                          : 0;
+}
+
+/* The core has no JSON library, so that a small board builds it. A byte that is not UTF-8, as in a
+ * name that was cut short, becomes U+FFFD. */
 static void add_json_string(qi_text *text, const char *string)
 {
     qi_text_put(text, "\"");
-    for (const unsigned char *at = (const unsigned char *)string; *at; at++)
-        qi_text_add(text, *at < ' ' || *at > '~' || *at == '"' || *at == '\\' ? "\\u%04x" : "%c",
-                    *at);
+    while (*string) {
+        int length = character_length((const unsigned char *)string);
+        if (!length)
+            qi_text_put(text, "\\ufffd");
+        else if ((unsigned char)*string < ' ' || *string == '"' || *string == '\\')
+            qi_text_add(text, "\\u%04x", (unsigned)*string);
+        else
+            qi_text_append(text, string, (size_t)length);
+        string += length ? length : 1;
+    }
     qi_text_put(text, "\"");
 }
 
