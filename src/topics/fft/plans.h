@@ -4,11 +4,7 @@
 
 #include "topics/fft/transform.h"
 
-typedef enum qi_plan_kind {
-    QI_PLAN_ROOTS,
-    QI_PLAN_CHIRP,
-    QI_PLAN_CHIRP_SPECTRUM
-} qi_plan_kind;
+typedef enum qi_plan_kind { QI_PLAN_ROOTS, QI_PLAN_CHIRP, QI_PLAN_CHIRP_SPECTRUM } qi_plan_kind;
 
 /* A reference to what is kept for this kind and transform, or NULL with no error. */
 qi_counted *qi_fft_find(qn_context *ctx, qi_plan_kind kind, const qi_transform *key);
