@@ -9,7 +9,7 @@
  * does everything twice. The same pass crashes on some unrolled loops.
  *
  * A kernel without barriers is safe. A group of one needs none, and PoCL adds none to a kernel
- * whose whole body depends on the work-item's index. */
+ * whose whole body lies behind a test of the work-item's index, even one that never fails. */
 static bool repeats_lone_work_items(const qi_device *device)
 {
     return device->driver == QI_DRIVER_POCL && qi_parse_version(device->info.driver_version) >= 700;
@@ -18,8 +18,10 @@ static bool repeats_lone_work_items(const qi_device *device)
 static void remove_barriers(qi_text *source)
 {
     qi_text result = {.failed = source->failed};
-    qi_text_put(&result, "/* For PoCL 7, which runs a group of one twice around a barrier. */\n"
-                         "#undef barrier\n#define barrier(flags) ((void)0)\n");
+    qi_text_put(&result,
+                "/* For PoCL 7, which runs a group of one twice around a barrier. */\n"
+                "#undef barrier\n#define barrier(flags) \\\n"
+                "    (get_local_size(0) * get_local_size(1) > 1 ? __builtin_trap() : (void)0)\n");
     const char *rest = qi_text_string(source);
     for (;;) {
         const char *kernel = strstr(rest, "kernel void");
@@ -27,7 +29,7 @@ static void remove_barriers(qi_text *source)
         if (!body)
             break;
         qi_text_append(&result, rest, (size_t)(body + 1 - rest));
-        qi_text_put(&result, "\n    if (get_local_id(0) != 0)\n        return;");
+        qi_text_put(&result, "\n    if (get_local_id(0) == (size_t)-1)\n        return;");
         rest = body + 1;
     }
     qi_text_put(&result, rest);
