@@ -6,12 +6,13 @@
 
 typedef enum qn_check_outcome {
     QN_CHECK_PASSED = 0,
-    QN_CHECK_SKIPPED = 1, /* the device lacks a feature, or cannot even hold data */
+    QN_CHECK_SKIPPED = 1, /* the device lacks a feature, is too small, or cannot even hold data */
     QN_CHECK_WRONG = 2,   /* the device gave another result than the host */
     QN_CHECK_FAILED = 3   /* the operation did not run */
 } qn_check_outcome;
 
-/* One operation on one type. Its texts are never NULL, and live until the callback returns. */
+/* One operation on one type and one form of input. Its texts are never NULL, and live until the
+ * callback returns. */
 typedef struct qn_check_result {
     size_t size;
     const char *family;
@@ -23,6 +24,7 @@ typedef struct qn_check_result {
      * most that OpenCL allows. Otherwise both are -1. A NaN for a number counts as DBL_MAX. */
     double worst_ulp;
     double allowed_ulp;
+    const char *inputs; /* their shape and form, such as "67 x 131, strided" */
 } qn_check_result;
 
 /* Set `size` to sizeof(qn_check_options); any other field left at zero takes its default. */
@@ -33,14 +35,19 @@ typedef struct qn_check_options {
     void (*on_start)(const char *family, const char *name, void *user);
     void (*on_result)(const qn_check_result *result, void *user);
     void *user;
+    /* A faulty driver can end the process, so `quern check` runs this in a child process, and
+     * starts another after a crash. `on_pending` is called just after `on_start`, with all that
+     * identifies the check. `first` is the number of checks to pass over without a report. */
+    void (*on_pending)(const qn_check_result *check, void *user);
+    size_t first;
 } qn_check_options;
 
 /* The name of the family of operations at `index`, such as "sort"; NULL past the last. */
 QN_API const char *qn_check_family(size_t index);
 
-/* Runs each family of operations on the context's device, against plain loops on the host. A check
- * that goes wrong does not stop the others, and is raised as the context's error at the end.
- * `options` may be NULL. */
+/* Runs each family of operations on the context's device, against plain loops on the host, with
+ * inputs that are dense, strided, and lazy. A check that goes wrong does not stop the others, and
+ * is raised as the context's error at the end. `options` may be NULL. */
 QN_API qn_status qn_check(qn_context *ctx, const qn_check_options *options);
 
 #endif

@@ -146,9 +146,11 @@ static void measure(qi_checker *checker, const function *f, samples *s)
 void qi_check_functions(qi_checker *checker)
 {
     static const qn_dtype TYPES[] = {QN_F32, QN_F64};
+    char inputs[32];
+    qi_print(inputs, sizeof inputs, "%d, dense", SAMPLES);
     for (const function *f = FUNCTIONS; f < FUNCTIONS + QI_COUNT(FUNCTIONS); f++) {
         for (size_t i = 0; i < QI_COUNT(TYPES); i++) {
-            if (!qi_check_start(checker, f->name, TYPES[i], 0))
+            if (!qi_check_start(checker, (qi_check){f->name, inputs, TYPES[i]}))
                 continue;
             samples *s = malloc(sizeof *s);
             if (s || qi_fail_memory(checker->ctx))

@@ -1,9 +1,10 @@
-/* Checks of scans, sorts, indexing and random numbers. */
+/* Checks of scans, sorts and indexing. */
 #include "base/memory.h"
 #include "probe/cases.h"
 
 #include <math.h>
 #include <quern/quern.h>
+#include <stdlib.h>
 
 enum { LEAST = -50, MOST = 100 }; /* of the values in a sample */
 
@@ -32,6 +33,16 @@ const qi_case qi_scan_cases[] = {
     {"cumsum(a)", running_row_sums, {QN_I32, QN_F32, QN_F64}},
     {"cumsum(a, axis=1)", running_row_sums, {QN_F32}, 37, 301},
     {"cumsum(a, axis=0)", running_column_sums, {QN_F32}, 301, 37},
+    /* Few long lines are cut into parts, and many short ones share a group. */
+    {"cumsum(a, axis=1)", running_row_sums, {QN_F32}, 3, QI_LONG, .forms = QI_INPUT_DENSE},
+    {"cumsum(a, axis=0)",
+     running_column_sums,
+     {QN_F32},
+     20011,
+     5,
+     .forms = QI_INPUT_DENSE,
+     .large = true},
+    {"cumsum(a, axis=1)", running_row_sums, {QN_F32}, 1009, 3, .forms = QI_INPUT_DENSE},
     {"scan(a + 99, 'min', starts=b > 45)", segment_minima, {QN_F32}},
     {NULL},
 };
@@ -74,11 +85,48 @@ static int64_t ranks(const qi_sample *in, double *out)
     return in->count;
 }
 
+static int compare_numbers(const void *a, const void *b)
+{
+    const double x = *(const double *)a, y = *(const double *)b;
+    return (x > y) - (x < y);
+}
+
+/* A sample's own values differ in one or two bytes, so a radix sort would skip most passes. */
+#define SPREAD "a * 65537 + b * 257"
+
+static int64_t sorted_spread(const qi_sample *in, double *out)
+{
+    for (int64_t i = 0; i < in->count; i++)
+        out[i] = in->a[i] * 65537 + in->b[i] * 257;
+    qsort(out, (size_t)in->count, sizeof *out, compare_numbers);
+    return in->count;
+}
+
+static qn_array sort_by_key(qn_array a, qn_array b)
+{
+    qn_array keys = {qn_context_of(a)}, values = keys;
+    qn_sort_by_key(qn_negative(a), b, -1, QN_DESCENDING, &keys, &values);
+    return values;
+}
+
+static int64_t carried(const qi_sample *in, double *out)
+{
+    row_order(in, out);
+    for (int64_t i = 0; i < in->count; i++)
+        out[i] = in->b[i - i % in->columns + (int64_t)out[i]];
+    return in->count;
+}
+
 const qi_case qi_sort_cases[] = {
-    {"sort(a)", sorted_rows, {QN_I8, QN_F32, QN_F64}},
-    {"argsort(a)", row_order, {QN_I32}},
+    {"sort(a)", sorted_rows, {QN_F32, QN_I8, QN_F16, QN_F64}},
+    {"sort(" SPREAD ")", sorted_spread, {QN_F32, QN_I64}, .forms = QI_INPUT_DENSE},
+    {"argsort(a)", row_order, {QN_I32, QN_F64}},
+    {"b in the order of a", carried, {QN_F32}, .run = sort_by_key},
+    /* Rows that are sorted by counting, in local memory, in a few tiles and in many. */
     {"sort(a, axis=1)", sorted_rows, {QN_F32}, 211, 13},
     {"argsort(a, axis=1)", row_order, {QN_F32}, 7, 301},
+    {"argsort(a, axis=1)", row_order, {QN_F32}, 2, 5003, .forms = QI_INPUT_LAZY},
+    {"argsort(a, axis=1)", row_order, {QN_F32}, 3, 70001, .forms = QI_INPUT_LAZY, .large = true},
     {"unique(a)", distinct, {QN_F32}, QI_VECTOR, 211},
     {"searchsorted(sort(a), b)", ranks, {QN_F32}, QI_VECTOR, 211},
     {NULL},
@@ -137,92 +185,69 @@ static int64_t overwritten(const qi_sample *in, double *out)
     return in->count;
 }
 
+static qn_array put_one_value(qn_array a, qn_array b)
+{
+    qn_put(a, QN_EXPR("abs(b)", b), qn_full(qn_context_of(a), QN_I32, QN_SHAPE(1), MOST));
+    return a;
+}
+
+static int64_t marked(const qi_sample *in, double *out)
+{
+    overwritten(in, out);
+    for (int64_t i = 0; i < in->count; i++)
+        out[(int)fabs(in->b[i])] = MOST;
+    return in->count;
+}
+
+/* Few values for a long target are sorted by position, where others claim theirs in a table. */
+static qn_array put_sparsely(qn_array a, qn_array b)
+{
+    enum { LENGTH = 5000000, STEP = LENGTH / (MOST + 1) };
+    const int step = STEP, most = MOST;
+    qn_array target = qn_zeros(qn_context_of(a), QN_I32, QN_SHAPE(LENGTH));
+    qn_put(target, QN_EXPR("(b + 50) * step", b, step), a);
+    return QN_EXPR("target[::step][:most + 1]", target, step, most);
+}
+
+static int64_t last_at_each(const qi_sample *in, double *out)
+{
+    for (int64_t i = 0; i < in->count; i++)
+        out[(int)in->b[i] - LEAST] = in->a[i];
+    return MOST + 1;
+}
+
+static qn_array add_at(qn_array a, qn_array b)
+{
+    qn_add_at(a, QN_EXPR("astype(abs(b), int32) * 97", b), b);
+    return a;
+}
+
+static int64_t added_at(const qi_sample *in, double *out)
+{
+    for (int64_t i = 0; i < in->count; i++) {
+        out[i] += in->a[i];
+        out[(int)fabs(in->b[i]) * 97] += in->b[i];
+    }
+    return in->count;
+}
+
 const qi_case qi_index_cases[] = {
     {"a[b > 10]", masked, {QN_F32}},
     {"a[b * 97]", gathered, {QN_I32}},
     {"a[abs(b)] = a + b", overwritten, {QN_I32}, .run = put_values},
+    {"a[abs(b)] = 100", marked, {QN_I32}, .run = put_one_value, .forms = QI_INPUT_DENSE},
+    {"a put into a long array",
+     last_at_each,
+     {QN_I32},
+     QI_VECTOR,
+     1009,
+     .run = put_sparsely,
+     .forms = QI_INPUT_DENSE,
+     .large = true},
+    /* The target is too long for a group to sum in local memory, as it does for the counts. */
+    {"add.at(a, abs(b) * 97, b)", added_at, {QN_F32, QN_I64, QN_F64}, .run = add_at},
     {"bincount(a)", counted, {QN_U8}},
     {"bincount(astype(a + 50, int32), b)", weighed, {QN_F32}},
     {"roll(a, 5)", rolled, {QN_F32}},
-    {NULL},
-};
-
-enum { SEED = 7 };
-
-static void philox(uint32_t x[4])
-{
-    uint32_t key[2] = {SEED, 0};
-    for (int round = 0; round < 10; round++, key[0] += 0x9E3779B9, key[1] += 0xBB67AE85) {
-        uint64_t first = (uint64_t)0xD2511F53 * x[0], second = (uint64_t)0xCD9E8D57 * x[2];
-        x[0] = (uint32_t)(second >> 32) ^ x[1] ^ key[0];
-        x[1] = (uint32_t)second;
-        x[2] = (uint32_t)(first >> 32) ^ x[3] ^ key[1];
-        x[3] = (uint32_t)first;
-    }
-}
-
-static void threefry(uint32_t x[4])
-{
-    static const int TURNS[8][2] = {{10, 26}, {11, 21}, {13, 27}, {23, 5},
-                                    {6, 20},  {17, 11}, {25, 10}, {18, 20}};
-    const uint32_t key[5] = {SEED, 0, 0, 0, 0x1BD11BDA ^ SEED};
-    x[0] += key[0];
-    for (uint32_t round = 0; round < 20; round++) {
-        for (uint32_t half = 0; half < 2; half++) {
-            uint32_t *even = &x[2 * half], *odd = &x[(2 * half + 1 + 2 * round) % 4];
-            int turn = TURNS[round % 8][half];
-            *even += *odd;
-            *odd = (*odd << turn | *odd >> (32 - turn)) ^ *even;
-        }
-        for (uint32_t i = 0, step = round / 4 + 1; round % 4 == 3 && i < 4; i++)
-            x[i] += key[(step + i) % 5] + (i == 3 ? step : 0);
-    }
-}
-
-static int64_t words_of(void (*generator)(uint32_t x[4]), int64_t count, double *out)
-{
-    for (int64_t i = 0; i < count; i++) {
-        uint32_t block[4] = {(uint32_t)(i / 4)};
-        generator(block);
-        out[i] = block[i % 4];
-    }
-    return count;
-}
-
-static int64_t philox_words(const qi_sample *in, double *out)
-{
-    return words_of(philox, in->count, out);
-}
-
-static int64_t threefry_words(const qi_sample *in, double *out)
-{
-    return words_of(threefry, in->count, out);
-}
-
-static qn_array draw_threefry(qn_array a, qn_array b)
-{
-    return qn_random_bits(qn_context_of(a), QN_U32, qn_shape_of(b), qn_threefry(SEED, 0));
-}
-
-static int64_t uniforms(const qi_sample *in, double *out)
-{
-    for (int64_t i = philox_words(in, out) - 1; i >= 0; i--)
-        out[i] = floor(out[i] * 0x1p-8) * 0x1p-24;
-    return in->count;
-}
-
-/* The mean and the deviation of a standard normal. */
-static int64_t moments(const qi_sample *in, double *out)
-{
-    (void)in;
-    out[1] = 1;
-    return 2;
-}
-
-const qi_case qi_random_cases[] = {
-    {"random_bits(n, seed=7)", philox_words, {QN_U32}},
-    {"random_bits(n) by Threefry", threefry_words, {QN_U32}, .run = draw_threefry},
-    {"uniform(n, seed=7)", uniforms, {QN_F32}},
-    {"x = normal(n, seed=7); [mean(x), std(x)]", moments, {QN_F32}, .tolerance = 0.04},
     {NULL},
 };

@@ -63,13 +63,33 @@ static int64_t added(const qi_sample *in, double *out)
     return in->count;
 }
 
+/* A kernel that ran twice would go unnoticed, if it did not read what it writes. */
+static qn_array add_in_place(qn_array a, qn_array b)
+{
+    qn_array all_but_first = QN_EXPR("a[1:]", a);
+    qn_assign(all_but_first, QN_EXPR("all_but_first + b[1:]", all_but_first, b));
+    return a;
+}
+
+static int64_t added_after_first(const qi_sample *in, double *out)
+{
+    added(in, out);
+    out[0] = in->a[0];
+    return in->count;
+}
+
 const qi_case qi_memory_cases[] = {
-    {"a", same, {QN_U8, QN_F32}, .vital = true},
-    {"a + b, through a mapping", added, {QN_F32}, .run = negate_mapped},
+    {"a", same, {QN_U8, QN_F32}, .forms = QI_INPUT_DENSE, .vital = true},
+    /* Enough for transfers through staging buffers, in several lanes. */
+    {"a", same, {QN_F32}, QI_VECTOR, 3000017, .forms = QI_INPUT_DENSE, .large = true},
+    {"a + b, through a mapping", added, {QN_F32}, .run = negate_mapped, .forms = QI_INPUT_DENSE},
     {"a[::-3]", every_third_backwards, {QN_I16}},
     {"a.T + 1", transposed, {QN_F32}, 67, 131},
+    /* Sides that are multiples of four let a tile move in vectors. */
+    {"a.T + 1", transposed, {QN_F32, QN_U8}, 68, 132, .forms = QI_INPUT_DENSE},
     {"concatenate((a, b))", joined, {QN_F32}},
     {"a[1::2] = b[:-1:2]", interleaved, {QN_I32}, .run = write_slice},
+    {"a[1:] += b[1:]", added_after_first, {QN_F32}, .run = add_in_place},
     {NULL},
 };
 
@@ -126,14 +146,17 @@ static int64_t not_finite(const qi_sample *in, double *out)
     return in->count;
 }
 
+/* Arithmetic on a lazy input is only longer arithmetic. */
+enum { STORED = QI_INPUT_DENSE | QI_INPUT_STRIDED };
+
 const qi_case qi_arithmetic_cases[] = {
     {"maximum(a, b) * 3 - abs(b)", polynomial, {QN_I16, QN_I64, QN_F16, QN_F32, QN_F64}},
-    {"a // (2 * b + 1) + b % 7", divided, {QN_I8, QN_I32, QN_I64}},
-    {"a * b ^ a >> 2", wrapped, {QN_U8}},
-    {"where(a > b, a, astype(b * 0.25, int16))", chosen, {QN_F32}},
+    {"a // (2 * b + 1) + b % 7", divided, {QN_I8, QN_I32, QN_I64}, .forms = STORED},
+    {"a * b ^ a >> 2", wrapped, {QN_U8}, .forms = STORED},
+    {"where(a > b, a, astype(b * 0.25, int16))", chosen, {QN_F32}, .forms = STORED},
     {"a * b[0] + arange(131, dtype=int16)", broadcast, {QN_F32}, 67, 131},
-    {"complex(a, b) ** 2", complex_square, {QN_F32, QN_F64}, .tolerance = 1e-6},
-    {"a / (b - b)", not_finite, {QN_F32}, .needs = QN_HAS_INF_NAN},
+    {"complex(a, b) ** 2", complex_square, {QN_F32, QN_F64}, .tolerance = 1e-6, .forms = STORED},
+    {"a / (b - b)", not_finite, {QN_F32}, .needs = QN_HAS_INF_NAN, .forms = STORED},
     {NULL},
 };
 
@@ -189,10 +212,28 @@ static int64_t distance(const qi_sample *in, double *out)
     return 1;
 }
 
+static int64_t centred_rows(const qi_sample *in, double *out)
+{
+    for (int64_t start = 0; start < in->count; start += in->columns) {
+        double sum = 0;
+        for (int64_t i = start; i < start + in->columns; i++)
+            sum += in->b[i];
+        for (int64_t i = start; i < start + in->columns; i++)
+            out[i] = in->a[i] - sum;
+    }
+    return in->count;
+}
+
 const qi_case qi_reduction_cases[] = {
     {"sum(a)", total, {QN_I32, QN_F32, QN_F64}},
+    {"sum(a)", total, {QN_F32}, QI_VECTOR, 211, .forms = QI_INPUT_DENSE},
     {"sum(a, axis=0)", column_totals, {QN_F32}, 301, 37},
+    /* Few results, whose sums are shared among groups and then merged. */
+    {"sum(a, axis=0)", column_totals, {QN_F32}, 10007, 36, .large = true},
+    {"min(a + b + 200, axis=1)", row_minima, {QN_F32}, 3, QI_LONG, .forms = QI_INPUT_DENSE},
     {"min(a + b + 200, axis=1)", row_minima, {QN_F32}, 37, 301},
+    {"min(a + b + 200, axis=1)", row_minima, {QN_F32}, 1009, 3, .forms = QI_INPUT_DENSE},
+    {"a - sum(b, axis=1, keepdims=True)", centred_rows, {QN_F32}, 37, 301},
     {"argmax(a * b)", place_of_largest, {QN_F32}},
     {"std(a)", deviation, {QN_F32}, .tolerance = 1e-4},
     {"norm(a - b)", distance, {QN_F32}, .tolerance = 1e-4},
@@ -246,7 +287,7 @@ static qn_array through_image(qn_array a, qn_array b)
 
 const qi_case qi_kernel_cases[] = {
     {"local memory and a barrier", added, {QN_I32}, QI_VECTOR, 1920, .run = add_through_local},
-    {"atomic_add", totals_by_bin, {QN_I32}, .run = add_atomically},
+    {"atomic_add", totals_by_bin, {QN_I32}, .run = add_atomically, .forms = QI_INPUT_DENSE},
     {"to a padded image and back",
      same,
      {QN_F32},

@@ -1,4 +1,4 @@
-/* Checks of matrix products, sparse matrices, solvers, transforms and convolution. */
+/* Checks of matrix products, sparse matrices and solvers. */
 #include "probe/cases.h"
 
 #include <math.h>
@@ -32,10 +32,99 @@ static int64_t times_matrix(const qi_sample *in, double *out)
     return products(in, in->rows, -INFINITY, out);
 }
 
+/* The two halves of the rows are two matrices of a batch. */
+static int64_t batch_of_products(const qi_sample *in, double *out)
+{
+    const int64_t side = in->rows / 2;
+    for (int64_t i = 0; i < in->rows * side; i++)
+        out[i] = row_product(in, i / side, i / side / side * side + i % side, -INFINITY);
+    return in->rows * side;
+}
+
+static int64_t column_products(const qi_sample *in, double *out)
+{
+    const int64_t side = in->columns;
+    for (int64_t i = 0; i < in->count; i++)
+        for (int64_t j = 0; j < side; j++)
+            out[i % side * side + j] += in->a[i] * in->b[i - i % side + j];
+    return side * side;
+}
+
+/* Of (a + ib) @ b.T. */
+static int64_t complex_products(const qi_sample *in, double *out)
+{
+    const qi_sample imaginary = {in->rows, in->columns, in->count, in->b, in->b};
+    for (int64_t i = 0; i < in->rows * in->rows; i++) {
+        out[2 * i] = row_product(in, i / in->rows, i % in->rows, -INFINITY);
+        out[2 * i + 1] = row_product(&imaginary, i / in->rows, i % in->rows, -INFINITY);
+    }
+    return 2 * in->rows * in->rows;
+}
+
+/* Products large enough for the largest tiles of the largest GPUs, and for CLBlast. Their factors
+ * repeat a sample's rows, so the host need only repeat a small product. The number of those rows is
+ * a prime, so that a tile in the wrong place shows. */
+enum { WHOLE_TILES = 2304, RAGGED = 2211 };
+#define REPEATED(x, rows) "tile(" x ", (35, 1))[:" #rows "]"
+
+/* Turns the square at the start of `out` into one of WHOLE_TILES rows. It goes backwards, so that
+ * it reads each entry of the square before it writes there. */
+static int64_t repeat_square(int64_t side, int64_t parts, int64_t columns, double *out)
+{
+    for (int64_t i = WHOLE_TILES * columns - 1; i >= 0; i--)
+        for (int64_t part = 0; part < parts; part++)
+            out[i * parts + part] =
+                out[(i / columns % side * side + i % columns % side) * parts + part];
+    return WHOLE_TILES * columns * parts;
+}
+
+static int64_t large_product(const qi_sample *in, double *out)
+{
+    times_matrix(in, out);
+    return repeat_square(in->rows, 1, WHOLE_TILES, out);
+}
+
+static int64_t large_complex_product(const qi_sample *in, double *out)
+{
+    complex_products(in, out);
+    return repeat_square(in->rows, 2, RAGGED, out);
+}
+
 const qi_case qi_product_cases[] = {
     {"dot(a, b)", times_vector, {QN_F32, QN_F64}},
     {"a @ b[0]", times_vector, {QN_F32}, 67, 131},
-    {"a @ b.T", times_matrix, {QN_I32, QN_F32, QN_F64}, 67, 35},
+    {"a @ b.T", times_matrix, {QN_F32, QN_I32, QN_F64}, 67, 35},
+    {"a.T @ b", column_products, {QN_F32}, 44, 68, .room = 68 * 68, .forms = QI_INPUT_DENSE},
+    {"complex(a, b) @ b.T",
+     complex_products,
+     {QN_F32, QN_F64},
+     19,
+     35,
+     .room = 2 * 19 * 19,
+     .forms = QI_INPUT_DENSE},
+    {"a.reshape(2, 9, -1) @ swapaxes(b.reshape(2, 9, -1), 1, 2)",
+     batch_of_products,
+     {QN_F32},
+     18,
+     35},
+    /* A small result of long sums, which are cut into parts. */
+    {"a @ b.T", times_matrix, {QN_F32}, 7, 10007, .forms = QI_INPUT_DENSE},
+    {REPEATED("a", 2304) " @ " REPEATED("b", 2304) ".T",
+     large_product,
+     {QN_F32, QN_F64},
+     67,
+     256,
+     .forms = QI_INPUT_DENSE,
+     .room = WHOLE_TILES * WHOLE_TILES,
+     .large = true},
+    {REPEATED("complex(a, b)", 2304) " @ " REPEATED("b", 2211) ".T",
+     large_complex_product,
+     {QN_F32},
+     67,
+     256,
+     .forms = QI_INPUT_DENSE,
+     .room = 2 * WHOLE_TILES * RAGGED,
+     .large = true},
     {NULL},
 };
 
@@ -65,21 +154,42 @@ static int64_t thinned(const qi_sample *in, double *out)
     return in->count;
 }
 
-const qi_case qi_sparse_cases[] = {
-    {THINNED " @ b[0]", sparse_times_vector, {QN_F32, QN_F64}, 67, 131},
-    {THINNED " @ b[0, :12007]", sparse_times_vector, {QN_F32}, 2, 12007},
-    {THINNED ".T @ b[:, 0]", vector_times_sparse, {QN_F32}, 67, 131},
-    {THINNED " @ b.T", sparse_times_matrix, {QN_F32}, 19, 67},
-    {"todense(" THINNED ")", thinned, {QN_F32}, 19, 67},
-    {NULL},
-};
-
 /* A sparse matrix whose diagonal comes from `b`, and dominates. */
 static qn_array banded(qn_array b)
 {
     qn_array matrix = QN_EXPR("diags([-20, abs(b) + 100, -20], [-1, 0, 1], (b.size, b.size))", b);
     return qn_astype(matrix, qn_dtype_of(b));
 }
+
+/* Rows this short have a kernel of their own on GPUs. */
+static qn_array multiply_banded(qn_array a, qn_array b)
+{
+    return qn_matmul(banded(b), a);
+}
+
+static int64_t banded_times_vector(const qi_sample *in, double *out)
+{
+    for (int64_t i = 0; i < in->count; i++) {
+        const double before = i > 0 ? in->a[i - 1] : 0,
+                     after = i + 1 < in->count ? in->a[i + 1] : 0;
+        out[i] = (fabs(in->b[i]) + 100) * in->a[i] - 20 * (before + after);
+    }
+    return in->count;
+}
+
+const qi_case qi_sparse_cases[] = {
+    {THINNED " @ b[0]", sparse_times_vector, {QN_F32, QN_F64}, 67, 131},
+    {THINNED " @ b[0, :12007]", sparse_times_vector, {QN_F32}, 2, 12007, .forms = QI_INPUT_DENSE},
+    {"a tridiagonal matrix @ a",
+     banded_times_vector,
+     {QN_F32},
+     .run = multiply_banded,
+     .forms = QI_INPUT_DENSE},
+    {THINNED ".T @ b[:, 0]", vector_times_sparse, {QN_F32}, 67, 131},
+    {THINNED " @ b.T", sparse_times_matrix, {QN_F32}, 19, 67},
+    {"todense(" THINNED ")", thinned, {QN_F32}, 19, 67},
+    {NULL},
+};
 
 /* Solves the system whose solution is `a`. */
 static qn_array solve_by(qn_solve_method method, qn_array a, qn_array matrix)
@@ -98,6 +208,11 @@ static qn_array by_jacobi(qn_array a, qn_array b)
 static qn_array by_cg(qn_array a, qn_array b)
 {
     return solve_by(QN_METHOD_CG, a, banded(b));
+}
+
+static qn_array by_dense_cg(qn_array a, qn_array b)
+{
+    return solve_by(QN_METHOD_CG, a, qn_todense(banded(b)));
 }
 
 static qn_array by_bicgstab(qn_array a, qn_array b)
@@ -121,76 +236,23 @@ static int64_t solution(const qi_sample *in, double *out)
     return in->count;
 }
 
+/* A solver copies its inputs before it starts, so one method is enough to try the other forms. */
 const qi_case qi_solver_cases[] = {
-    {"jacobi, dense", solution, {QN_F32}, QI_VECTOR, 211, 2e-3, by_jacobi},
+    {"jacobi, dense", solution, {QN_F32}, QI_VECTOR, 211, 2e-3, by_jacobi, .forms = QI_INPUT_DENSE},
     {"cg", solution, {QN_F32, QN_F64}, QI_VECTOR, 211, 2e-3, by_cg},
-    {"bicgstab", solution, {QN_F32}, QI_VECTOR, 211, 2e-3, by_bicgstab},
-    {"gmres", solution, {QN_F32}, QI_VECTOR, 211, 2e-3, by_gmres},
-    {"lsqr, damped", solution, {QN_F32}, QI_VECTOR, 211, 2e-3, by_lsqr},
-    {NULL},
-};
-
-/* The first `bins` of each row of the transform over both axes, of a, or of a + ib. */
-static int64_t transform(const qi_sample *in, bool is_complex, int64_t bins, double *out)
-{
-    for (int64_t k = 0; k < in->rows * bins; k++) {
-        for (int64_t i = 0; i < in->count; i++) {
-            int64_t down = k / bins * (i / in->columns) % in->rows;
-            int64_t across = k % bins * (i % in->columns) % in->columns;
-            double angle =
-                -2 * M_PI * (double)(down * in->columns + across * in->rows) / (double)in->count;
-            double real = in->a[i], imaginary = is_complex ? in->b[i] : 0;
-            out[2 * k] += real * cos(angle) - imaginary * sin(angle);
-            out[2 * k + 1] += real * sin(angle) + imaginary * cos(angle);
-        }
-    }
-    return 2 * in->rows * bins;
-}
-
-static int64_t spectrum(const qi_sample *in, double *out)
-{
-    return transform(in, true, in->columns, out);
-}
-
-static int64_t half_spectrum(const qi_sample *in, double *out)
-{
-    return transform(in, false, in->columns / 2 + 1, out);
-}
-
-/* With the first five elements of the first `rows` rows of b. */
-static int64_t convolved(const qi_sample *in, int64_t rows, double *out)
-{
-    const int64_t width = in->columns + 4;
-    for (int64_t i = 0; i < in->count; i++)
-        for (int64_t k = 0; k < 5 * rows; k++)
-            out[(i / in->columns + k / 5) * width + i % in->columns + k % 5] +=
-                in->a[i] * in->b[k / 5 * in->columns + k % 5];
-    return (in->rows + rows - 1) * width;
-}
-
-static int64_t convolved_vector(const qi_sample *in, double *out)
-{
-    return convolved(in, 1, out);
-}
-
-static int64_t convolved_matrix(const qi_sample *in, double *out)
-{
-    return convolved(in, 3, out);
-}
-
-static qn_array convolve_by_fft(qn_array a, qn_array b)
-{
-    const qn_convolve_options options = {sizeof options, .method = QN_CONVOLVE_FFT};
-    return qn_convolve2d_with(a, QN_EXPR("b[:3, :5]", b), &options);
-}
-
-const qi_case qi_fft_cases[] = {
-    {"fft(complex(a, b))", spectrum, {QN_F32, QN_F64}, QI_VECTOR, 840, 1e-4},
-    {"fft(complex(a, b), 211)", spectrum, {QN_F32}, QI_VECTOR, 211, 1e-4},
-    {"rfft2(a)", half_spectrum, {QN_F32}, 12, 64, 1e-4},
-    {"irfft(rfft(a))", solution, {QN_F32}, QI_VECTOR, 250, 1e-4},
-    {"convolve(a, b[:5])", convolved_vector, {QN_F32}, QI_VECTOR, 1009, 1e-5},
-    {"convolve2d(a, b[:3, :5])", convolved_matrix, {QN_F32}, 19, 37, 1e-5},
-    {"convolve2d, by FFT", convolved_matrix, {QN_F32}, 19, 37, 1e-4, convolve_by_fft},
+    /* Long vectors, whose sums span many groups. */
+    {"cg",
+     solution,
+     {QN_F32},
+     QI_VECTOR,
+     QI_LONG,
+     2e-2,
+     by_cg,
+     .forms = QI_INPUT_DENSE,
+     .large = true},
+    {"cg, dense", solution, {QN_F32}, QI_VECTOR, 211, 2e-3, by_dense_cg, .forms = QI_INPUT_DENSE},
+    {"bicgstab", solution, {QN_F32}, QI_VECTOR, 211, 2e-3, by_bicgstab, .forms = QI_INPUT_DENSE},
+    {"gmres", solution, {QN_F32}, QI_VECTOR, 211, 2e-3, by_gmres, .forms = QI_INPUT_DENSE},
+    {"lsqr, damped", solution, {QN_F32}, QI_VECTOR, 211, 2e-3, by_lsqr, .forms = QI_INPUT_DENSE},
     {NULL},
 };

@@ -1,11 +1,5 @@
 /* Runs the families of checks, and passes their results to the caller. */
-#include "base/scalar.h"
 #include "probe/cases.h"
-
-#include <math.h>
-#include <quern/array.h>
-#include <quern/formula.h>
-#include <stdlib.h>
 
 static const struct {
     const char *name;
@@ -37,35 +31,66 @@ static void report(qi_checker *checker)
     checker->count += result->outcome != QN_CHECK_SKIPPED;
     if (result->outcome >= QN_CHECK_WRONG && !checker->bad_count++)
         qi_print(checker->first_failure.message, sizeof checker->first_failure.message,
-                 "%s in %s: %s", result->name, qn_dtype_name(result->dtype), result->note);
+                 "%s in %s (%s): %s", result->name, qn_dtype_name(result->dtype), result->inputs,
+                 result->note);
     if (checker->options.on_result)
         checker->options.on_result(result, checker->options.user);
 }
 
-bool qi_check_start(qi_checker *checker, const char *name, qn_dtype dtype, uint32_t needs)
+bool qi_is_small_device(const qn_context *ctx)
 {
-    qn_check_result *result = &checker->result;
-    *result = (qn_check_result){sizeof *result, result->family,  name, checker->note,
-                                dtype,          QN_CHECK_PASSED, -1,   -1};
-    checker->note[0] = '\0';
-    if (checker->options.on_start)
-        checker->options.on_start(result->family, name, checker->options.user);
-    uint32_t lacking = needs & ~checker->ctx->device.info.features;
-    if (!checker->hopeless && !lacking && qn_context_has_dtype(checker->ctx, dtype)) {
-        checker->scope = qn_scope_begin(checker->ctx);
+    const qi_device *device = &ctx->device;
+    if (device->driver == QI_DRIVER_OCLGRIND || ctx->pool.memory_limit < (uint64_t)1 << 29)
         return true;
-    }
-    result->outcome = QN_CHECK_SKIPPED;
+    return device->info.kind != QN_DEVICE_CPU && device->info.compute_units == 1;
+}
+
+/* Writes the reason into the note, if there is one. */
+static bool must_skip(qi_checker *checker, const qi_check *check)
+{
+    qn_context *ctx = checker->ctx;
+    const uint32_t lacking = check->needs & ~ctx->device.info.features;
+    char *note = checker->note;
+    const size_t room = sizeof checker->note;
     if (checker->hopeless)
-        qi_print(checker->note, sizeof checker->note,
-                 "data changes on its way to the device and back");
-    else
-        qi_print(checker->note, sizeof checker->note, "the device lacks %s",
-                 lacking & QN_HAS_IMAGES    ? "images"
-                 : lacking & QN_HAS_INF_NAN ? "infinity and NaN"
-                                            : qn_dtype_name(dtype));
-    report(checker);
-    return false;
+        qi_print(note, room, "data changes on its way to the device and back");
+    else if (lacking & QN_HAS_IMAGES)
+        qi_print(note, room, "the device lacks images");
+    else if (lacking & QN_HAS_INF_NAN)
+        qi_print(note, room, "the device lacks infinity and NaN");
+    else if (lacking || !qn_context_has_dtype(ctx, check->dtype))
+        qi_print(note, room, "the device lacks %s", qn_dtype_name(check->dtype));
+    else if (check->large && qi_is_small_device(ctx))
+        qi_print(note, room, "too large for this device");
+    return *note;
+}
+
+bool qi_check_start(qi_checker *checker, qi_check check)
+{
+    const qn_check_options *options = &checker->options;
+    qn_check_result *result = &checker->result;
+    if (checker->reached++ < options->first)
+        return false;
+    checker->note[0] = '\0';
+    *result = (qn_check_result){.size = sizeof *result,
+                                .family = result->family,
+                                .name = check.name,
+                                .note = checker->note,
+                                .dtype = check.dtype,
+                                .worst_ulp = -1,
+                                .allowed_ulp = -1,
+                                .inputs = check.inputs};
+    if (options->on_start)
+        options->on_start(result->family, check.name, options->user);
+    if (options->on_pending)
+        options->on_pending(result, options->user);
+    if (must_skip(checker, &check)) {
+        result->outcome = QN_CHECK_SKIPPED;
+        report(checker);
+        return false;
+    }
+    checker->scope = qn_scope_begin(checker->ctx);
+    return true;
 }
 
 void qi_check_wrong(qi_checker *checker, const char *format, ...)
@@ -89,92 +114,6 @@ void qi_check_end(qi_checker *checker)
     qn_scope_end(checker->scope);
     qn_error_clear(ctx);
     report(checker);
-}
-
-static qn_array make_input(qn_context *ctx, const qi_sample *in, qn_dtype dtype, uint64_t seed,
-                           double *values)
-{
-    const size_t size = qi_types[dtype].size, count = (size_t)in->count;
-    char *elements = malloc(count * size);
-    if (!elements) {
-        qi_raise(ctx, QN_ERROR_MEMORY, "out of host memory");
-        return (qn_array){ctx};
-    }
-    for (size_t i = 0; i < count; i++) {
-        int64_t value = qi_next_random(&seed) % 101 - (qn_dtype_kind(dtype) == 'u' ? 0 : 50LL);
-        values[i] = (double)value;
-        qi_scalar_store(qi_scalar_cast(qi_scalar_int(value), dtype), elements + i * size);
-    }
-    qn_shape shape = in->rows > 1 ? QN_SHAPE(in->rows, in->columns) : QN_SHAPE(in->count);
-    qn_array array = qn_from_host(ctx, dtype, shape, elements, count * size);
-    free(elements);
-    return array;
-}
-
-static void compare(qi_checker *checker, const double *found, const double *expected, int64_t count,
-                    double tolerance)
-{
-    double largest = 0;
-    for (int64_t i = 0; i < count; i++)
-        largest = fmax(largest, isfinite(expected[i]) ? fabs(expected[i]) : 0);
-    for (int64_t i = 0; i < count; i++) {
-        if (found[i] != expected[i] && !(isnan(found[i]) && isnan(expected[i])) &&
-            !(fabs(found[i] - expected[i]) <= tolerance * largest)) {
-            qi_check_wrong(checker, "number %lld of %lld is %.9g, not %.9g", (long long)i,
-                           (long long)count, found[i], expected[i]);
-            return;
-        }
-    }
-}
-
-/* `memory` holds both inputs, and then `room` doubles each for the two results. */
-static void run_case(qi_checker *checker, const qi_case *c, qi_sample *in, double *memory,
-                     size_t room)
-{
-    qn_context *ctx = checker->ctx;
-    const qn_dtype dtype = checker->result.dtype;
-    double *expected = memory + 2 * in->count, *found = expected + room;
-    in->a = memory;
-    in->b = memory + in->count;
-    qn_array a = make_input(ctx, in, dtype, 1, memory);
-    qn_array b = make_input(ctx, in, dtype, 2, memory + in->count);
-    const int64_t n = in->count;
-    const qn_arg args[] = {qn_arg_array(a), qn_arg_array(b), qn_arg_int(n)};
-    qn_array result =
-        c->run ? c->run(a, b)
-               : qn_formula(ctx, c->formula, (const char *const[]){"a", "b", "n"}, args, 3);
-    const bool is_complex = qn_dtype_kind(qn_dtype_of(result)) == 'c';
-    const int64_t count = qn_size(result) * (is_complex ? 2 : 1);
-    if (ctx->status)
-        return;
-    const int64_t expected_count = c->reference(in, expected);
-    if (count != expected_count)
-        qi_check_wrong(checker, "it has %lld numbers, not %lld", (long long)count,
-                       (long long)expected_count);
-    else if (qn_to_host(result, is_complex ? QN_C128 : QN_F64, found, room * sizeof *found) ==
-             QN_OK)
-        compare(checker, found, expected, count, c->tolerance * (dtype == QN_F64 ? 1e-4 : 1));
-}
-
-void qi_check_cases(qi_checker *checker, const qi_case *cases)
-{
-    /* Primes that span several tiles of any kernel. A small device has small tiles, and is slow. */
-    const int64_t long_vector = checker->ctx->device.info.compute_units > 1 ? 300007 : 10007;
-    for (const qi_case *c = cases; c->formula; c++) {
-        qi_sample in = {qi_max(c->rows, 1), c->columns ? c->columns : long_vector};
-        in.count = in.rows * in.columns;
-        const size_t room = (size_t)qi_max(4 * in.count, in.rows * in.rows);
-        for (size_t i = 0; i < QI_COUNT(c->dtypes) && c->dtypes[i]; i++) {
-            if (!qi_check_start(checker, c->formula, c->dtypes[i], c->needs))
-                continue;
-            double *memory = calloc(2 * ((size_t)in.count + room), sizeof *memory);
-            if (memory || qi_fail_memory(checker->ctx))
-                run_case(checker, c, &in, memory, room);
-            free(memory);
-            qi_check_end(checker);
-            checker->hopeless |= c->vital && checker->result.outcome == QN_CHECK_WRONG;
-        }
-    }
 }
 
 qn_status qn_check(qn_context *ctx, const qn_check_options *options)
