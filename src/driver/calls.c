@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "driver/events.h"
+#include "driver/exit.h"
 #include "driver/opencl.h"
 
 #include <quern/array.h>
@@ -34,8 +35,10 @@ int qi_cl_queue_create(qi_cl_context context, qi_cl_device device, qi_cl_queue *
 
 void qi_cl_queue_release(qi_cl_queue queue)
 {
-    if (queue)
-        qi_cl.clReleaseCommandQueue(queue);
+    if (!queue)
+        return;
+    qi_cl_exit_forget(queue);
+    qi_cl.clReleaseCommandQueue(queue);
 }
 
 int qi_cl_flush(qi_cl_queue queue)

@@ -1,15 +1,29 @@
 /* OpenCL calls on the order and timing of commands, and on handles that come from a user. */
 #include "driver/events.h"
 
+#include "driver/exit.h"
 #include "driver/opencl.h"
 
 enum { VECTOR_ALIGNMENT = 128 };
+
+/* Every reference to a queue passes through here, and is given up if it cannot be watched. */
+static int watch(qi_cl_queue queue)
+{
+    if (qi_cl_exit_watch(queue))
+        return CL_SUCCESS;
+    qi_cl.clReleaseCommandQueue(queue);
+    return CL_OUT_OF_HOST_MEMORY;
+}
 
 int qi_cl_queue_create_with(qi_cl_context context, qi_cl_device device, unsigned properties,
                             qi_cl_queue *queue)
 {
     cl_int code;
     *queue = qi_cl.clCreateCommandQueue(context, device, properties, &code);
+    if (!code)
+        code = watch(*queue);
+    if (code)
+        *queue = NULL;
     return code;
 }
 
@@ -34,7 +48,8 @@ int qi_cl_queue_read(qi_cl_queue queue, qi_cl_context *context, qi_cl_device *de
 
 int qi_cl_queue_retain(qi_cl_queue queue)
 {
-    return qi_cl.clRetainCommandQueue(queue);
+    cl_int code = qi_cl.clRetainCommandQueue(queue);
+    return code ? code : watch(queue);
 }
 
 int qi_cl_context_retain(qi_cl_context context)
