@@ -23,6 +23,9 @@ static void print_row(const qn_device_info *info, bool is_default)
     fputs(" (", stdout);
     print_plain(stdout, info->platform, 0);
     puts(")");
+    const char *problem = qn_device_problem(info->index);
+    if (problem)
+        printf("     A last resort: %s.\n", problem);
 }
 
 static int print_table(const listing *list)
@@ -108,6 +111,9 @@ static qn_status add_platform(const listing *list, int index, json_t *platforms)
         if (!shows_device(list, index, i))
             continue;
         json_t *device = json_pack("{si, sb}", "index", i, "default", i == list->chosen);
+        const char *problem = qn_device_problem(i);
+        if (problem)
+            json_object_set_new(device, "problem", json_string(problem));
         status = qn_device_properties(i, NULL, add_property, device);
         json_array_append_new(devices, device);
     }

@@ -49,6 +49,11 @@ QN_API int qn_device_find(const char *selector);
 /* Describes the device at `index`. */
 QN_API qn_status qn_device_describe(int index, qn_device_info *info);
 
+/* Why Quern's kernels cannot be expected to run on the device at `index`, as a constant text such
+ * as "its driver has no compiler". Such a device is chosen only if no other matches. NULL if
+ * nothing speaks against the device, or if there is none at `index`. */
+QN_API const char *qn_device_problem(int index);
+
 /* Describes the device that a context runs on. */
 QN_API qn_status qn_context_device(qn_context *ctx, qn_device_info *info);
 

@@ -153,6 +153,29 @@ static bool read_limits(qi_cl_device id, qi_device *device)
            info->max_group_size && device->address_bits && device->max_argument_bytes;
 }
 
+/* A query that fails is no denial. */
+static bool denies(qi_cl_device id, cl_device_info what)
+{
+    cl_bool answer = CL_TRUE;
+    return qi_cl.clGetDeviceInfo(id, what, sizeof answer, &answer, NULL) == CL_SUCCESS && !answer;
+}
+
+/* Mesa's Clover, which many distributions install, offers GPUs with OpenCL 1.1. */
+static const char *find_problem(const qi_device *device)
+{
+    char language[128];
+    if (denies(device->id, CL_DEVICE_AVAILABLE))
+        return "its driver says that it is not available";
+    if (denies(device->id, CL_DEVICE_COMPILER_AVAILABLE))
+        return "its driver has no compiler";
+    if (device->version < 120)
+        return "its driver is older than OpenCL 1.2";
+    if (copy_trimmed(device->id, CL_DEVICE_OPENCL_C_VERSION, language, sizeof language) &&
+        qi_parse_version(language) < 120)
+        return "its compiler is older than OpenCL C 1.2";
+    return NULL;
+}
+
 bool qi_device_read(qi_cl_device id, qi_device *device)
 {
     *device = (qi_device){.id = id, .info = {.size = sizeof device->info, .index = -1}};
@@ -167,6 +190,7 @@ bool qi_device_read(qi_cl_device id, qi_device *device)
     device->version = qi_parse_version(device->info.version);
     if (!read_features(id, device) || !read_limits(id, device))
         return false;
+    device->problem = find_problem(device);
     qi_tuning_default(device);
     return true;
 }

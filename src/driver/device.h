@@ -38,7 +38,8 @@ typedef struct qi_device {
     qn_device_info info;
     qi_cl_device id;
     qi_driver driver;
-    int version; /* 120 for OpenCL 1.2 */
+    const char *problem; /* see qn_device_problem */
+    int version;         /* 120 for OpenCL 1.2 */
     int address_bits;
     size_t max_item_sizes[3];
     size_t max_argument_bytes;

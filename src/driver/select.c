@@ -70,17 +70,33 @@ bool qi_device_list(qi_device **devices, int *count, qi_error *error)
     return false;
 }
 
-/* Orders devices by class first, since clock and unit counts do not compare across classes. */
+/* From the last resort to the first choice. */
+typedef enum tier {
+    TIER_UNFIT,
+    TIER_EMULATED,
+    TIER_ACCELERATOR,
+    TIER_CPU,
+    TIER_INTEGRATED_GPU,
+    TIER_DISCRETE_GPU
+} tier;
+
+static tier tier_of(const qi_device *device)
+{
+    const qn_device_info *info = &device->info;
+    if (device->problem)
+        return TIER_UNFIT;
+    if (device->driver == QI_DRIVER_OCLGRIND || strstr(info->name, "llvmpipe"))
+        return TIER_EMULATED;
+    if (info->kind == QN_DEVICE_GPU)
+        return info->features & QN_HAS_HOST_MEMORY ? TIER_INTEGRATED_GPU : TIER_DISCRETE_GPU;
+    return info->kind == QN_DEVICE_ACCELERATOR ? TIER_ACCELERATOR : TIER_CPU;
+}
+
+/* Orders devices by tier first, since clock and unit counts do not compare across tiers. */
 static double capability(const qi_device *device)
 {
     const qn_device_info *info = &device->info;
-    bool emulated = device->driver == QI_DRIVER_OCLGRIND || strstr(info->name, "llvmpipe");
-    bool discrete = !(info->features & QN_HAS_HOST_MEMORY);
-    int tier = emulated                              ? 0
-               : info->kind == QN_DEVICE_GPU         ? 3 + discrete
-               : info->kind == QN_DEVICE_ACCELERATOR ? 1
-                                                     : 2;
-    return tier * 1e12 + (double)info->compute_units * (info->clock_mhz + 1);
+    return tier_of(device) * 1e12 + (double)info->compute_units * (info->clock_mhz + 1);
 }
 
 static bool matches(const qi_device *device, const char *selector)
@@ -169,4 +185,11 @@ qn_status qn_device_describe(int index, qn_device_info *info)
     if (status)
         return status;
     return qi_result_write(info, &device.info, sizeof *info) ? QN_OK : QN_ERROR_ARGUMENT;
+}
+
+const char *qn_device_problem(int index)
+{
+    qi_device device = {.problem = NULL};
+    qi_device_at(index, &device);
+    return device.problem;
 }

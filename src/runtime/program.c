@@ -100,9 +100,11 @@ static bool build(qn_context *ctx, qi_program *program, const qi_recipe *recipe)
     program->unsaved = ctx->family->cache_directory != NULL;
     if (!code && recipe->annotate)
         recipe->annotate(program->handle, qi_text_string(&log), &program->notes, recipe->user);
+    const char *problem = ctx->device.problem;
     if (code && (log.length || code == QI_CL_BUILD_FAILURE))
-        qi_raise(ctx, QN_ERROR_BUILD, "%s does not compile on %s:\n%s", recipe->title,
-                 ctx->device.info.name, qi_text_string(&log));
+        qi_raise(ctx, QN_ERROR_BUILD, "%s does not compile on %s:%s%s\n%s", recipe->title,
+                 ctx->device.info.name, problem ? " " : "", problem ? problem : "",
+                 qi_text_string(&log));
     qi_text_free(&log);
     return qi_check_cl(ctx, code, "building a program") && !ctx->status;
 }

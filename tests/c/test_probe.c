@@ -85,19 +85,34 @@ static void peaks_are_the_figures(void **state)
     assert_error(ctx, QN_ERROR_ARGUMENT, "unknown flags");
 }
 
-static void count_passed(const qn_check_result *result, void *count)
+typedef struct tally {
+    int pending, passed;
+} tally;
+
+static void count_pending(const qn_check_result *check, void *counts)
 {
-    assert_string_equal(result->family, qn_check_family(0));
-    *(int *)count += result->outcome == QN_CHECK_PASSED;
+    assert_non_null(strstr(check->inputs, ", "));
+    ((tally *)counts)->pending++;
+}
+
+static void count_passed(const qn_check_result *result, void *counts)
+{
+    assert_string_equal(result->family, qn_check_family(7));
+    ((tally *)counts)->passed += result->outcome == QN_CHECK_PASSED;
 }
 
 static void checks_leave_nothing_behind(void **state)
 {
     qn_context *ctx = *state;
-    int passed = 0;
-    qn_check_options options = {sizeof options, 1, .on_result = count_passed, .user = &passed};
+    tally all = {0}, rest = {0};
+    qn_check_options options = {sizeof options, 1 << 7, .on_result = count_passed, .user = &all,
+                                .on_pending = count_pending};
     assert_int_equal(qn_check(ctx, &options), QN_OK);
-    assert_int_equal(passed, 7);
+    assert_true(all.passed > 3 && all.passed == all.pending);
+    options.first = 3;
+    options.user = &rest;
+    assert_int_equal(qn_check(ctx, &options), QN_OK);
+    assert_true(rest.passed == all.passed - 3 && rest.passed == rest.pending);
     assert_int_equal(stats_of(ctx).live_handles, 0);
 
     options.families = 1u << 31;

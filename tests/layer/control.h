@@ -10,6 +10,9 @@
  *                   launches             drops kernel launches, and reports success
  *                   exp                  makes exp() wrong in its fourth decimal
  *                   clock                makes event times 42 times too small
+ *                   clover               shows a platform's first device as a GPU with OpenCL 1.1
+ *                   crash:NAME           ends the process by SIGSEGV when that kernel is created;
+ *                                        hang:NAME never returns, and exit:NAME exits with 0
  *
  * A test that fails many calls in one process finds the functions below with dlopen on the path in
  * OPENCL_LAYERS, and dlsym. */
