@@ -187,15 +187,15 @@ static int64_t overwritten(const qi_sample *in, double *out)
 
 static qn_array put_one_value(qn_array a, qn_array b)
 {
-    qn_put(a, QN_EXPR("abs(b)", b), qn_full(qn_context_of(a), QN_I32, QN_SHAPE(1), MOST));
+    qn_put(a, QN_EXPR("arange(0, b.size, 3)", b),
+           qn_full(qn_context_of(a), QN_I32, QN_SHAPE(1), MOST));
     return a;
 }
 
 static int64_t marked(const qi_sample *in, double *out)
 {
-    overwritten(in, out);
     for (int64_t i = 0; i < in->count; i++)
-        out[(int)fabs(in->b[i])] = MOST;
+        out[i] = i % 3 ? in->a[i] : MOST;
     return in->count;
 }
 
@@ -235,7 +235,7 @@ const qi_case qi_index_cases[] = {
     {"a[b > 10]", masked, {QN_F32}},
     {"a[b * 97]", gathered, {QN_I32}},
     {"a[abs(b)] = a + b", overwritten, {QN_I32}, .run = put_values},
-    {"a[abs(b)] = 100", marked, {QN_I32}, .run = put_one_value, .forms = QI_INPUT_DENSE},
+    {"a[arange(0, n, 3)] = 100", marked, {QN_I32}, .run = put_one_value, .forms = QI_INPUT_DENSE},
     {"a put into a long array",
      last_at_each,
      {QN_I32},
