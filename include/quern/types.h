@@ -7,7 +7,7 @@
 #include <stdint.h>
 
 #define QN_VERSION_MAJOR 0
-#define QN_VERSION_MINOR 1
+#define QN_VERSION_MINOR 2
 #define QN_VERSION_PATCH 0
 
 #ifdef __cplusplus

@@ -39,7 +39,8 @@ typedef struct qi_table {
     /* From both of those. Comments, the header and what the options skip are not listed. */
     qi_passed_lines passed[5];
     size_t passed_count;
-    size_t more_passed; /* lines that found no room in the list */
+    size_t more_passed;     /* lines that found no room in the list */
+    int64_t odd_first_line; /* of a first row that is read as data and may be names, or 0 */
 } qi_table;
 
 /* Finds the form of a table in text that a NUL ends, and cuts off a footer that is to be skipped.

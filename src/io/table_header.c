@@ -216,14 +216,19 @@ static bool fail_doubting_header(const qi_table *table, qi_error *error)
 {
     const qi_rows *rows = &table->rows;
     long long above = rows->place.line - 1;
+    qi_excerpt line = qi_excerpt_of(rows->place.at, strcspn(rows->place.at, "\r\n"));
     char skip[48] = "";
+    if (table->header.at && table->header.at < rows->place.at)
+        return qi_error_on_line(
+            error, rows->place.line,
+            "'%s' may be a row of data, but is no row of numbers; if it is no data, pass %s",
+            line.text, qi_table_cure(table, rows->place).text);
     if (above)
         qi_print(skip, sizeof skip, "--skip-lines %lld and ", above);
     return qi_error_on_line(error, rows->place.line,
                             "'%s' may be a header or a row of data; say which with %s--header or "
                             "--no-header",
-                            qi_excerpt_of(rows->place.at, strcspn(rows->place.at, "\r\n")).text,
-                            skip);
+                            line.text, skip);
 }
 
 /* For the heading just read, which is right above the data and has too few names or too many. */
@@ -381,7 +386,7 @@ bool qi_table_find_header(qi_table *table, qi_error *error)
     if (!fit_header(table, units, error))
         return false;
     rows->next = table->data;
-    if (!qi_rows_next(rows) && !table->header.at && qi_rows_check(rows, error))
+    if (!qi_rows_next(rows) && (!table->header.at || options->part) && qi_rows_check(rows, error))
         return qi_error_set(error, QN_ERROR_FORMAT, "the table has no rows of numbers");
     return qi_table_choose_columns(table, error);
 }

@@ -20,7 +20,7 @@ static qn_array upload(const qi_loading *loading, const qi_table *table)
     return qn_from_host(ctx, dtype, shape, table->values, count * qi_types[dtype].size);
 }
 
-static void tell_of_passed_lines(const qi_loading *loading, const qi_table *table)
+static void give_notices(const qi_loading *loading, const qi_table *table)
 {
     for (size_t i = 0; i < table->passed_count; i++) {
         const qi_passed_lines *lines = &table->passed[i];
@@ -34,6 +34,9 @@ static void tell_of_passed_lines(const qi_loading *loading, const qi_table *tabl
     }
     if (table->more_passed)
         qi_notify(loading, "%s: passed over %zu more lines", loading->path, table->more_passed);
+    if (table->odd_first_line)
+        qi_notify(loading, "%s: read line %lld as data; if it names the columns, pass --header",
+                  loading->path, (long long)table->odd_first_line);
 }
 
 qn_array qi_table_load(qi_loading *loading)
@@ -56,7 +59,7 @@ qn_array qi_table_load(qi_loading *loading)
         qi_raise(loading->ctx, error.status, "%s:%s%s", loading->path,
                  qi_is_digit(*error.message) ? "" : " ", error.message);
     } else if (!loading->names) {
-        tell_of_passed_lines(loading, &table);
+        give_notices(loading, &table);
         result = upload(loading, &table);
     }
     qi_table_close(&table);

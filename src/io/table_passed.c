@@ -81,14 +81,15 @@ static bool is_spoilt_numbers(const qi_rows *rows, bool stars_count)
 }
 
 /* Whether the row has labels like those of the first row of data. "UTC" above dates is not such a
- * label, nor is "[name]". */
+ * label, nor is "[name]" or an underline. */
 static bool is_labelled_like(const qi_table *table, const qi_rows *data)
 {
     const qi_rows *rows = &table->rows;
     bool has_label = false;
     for (size_t i = 0; i < table->width && i < data->count; i++) {
         const qi_cell *cell = &rows->cells[i];
-        if (table->numeric[i] || qi_cell_is_placeholder(rows, cell))
+        if (table->numeric[i] || qi_cell_is_placeholder(rows, cell) ||
+            qi_cell_is_made_of(cell, "-=_:+~%"))
             continue;
         if (strchr("([", *cell->start))
             return false;
@@ -125,9 +126,8 @@ static bool may_be_data(const qi_table *table, const survey *top)
     /* A title is harmless, unless the header was a guess, and may itself be a spoilt row. */
     if (table->header.at && rows->place.at < table->header.at)
         return !top->header_is_sure && top->previous && is_full && starts_with_number(table);
-    /* Stars that a blank line sets apart from the data are the frame of a title. */
-    bool is_apart = !table->header.at && top->last.line + 1 < table->data.line;
-    if (is_spoilt_numbers(rows, !is_apart))
+    /* Without a header, stars that do not touch the data are the frame of a title. */
+    if (is_spoilt_numbers(rows, table->header.at || rows->next.at == table->data.at))
         return true;
     if (!table->header.at || !is_full)
         return false;
@@ -153,6 +153,25 @@ static bool fail_doubting(const qi_table *table, const survey *top, qi_error *er
                             cure.text);
 }
 
+/* Whether the first row has only whole numbers of some length, such as years or wavelengths, and
+ * the next only fractions. */
+static bool starts_oddly(const qi_table *table, qi_rows *rows)
+{
+    for (size_t i = 0; i < rows->filled && i < table->width; i++) {
+        const qi_cell *cell = &rows->cells[i];
+        if (table->numeric[i] &&
+            (!qi_cell_is_made_of(cell, "0123456789") || cell->end - cell->start < 3))
+            return false;
+    }
+    if (!qi_rows_next(rows) || rows->count != table->width)
+        return false;
+    for (size_t i = 0; i < rows->filled; i++)
+        if (table->numeric[i] && !qi_cell_has(&rows->cells[i], '.') &&
+            !qi_cell_has(&rows->cells[i], ','))
+            return false;
+    return true;
+}
+
 bool qi_table_check_top(qi_table *table, qi_place_in_text start, bool header_is_sure,
                         qi_error *error)
 {
@@ -172,6 +191,9 @@ bool qi_table_check_top(qi_table *table, qi_place_in_text start, bool header_is_
         if (rows->count == table->width)
             top.previous = rows->place.at;
     }
+    int64_t first_line = top.data.place.line;
+    if (has_data && !table->header.at && starts_oddly(table, &top.data))
+        table->odd_first_line = first_line;
     rows->out_of_memory |= top.data.out_of_memory;
     qi_rows_free(&top.data);
     return sure;

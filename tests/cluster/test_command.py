@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import signal
 import socket
 import time
@@ -10,7 +11,7 @@ import time
 import numpy as np
 import pytest
 import scipy.io
-from launch import BUILD, COMMAND, QUICKLY, SHARED, SIMULATOR, quern_mpi, run, start, wait
+from launch import BUILD, COMMAND, QUICKLY, ROOT, SHARED, SIMULATOR, quern_mpi, run, start, wait
 
 # isort: split
 from binding import Context
@@ -151,6 +152,15 @@ def test_a_solve_resumes_with_another_number_of_ranks(tmp_path):
     np.save(tmp_path / "x.npy", np.zeros(7))
     assert "has shape (7,)" in quern_mpi(2, *words, cwd=tmp_path, small=True).stderr
     assert np.load(tmp_path / "x.npy").shape == (7,)
+
+
+def test_a_solve_resumes_from_a_checkpoint_of_release_0_1(tmp_path):
+    shutil.copy(ROOT / "tests/stored/0.1/checkpoint.npy", tmp_path / "x.npy")
+    words = ("solve", BAND.replace("2.1", "2.5"), "--method", "cg", "--checkpoint", "x.npy")
+    job = quern_mpi(2, *words, "--max-iterations", 1, "--json", cwd=tmp_path, small=True)
+    assert "resuming from x.npy" in job.stderr
+    # The file was left at a residual of 0.0045, and one step from zero gives over 0.1.
+    assert json.loads(job.stdout)["relative_residual"] < 0.005
 
 
 def on_a_board(small):

@@ -119,6 +119,9 @@ def test_one_table_in_many_forms(q, read, tmp_path, text):
         ("Sweep\nE (V) = 0\nT (s) = 2\n\na, b, c, d\n\n0.5, 1, 2, 3\n", {}, [[0.5, 1, 2, 3]]),
         ("2021-02-03\n1 2\n3 4\n", {}, [[1, 2], [3, 4]]),
         ("****\nRun\n****\n\n1 2\n3 4\n", {}, [[1, 2], [3, 4]]),
+        ("| who | n |\n|:--|--:|\n| Al | 1 |\n", {"part": "n"}, [1]),
+        ("who n\n=== ===\nAl 1\n", {"part": "n"}, [1]),
+        ("****\nTime (s) y\n1 2\n3 4\n", {}, [[1, 2], [3, 4]]),
         ("who,n\n[name],[kg]\nAl,1\n", {"part": "n"}, [1]),
         ("who,n\nname,kg\nAl,1\n", {"part": "n", "skip_units": 1}, [1]),
         ("who,n\nA,ND\nB,ND\nC,2\n", {"part": "n", "missing": "ND"}, [NAN, NAN, 2]),
@@ -230,6 +233,12 @@ def test_a_doubt_is_refused_and_an_option_settles_it(read, text, words, options,
         ("1,2\n", {"part": "2x"}, "from 0 to 1"),
         ("a,a\n1,2\n", {"part": "a"}, "several columns"),
         ("", {}, "no rows of numbers"),
+        ("who\nAl\nBo\n", {"part": "n"}, "no rows of numbers"),
+        (
+            "a,b\n<1,<1\n2,3\n",
+            {},
+            ":2: '<1,<1' may be a row of data",
+        ),
         ("a,b\n", {}, "no rows of numbers"),
         (b"PK\3\4\0\0\1\2\3\4\5\6\7\x08\x09", {}, "workbook"),
         ("1\n1.5\n", {"dtype": "int32"}, ":2: column 0 holds '1.5', which int32 cannot hold"),
@@ -257,6 +266,13 @@ def test_refusals_name_the_line_and_the_cause(read, text, options, words):
 def test_lines_that_are_passed_over_are_named(read, tmp_path, text, expected):
     read(text, notices=(heard := []))
     assert heard == [f"{tmp_path / 't.csv'}: passed over {words}" for words in expected]
+
+
+def test_a_first_row_that_may_be_years_is_named(read):
+    assert len(read("2019,2020\n1.5,2.0\n", notices=(heard := []))) == 2
+    read("0,0\n1.5,2.0\n", notices=heard)
+    read("2019,2020\n1500,2.0\n", notices=heard)
+    assert len(heard) == 1 and "read line 1 as data; if it names" in heard[0]
 
 
 def test_a_guessed_encoding_is_named(read):
