@@ -100,6 +100,9 @@ def test_failed_query_is_shown_in_place(tmp_path):
     device = strict_json(result.stdout)["platforms"][0]["devices"][0]
     assert device["CL_DEVICE_EXTENSIONS"] == {"error": "CL_OUT_OF_RESOURCES"}
     assert device["CL_DEVICE_MAX_WORK_ITEM_SIZES"] == [12, 12, 12]
+    report.unlink()
+    emulated("videocore", "info", "--all", QUERN_LAYER_REPORT=report)
+    last_call = report.read_text().split()[1]
     text = emulated("videocore", "info", "--all", QUERN_LAYER_FAIL=last_call).stdout
     assert re.search("CL_DEVICE_EXTENSIONS +<the query failed: CL_OUT_OF_RESOURCES>", text)
 
