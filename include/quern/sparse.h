@@ -1,10 +1,20 @@
 /* Sparse matrices: arrays of two axes that store only some entries, by rows (CSR).
  *
- * One takes qn_matmul and qn_dot with a dense vector or matrix on either side, qn_transpose,
- * qn_adjoint, qn_conj, qn_real, qn_imag, qn_negative, qn_diagonal, qn_astype, qn_copy, qn_share,
- * multiplication and division by a single value, qn_add and qn_subtract with another sparse matrix,
- * printing, saving and the questions about shape and type. Anything else is refused by name. It
- * cannot be written. Rows, columns and stored entries each number at most QN_MAX_SPARSE. */
+ * One takes these, and anything else is refused by name:
+ * - qn_matmul and qn_dot, with a dense vector or matrix on either side, or another sparse matrix;
+ * - qn_transpose, qn_adjoint, qn_diagonal, qn_tril, qn_triu, qn_astype, qn_copy and qn_share;
+ * - qn_slice, qn_take_axis and qn_gather, which give sparse rows or columns; qn_index, which gives
+ * a dense vector; and qn_gather with two arrays, which gives the elements at those places;
+ * - qn_add, qn_subtract and qn_multiply with another sparse matrix;
+ * - multiplication and division by a dense array that broadcasts to its shape, such as a vector;
+ * - the functions that make 0 of 0, such as qn_abs and qn_sqrt, and qn_power with a weak exponent
+ *   above 0;
+ * - qn_sum and qn_mean, over any axes;
+ * - printing, saving and the questions about shape and type.
+ *
+ * Elementwise work touches only the stored entries. A part is a copy, not a view, and choosing it
+ * waits for the device. A sparse matrix cannot be written. Rows, columns and stored entries each
+ * number at most QN_MAX_SPARSE. */
 #ifndef QUERN_SPARSE_H
 #define QUERN_SPARSE_H
 

@@ -1,5 +1,6 @@
 /* Reductions, from the few that kernels run to the statistics that are made of them. */
 #include "array/elementwise.h"
+#include "array/sparse_hooks.h"
 #include "graph/apply.h"
 #include "graph/promote.h"
 
@@ -164,6 +165,18 @@ static qn_array std(qn_array a, request r)
     return spread(a, r, true);
 }
 
+/* The sum or the mean of a sparse matrix. */
+static qn_array sparse_total(qn_array a, request r, bool is_mean)
+{
+    a = is_mean ? qn_astype(a, qi_computed_as(statistic_type(r))) : widen(a, r);
+    qn_array sums = qi_sparse_hooks_of(a) ? qi_sparse_hooks_of(a)->partial_sums(a, r.mask) : a;
+    double count = (double)r.count;
+    r.count = (r.mask & 1 ? qn_dim(sums, 0) : 1) * (r.mask & 2 ? qn_dim(sums, 1) : 1);
+    qn_array total = fold(sums, r, QI_REDUCE_SUM);
+    return is_mean ? qn_astype(qn_divide(total, qn_scalar(r.ctx, count)), statistic_type(r))
+                   : total;
+}
+
 typedef enum nan_rule { KEEP_NAN, SKIP_NAN } nan_rule;
 
 static qn_array reduce(const char *operation, reduction run, nan_rule rule, qn_array a,
@@ -181,6 +194,8 @@ static qn_array reduce(const char *operation, reduction run, nan_rule rule, qn_a
     r.skips_nan = rule == SKIP_NAN && qi_is_inexact(r.dtype);
     for (int axis = 0; axis < shape.rank; axis++)
         r.count *= r.mask >> axis & 1 ? shape.dims[axis] : 1;
+    if (qi_sparse_hooks_of(a) && (run == sum || run == mean) && !r.skips_nan && r.mask)
+        return qi_end(&call, sparse_total(a, r, run == mean));
     return qi_end(&call, run(a, r));
 }
 

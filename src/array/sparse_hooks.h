@@ -15,6 +15,14 @@ typedef struct qi_sparse_hooks {
     qn_array (*diagonal)(qn_array a, int64_t offset);
     qn_array (*share)(qn_array a, qn_context *to);
     void (*format)(qn_array a, int precision, qi_text *text);
+    qn_array (*slice)(qn_array a, int axis, int64_t start, int64_t stop, int64_t step);
+    qn_array (*index)(qn_array a, int axis, int64_t index);
+    /* qn_gather, with a qn_index_mode. */
+    qn_array (*pick)(qn_array a, const qn_array *indices, size_t count, int axis, int mode);
+    /* Call the last two inside qi_begin. `band` keeps the diagonals from `lowest` to `highest`. */
+    qn_array (*band)(qn_array a, int64_t lowest, int64_t highest);
+    /* Gives a dense array with the same sums over the axes in `mask`, which has two axes too. */
+    qn_array (*partial_sums)(qn_array a, uint32_t mask);
 } qi_sparse_hooks;
 
 typedef struct qi_sparse {

@@ -31,6 +31,8 @@ static int64_t clamp_bound(int64_t bound, int64_t length, bool backwards)
 
 qn_array qn_slice(qn_array a, int axis, int64_t start, int64_t stop, int64_t step)
 {
+    if (qi_sparse_hooks_of(a) && qi_enter(a.context, __func__))
+        return qi_sparse_hooks_of(a)->slice(a, axis, start, stop, step);
     qi_array view;
     if (!begin_view(__func__, a, &view) ||
         !qi_check_axis(a.context, &axis, view.layout.shape.rank) ||
@@ -51,6 +53,8 @@ qn_array qn_slice(qn_array a, int axis, int64_t start, int64_t stop, int64_t ste
 
 qn_array qn_index(qn_array a, int axis, int64_t index)
 {
+    if (qi_sparse_hooks_of(a) && qi_enter(a.context, __func__))
+        return qi_sparse_hooks_of(a)->index(a, axis, index);
     qi_array view;
     if (!begin_view(__func__, a, &view) || !qi_check_axis(a.context, &axis, view.layout.shape.rank))
         return qi_no_array(a.context);

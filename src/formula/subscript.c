@@ -3,6 +3,7 @@
 
 #include <quern/index.h>
 #include <quern/select.h>
+#include <quern/sparse.h>
 #include <quern/view.h>
 
 static int64_t bound_of(qn_context *ctx, const qi_value *value)
@@ -94,7 +95,7 @@ static int note(advanced *found, qn_array *a, int axis, const qi_value *index, i
 static qn_array apply_advanced(qn_array a, advanced *found)
 {
     int count = found->axes.count, first = found->axes.axis[0];
-    if (found->items == 1 && found->mask_ranks[0] && first == 0)
+    if (found->items == 1 && found->mask_ranks[0] && first == 0 && !qn_is_sparse(a))
         return qn_masked(a, found->arrays[0]);
     for (int i = 0; i < count; i++) {
         if (found->mask_ranks[i])

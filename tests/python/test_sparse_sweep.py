@@ -81,6 +81,8 @@ def test_matrices_without_entries(q, shape):
     assert_same(q("todense(a.T + a.T)", a=a), dense.T)
     assert_same(q("a.T @ x", a=a, x=np.ones(shape[0], "f")), np.zeros(shape[1], "f"))
     assert_same(q("diagonal(a)", a=a), dense.diagonal())
+    assert_same(q("todense(tril(a @ a.T)[1:])", a=a), (dense @ dense.T)[1:])
+    assert_same(q("sum(a * ones(a.shape[1], float32), axis=0)", a=a), dense.sum(axis=0))
 
 
 @pytest.mark.parametrize("dtype", [t for t in DTYPES if t != "float16"])
@@ -116,6 +118,37 @@ def test_rows_are_sorted_and_repeated_entries_added(q, columns):
         "astype(b, int32)",
         "kron(a, b.T)",
         "kron(b, d)",
+        "a @ b.T",
+        "a.T @ a",
+        "a[1:3]",
+        "a[::-1, 1::2]",
+        "a.T[4:, :]",
+        "a[2:2]",
+        "a[[3, 0, -1, 0]]",
+        "a[:, [5, 1]]",
+        "take(a, [7, -9], axis=1, mode='wrap')",
+        "a[v[:4] > 0]",
+        "tril(a)",
+        "triu(a.T, -1)",
+        "triu(a, 9)",
+        "abs(a)",
+        "sqrt(abs(b))",
+        "b ** 2",
+        "a * v",
+        "v[:4, None] * a",
+        "a.T / exp(v[:4])",
+        "a * outer(v[:4], v)",
+        "a * b",
+        "a * a",
+        "a[1]",
+        "a[:, -1]",
+        "a[2, 3]",
+        "a[[0, 3, 1], [2, 2, -1]]",
+        "sum(a)",
+        "sum(a, axis=0)",
+        "sum(a.T, axis=0, keepdims=True)",
+        "mean(b, axis=1)",
+        "mean(b, keepdims=True)",
         "diagonal(a)",
         "diagonal(a, 2)",
         "diagonal(a.T, 1)",
@@ -127,10 +160,29 @@ def test_rows_are_sorted_and_repeated_entries_added(q, columns):
 def test_operations_match_the_dense_ones(q, formula):
     rng = np.random.default_rng(5)
     a, b = scattered(rng, "F", (4, 6), 0.5), scattered(rng, "f", (4, 6), 0.5)
-    rest = {"c": np.float32(3), "d": sample(rng, "f", (2, 2))}
+    rest = {"c": np.float32(3), "d": sample(rng, "f", (2, 2)), "v": sample(rng, "f", 6)}
     sparse = {name: handle_of(q, sp.csr_array(m)) for name, m in {"a": a, "b": b}.items()}
-    assert_same(q(f"todense({formula})", **sparse, **rest), q(formula, a=a, b=b, **rest))
-    assert q(f"issparse({formula})", **sparse, **rest) == (formula[:4] not in ("diag", "trac"))
+    dense = {"a": a, "b": b, **rest}
+    assert_same(q(f"todense({formula})", **sparse, **rest), q(formula, **dense))
+    is_dense = formula.startswith(("diag", "trace", "sum", "mean")) or q(formula, **dense).ndim < 2
+    assert q(f"issparse({formula})", **sparse, **rest) != is_dense
+    if not is_dense:
+        to_scipy(q, q.lazy(formula, **sparse, **rest))
+
+
+@pytest.mark.parametrize("dtype", ["bool", "int8", "int64", "float16"])
+def test_sums_and_sparse_products_have_numpys_types(q, dtype):
+    if not q.has(dtype):
+        pytest.skip("the device lacks the type")
+    a = scattered(np.random.default_rng(9), dtype, (5, 7), 0.6)
+    assert_same(q("todense(csr_array(a) @ csr_array(a).T)", a=a), a @ a.T)
+    assert_same(q("sum(csr_array(a), axis=1)", a=a), q("sum(a, axis=1)", a=a))
+
+
+def test_sparse_products_with_long_rows(shaped):
+    a = with_row_lengths(np.random.default_rng(10), [2] * 20 + [70, 0, 1], 75)
+    found = to_scipy(shaped, shaped.lazy("a.T @ a", a=handle_of(shaped, a)))
+    assert_same(found.toarray(), (a.T @ a).toarray())
 
 
 @pytest.mark.parametrize(
@@ -170,17 +222,23 @@ def test_printing_is_scipys(q, size):
 @pytest.mark.parametrize(
     "formula,words",
     [
-        ("sin(a)", "sparse matrix does not take sin"),
-        ("a * a", "except by a single value"),
-        ("1 / a", "except by a single value"),
+        ("cos(a)", "sparse matrix does not take cos"),
+        ("a * ones(4)", r"\(4,\).*\(3, 3\)"),
+        ("a * eye_array(4)", r"shapes \(3, 3\) and \(4, 4\)"),
+        ("a ** 0", "except to a plain number above 0"),
+        ("2 ** a", "except to a plain number above 0"),
+        ("1 / a", "as the divisor"),
         ("a + 1", "with a dense array or a number"),
-        ("sum(a)", "sum: a sparse matrix does not take"),
-        ("a[0]", "a sparse matrix does not take"),
-        ("a[[0, 1]]", "a sparse matrix does not take"),
+        ("prod(a)", "prod: a sparse matrix does not take"),
+        ("a[3]", "index 3 is out of range"),
+        ("a[[0, 3]]", "out of range"),
+        ("a[[0, 1], [0, 7]]", "out of range"),
+        ("a[[[0, 1]]]", "the indices must be a vector"),
+        ("a[None]", "a sparse matrix does not take"),
         ("sort(a)", "a sparse matrix does not take"),
         ("reshape(a, -1)", "reshape: a sparse matrix does not take"),
         ("concatenate([a, a])", "a sparse matrix does not take"),
-        ("a @ a", "two sparse matrices"),
+        ("a @ eye_array(4)", "inner lengths are 3 and 4"),
         ("a @ ones(4)", "inner lengths are 3 and 4"),
         ("a @ ones((2, 3, 3))", "a vector or a matrix"),
         ("a + eye_array(4)", r"shapes \(3, 3\) and \(4, 4\)"),

@@ -1,4 +1,5 @@
 /* Matrices and grids whose elements follow from their indices. */
+#include "array/sparse_hooks.h"
 #include "topics/index/places.h"
 
 #include <quern/elementwise.h>
@@ -99,6 +100,10 @@ static qn_array triangle(const char *operation, qn_array a, int64_t offset,
     qi_compound call;
     if (!qi_begin(&call, ctx, operation))
         return qi_no_array(ctx);
+    const qi_sparse_hooks *sparse = qi_sparse_hooks_of(a);
+    if (sparse)
+        return qi_end(&call, keeps == qn_less_equal ? sparse->band(a, INT64_MIN, offset)
+                                                    : sparse->band(a, offset, INT64_MAX));
     int64_t columns = qn_dim(a, -1), rows = qn_ndim(a) > 1 ? qn_dim(a, -2) : columns;
     return qi_end(&call,
                   or_zero(keeps(heights(ctx, rows, columns), qn_scalar_int(ctx, offset)), a));

@@ -1,4 +1,5 @@
 /* The public functions that read at indices. */
+#include "array/sparse_hooks.h"
 #include "topics/index/places.h"
 
 #include <quern/view.h>
@@ -6,6 +7,9 @@
 static qn_array picked(const char *operation, qn_array a, qi_picking picking)
 {
     qn_context *ctx = a.context ? a.context : qi_first_context(picking.indices, picking.count);
+    if (qi_sparse_hooks_of(a) && !picking.along && qi_enter(ctx, operation))
+        return qi_sparse_hooks_of(a)->pick(a, picking.indices, picking.count, picking.axis,
+                                           (int)picking.mode);
     qi_compound call;
     if (!qi_begin_with(&call, ctx, operation, a, a))
         return qi_no_array(ctx);

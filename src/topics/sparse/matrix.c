@@ -36,8 +36,10 @@ static qn_array share(qn_array a, qn_context *to)
     return qi_end(&call, qn_sparse_from_csr(qn_shape_of(a), offsets, columns, values));
 }
 
-static const qi_sparse_hooks HOOKS = {qi_sparse_elementwise, qi_sparse_convert, qi_sparse_diagonal,
-                                      share, qi_sparse_format};
+static const qi_sparse_hooks HOOKS = {
+    qi_sparse_elementwise, qi_sparse_convert,     qi_sparse_diagonal, share,
+    qi_sparse_format,      qi_sparse_slice,       qi_sparse_index,    qi_sparse_pick,
+    qi_sparse_band,        qi_sparse_partial_sums};
 
 qn_array qi_sparse_wrap(qn_context *ctx, qi_pattern *pattern, qn_array values)
 {
@@ -95,6 +97,18 @@ static qi_node *index_node(qi_buffer *buffer, int64_t count)
     return qi_node_data(QN_I32, &shape, &qi_buffer_retain(buffer)->counted);
 }
 
+qn_array qi_entry_rows(qn_context *ctx, qi_pattern *pattern)
+{
+    return qi_pattern_list_rows(ctx, pattern)
+               ? qi_wrap(ctx, index_node(pattern->entry_rows, pattern->count))
+               : qi_no_array(ctx);
+}
+
+qn_array qi_entry_columns(qn_context *ctx, const qi_pattern *pattern)
+{
+    return qi_wrap(ctx, index_node(pattern->indices, pattern->count));
+}
+
 bool qi_csr_of(qn_context *ctx, qn_array a, qi_csr *csr)
 {
     bool transposed;
@@ -145,9 +159,8 @@ qn_array qn_sparse_offsets(qn_array a)
 qn_array qn_sparse_columns(qn_array a)
 {
     qi_csr csr;
-    return enter_rows(__func__, a, &csr)
-               ? qi_wrap(a.context, index_node(csr.pattern->indices, csr.pattern->count))
-               : qi_no_array(a.context);
+    return enter_rows(__func__, a, &csr) ? qi_entry_columns(a.context, csr.pattern)
+                                         : qi_no_array(a.context);
 }
 
 qn_array qn_sparse_values(qn_array a)

@@ -24,8 +24,8 @@ void *qi_host_list(qn_context *ctx, int64_t count, size_t size)
 static void destroy(qi_counted *counted)
 {
     qi_pattern *pattern = (qi_pattern *)counted;
-    qi_buffer *buffers[] = {pattern->offsets, pattern->indices, pattern->blocks, pattern->pieces,
-                            pattern->order};
+    qi_buffer *buffers[] = {pattern->offsets, pattern->indices, pattern->blocks,
+                            pattern->pieces,  pattern->order,   pattern->entry_rows};
     for (size_t i = 0; i < QI_COUNT(buffers); i++)
         qi_buffer_release(buffers[i]);
     if (pattern->transposed != pattern)
@@ -113,6 +113,24 @@ bool qi_pattern_download(qn_context *ctx, const qi_pattern *pattern, int32_t **o
                        ((size_t)pattern->rows + 1) * sizeof **offsets) &&
            qi_download(ctx, *indices, pattern->indices, 0,
                        (size_t)pattern->count * sizeof **indices);
+}
+
+bool qi_pattern_list_rows(qn_context *ctx, qi_pattern *pattern)
+{
+    if (pattern->entry_rows)
+        return true;
+    int32_t *offsets = qi_host_list(ctx, pattern->rows, sizeof *offsets);
+    int32_t *rows = qi_host_list(ctx, pattern->count, sizeof *rows);
+    size_t bytes = ((size_t)pattern->rows + 1) * sizeof *offsets;
+    if (offsets && rows && qi_download(ctx, offsets, pattern->offsets, 0, bytes)) {
+        for (int32_t row = 0; row < pattern->rows; row++)
+            for (int32_t at = offsets[row]; at < offsets[row + 1]; at++)
+                rows[at] = row;
+        pattern->entry_rows = uploaded(ctx, rows, pattern->count);
+    }
+    free(offsets);
+    free(rows);
+    return pattern->entry_rows != NULL;
 }
 
 bool qi_pattern_transpose(qn_context *ctx, qi_pattern *pattern)

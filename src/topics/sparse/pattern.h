@@ -19,7 +19,8 @@ typedef struct qi_pattern {
 
     /* Made at first use. A symmetric pattern is its own transpose, and does not count that. */
     struct qi_pattern *transposed;
-    qi_buffer *order; /* the place here of each entry of the transpose */
+    qi_buffer *order;      /* the place here of each entry of the transpose */
+    qi_buffer *entry_rows; /* the row of each entry; also made at first use */
 } qi_pattern;
 
 /* The lists are trusted: within a row the indices ascend, and none repeats. */
@@ -39,6 +40,9 @@ static inline void qi_pattern_release(qi_pattern *pattern)
 
 /* Sets `transposed` and `order`, unless they are there. */
 bool qi_pattern_transpose(qn_context *ctx, qi_pattern *pattern);
+
+/* Sets `entry_rows`, unless it is there. */
+bool qi_pattern_list_rows(qn_context *ctx, qi_pattern *pattern);
 
 /* Gives both lists in memory from malloc, which the caller frees even after a failure. */
 bool qi_pattern_download(qn_context *ctx, const qi_pattern *pattern, int32_t **offsets,

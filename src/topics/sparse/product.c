@@ -182,9 +182,7 @@ static bool multiply(qn_context *ctx, const qi_multiplier *multiplier, const qi_
 static qn_array sparse_times_dense(qn_context *ctx, qn_array a, qn_array dense)
 {
     qn_dtype dtype = qi_fit(ctx, qi_promote(qn_dtype_of(a), qn_dtype_of(dense)));
-    qn_dtype working = qi_is_inexact(dtype)        ? qi_computed_as(dtype)
-                       : qi_types[dtype].size == 8 ? QN_I64
-                                                   : QN_I32;
+    qn_dtype working = qi_product_type(dtype);
     qn_shape shape = qn_shape_of(dense);
     shape.dims[0] = qn_dim(a, 0);
     int64_t width = shape.rank == 2 ? shape.dims[1] : 1;
@@ -214,11 +212,7 @@ qn_array qi_sparse_matmul(qn_context *ctx, qn_array a, qn_array b)
     if (!qi_array_get_any(ctx, a) || !qi_array_get_any(ctx, b))
         return qi_no_array(ctx);
     qn_shape left = qn_shape_of(a), right = qn_shape_of(b);
-    if (qn_is_sparse(a) && qn_is_sparse(b))
-        qi_raise(ctx, QN_ERROR_UNSUPPORTED,
-                 "two sparse matrices cannot be multiplied; apply one after the other, as in "
-                 "A @ (B @ x), or make one dense with todense");
-    else if (qi_min(left.rank, right.rank) < 1 || qi_max(left.rank, right.rank) > 2)
+    if (qi_min(left.rank, right.rank) < 1 || qi_max(left.rank, right.rank) > 2)
         qi_raise(ctx, QN_ERROR_SHAPE,
                  "a sparse matrix multiplies a vector or a matrix, but the shapes are %s and %s",
                  qi_shape_show(&left).text, qi_shape_show(&right).text);
@@ -229,6 +223,8 @@ qn_array qi_sparse_matmul(qn_context *ctx, qn_array a, qn_array b)
                  (long long)left.dims[left.rank - 1], (long long)right.dims[0]);
     if (ctx->status)
         return qi_no_array(ctx);
+    if (qn_is_sparse(a) && qn_is_sparse(b))
+        return qi_sparse_times_sparse(ctx, a, b);
     if (qn_is_sparse(a))
         return sparse_times_dense(ctx, a, b);
     return qn_transpose(sparse_times_dense(ctx, qn_transpose(b), qn_transpose(a)));

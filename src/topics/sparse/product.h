@@ -7,6 +7,16 @@
 
 /* a @ b, where either is sparse. Call it inside qi_begin. */
 qn_array qi_sparse_matmul(qn_context *ctx, qn_array a, qn_array b);
+/* The same for two sparse matrices whose shapes fit. */
+qn_array qi_sparse_times_sparse(qn_context *ctx, qn_array a, qn_array b);
+
+/* The type that the kernels compute a product of this type in. */
+static inline qn_dtype qi_product_type(qn_dtype dtype)
+{
+    if (qi_is_inexact(dtype))
+        return qi_computed_as(dtype);
+    return qi_types[dtype].size == 8 ? QN_I64 : QN_I32;
+}
 
 /* How many groups a kernel that loops over `count` elements should have. */
 int64_t qi_groups_for(const qn_context *ctx, int64_t count);
