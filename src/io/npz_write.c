@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { BLOCK_BYTES = 4 << 20 };
+enum { BLOCK_BYTES = 4 << 20, WRITE_BYTES = 512 << 10 };
 
 /* A member while it is written. libzip asks for a few kilobytes at a time, so an array's elements
  * come from the device a block at a time. An array is computed only when its turn comes. */
@@ -95,8 +95,12 @@ void qi_npz_write(const qi_saving *saving, const qi_npz_member *members, size_t 
     reader *readers = qi_scope_own(ctx, calloc(count, sizeof *readers));
     qi_zip_member *files = qi_scope_own(ctx, calloc(count, sizeof *files));
     char *block = qi_scope_own(ctx, malloc(BLOCK_BYTES));
-    if (!readers || !files || !block)
+    char *pending = qi_scope_own(ctx, malloc(WRITE_BYTES));
+    if (!readers || !files || !block || !pending)
         return;
+    /* libzip writes 8 KB at a time, and a system call for each would take most of the time. The
+     * stream is closed before the scope ends. */
+    (void)setvbuf(saving->stream, pending, _IOFBF, WRITE_BYTES);
     for (size_t i = 0; i < count && !ctx->status; i++) {
         qi_text name = {0};
         if (members[i].name)

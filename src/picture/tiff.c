@@ -174,7 +174,7 @@ static bool read_samples(TIFF *tiff, const tiff_file *file, qi_picture *picture,
             (size_t)qi_min(long_tag(tiff, TIFFTAG_ROWSPERSTRIP, UINT32_MAX), (int64_t)part.height);
     }
     double bytes = (double)part.width * (double)part.height * (double)part.pixel_bytes;
-    if (bytes == 0 ||
+    if (!part.height || part.width * part.pixel_bytes == 0 ||
         bytes > TRUSTED_BYTES + 2.0 * (double)(picture->height * qi_picture_row_bytes(picture)))
         return qi_error_set(error, QN_ERROR_FORMAT,
                             "the TIFF is damaged: its tiles do not fit its size");
