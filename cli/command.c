@@ -5,6 +5,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -61,6 +62,39 @@ int finish(qn_context *ctx, int status)
         status = fail_as_library(qn_error_message(ctx));
     engine_close(ctx);
     return status;
+}
+
+/* A formula that is run again, as for --repeat, is warned about once. */
+static void warn_once(const char *message, void *user)
+{
+    static char last[256];
+    (void)user;
+    if (strncmp(message, last, sizeof last - 1) != 0)
+        tell("warning: %s", message);
+    snprintf(last, sizeof last, "%s", message);
+}
+
+size_t engine_results(qn_context *ctx, const char *formula, const char *const *names,
+                      const qn_arg *args, size_t count, uint32_t flags, qn_arg *results,
+                      size_t room)
+{
+    const qn_formula_options options = {sizeof options, .names = names, .notice = warn_once,
+                                        .flags = flags};
+    return engine_formula_all(ctx, formula, args, count, &options, results, room);
+}
+
+qn_arg engine_formula(qn_context *ctx, const char *formula, const char *const *names,
+                      const qn_arg *args, size_t count)
+{
+    qn_arg result;
+    engine_results(ctx, formula, names, args, count, QN_FORMULA_STACK, &result, 1);
+    return result;
+}
+
+bool has_format(const char *path, const char *format, const char *wanted)
+{
+    const char *name = format ? format : path, *dot = strrchr(name, '.');
+    return (dot || format) && strcasecmp(dot ? dot + 1 : name, wanted) == 0;
 }
 
 void *allocate_or_exit(size_t bytes)

@@ -61,6 +61,8 @@ void tell(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* Closes the context, reporting its error if it has one. Gives `status` otherwise. */
 int finish(qn_context *ctx, int status);
 
+/* Whether a file is to have a format such as "npz": by `format`, or if that is NULL by its name. */
+bool has_format(const char *path, const char *format, const char *wanted);
 /* malloc, but the program ends with a message where that fails. */
 void *allocate_or_exit(size_t bytes);
 /* Writes a file whole or not at all. After false, errno has the reason. */

@@ -18,10 +18,14 @@ void engine_close(qn_context *ctx)
     qn_close(ctx);
 }
 
-qn_arg engine_formula(qn_context *ctx, const char *formula, const char *const *names,
-                      const qn_arg *args, size_t count)
+size_t engine_formula_all(qn_context *ctx, const char *formula, const qn_arg *args, size_t count,
+                          const qn_formula_options *options, qn_arg *results, size_t room)
 {
-    return qn_arg_array(qn_formula(ctx, formula, names, args, count));
+    qn_array arrays[MOST_RESULTS];
+    size_t made = qn_formula_all_with(ctx, formula, args, count, options, arrays, room);
+    for (size_t i = 0; i < room; i++)
+        results[i] = qn_arg_array(arrays[i]);
+    return made;
 }
 
 qn_arg engine_load(qn_context *ctx, const char *path, const qn_load_options *options)
@@ -32,6 +36,15 @@ qn_arg engine_load(qn_context *ctx, const char *path, const qn_load_options *opt
 qn_status engine_save(qn_arg value, const char *path, const qn_save_options *options)
 {
     return qn_save_with(array_of(value), path, options);
+}
+
+qn_status engine_save_all(qn_context *ctx, const qn_arg *values, size_t count, const char *path,
+                          const qn_save_options *options)
+{
+    qn_array arrays[MOST_RESULTS] = {{ctx}};
+    for (size_t i = 0; i < count; i++)
+        arrays[i] = array_of(values[i]);
+    return qn_save_all(arrays, NULL, count, path, options);
 }
 
 const char *engine_format(qn_arg value, const qn_format_options *options)

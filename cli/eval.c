@@ -30,31 +30,70 @@ static uint64_t launches_of(qn_context *ctx)
     return stats.launches;
 }
 
-/* A view is copied, so that what is timed is the result in row order. */
-static qn_arg compute(qn_context *ctx, const request *r)
+/* What a formula gives: one array, or the members of a tuple. */
+typedef struct results {
+    size_t count;
+    qn_arg values[MOST_RESULTS];
+} results;
+
+static bool saves_archive(const request *r)
 {
-    qn_arg result =
-        engine_formula(ctx, r->formula, r->inputs.names, r->inputs.args, r->inputs.count);
-    if (r->stats || r->explain) {
-        result = with_array(result, qn_eval(qn_copy(array_of(result))));
-        engine_finish(ctx);
-    }
-    return result;
+    return r->output && has_format(r->output, r->inputs.files.output_format, "npz");
 }
 
-static void show(qn_arg result, const request *r)
+/* A tuple whose members have one shape is stacked, unless an archive can keep them apart. */
+static void compute(qn_context *ctx, const request *r, results *out)
+{
+    out->count = engine_results(ctx, r->formula, r->inputs.names, r->inputs.args, r->inputs.count,
+                                saves_archive(r) ? 0 : QN_FORMULA_STACK, out->values, MOST_RESULTS);
+    if (!r->stats && !r->explain)
+        return;
+    /* A view is copied, so that what is timed is the result in row order. */
+    qn_array copies[MOST_RESULTS];
+    for (size_t i = 0; i < out->count; i++) {
+        copies[i] = qn_copy(array_of(out->values[i]));
+        out->values[i] = with_array(out->values[i], copies[i]);
+    }
+    if (out->count)
+        qn_eval_all(copies, out->count);
+    engine_finish(ctx);
+}
+
+static void save(qn_context *ctx, const results *computed, const request *r)
+{
+    const file_flags *files = &r->inputs.files;
+    if (computed->count == 1) {
+        save_arg(computed->values[0], r->output, &r->inputs);
+    } else if (computed->count && saves_archive(r)) {
+        const qn_save_options options = {sizeof options, files->compress ? QN_SAVE_COMPRESSED : 0,
+                                         .format = files->output_format};
+        engine_save_all(ctx, computed->values, computed->count, r->output, &options);
+    } else {
+        qn_error_raise(
+            ctx, QN_ERROR_SHAPE,
+            computed->count
+                ? "the result is a tuple of arrays of different shapes; save it as .npz, or "
+                  "pick one with an index, such as [0]"
+                : "the result is an empty tuple");
+    }
+}
+
+static void show(qn_context *ctx, const results *computed, const request *r)
 {
     if (r->output) {
-        save_arg(result, r->output, &r->inputs);
+        save(ctx, computed, r);
         return;
     }
     qn_format_options options = {sizeof options, r->precision < 0    ? 0
                                                  : r->precision == 0 ? -1
                                                  : r->precision > 99 ? 99
                                                                      : (int32_t)r->precision};
-    const char *text = engine_format(result, &options);
-    if (qn_error(result.context) == QN_OK)
-        puts(text);
+    /* Nothing is printed unless all of it can be. */
+    const char *texts[MOST_RESULTS];
+    for (size_t i = 0; i < computed->count; i++)
+        texts[i] = engine_format(computed->values[i], &options);
+    for (size_t i = 0; i < computed->count && qn_error(ctx) == QN_OK; i++)
+        puts(texts[i]);
 }
 
 static int evaluate(request *r)
@@ -71,7 +110,8 @@ static int evaluate(request *r)
     uint64_t launches = launches_of(ctx);
     if (r->explain)
         qn_explain_begin(ctx);
-    qn_arg result = compute(ctx, r);
+    results computed;
+    compute(ctx, r, &computed);
     if (r->explain)
         fputs(qn_explain_end(ctx), stdout);
     launches = launches_of(ctx) - launches;
@@ -79,11 +119,11 @@ static int evaluate(request *r)
         qn_scope_reset(run);
         uint64_t before = launches_of(ctx);
         double start = now_ms();
-        result = compute(ctx, r);
+        compute(ctx, r, &computed);
         times[i] = now_ms() - start;
         launches = launches_of(ctx) - before;
     }
-    show(result, r);
+    show(ctx, &computed, r);
     if (r->stats && engine_finish(ctx) == QN_OK)
         print_stats(ctx, launches, median_of(times, runs));
     free(times);
@@ -123,6 +163,8 @@ const command eval_command = {
     "Usage: quern eval FORMULA [NAME=VALUE]... [OPTION]...\n"
     "\n"
     "Computes a NumPy expression, written without the 'np.'. A VALUE is a file or a formula.\n"
+    "A tuple is stacked if its members have one shape. Otherwise each is printed, and a .npz file\n"
+    "always gets each as a member.\n"
     "\n"
     "  -o, --output FILE    save the result; the extension picks the format\n"
     "  --precision N        print up to N digits after the point\n"

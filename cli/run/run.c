@@ -4,7 +4,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 static int load_kernel(const command *self, const request *r, invocation *s)
 {
@@ -62,14 +61,6 @@ static bool is_output(const request *r, const binding *b)
     return r->outputs.count ? b->output != NULL : b->is_changed;
 }
 
-static bool is_npy(const char *path, const char *format)
-{
-    if (format)
-        return strcasecmp(format + (*format == '.'), "npy") == 0;
-    const char *extension = strrchr(path, '.');
-    return extension && strcasecmp(extension, ".npy") == 0;
-}
-
 /* Gives the wall time. A repeat writes to fresh copies of the inputs. */
 static double launch(const invocation *s, qn_grid grid, bool is_repeat)
 {
@@ -99,7 +90,7 @@ static void deliver(const request *r, invocation *s)
     for (const binding *b = s->bindings; b < s->bindings + s->count; b++) {
         if (!is_output(r, b))
             continue;
-        if (b->records && b->output && is_npy(b->output, s->words.files.output_format)) {
+        if (b->records && b->output && has_format(b->output, s->words.files.output_format, "npy")) {
             save_records(s, b);
             continue;
         }

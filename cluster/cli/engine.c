@@ -52,11 +52,16 @@ void engine_close(qn_context *ctx)
     this_job.cluster = NULL;
 }
 
-qn_arg engine_formula(qn_context *ctx, const char *formula, const char *const *names,
-                      const qn_arg *args, size_t count)
+size_t engine_formula_all(qn_context *ctx, const char *formula, const qn_arg *args, size_t count,
+                          const qn_formula_options *options, qn_arg *results, size_t room)
 {
     (void)ctx;
-    return qn_arg_sharded(qn_cluster_formula(this_job.cluster, formula, names, args, count));
+    qn_sharded arrays[MOST_RESULTS];
+    size_t made =
+        qn_cluster_formula_all(this_job.cluster, formula, args, count, options, arrays, room);
+    for (size_t i = 0; i < room; i++)
+        results[i] = qn_arg_sharded(arrays[i]);
+    return made;
 }
 
 qn_arg engine_load(qn_context *ctx, const char *path, const qn_load_options *options)
@@ -75,6 +80,17 @@ qn_status engine_save(qn_arg value, const char *path, const qn_save_options *opt
     if (this_job.rank == 0 && qn_save_with(whole, path, options) == QN_OK && a.split)
         fprintf(stderr, "%s: only .npy is written by rows, so %s was gathered on rank 0\n",
                 PROGRAM_NAME, path);
+    return qn_cluster_finish(this_job.cluster);
+}
+
+qn_status engine_save_all(qn_context *ctx, const qn_arg *values, size_t count, const char *path,
+                          const qn_save_options *options)
+{
+    qn_array wholes[MOST_RESULTS] = {{ctx}};
+    for (size_t i = 0; i < count; i++)
+        wholes[i] = qn_sharded_gather(qn_sharded_from_arg(this_job.cluster, values[i]), 0);
+    if (this_job.rank == 0)
+        qn_save_all(wholes, NULL, count, path, options);
     return qn_cluster_finish(this_job.cluster);
 }
 

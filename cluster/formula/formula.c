@@ -188,12 +188,10 @@ qn_sharded qn_sharded_from_arg(qn_cluster *cluster, qn_arg arg)
     return qc_sharded_of(cluster, &part);
 }
 
-static qn_sharded build(qn_cluster *cluster, qn_formula_options options, const char *formula,
-                        const qn_arg *given, size_t count)
+/* Gives the number of results. Their handles, and others, are made in the present scope. */
+static size_t build_parts(qn_cluster *cluster, qn_formula_options options, const char *formula,
+                          const qn_arg *given, size_t count, qc_part *results, size_t room)
 {
-    qc_call call;
-    if (!qc_enter(&call, cluster, NULL))
-        return (qn_sharded){NULL};
     qn_arg *args = qc_allocate(cluster, (int64_t)count, sizeof *args);
     qc_mark *marks = qc_allocate(cluster, (int64_t)count, sizeof *marks);
     const void **addresses = qc_allocate(cluster, (int64_t)count, sizeof *addresses);
@@ -205,20 +203,64 @@ static qn_sharded build(qn_cluster *cluster, qn_formula_options options, const c
         addresses[i] = &marks[i];
         args[i] = qn_arg_array(marks[i].part.local);
     }
-    const void *address = NULL;
+    qn_array *arrays = qc_allocate(cluster, (int64_t)room, sizeof *arrays);
     options.intercept = intercept;
     options.user = cluster;
     options.marks = addresses;
-    options.result_mark = &address;
-    qn_array array = qn_formula_with(cluster->ctx, formula, given ? args : NULL, count, &options);
-    const qc_mark *mark = address;
-    qc_part result = qc_replicated(array);
-    /* The share that a generator's mark held has ended with the formula's scope. */
-    if (mark && mark->depth)
-        result = qc_shard(cluster, array);
-    else if (mark)
-        result = qc_by_rows(cluster, qc_part_like(&mark->part, array));
+    options.result_mark = qc_allocate(cluster, (int64_t)room, sizeof *options.result_mark);
+    size_t made = qn_formula_all_with(cluster->ctx, formula, given ? args : NULL, count, &options,
+                                      arrays, room);
+    for (size_t i = 0; arrays && options.result_mark && i < made; i++) {
+        const qc_mark *mark = options.result_mark[i];
+        results[i] = qc_replicated(arrays[i]);
+        /* The share that a generator's mark held has ended with the formula's scope. */
+        if (mark && mark->depth)
+            results[i] = qc_shard(cluster, arrays[i]);
+        else if (mark)
+            results[i] = qc_by_rows(cluster, qc_part_like(&mark->part, arrays[i]));
+    }
+    return made;
+}
+
+static qn_sharded build(qn_cluster *cluster, qn_formula_options options, const char *formula,
+                        const qn_arg *given, size_t count)
+{
+    qc_call call;
+    if (!qc_enter(&call, cluster, NULL))
+        return (qn_sharded){NULL};
+    qc_part result = qc_replicated(qc_no_array(cluster));
+    options.flags = QN_FORMULA_STACK;
+    build_parts(cluster, options, formula, given, count, &result, 1);
     return qc_leave_sharded(&call, result);
+}
+
+size_t qn_cluster_formula_all(qn_cluster *cluster, const char *formula, const qn_arg *args,
+                              size_t count, const qn_formula_options *given, qn_sharded *results,
+                              size_t room)
+{
+    qc_call call;
+    for (size_t i = 0; results && i < room; i++)
+        results[i] = (qn_sharded){cluster, {qn_cluster_context(cluster)}};
+    if (!qc_enter(&call, cluster, NULL))
+        return 0;
+    qn_formula_options options;
+    if (qc_check_options(cluster, &options, sizeof options, given) &&
+        (options.intercept || options.marks || options.result_mark || !results))
+        qc_raise(
+            cluster, QN_ERROR_ARGUMENT,
+            "a cluster's formula needs a list for its results, and takes no interceptor or marks");
+    qc_part *parts = qc_allocate(cluster, (int64_t)room, sizeof *parts);
+    /* A scope returns only one handle, so the results are made in the caller's. */
+    qn_scope_end(call.scope);
+    size_t made = parts ? build_parts(cluster, options, formula, args, count, parts, room) : 0;
+    call.scope = qn_scope_begin(cluster->ctx);
+    for (size_t i = 0; results && i < made; i++)
+        results[i] = qc_sharded_of(cluster, &parts[i]);
+    if (qc_leave_status(&call) == QN_OK)
+        return made;
+    for (size_t i = 0; results && i < made; i++)
+        results[i] = (qn_sharded){cluster, qc_no_array(cluster)};
+    return 0;
 }
 
 qn_sharded qn_cluster_formula(qn_cluster *cluster, const char *formula, const char *const *names,

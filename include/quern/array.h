@@ -44,6 +44,13 @@ QN_API qn_array qn_linspace(qn_context *ctx, qn_dtype dtype, double start, doubl
 /* The same without `stop`: NumPy's endpoint=False. */
 QN_API qn_array qn_linspace_open(qn_context *ctx, qn_dtype dtype, double start, double stop,
                                  int64_t count);
+/* `base` to the power of each of those two's values. */
+QN_API qn_array qn_logspace(qn_context *ctx, qn_dtype dtype, double start, double stop,
+                            int64_t count, double base);
+QN_API qn_array qn_logspace_open(qn_context *ctx, qn_dtype dtype, double start, double stop,
+                                 int64_t count, double base);
+/* The square matrix with ones on its diagonal. */
+QN_API qn_array qn_identity(qn_context *ctx, qn_dtype dtype, int64_t rows);
 /* Ones on the diagonal `offset` places above the main one, and zeros elsewhere. */
 QN_API qn_array qn_eye(qn_context *ctx, qn_dtype dtype, int64_t rows, int64_t columns,
                        int64_t offset);
@@ -62,6 +69,8 @@ QN_API qn_shape qn_shape_of(qn_array a);
 QN_API int qn_ndim(qn_array a);
 QN_API int64_t qn_size(qn_array a);
 QN_API int64_t qn_dim(qn_array a, int axis);
+/* The length of the first axis. */
+QN_API int64_t qn_len(qn_array a);
 /* Whether `a` is a weak scalar. */
 QN_API bool qn_is_weak(qn_array a);
 

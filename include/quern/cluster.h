@@ -157,6 +157,10 @@ QN_API qn_sharded qn_sharded_from_arg(qn_cluster *cluster, qn_arg arg);
  * whole on every rank, and shard(a), its reverse. */
 QN_API qn_sharded qn_cluster_formula(qn_cluster *cluster, const char *formula,
                                      const char *const *names, const qn_arg *args, size_t count);
+/* Collective. The same for qn_formula_all_with. The options take no interceptor and no marks. */
+QN_API size_t qn_cluster_formula_all(qn_cluster *cluster, const char *formula, const qn_arg *args,
+                                     size_t count, const qn_formula_options *options,
+                                     qn_sharded *results, size_t room);
 /* What QN_CLUSTER_EXPR calls. */
 QN_API qn_sharded qn_cluster_formula_at(qn_cluster *cluster, qn_site site, const char *formula,
                                         const qn_arg *args, size_t count);

@@ -120,4 +120,15 @@ QN_API qn_array qn_isclose(qn_array a, qn_array b, double rtol, double atol);
 /* NaN becomes 0, and infinities the largest finite values. */
 QN_API qn_array qn_nan_to_num(qn_array a);
 
+/* Set `size` to sizeof(qn_nan_to_num_options); any other field left at zero takes its default. Each
+ * is a real number, or an array that broadcasts to the shape of `a`, and is converted to its type.
+ */
+typedef struct qn_nan_to_num_options {
+    size_t size;
+    qn_array nan, posinf, neginf;
+} qn_nan_to_num_options;
+
+/* The same with values of your own. The parts of a complex number are replaced one by one. */
+QN_API qn_array qn_nan_to_num_with(qn_array a, const qn_nan_to_num_options *options);
+
 #endif

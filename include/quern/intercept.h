@@ -14,6 +14,15 @@ typedef struct qn_term qn_term;
  * leaves in qn_call_result; if that is None, the call runs as usual. To fail, raise an error. */
 typedef void (*qn_interceptor)(qn_call *call, void *user);
 
+/* Is told of a call that is valid but probably not what was meant, such as normal(0, 1, 1000,
+ * seed=1), whose first argument is the shape. */
+typedef void (*qn_formula_notice)(const char *message, void *user);
+
+typedef enum qn_formula_flags {
+    /* A tuple whose members have one shape is one stacked array, as it always is for qn_formula. */
+    QN_FORMULA_STACK = 1
+} qn_formula_flags;
+
 /* Set `size` to sizeof(qn_formula_options); any other field left at zero takes its default. A mark
  * is a pointer of yours that goes with a value through names and lists. */
 typedef struct qn_formula_options {
@@ -23,11 +32,18 @@ typedef struct qn_formula_options {
     qn_interceptor intercept;
     void *user;
     const void *const *marks; /* one for each argument */
-    const void **result_mark; /* if not NULL, receives that of the result */
+    const void **result_mark; /* if not NULL, receives that of each result */
+    qn_formula_notice notice; /* may be NULL */
+    void *notice_user;
+    uint32_t flags; /* qn_formula_flags */
 } qn_formula_options;
 
 QN_API qn_array qn_formula_with(qn_context *ctx, const char *formula, const qn_arg *args,
                                 size_t count, const qn_formula_options *options);
+/* The same for qn_formula_all. */
+QN_API size_t qn_formula_all_with(qn_context *ctx, const char *formula, const qn_arg *args,
+                                  size_t count, const qn_formula_options *options,
+                                  qn_array *results, size_t room);
 
 /* The name that qn_function_describe gives: "add" for +, "abs" for absolute, "transpose" for .T.
  * float32(a) is "astype", and a[i, j] is "[]" of a, i and j. */

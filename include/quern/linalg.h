@@ -15,6 +15,10 @@ QN_API qn_array qn_inner(qn_array a, qn_array b);
 /* Of the vectors of three along the last axes. The other axes are broadcast. */
 QN_API qn_array qn_cross(qn_array a, qn_array b);
 
+/* The sum of what qn_diagonal and qn_diagonal_axes give. Lazy. */
+QN_API qn_array qn_trace(qn_array a);
+QN_API qn_array qn_trace_axes(qn_array a, int64_t offset, int first, int second);
+
 /* The square root of the sum of all squares, scaled so that it neither overflows nor vanishes. */
 QN_API qn_array qn_norm(qn_array a);
 /* The vector norm of any `order` (1, 2, INFINITY, ...), with the elements along `axes` as the

@@ -1,4 +1,4 @@
-/* New arrays made of an array's elements: shifted, repeated, padded or laid out on a grid.
+/* New arrays made of an array's elements: shifted, repeated, padded, joined or laid out on a grid.
  *
  * These are lazy, and fuse with the work before and after them. */
 #ifndef QUERN_REARRANGE_H
@@ -33,6 +33,16 @@ typedef enum qn_pad_mode {
 QN_API qn_array qn_pad(qn_array a, const int64_t *widths, size_t count, qn_pad_mode mode);
 /* The same with one value, which is converted to the array's type. */
 QN_API qn_array qn_pad_constant(qn_array a, const int64_t *widths, size_t count, qn_array value);
+
+/* qn_concatenate of the two: flattened, or along an axis. */
+QN_API qn_array qn_append(qn_array a, qn_array values);
+QN_API qn_array qn_append_axis(qn_array a, qn_array values, int axis);
+/* Joins one or more arrays along their second axis, or vectors end to end. */
+QN_API qn_array qn_hstack(const qn_array *arrays, size_t count);
+/* Joins them along their first axis, with each vector as a row. */
+QN_API qn_array qn_vstack(const qn_array *arrays, size_t count);
+/* Joins them along their second axis, with each vector as a column. */
+QN_API qn_array qn_column_stack(const qn_array *arrays, size_t count);
 
 /* Element (i, j) is a[i] * b[j], of the flattened arrays. */
 QN_API qn_array qn_outer(qn_array a, qn_array b);

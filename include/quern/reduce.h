@@ -18,6 +18,9 @@ QN_API qn_array qn_min(qn_array a);
 QN_API qn_array qn_min_axes(qn_array a, qn_axes axes);
 QN_API qn_array qn_max(qn_array a);
 QN_API qn_array qn_max_axes(qn_array a, qn_axes axes);
+/* The greatest less the least, "peak to peak". Integers wrap, as in NumPy. */
+QN_API qn_array qn_ptp(qn_array a);
+QN_API qn_array qn_ptp_axes(qn_array a, qn_axes axes);
 
 /* The first place of the extreme, counted in row order over the reduced axes. */
 QN_API qn_array qn_argmin(qn_array a);

@@ -14,6 +14,21 @@ QN_API qn_array qn_cumsum_axis(qn_array a, int axis);
 QN_API qn_array qn_cumprod(qn_array a);
 QN_API qn_array qn_cumprod_axis(qn_array a, int axis);
 
+/* The same with NaN left out. */
+QN_API qn_array qn_nancumsum(qn_array a);
+QN_API qn_array qn_nancumsum_axis(qn_array a, int axis);
+QN_API qn_array qn_nancumprod(qn_array a);
+QN_API qn_array qn_nancumprod_axis(qn_array a, int axis);
+
+typedef enum qn_cumulative_flags {
+    QN_CUMULATIVE_INITIAL =
+        1 /* start with a 0, or a 1 for products, so that the axis grows by one */
+} qn_cumulative_flags;
+
+/* The array API's forms. QN_DEFAULT_DTYPE gives the type that qn_cumsum does. */
+QN_API qn_array qn_cumulative_sum(qn_array a, int axis, qn_dtype dtype, uint32_t flags);
+QN_API qn_array qn_cumulative_prod(qn_array a, int axis, qn_dtype dtype, uint32_t flags);
+
 /* NumPy's minimum.accumulate and maximum.accumulate: a NaN stays to the end. */
 QN_API qn_array qn_cummin(qn_array a);
 QN_API qn_array qn_cummin_axis(qn_array a, int axis);

@@ -125,4 +125,16 @@ QN_API qn_array qn_solve_operator(const qn_linear_operator *a, qn_array b,
  * or has both `combine` and `adjoint`. Damping chooses LSQR, and a preconditioner rules it out. */
 QN_API qn_solve_method qn_solve_method_for(qn_array a);
 
+/* qn_solve with one method, which the options may leave out. */
+QN_API qn_array qn_jacobi(qn_array a, qn_array b, const qn_solve_options *options,
+                          qn_solve_result *result);
+QN_API qn_array qn_cg(qn_array a, qn_array b, const qn_solve_options *options,
+                      qn_solve_result *result);
+QN_API qn_array qn_bicgstab(qn_array a, qn_array b, const qn_solve_options *options,
+                            qn_solve_result *result);
+QN_API qn_array qn_gmres(qn_array a, qn_array b, const qn_solve_options *options,
+                         qn_solve_result *result);
+QN_API qn_array qn_lsqr(qn_array a, qn_array b, const qn_solve_options *options,
+                        qn_solve_result *result);
+
 #endif

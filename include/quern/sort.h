@@ -18,6 +18,11 @@ QN_API qn_array qn_sort_axis(qn_array a, int axis, qn_order order);
 QN_API qn_array qn_argsort(qn_array a);
 QN_API qn_array qn_argsort_axis(qn_array a, int axis, qn_order order);
 
+/* An order in which the element at each of the `count` places is the one that a sort puts there,
+ * with none greater before it and none less after it; and the places that give that order. */
+QN_API qn_array qn_partition(qn_array a, const int64_t *places, size_t count, int axis);
+QN_API qn_array qn_argpartition(qn_array a, const int64_t *places, size_t count, int axis);
+
 /* Sorts `keys`, and moves `values` with them. The values are broadcast to the keys' shape. */
 QN_API qn_status qn_sort_by_key(qn_array keys, qn_array values, int axis, qn_order order,
                                 qn_array *sorted_keys, qn_array *sorted_values);
@@ -42,9 +47,13 @@ QN_API qn_array qn_unique(qn_array a);
  * shape of `a`), and how often each occurs. */
 QN_API qn_status qn_unique_all(qn_array a, qn_array *values, qn_array *indices, qn_array *inverse,
                                qn_array *counts);
+/* The array API's names for some of those results. */
+QN_API qn_array qn_unique_values(qn_array a);
+QN_API qn_status qn_unique_counts(qn_array a, qn_array *values, qn_array *counts);
+QN_API qn_status qn_unique_inverse(qn_array a, qn_array *values, qn_array *inverse);
 
-/* The same for the slices along `axis`, ordered by their first element, then their second, and so
- * on. The last three results are vectors. A slice that holds a NaN equals no other. */
+/* qn_unique_all for the slices along `axis`, ordered by their first element, then their second, and
+ * so on. The last three results are vectors. A slice that holds a NaN equals no other. */
 QN_API qn_status qn_unique_axis(qn_array a, int axis, qn_array *values, qn_array *indices,
                                 qn_array *inverse, qn_array *counts);
 
@@ -85,5 +94,11 @@ QN_API qn_array qn_median(qn_array a);
 QN_API qn_array qn_median_axes(qn_array a, qn_axes axes);
 QN_API qn_array qn_nanmedian(qn_array a);
 QN_API qn_array qn_nanmedian_axes(qn_array a, qn_axes axes);
+/* The quantiles, with `q` from 0 to 100. */
+QN_API qn_array qn_percentile(qn_array a, double q);
+QN_API qn_array qn_percentile_axes(qn_array a, qn_array q, qn_axes axes, qn_quantile_method method);
+QN_API qn_array qn_nanpercentile(qn_array a, double q);
+QN_API qn_array qn_nanpercentile_axes(qn_array a, qn_array q, qn_axes axes,
+                                      qn_quantile_method method);
 
 #endif

@@ -59,4 +59,17 @@ QN_API qn_array qn_sparse_values(qn_array a);
  * in the order of qn_sparse_values. Nothing passes through the host. */
 QN_API qn_array qn_sparse_with_values(qn_array a, qn_array values);
 
+/* qn_eye as a sparse matrix. */
+QN_API qn_array qn_eye_array(qn_context *ctx, qn_dtype dtype, int64_t rows, int64_t columns,
+                             int64_t offset);
+
+/* The names that formulas have for some of the above. */
+QN_API qn_array qn_csr_array(qn_array a);                  /* qn_tosparse */
+QN_API bool qn_issparse(qn_array a);                       /* qn_is_sparse */
+QN_API int64_t qn_nnz(qn_array a);                         /* qn_sparse_count */
+QN_API qn_array qn_data(qn_array a);                       /* qn_sparse_values */
+QN_API qn_array qn_column_indices(qn_array a);             /* qn_sparse_columns */
+QN_API qn_array qn_indptr(qn_array a);                     /* qn_sparse_offsets */
+QN_API qn_array qn_with_data(qn_array a, qn_array values); /* qn_sparse_with_values */
+
 #endif

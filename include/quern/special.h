@@ -20,6 +20,9 @@ QN_API qn_array qn_y1(qn_array x);
  * the cut along the negative reals; for a real `x` below 0, Y is NaN. */
 QN_API qn_array qn_jn(qn_array order, qn_array x);
 QN_API qn_array qn_yn(qn_array order, qn_array x);
+/* The same under SciPy's other names. The order must still be an integer. */
+QN_API qn_array qn_jv(qn_array order, qn_array x);
+QN_API qn_array qn_yv(qn_array order, qn_array x);
 /* J + iY and J - iY, which are always complex. */
 QN_API qn_array qn_hankel1(qn_array order, qn_array x);
 QN_API qn_array qn_hankel2(qn_array order, qn_array x);

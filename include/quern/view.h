@@ -20,6 +20,8 @@ QN_API qn_array qn_ravel(qn_array a);
 QN_API qn_array qn_transpose(qn_array a);
 /* Axis i of the result is axis axes.axis[i] of `a`. */
 QN_API qn_array qn_transpose_axes(qn_array a, qn_axes axes);
+/* Swaps the last two axes: NumPy's a.mT. */
+QN_API qn_array qn_matrix_transpose(qn_array a);
 QN_API qn_array qn_swapaxes(qn_array a, int first, int second);
 QN_API qn_array qn_moveaxis(qn_array a, int source, int destination);
 
@@ -35,6 +37,9 @@ QN_API qn_array qn_expand_dims(qn_array a, int axis);
 /* Reverses the order along every axis, or the given ones. */
 QN_API qn_array qn_flip(qn_array a);
 QN_API qn_array qn_flip_axes(qn_array a, qn_axes axes);
+/* The same along the first axis, and along the second. */
+QN_API qn_array qn_flipud(qn_array a);
+QN_API qn_array qn_fliplr(qn_array a);
 
 /* The diagonal of the first two axes, which becomes the last axis. It can be written. */
 QN_API qn_array qn_diagonal(qn_array a);

@@ -4,7 +4,6 @@
 #include "array/sparse_hooks.h"
 #include "graph/apply.h"
 
-#include <float.h>
 #include <math.h>
 #include <quern/elementwise.h>
 #include <quern/view.h>
@@ -57,8 +56,7 @@ qn_array qn_where(qn_array condition, qn_array a, qn_array b)
     return qi_elementwise(__func__, &qi_ops[QI_WHERE], (const qn_array[]){condition, a, b});
 }
 
-/* A weak bound beyond what the array's integer type holds, on the side that it limits, is none. */
-static qn_array bounded(qn_array a, qn_array bound, bool upper)
+qn_array qi_bounded(qn_array a, qn_array bound, bool upper)
 {
     qi_scalar value;
     qn_dtype dtype = qn_dtype_of(a);
@@ -74,7 +72,7 @@ qn_array qn_clip(qn_array a, qn_array low, qn_array high)
     qi_compound call;
     if (!qi_begin(&call, a.context, __func__))
         return qi_no_array(a.context);
-    return qi_end(&call, bounded(bounded(a, low, false), high, true));
+    return qi_end(&call, qi_bounded(qi_bounded(a, low, false), high, true));
 }
 
 static qn_array round_real(qn_array a, int decimals)
@@ -143,25 +141,4 @@ qn_array qn_isclose(qn_array a, qn_array b, double rtol, double atol)
     qn_array bound = qn_add(qn_scalar(ctx, atol), qn_multiply(qn_scalar(ctx, rtol), qn_abs(b)));
     qn_array near = qn_less_equal(qn_abs(qn_subtract(a, b)), bound);
     return qi_end(&call, qn_logical_or(qn_logical_and(near, qn_isfinite(b)), qn_equal(a, b)));
-}
-
-static qn_array finite_real(qn_array a)
-{
-    qn_context *ctx = a.context;
-    qn_dtype dtype = qn_dtype_of(a);
-    if (!qi_is_float(dtype))
-        return qn_copy(a);
-    double largest = dtype == QN_F16 ? 65504 : dtype == QN_F32 ? FLT_MAX : DBL_MAX;
-    return qn_where(qn_isnan(a), qn_scalar(ctx, 0),
-                    qn_clip(a, qn_scalar(ctx, -largest), qn_scalar(ctx, largest)));
-}
-
-qn_array qn_nan_to_num(qn_array a)
-{
-    qi_compound call;
-    if (!qi_begin(&call, a.context, __func__))
-        return qi_no_array(a.context);
-    if (!qi_is_complex(qn_dtype_of(a)))
-        return qi_end(&call, finite_real(a));
-    return qi_end(&call, qn_complex(finite_real(qn_real(a)), finite_real(qn_imag(a))));
 }

@@ -12,4 +12,8 @@ qn_array qi_binary(const char *operation, qi_op_id id, qn_array a, qn_array b);
 /* The squared magnitude, as a real number. */
 qn_array qi_abs_squared(qn_array a);
 
+/* One side of qn_clip. A weak bound beyond what the array's integer type holds, on the side that it
+ * limits, is none. */
+qn_array qi_bounded(qn_array a, qn_array bound, bool upper);
+
 #endif

@@ -74,8 +74,14 @@ static bool complete_shape(qn_context *ctx, const qn_shape *old, qn_shape *shape
 {
     const qn_shape asked = *shape;
     int unknown = -1;
-    for (int axis = 0; unknown < 0 && axis < shape->rank && axis < QN_MAX_RANK; axis++)
-        unknown = shape->dims[axis] == -1 ? axis : -1;
+    for (int axis = 0; shape->rank <= QN_MAX_RANK && axis < shape->rank; axis++) {
+        if (shape->dims[axis] < -1 || (shape->dims[axis] == -1 && unknown >= 0))
+            return qi_fail(ctx, QN_ERROR_SHAPE,
+                           "only one length can be left unknown, as -1, and no other can be "
+                           "negative, but the shape is %s",
+                           qi_shape_show(&asked).text);
+        unknown = shape->dims[axis] == -1 ? axis : unknown;
+    }
     if (unknown >= 0)
         shape->dims[unknown] = 1;
     qi_error error;

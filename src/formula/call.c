@@ -51,12 +51,30 @@ static bool refuse(const qi_call *call, const char *fault, qi_span name)
                    name.length ? "'" : "", call->function->parameters);
 }
 
+/* The parameter that a keyword stands for. NumPy has a second name for a few. */
+static qi_span parameter_for(const qi_call *call, qi_span keyword)
+{
+    static const struct {
+        const char *function, *keyword, *parameter;
+    } SYNONYMS[] = {{"clip", "a_min", "min"},         {"clip", "a_max", "max"},
+                    {"var", "correction", "ddof"},    {"std", "correction", "ddof"},
+                    {"nanvar", "correction", "ddof"}, {"nanstd", "correction", "ddof"},
+                    {"nan_to_num", "x", "a"},         {"dot", "other", "b"},
+                    {"put", "indices", "ind"},        {"put", "values", "v"}};
+    for (size_t i = 0; i < QI_COUNT(SYNONYMS); i++)
+        if (qi_span_is(keyword, SYNONYMS[i].keyword) &&
+            strcmp(call->function->name, SYNONYMS[i].function) == 0)
+            return (qi_span){SYNONYMS[i].parameter, (int)strlen(SYNONYMS[i].parameter)};
+    return keyword;
+}
+
 static bool bind_keyword(qi_call *call, const qi_value *argument, bool *bound)
 {
     qi_span keyword = argument->keyword;
     if (!keyword.length)
         return refuse(call, "an argument without a keyword follows one with a keyword",
                       (qi_span){"", 0});
+    keyword = parameter_for(call, keyword);
     for (int i = 0; i < call->count; i++) {
         if (call->names[i].length != keyword.length ||
             memcmp(call->names[i].start, keyword.start, (size_t)keyword.length) != 0)

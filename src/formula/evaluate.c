@@ -1,7 +1,10 @@
 /* Runs a parsed formula on a stack of values, which builds its graph. */
 #include "base/hash.h"
+#include "formula/advice.h"
 #include "formula/intercept.h"
+#include "formula/members.h"
 #include "formula/python.h"
+#include "formula/results.h"
 
 #include <quern/formula.h>
 #include <stdlib.h>
@@ -44,15 +47,27 @@ static qi_value look_up(const machine *m, qi_span name)
     if (slot->name.length || qi_constant_value(m->ctx, name, &value))
         return value;
     qi_text passed = {0};
-    for (size_t i = 0; i < m->passed_count && i < MOST_LISTED_NAMES; i++)
-        if (m->passed[i].name.length)
-            qi_text_add(&passed, "%s%.*s", passed.length ? ", " : "", m->passed[i].name.length,
-                        m->passed[i].name.start);
-    bool module = qi_span_is(name, "np") || qi_span_is(name, "linalg") || qi_span_is(name, "fft");
-    qi_raise(m->ctx, QN_ERROR_FORMULA, "unknown name '%.*s' (passed: %s)%s",
-             (int)qi_min(name.length, 80), name.start,
-             passed.length ? qi_text_string(&passed) : "none",
-             module ? "; leave the module's name off" : "");
+    size_t unnamed = 0; /* the number of the first such argument */
+    for (size_t i = 0; i < m->passed_count && i < MOST_LISTED_NAMES; i++) {
+        const binding *argument = &m->passed[i];
+        if (argument->value.kind != QI_VALUE_ARRAY)
+            continue;
+        qi_text_put(&passed, passed.length ? ", " : "");
+        if (argument->name.length)
+            qi_text_append(&passed, argument->name.start, (size_t)argument->name.length);
+        else
+            qi_text_add(&passed, "$%zu", i + 1);
+        if (!argument->name.length && !unnamed)
+            unnamed = i + 1;
+    }
+    qi_text_put(&passed, passed.length ? ")" : "none)");
+    if (qi_span_is(name, "np") || qi_span_is(name, "linalg") || qi_span_is(name, "fft"))
+        qi_text_put(&passed, "; leave the module's name off");
+    else if (unnamed)
+        qi_text_add(&passed, "; argument %zu is not a plain name, so write $%zu for it", unnamed,
+                    unnamed);
+    qi_raise(m->ctx, QN_ERROR_FORMULA, "unknown name '%.*s' (passed: %s",
+             (int)qi_min(name.length, 80), name.start, qi_text_string(&passed));
     qi_text_free(&passed);
     return value;
 }
@@ -64,35 +79,6 @@ static qi_value parameter(const machine *m, int64_t number)
         return m->passed[number - 1].value;
     qi_raise(m->ctx, QN_ERROR_FORMULA, "there is no array or number $%lld among the %zu arguments",
              (long long)number, m->passed_count);
-    return (qi_value){QI_VALUE_NONE};
-}
-
-static qi_value call_on(const machine *m, const char *function, const qi_value *object)
-{
-    return qi_intercept_call(m->ctx, m->options, (qi_span){function, (int)strlen(function)}, object,
-                             1);
-}
-
-static qi_value attribute(const machine *m, qi_span name, const qi_value *object)
-{
-    qn_context *ctx = m->ctx;
-    static const struct {
-        const char *name, *function;
-    } ATTRIBUTES[] = {{"T", "transpose"},  {"mT", "matrix_transpose"},
-                      {"shape", "shape"},  {"size", "size"},
-                      {"ndim", "ndim"},    {"real", "real"},
-                      {"imag", "imag"},    {"nnz", "nnz"},
-                      {"data", "data"},    {"indices", "column_indices"},
-                      {"indptr", "indptr"}};
-    for (size_t i = 0; i < QI_COUNT(ATTRIBUTES); i++)
-        if (qi_span_is(name, ATTRIBUTES[i].name))
-            return call_on(m, ATTRIBUTES[i].function, object);
-    if (qi_span_is(name, "dtype"))
-        return (qi_value){QI_VALUE_DTYPE,
-                          qn_dtype_of(qi_value_array(ctx, object, "what has a dtype"))};
-    qi_raise(ctx, QN_ERROR_FORMULA,
-             "unknown attribute '%.*s'; arrays have T, mT, shape, size, ndim, dtype, real and imag",
-             (int)qi_min(name.length, 80), name.start);
     return (qi_value){QI_VALUE_NONE};
 }
 
@@ -120,6 +106,10 @@ static qi_value apply(machine *m, const qi_syntax *item, const qi_value *operand
     if (item->kind == QI_SYNTAX_OPERATOR && item->children == 2 &&
         qi_python_operator(m->ctx, item->name, operands, &m->joined_items, &result))
         return result;
+    if (item->is_method)
+        operands = qi_method_arguments(m->ctx, item->name, operands, item->children);
+    if (item->kind == QI_SYNTAX_CALL)
+        qi_advise_on_call(m->options, item->name, operands, item->children);
     return qi_intercept_call(m->ctx, m->options, item->name, operands, item->children);
 }
 
@@ -135,7 +125,7 @@ static void unpack(const machine *m, const qi_syntax *item, const qi_value *whol
     qn_context *ctx = m->ctx;
     int64_t count = whole->count;
     if (!qi_is_sequence(whole)) {
-        const qi_value length = call_on(m, "len", whole);
+        const qi_value length = qi_intercept_unary(ctx, m->options, "len", whole);
         count = qi_value_int(ctx, &length, "the length");
         ctx->place.operation = NULL;
     }
@@ -171,7 +161,7 @@ static qi_value step(machine *m, const qi_syntax *item, const qi_value *operands
     case QI_SYNTAX_OPERATOR:
         return consume(apply(m, item, operands), operands, item->children);
     case QI_SYNTAX_ATTRIBUTE:
-        return consume(attribute(m, item->name, operands), operands, 1);
+        return consume(qi_attribute(ctx, m->options, item->name, operands), operands, 1);
     case QI_SYNTAX_SUBSCRIPT:
         return consume(qi_intercept_subscript(ctx, m->options, operands, item->children), operands,
                        item->children);
@@ -185,7 +175,8 @@ static qi_value step(machine *m, const qi_syntax *item, const qi_value *operands
     }
 }
 
-static qn_array run(machine *m, const qi_parsed *parsed)
+/* Gives the last value. */
+static qi_value run(machine *m, const qi_parsed *parsed)
 {
     qn_context *ctx = m->ctx;
     size_t names = m->passed_count;
@@ -196,7 +187,7 @@ static qn_array run(machine *m, const qi_parsed *parsed)
     m->names = qi_scope_own(ctx, calloc(m->name_mask + 1, sizeof *m->names));
     m->stack = qi_scope_own(ctx, malloc((parsed->count + 1) * sizeof *m->stack));
     if (!m->names || !m->stack)
-        return qi_no_array(ctx);
+        return (qi_value){QI_VALUE_NONE};
     for (size_t i = 0; i < m->passed_count; i++)
         if (m->passed[i].name.length)
             *slot_for(m, m->passed[i].name) = m->passed[i];
@@ -212,12 +203,7 @@ static qn_array run(machine *m, const qi_parsed *parsed)
         if (item->kind != QI_SYNTAX_DISCARD)
             m->stack[m->height++] = value;
     }
-    if (qi_is_sequence(&value) && value.mark)
-        value = call_on(m, "array", &value);
-    if (m->options->result_mark)
-        *m->options->result_mark = value.mark;
-    qn_array result = qi_value_array(ctx, &value, "the result");
-    return value.temporary || value.kind != QI_VALUE_ARRAY ? result : qi_own_handle(result);
+    return value;
 }
 
 static qi_value value_of(qn_context *ctx, const qn_arg *arg, size_t number)
@@ -268,25 +254,19 @@ static qi_span next_name(const char **text)
     return (qi_span){start, plain ? (int)(end - start) : 0};
 }
 
-qn_array qn_formula_with(qn_context *ctx, const char *formula, const qn_arg *args, size_t count,
-                         const qn_formula_options *given)
+/* Builds the formula in the present scope, and gives the number of its results. */
+static size_t build(qn_context *ctx, const char *formula, const qn_arg *args, size_t count,
+                    const qn_formula_options *options, qn_array *results, size_t room)
 {
-    for (size_t i = 0; args && i < count && !ctx; i++)
-        ctx = args[i].context;
-    qi_compound call;
-    if (!ctx || !qi_begin(&call, ctx, NULL))
-        return qi_no_array(ctx);
-    qn_formula_options options;
-    if (!qi_read_options(ctx, &options, sizeof options, given))
-        return qi_end(&call, qi_no_array(ctx));
-    qn_site site = options.site;
-    const char *const *names = options.names;
+    qn_site site = options->site;
+    const char *const *names = options->names;
     ctx->place = (qi_place){.pinned = true, .file = site.file, .line = site.line};
-    machine m = {ctx, &options, qi_scope_own(ctx, calloc(count + 1, sizeof(binding))), count};
-    if (!formula || (count && !args))
-        qi_raise(ctx, QN_ERROR_ARGUMENT, "the formula or its list of arguments is NULL");
+    machine m = {ctx, options, qi_scope_own(ctx, calloc(count + 1, sizeof(binding))), count};
+    if (!formula || (count && !args) || !results)
+        qi_raise(ctx, QN_ERROR_ARGUMENT,
+                 "the formula, or its list of arguments or of results, is NULL");
     if (!formula || !m.passed || ctx->status)
-        return qi_end(&call, qi_no_array(ctx));
+        return 0;
     if (site.text)
         next_name(&site.text);
     for (size_t i = 0; args && i < count; i++) {
@@ -294,7 +274,7 @@ qn_array qn_formula_with(qn_context *ctx, const char *formula, const qn_arg *arg
         if (names && names[i])
             name = (qi_span){names[i], (int)strnlen(names[i], QI_FORMULA_MAX_LENGTH)};
         m.passed[i].value = value_of(ctx, &args[i], i + 1);
-        m.passed[i].value.mark = options.marks ? options.marks[i] : NULL;
+        m.passed[i].value.mark = options->marks ? options->marks[i] : NULL;
         if (m.passed[i].value.kind == QI_VALUE_ARRAY)
             m.passed[i].name = name;
     }
@@ -304,9 +284,61 @@ qn_array qn_formula_with(qn_context *ctx, const char *formula, const qn_arg *arg
     ctx->place.formula = formula;
     if (!qi_parse(formula, &parsed, &error, &ctx->place.offset))
         qi_raise(ctx, error.status, "%s", error.message);
-    qn_array result = ctx->status ? qi_no_array(ctx) : run(&m, &parsed);
+    const qi_value value = ctx->status ? (qi_value){QI_VALUE_NONE} : run(&m, &parsed);
     free(parsed.items);
-    return qi_end(&call, result);
+    return ctx->status ? 0 : qi_formula_results(ctx, options, &value, results, room);
+}
+
+/* `flags` are added to those of the options. */
+static size_t evaluate(qn_context *ctx, const char *formula, const qn_arg *args, size_t count,
+                       const qn_formula_options *given, uint32_t flags, qn_array *results,
+                       size_t room)
+{
+    for (size_t i = 0; args && i < count && !ctx; i++)
+        ctx = args[i].context;
+    size_t made = 0;
+    qi_compound call;
+    if (ctx && qi_begin(&call, ctx, NULL)) {
+        qn_formula_options options;
+        if (qi_read_options(ctx, &options, sizeof options, given)) {
+            options.flags |= flags;
+            made = build(ctx, formula, args, count, &options, results, room);
+        }
+        for (size_t i = 0; i < made; i++)
+            qi_scope_pass(call.scope, QI_HANDLE(results[i]));
+        qi_end(&call, qi_no_array(ctx));
+    }
+    for (size_t i = made; results && i < room; i++)
+        results[i] = qi_no_array(ctx);
+    return made;
+}
+
+qn_array qn_formula_with(qn_context *ctx, const char *formula, const qn_arg *args, size_t count,
+                         const qn_formula_options *options)
+{
+    qn_array result;
+    evaluate(ctx, formula, args, count, options, QN_FORMULA_STACK, &result, 1);
+    return result;
+}
+
+size_t qn_formula_all_with(qn_context *ctx, const char *formula, const qn_arg *args, size_t count,
+                           const qn_formula_options *options, qn_array *results, size_t room)
+{
+    return evaluate(ctx, formula, args, count, options, 0, results, room);
+}
+
+size_t qn_formula_all(qn_context *ctx, const char *formula, const char *const *names,
+                      const qn_arg *args, size_t count, qn_array *results, size_t room)
+{
+    qn_formula_options options = {sizeof options, .names = names};
+    return evaluate(ctx, formula, args, count, &options, 0, results, room);
+}
+
+size_t qn_formula_all_at(qn_site site, const char *formula, const qn_arg *args, size_t count,
+                         qn_array *results, size_t room)
+{
+    qn_formula_options options = {sizeof options, site};
+    return evaluate(NULL, formula, args, count, &options, 0, results, room);
 }
 
 qn_array qn_formula(qn_context *ctx, const char *formula, const char *const *names,

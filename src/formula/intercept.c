@@ -1,6 +1,8 @@
 /* Passes a formula's calls and subscripts through a caller's interceptor. */
 #include "formula/intercept.h"
 
+#include <string.h>
+
 struct qn_call {
     qn_context *ctx;
     qi_span written; /* the name in the formula */
@@ -57,6 +59,10 @@ qi_value qi_intercept_call(qn_context *ctx, const qn_formula_options *options, q
     if (count == 1 && !qi_find_function(name, &function) &&
         qi_constant_value(ctx, name, &pair[1]) && pair[1].kind == QI_VALUE_DTYPE) {
         pair[0] = *operands;
+        /* astype would wrap a number that the type cannot hold. */
+        if (!operands->mark && (qi_is_sequence(operands) ||
+                                (operands->kind == QI_VALUE_ARRAY && qn_is_weak(operands->array))))
+            pair[0] = qi_array_value(qi_value_array_of(ctx, operands, pair[1].dtype, "'a'"));
         return qi_intercept_call(ctx, options, (qi_span){"astype", 6}, pair, 2);
     }
     call.topic = qi_find_function(name, &function);
@@ -74,6 +80,12 @@ qi_value qi_intercept_call(qn_context *ctx, const qn_formula_options *options, q
     call.arguments = bound.arguments;
     call.count = bound.count;
     return intercept(&call, options);
+}
+
+qi_value qi_intercept_unary(qn_context *ctx, const qn_formula_options *options,
+                            const char *function, const qi_value *operand)
+{
+    return qi_intercept_call(ctx, options, (qi_span){function, (int)strlen(function)}, operand, 1);
 }
 
 qi_value qi_intercept_subscript(qn_context *ctx, const qn_formula_options *options,

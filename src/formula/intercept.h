@@ -10,6 +10,9 @@
  * a subscript's operands is its target. */
 qi_value qi_intercept_call(qn_context *ctx, const qn_formula_options *options, qi_span name,
                            const qi_value *operands, int count);
+/* The same for a function of one operand. */
+qi_value qi_intercept_unary(qn_context *ctx, const qn_formula_options *options,
+                            const char *function, const qi_value *operand);
 qi_value qi_intercept_subscript(qn_context *ctx, const qn_formula_options *options,
                                 const qi_value *operands, int count);
 

@@ -239,7 +239,8 @@ static bool parse_postfix(parser *p)
             return false;
         if (p->token.kind != QI_TOKEN_NAME)
             return unexpected(p, "a name after '.'");
-        item = (qi_syntax){QI_SYNTAX_ATTRIBUTE, p->token.offset, 1, p->token.text};
+        item =
+            (qi_syntax){QI_SYNTAX_ATTRIBUTE, p->token.offset, 1, p->token.text, .is_method = true};
         ok = advance(p) && parse_named(p, item);
     }
     return ok;
@@ -327,6 +328,23 @@ static bool parse_statement(parser *p)
     return advance(p) && advance(p) && parse_expression(p) && emit(p, item);
 }
 
+/* NumPy's functions and methods of these names change their array. Here they give a changed copy,
+ * so a step that drops it would leave the old values to pass as new. */
+static bool check_dropped_value(parser *p)
+{
+    const qi_syntax *last = &p->out->items[p->out->count - 1];
+    if (last->kind != QI_SYNTAX_CALL)
+        return true;
+    bool sorts = qi_span_is(last->name, "sort") || qi_span_is(last->name, "partition");
+    bool puts = qi_span_is(last->name, "put") || qi_span_is(last->name, "put_along_axis");
+    if (!puts && !(sorts && last->is_method))
+        return true;
+    p->token.offset = last->offset;
+    return qi_error_set(p->error, QN_ERROR_FORMULA,
+                        "%.*s changes nothing in place; name its result, as in a = %.*s(a, ...)",
+                        last->name.length, last->name.start, last->name.length, last->name.start);
+}
+
 static bool parse_statements(parser *p)
 {
     if (!advance(p) || !skip_separators(p))
@@ -340,7 +358,7 @@ static bool parse_statements(parser *p)
             return false;
         if (p->token.kind == QI_TOKEN_END)
             return true;
-        if (!emit(p, (qi_syntax){QI_SYNTAX_DISCARD, p->token.offset, 1}))
+        if (!check_dropped_value(p) || !emit(p, (qi_syntax){QI_SYNTAX_DISCARD, p->token.offset, 1}))
             return false;
     }
 }

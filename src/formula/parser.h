@@ -39,6 +39,7 @@ typedef struct qi_syntax {
     qi_span keyword; /* set when its value is a keyword argument */
     qi_scalar number;
     int targets;
+    bool is_method; /* a call that was written as first.name(rest) */
 } qi_syntax;
 
 /* The tree in postfix order, so that it is evaluated with a stack and no recursion. */

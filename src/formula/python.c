@@ -20,6 +20,19 @@ static bool read_number(qn_array a, qi_scalar *number)
     return true;
 }
 
+qn_array qi_python_item(qn_array a)
+{
+    qi_scalar number;
+    if (!read_number(a, &number))
+        return qi_no_array(a.context);
+    if (qi_is_inexact(number.dtype))
+        number = qi_scalar_cast(number, qi_is_complex(number.dtype) ? QN_C128 : QN_F64);
+    else if (number.dtype != QN_BOOL)
+        number = number.dtype == QN_U64 ? qi_scalar_uint((uint64_t)number.integer)
+                                        : qi_scalar_int(number.integer);
+    return qi_wrap(a.context, qi_node_weak(number, false));
+}
+
 bool qi_python_number(qn_context *ctx, qi_span name, const qi_value *operand, qi_value *result)
 {
     qn_dtype dtype = qi_span_is(name, "int")       ? QN_I64

@@ -14,4 +14,7 @@ bool qi_python_number(qn_context *ctx, qi_span name, const qi_value *operand, qi
 bool qi_python_operator(qn_context *ctx, qi_span name, const qi_value *operands, int64_t *made,
                         qi_value *result);
 
+/* The one element of an array as a weak scalar, which is read from the device. */
+qn_array qi_python_item(qn_array a);
+
 #endif

@@ -128,7 +128,7 @@ const char *qi_find_function(qi_span name, qi_function *found)
 
 static qn_array run_conversion(qi_call *call)
 {
-    return qn_astype(qi_array_at(call, 0), (qn_dtype)call->function->variant);
+    return qi_value_array_of(call->ctx, call->arguments, (qn_dtype)call->function->variant, "'a'");
 }
 
 qi_value qi_call_named(qn_context *ctx, qi_span name, const qi_value *arguments, int count)

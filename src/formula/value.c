@@ -112,25 +112,37 @@ static bool holds_numbers(const qi_value *value, const qn_shape *shape, int axis
     return holds;
 }
 
-static char *store_numbers(qn_context *ctx, const qi_value *value, qn_dtype dtype, char *next)
+/* Converts as NumPy converts a Python number: a float is truncated, and nothing wraps. `is_asked`
+ * tells a type that the formula names from the default one. */
+static qi_scalar convert_number(qn_context *ctx, qi_scalar number, qn_dtype dtype, bool is_asked)
+{
+    bool drops_part = qi_is_complex(number.dtype) && !qi_is_complex(dtype) && dtype != QN_BOOL;
+    if (is_asked && (drops_part || !qi_scalar_fits(number, dtype)))
+        qi_raise(ctx, QN_ERROR_TYPE, "%s does not fit %s; astype converts an array without a check",
+                 qi_scalar_show(number).text, qi_types[dtype].name);
+    else if (!qi_scalar_fits(number, dtype))
+        qi_raise(ctx, QN_ERROR_TYPE, "%s does not fit %s, the widest such type on %s",
+                 qi_scalar_show(number).text, qi_types[dtype].name, ctx->device.info.name);
+    return qi_scalar_cast(number, dtype);
+}
+
+static char *store_numbers(qn_context *ctx, const qi_value *value, qn_dtype dtype, bool is_asked,
+                           char *next)
 {
     qi_scalar number;
     for (int i = 0; i < value->count; i++)
-        next = store_numbers(ctx, &value->items[i], dtype, next);
+        next = store_numbers(ctx, &value->items[i], dtype, is_asked, next);
     if (value->kind != QI_VALUE_ARRAY || !qi_weak_value(value->array, &number))
         return next;
-    if (!qi_scalar_fits(number, dtype))
-        qi_raise(ctx, QN_ERROR_TYPE, "%s does not fit %s, the widest such type on %s",
-                 qi_scalar_show(number).text, qi_types[dtype].name, ctx->device.info.name);
-    qi_scalar_store(qi_scalar_cast(number, dtype), next);
+    qi_scalar_store(convert_number(ctx, number, dtype, is_asked), next);
     return next + qi_types[dtype].size;
 }
 
 /* Names let a short formula nest a list in itself, so its size is not bounded by the text's. */
 enum { MOST_LISTED = 1 << 22 };
 
-static qn_array array_of_sequence(qn_context *ctx, const qi_value *value, const char *what,
-                                  int depth, int64_t *budget)
+static qn_array array_of_sequence(qn_context *ctx, const qi_value *value, qn_dtype asked,
+                                  const char *what, int depth, int64_t *budget)
 {
     qn_shape shape = {0};
     int64_t size = 1;
@@ -147,17 +159,17 @@ static qn_array array_of_sequence(qn_context *ctx, const qi_value *value, const 
         return qi_no_array(ctx);
     if (holds_numbers(value, &shape, 0, &dtype)) {
         *budget -= size;
-        dtype = qi_fit(ctx, dtype);
+        dtype = asked ? asked : qi_fit(ctx, dtype);
         char *data = qi_scope_own(ctx, calloc((size_t)size, qi_types[dtype].size));
-        size_t bytes = data ? (size_t)(store_numbers(ctx, value, dtype, data) - data) : 0;
+        size_t bytes = data ? (size_t)(store_numbers(ctx, value, dtype, asked, data) - data) : 0;
         return qn_from_host(ctx, dtype, shape, data, bytes);
     }
     *budget -= value->count;
     qn_array *parts = qi_scope_own(ctx, calloc((size_t)value->count, sizeof *parts));
     for (int i = 0; parts && i < value->count && !ctx->status; i++)
         parts[i] = qi_is_sequence(&value->items[i])
-                       ? array_of_sequence(ctx, &value->items[i], what, depth + 1, budget)
-                       : qi_value_array(ctx, &value->items[i], what);
+                       ? array_of_sequence(ctx, &value->items[i], asked, what, depth + 1, budget)
+                       : qi_value_array_of(ctx, &value->items[i], asked, what);
     return ctx->status ? qi_no_array(ctx) : qn_stack(parts, (size_t)value->count, 0);
 }
 
@@ -166,10 +178,21 @@ qn_array qi_value_array(qn_context *ctx, const qi_value *value, const char *what
     if (value->kind == QI_VALUE_ARRAY)
         return value->array;
     if (qi_is_sequence(value))
-        return array_of_sequence(ctx, value, what, 0, &(int64_t){MOST_LISTED});
+        return array_of_sequence(ctx, value, QN_DEFAULT_DTYPE, what, 0, &(int64_t){MOST_LISTED});
     qi_raise(ctx, QN_ERROR_TYPE, "%s must be an array or a number, not %s", what,
              qi_value_noun(value));
     return qi_no_array(ctx);
+}
+
+qn_array qi_value_array_of(qn_context *ctx, const qi_value *value, qn_dtype dtype, const char *what)
+{
+    if (qi_is_sequence(value))
+        return array_of_sequence(ctx, value, dtype, what, 0, &(int64_t){MOST_LISTED});
+    qi_scalar number;
+    qn_array a = qi_value_array(ctx, value, what);
+    if (dtype && qi_weak_value(a, &number))
+        convert_number(ctx, number, dtype, true);
+    return dtype ? qn_astype(a, dtype) : a;
 }
 
 int64_t qi_value_int(qn_context *ctx, const qi_value *value, const char *what)

@@ -53,6 +53,10 @@ const char *qi_value_noun(const qi_value *value);
 /* These convert, or raise an error that calls the value `what`. A list makes an array. */
 qn_array qi_value_array(qn_context *ctx, const qi_value *value, const char *what);
 int64_t qi_value_int(qn_context *ctx, const qi_value *value, const char *what);
+/* NumPy's array(value, dtype): each plain number goes straight to the type, which must hold it, and
+ * arrays convert as by qn_astype. With QN_DEFAULT_DTYPE it is qi_value_array. */
+qn_array qi_value_array_of(qn_context *ctx, const qi_value *value, qn_dtype dtype,
+                           const char *what);
 
 /* target[indices], where the target is an array or a sequence. */
 qi_value qi_subscript(qn_context *ctx, const qi_value *target, const qi_value *indices, int count);

@@ -206,6 +206,11 @@ void qi_scope_return(const char *operation, qn_scope scope, qi_handle result,
     scope.context->handles.scope_count--;
 }
 
+void qi_scope_pass(qn_scope scope, qi_handle live)
+{
+    move_outward(live, scope.slot - 1);
+}
+
 void qn_scope_end(qn_scope scope)
 {
     qi_scope_return(__func__, scope, (qi_handle){0}, NULL);

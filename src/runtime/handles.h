@@ -57,6 +57,8 @@ void qi_handle_keep(const char *operation, qi_handle handle, const qi_handle_kin
 /* Ends a scope, and passes `result` to the one around it if it would have died. */
 void qi_scope_return(const char *operation, qn_scope scope, qi_handle result,
                      const qi_handle_kind *kind);
+/* Moves a live handle out of an open scope, for a function that has several results. */
+void qi_scope_pass(qn_scope scope, qi_handle live);
 
 /* Gives memory from malloc to the innermost scope; NULL if it is NULL or that fails. */
 void *qi_scope_own(qn_context *ctx, void *memory);

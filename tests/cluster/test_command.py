@@ -102,6 +102,14 @@ def test_other_formats_are_gathered_with_a_word(tmp_path):
     assert np.loadtxt(tmp_path / "out.csv", delimiter=",").tolist() == [[2, 3], [4, 5], [6, 7]]
 
 
+def test_several_results_are_printed_or_saved(tmp_path):
+    words = ("eval", "(a * 2, sum(a), arange(3))", "a=arange(4, dtype=int32)")
+    assert done(quern_mpi(2, *words, small=True)) == "[0 2 4 6]\n6\n[0 1 2]\n"
+    done(quern_mpi(2, *words, "-o", tmp_path / "r.npz", small=True))
+    with np.load(tmp_path / "r.npz") as saved:
+        assert [each.tolist() for each in saved.values()] == [[0, 2, 4, 6], 6, [0, 1, 2]]
+
+
 def test_a_member_of_an_archive_is_no_npy_file(tmp_path):
     np.savez(tmp_path / "set.npz", a=np.arange(3, dtype="int32"))
     assert (

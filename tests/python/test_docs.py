@@ -6,7 +6,7 @@ import shlex
 import subprocess
 
 import pytest
-from binding import BUILD, ROOT, quern
+from binding import BUILD, ROOT, lib, quern
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -84,3 +84,11 @@ def test_function_list_is_current():
         [ROOT / "scripts/list_functions.py", "--print"], capture_output=True, text=True, check=True
     )
     assert (ROOT / "docs/functions.md").read_text() == listed.stdout
+
+
+def test_every_function_of_formulas_has_a_twin_in_c():
+    # These two names are taken by C's types.
+    renamed = {"array": "from_host", "shape": "shape_of"}
+    names = re.findall(r"^  (\w+)\(", quern("eval", "--functions").stdout, re.M)
+    assert len(names) > 250
+    assert [name for name in names if not hasattr(lib, f"qn_{renamed.get(name, name)}")] == []

@@ -1,7 +1,6 @@
 /* The functions of formulas that make arrays. */
 #include "formula/function.h"
 
-#include <quern/elementwise.h>
 #include <quern/view.h>
 
 static qn_array run_filled(qi_call *call)
@@ -58,10 +57,9 @@ static qn_array run_linspace(qi_call *call)
 
 static qn_array run_logspace(qi_call *call)
 {
-    qn_array exponents = (qi_flag_at(call, 3) ? qn_linspace : qn_linspace_open)(
-        call->ctx, QN_DEFAULT_DTYPE, qi_real_at(call, 0), qi_real_at(call, 1), qi_int_at(call, 2));
-    qn_array powers = qn_power(qn_scalar(call->ctx, qi_real_at(call, 4)), exponents);
-    return qi_given(call, 5) ? qn_astype(powers, qi_dtype_at(call, 5)) : powers;
+    return (qi_flag_at(call, 3) ? qn_logspace : qn_logspace_open)(
+        call->ctx, qi_dtype_at(call, 5), qi_real_at(call, 0), qi_real_at(call, 1),
+        qi_int_at(call, 2), qi_real_at(call, 4));
 }
 
 static qn_array run_eye(qi_call *call)
@@ -72,7 +70,14 @@ static qn_array run_eye(qi_call *call)
 
 static qn_array run_identity(qi_call *call)
 {
-    return qn_eye(call->ctx, qi_dtype_at(call, 1), qi_int_at(call, 0), qi_int_at(call, 0), 0);
+    return qn_identity(call->ctx, qi_dtype_at(call, 1), qi_int_at(call, 0));
+}
+
+static qn_array run_array(qi_call *call)
+{
+    qn_dtype dtype = qi_dtype_at(call, 1);
+    qn_array a = qi_value_array_of(call->ctx, call->arguments, dtype, "'a'");
+    return dtype ? a : qn_astype(a, qn_dtype_of(a));
 }
 
 static qn_array run_astype(qi_call *call)
@@ -83,7 +88,7 @@ static qn_array run_astype(qi_call *call)
 }
 
 static const qi_function FUNCTIONS[] = {
-    {"array", "a, dtype=None", "an array from nested lists", run_astype},
+    {"array", "a, dtype=None", "an array from nested lists", run_array},
     {"astype", "a, dtype", "a, converted", run_astype},
     {"copy", "a", "a, in row order and with storage of its own", qi_run_unary, qn_copy},
     {"zeros", "shape, dtype=None", "an array of zeros", run_filled},

@@ -1,4 +1,5 @@
 /* The elementwise functions of formulas that are no single row of the operation table. */
+#include "array/elementwise.h"
 #include "formula/function.h"
 
 #include <quern/elementwise.h>
@@ -11,13 +12,24 @@ static qn_array run_clip(qi_call *call)
     if (qi_given(call, 1) && qi_given(call, 2))
         return qn_clip(a, qi_array_at(call, 1), qi_array_at(call, 2));
     if (qi_given(call, 1))
-        return qn_maximum(a, qi_array_at(call, 1));
-    return qi_given(call, 2) ? qn_minimum(a, qi_array_at(call, 2)) : qn_copy(a);
+        return qi_bounded(a, qi_array_at(call, 1), false);
+    return qi_given(call, 2) ? qi_bounded(a, qi_array_at(call, 2), true) : qn_copy(a);
 }
 
 static qn_array run_round(qi_call *call)
 {
     return qn_round(qi_array_at(call, 0), qi_axis_at(call, 1));
+}
+
+/* Formulas change nothing in place, so `copy` makes no difference. */
+static qn_array run_nan_to_num(qi_call *call)
+{
+    qn_nan_to_num_options options = {sizeof options};
+    qn_array *const values[] = {&options.nan, &options.posinf, &options.neginf};
+    for (int i = 0; i < (int)QI_COUNT(values); i++)
+        if (qi_given(call, 2 + i))
+            *values[i] = qi_array_at(call, 2 + i);
+    return qn_nan_to_num_with(qi_array_at(call, 0), &options);
 }
 
 static qn_array run_isclose(qi_call *call)
@@ -39,8 +51,9 @@ static const qi_function FUNCTIONS[] = {
     {"imag", "a", "the imaginary part", qi_run_unary, qn_imag},
     {"isposinf", "a", "whether a is +inf", qi_run_unary, qn_isposinf},
     {"isneginf", "a", "whether a is -inf", qi_run_unary, qn_isneginf},
-    {"nan_to_num", "a", "0 for NaN, and the largest finite values for infinities", qi_run_unary,
-     qn_nan_to_num},
+    {"nan_to_num", "a, copy=True, nan=0.0, posinf=None, neginf=None",
+     "with NaN and infinities replaced; by default by 0 and the largest finite values",
+     run_nan_to_num},
     {"isclose", CLOSENESS, "abs(a - b) <= atol + rtol * abs(b)", run_isclose},
     {"allclose", CLOSENESS, "whether isclose holds everywhere", run_isclose, qn_all},
 };

@@ -1,7 +1,6 @@
 /* The reductions of formulas. */
 #include "formula/function.h"
 
-#include <quern/elementwise.h>
 #include <quern/reduce.h>
 
 #define PLAIN "a, axis=None, *, keepdims=False"
@@ -42,17 +41,12 @@ static qn_array run_spread(qi_call *call)
                    dtype);
 }
 
-static qn_array range_of(qn_array a, qn_axes axes)
-{
-    return qn_subtract(qn_max_axes(a, axes), qn_min_axes(a, axes));
-}
-
 static const qi_function FUNCTIONS[] = {
     {"sum", TYPED, "the sum", run_typed, .over_axes = qn_sum_axes},
     {"prod", TYPED, "the product", run_typed, .over_axes = qn_prod_axes},
     {"min", PLAIN, "the least; NaN wins", run_plain, .over_axes = qn_min_axes},
     {"max", PLAIN, "the greatest; NaN wins", run_plain, .over_axes = qn_max_axes},
-    {"ptp", PLAIN, "max - min", run_plain, .over_axes = range_of},
+    {"ptp", PLAIN, "max - min", run_plain, .over_axes = qn_ptp_axes},
     {"argmin", PLAIN, "the first place of the least", run_plain, .over_axes = qn_argmin_axes},
     {"argmax", PLAIN, "the first place of the greatest", run_plain, .over_axes = qn_argmax_axes},
     {"any", PLAIN, "whether any is not zero", run_plain, .over_axes = qn_any_axes},

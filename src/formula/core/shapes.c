@@ -1,6 +1,8 @@
 /* The functions of formulas that ask about shapes, make views and join arrays. */
 #include "formula/function.h"
+#include "formula/python.h"
 
+#include <quern/rearrange.h>
 #include <quern/view.h>
 
 static qn_array run_shape(qi_call *call)
@@ -28,7 +30,24 @@ static qn_array run_len(qi_call *call)
 {
     const qi_value *value = &call->arguments[0];
     return qn_scalar_int(call->ctx,
-                         qi_is_sequence(value) ? value->count : qn_dim(qi_array_at(call, 0), 0));
+                         qi_is_sequence(value) ? value->count : qn_len(qi_array_at(call, 0)));
+}
+
+static qn_array run_item(qi_call *call)
+{
+    qn_array a = qi_array_at(call, 0);
+    const qn_shape place = qi_given(call, 1) ? qi_shape_at(call, 1) : QN_SHAPE();
+    if (place.rank == 0 && qn_size(a) != 1)
+        qi_raise(call->ctx, QN_ERROR_SHAPE, "an array of %lld elements needs an index",
+                 (long long)qn_size(a));
+    else if (place.rank > 1 && place.rank != qn_ndim(a))
+        qi_raise(call->ctx, QN_ERROR_INDEX, "%d indices do not fit %d axes", place.rank,
+                 qn_ndim(a));
+    if (place.rank == 1)
+        a = qn_ravel(a);
+    for (int i = 0; i < place.rank; i++)
+        a = qn_index(a, 0, place.dims[i]);
+    return qi_python_item(a);
 }
 
 static qn_array run_reshape(qi_call *call)
@@ -44,11 +63,6 @@ static qn_array run_broadcast_to(qi_call *call)
 static qn_array run_over_axes(qi_call *call)
 {
     return call->function->over_axes(qi_array_at(call, 0), qi_axes_at(call, 1));
-}
-
-static qn_array matrix_transpose(qn_array a)
-{
-    return qn_swapaxes(a, -1, -2);
 }
 
 static qn_array run_swapaxes(qi_call *call)
@@ -74,11 +88,6 @@ static qn_array expand_dims(qn_array a, qn_axes axes)
     return a;
 }
 
-static qn_array run_flip_one(qi_call *call)
-{
-    return qn_flip_axes(qi_array_at(call, 0), QN_AXES(call->function->variant));
-}
-
 static qn_array run_diagonal(qi_call *call)
 {
     return qn_diagonal_axes(qi_array_at(call, 0), qi_int_at(call, 1), qi_axis_at(call, 2),
@@ -96,10 +105,9 @@ static qn_array run_concatenate(qi_call *call)
 
 static qn_array run_append(qi_call *call)
 {
-    qn_array parts[] = {qi_array_at(call, 0), qi_array_at(call, 1)};
-    for (size_t i = 0; i < QI_COUNT(parts) && !qi_given(call, 2); i++)
-        parts[i] = qn_ravel(parts[i]);
-    return qn_concatenate(parts, QI_COUNT(parts), qi_given(call, 2) ? qi_axis_at(call, 2) : 0);
+    qn_array a = qi_array_at(call, 0), values = qi_array_at(call, 1);
+    return qi_given(call, 2) ? qn_append_axis(a, values, qi_axis_at(call, 2))
+                             : qn_append(a, values);
 }
 
 static qn_array run_stack(qi_call *call)
@@ -113,13 +121,11 @@ enum { SIDE_BY_SIDE, AS_ROWS, AS_COLUMNS };
 
 static qn_array run_stack_along(qi_call *call)
 {
+    static qn_array (*const WAYS[])(const qn_array *, size_t) = {
+        [SIDE_BY_SIDE] = qn_hstack, [AS_ROWS] = qn_vstack, [AS_COLUMNS] = qn_column_stack};
     size_t count;
     qn_array *arrays = qi_arrays_at(call, 0, &count);
-    int way = call->function->variant;
-    for (size_t i = 0; i < count; i++)
-        while (!call->ctx->status && qn_ndim(arrays[i]) < (way == SIDE_BY_SIDE ? 1 : 2))
-            arrays[i] = qn_expand_dims(arrays[i], way == AS_COLUMNS ? -1 : 0);
-    return qn_concatenate(arrays, count, count && way != AS_ROWS && qn_ndim(arrays[0]) > 1);
+    return WAYS[call->function->variant](arrays, count);
 }
 
 static const qi_function FUNCTIONS[] = {
@@ -127,12 +133,13 @@ static const qi_function FUNCTIONS[] = {
     {"size", "a, axis=None", "the number of elements", run_size},
     {"ndim", "a", "the number of axes", run_ndim},
     {"len", "a", "the length of the first axis", run_len},
+    {"item", "a, *index=None", "one element as a plain number, read from the device", run_item},
     {"reshape", "a, *shape", "the same elements in another shape; one length may be -1",
      run_reshape},
     {"ravel", "a", "the elements along one axis", qi_run_unary, qn_ravel},
     {"transpose", "a, *axes=None", "the axes reversed, or in the given order", run_over_axes,
      .over_axes = qn_transpose_axes},
-    {"matrix_transpose", "a", "the last two axes swapped", qi_run_unary, matrix_transpose},
+    {"matrix_transpose", "a", "the last two axes swapped", qi_run_unary, qn_matrix_transpose},
     {"swapaxes", "a, axis1, axis2", "two axes swapped", run_swapaxes},
     {"moveaxis", "a, source, destination", "one axis moved", run_moveaxis},
     {"broadcast_to", "a, shape", "a, repeated to fill the shape", run_broadcast_to},
@@ -141,8 +148,8 @@ static const qi_function FUNCTIONS[] = {
     {"expand_dims", "a, axis", "with new axes of length 1", run_over_axes,
      .over_axes = expand_dims},
     {"flip", "a, axis=None", "in reverse order", run_over_axes, .over_axes = qn_flip_axes},
-    {"flipud", "a", "the rows in reverse order", run_flip_one},
-    {"fliplr", "a", "the columns in reverse order", run_flip_one, .variant = 1},
+    {"flipud", "a", "the rows in reverse order", qi_run_unary, qn_flipud},
+    {"fliplr", "a", "the columns in reverse order", qi_run_unary, qn_fliplr},
     {"diagonal", "a, offset=0, axis1=0, axis2=1", "a diagonal, as the last axis", run_diagonal},
     {"concatenate", "arrays, axis=0", "joined along an axis that they have", run_concatenate},
     {"append", "arr, values, axis=None", "the two joined, flattened unless an axis is given",

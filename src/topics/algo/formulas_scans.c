@@ -1,8 +1,7 @@
 /* The scans of formulas. */
 #include "formula/function.h"
+#include "topics/algo/scan_forms.h"
 
-#include <quern/elementwise.h>
-#include <quern/scan.h>
 #include <quern/view.h>
 
 #define SCANNED "a, axis=None, dtype=None, *, exclusive=False, reverse=False, starts=None"
@@ -37,10 +36,7 @@ static qn_array run_scan(qi_call *call)
 static qn_array run_without_nan(qi_call *call)
 {
     qn_combiner op = (qn_combiner)call->function->variant;
-    qn_array a = qi_array_at(call, 0);
-    if (qi_is_inexact(qn_dtype_of(a)))
-        call->arguments[0] =
-            qi_array_value(qn_where(qn_isnan(a), qn_scalar(call->ctx, op == QN_COMBINE_PROD), a));
+    call->arguments[0] = qi_array_value(qi_nan_as_identity(qi_array_at(call, 0), op));
     return scanned(call, op, 1);
 }
 
@@ -52,14 +48,9 @@ static qn_array run_cumulative(qi_call *call)
     if (!qi_given(call, 1) && qn_ndim(a) > 1)
         qi_raise(call->ctx, QN_ERROR_ARGUMENT, "an array of %d axes needs 'axis'", qn_ndim(a));
     int axis = qi_given(call, 1) ? qi_axis_at(call, 1) : 0;
-    const qn_scan_options options = {sizeof options, .dtype = qi_dtype_at(call, 2)};
-    qn_array running = qn_scan(a, op, axis, &options);
-    qn_shape shape = qn_shape_of(running);
-    if (!qi_flag_at(call, 3) || call->ctx->status)
-        return running;
-    shape.dims[axis < 0 ? axis + shape.rank : axis] = 1;
-    qn_array initial = qn_full(call->ctx, qn_dtype_of(running), shape, op == QN_COMBINE_PROD);
-    return qn_concatenate((const qn_array[]){initial, running}, 2, axis);
+    uint32_t flags = qi_flag_at(call, 3) ? QN_CUMULATIVE_INITIAL : 0;
+    return (op == QN_COMBINE_SUM ? qn_cumulative_sum
+                                 : qn_cumulative_prod)(a, axis, qi_dtype_at(call, 2), flags);
 }
 
 #define CUMULATIVE "a, *, axis=None, dtype=None, include_initial=False"

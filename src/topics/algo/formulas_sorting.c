@@ -5,6 +5,7 @@
 #include <quern/index.h>
 #include <quern/sort.h>
 #include <quern/view.h>
+#include <stdlib.h>
 
 #define SORTED "a, axis=-1, kind=None, *, stable=None, descending=False"
 #define MIDDLE "a, axis=None, *, keepdims=False"
@@ -26,12 +27,6 @@ static qn_array along_axis(const qi_call *call, int index, int *axis)
     return qi_given(call, index) ? qi_array_at(call, 0) : qn_ravel(qi_array_at(call, 0));
 }
 
-static qn_array sorted(const qi_call *call, qn_array a, int axis, qn_order order)
-{
-    return (call->function->variant & GIVES_PLACES ? qn_argsort_axis : qn_sort_axis)(a, axis,
-                                                                                     order);
-}
-
 /* A stable sort is a right answer for every kind. */
 static qn_array run_sort(qi_call *call)
 {
@@ -39,24 +34,22 @@ static qn_array run_sort(qi_call *call)
     qn_array a = along_axis(call, 1, &axis);
     if (qi_given(call, 2))
         qi_choice_at(call, 2, "quicksort|mergesort|heapsort|stable");
-    return sorted(call, a, axis, order_at(call, 4));
+    return (call->function->variant & GIVES_PLACES ? qn_argsort_axis
+                                                   : qn_sort_axis)(a, axis, order_at(call, 4));
 }
 
-/* A sorted row is partitioned about every place. */
 static qn_array run_partition(qi_call *call)
 {
     int axis;
     qn_array a = along_axis(call, 2, &axis);
-    const qi_value *places = &call->arguments[1];
-    int64_t length = qn_dim(a, axis);
-    for (int i = 0; i < (qi_is_sequence(places) ? places->count : 1); i++) {
-        int64_t kth =
-            qi_value_int(call->ctx, qi_is_sequence(places) ? &places->items[i] : places, "'kth'");
-        if (length && (kth < -length || kth >= length))
-            qi_raise(call->ctx, QN_ERROR_INDEX, "kth %lld is out of range for length %lld",
-                     (long long)kth, (long long)length);
-    }
-    return sorted(call, a, axis, QN_ASCENDING);
+    const qi_value kth = qi_as_sequence(call->ctx, &call->arguments[1]);
+    const qi_value *items = qi_is_sequence(&kth) ? kth.items : &kth;
+    size_t count = qi_is_sequence(&kth) ? (size_t)kth.count : 1;
+    int64_t *places = qi_scope_own(call->ctx, calloc(count + 1, sizeof *places));
+    for (size_t i = 0; places && i < count; i++)
+        places[i] = qi_value_int(call->ctx, &items[i], "'kth'");
+    return (call->function->variant & GIVES_PLACES ? qn_argpartition : qn_partition)(a, places,
+                                                                                     count, axis);
 }
 
 static qn_array run_sort_by_key(qi_call *call)
@@ -144,17 +137,19 @@ static qn_array run_median(qi_call *call)
 
 static qn_array run_quantile(qi_call *call)
 {
-    int variant = call->function->variant;
+    static qn_array (*const FORMS[])(qn_array, qn_array, qn_axes, qn_quantile_method) = {
+        [0] = qn_quantile_axes,
+        [SKIPS_NAN] = qn_nanquantile_axes,
+        [IN_PERCENT] = qn_percentile_axes,
+        [SKIPS_NAN | IN_PERCENT] = qn_nanpercentile_axes};
     qn_array q = qi_array_at(call, 1);
-    if (variant & IN_PERCENT)
-        q = qn_divide(q, qn_scalar(call->ctx, 100));
     int method =
         qi_choice_at(call, 3,
                      "linear|lower|higher|nearest|midpoint|inverted_cdf|averaged_inverted_cdf|"
                      "closest_observation|interpolated_inverted_cdf|hazen|weibull|"
                      "median_unbiased|normal_unbiased");
-    return (variant & SKIPS_NAN ? qn_nanquantile_axes : qn_quantile_axes)(
-        qi_array_at(call, 0), q, axes_at(call, 2), (qn_quantile_method)method);
+    return FORMS[call->function->variant](qi_array_at(call, 0), q, axes_at(call, 2),
+                                          (qn_quantile_method)method);
 }
 
 static const qi_function FUNCTIONS[] = {

@@ -90,12 +90,30 @@ static qn_array edge_slope(qn_array slopes, qn_array gaps, int axis, int order)
     return qn_subtract(nearest, qn_multiply(share, qn_subtract(part(slopes, axis, 1, 2), nearest)));
 }
 
+/* The slope of the parabola through each three samples, times their span. It is taken from the
+ * slopes on either side, which is the more accurate way, except at an infinite sample, where those
+ * would cancel to NaN. */
+static qn_array uneven_rises(qn_array a, qn_array slopes, qn_array before, qn_array after, int axis)
+{
+    qn_array rise = qn_add(qn_multiply(after, without_last(slopes, axis)),
+                           qn_multiply(before, without_first(slopes, axis)));
+    qn_array middle = part(a, axis, 1, -1);
+    qn_array ahead = qn_divide(before, after), behind = qn_divide(after, before);
+    qn_array outer = qn_subtract(qn_multiply(ahead, part(a, axis, 2, QN_NONE)),
+                                 qn_multiply(behind, part(a, axis, 0, -2)));
+    qn_array weighted = qn_add(outer, qn_multiply(qn_subtract(behind, ahead), middle));
+    return qn_where(qn_isinf(middle), weighted, rise);
+}
+
+/* With even spacing a sample has no part in its own slope, even if it is NaN. As in NumPy, that
+ * holds for coordinates too if all their gaps are equal. */
 static qn_array inner_slopes(qn_array a, qn_array slopes, qn_array gaps, int axis)
 {
     qn_array before = part(gaps, axis, 0, -1), after = part(gaps, axis, 1, QN_NONE);
-    qn_array rise = qn_ndim(gaps) ? qn_add(qn_multiply(after, without_last(slopes, axis)),
-                                           qn_multiply(before, without_first(slopes, axis)))
-                                  : qn_subtract(part(a, axis, 2, QN_NONE), part(a, axis, 0, -2));
+    qn_array rise = qn_subtract(part(a, axis, 2, QN_NONE), part(a, axis, 0, -2));
+    if (qn_ndim(gaps) > 0)
+        rise = qn_where(qn_all(qn_equal(before, after)), rise,
+                        uneven_rises(a, slopes, before, after, axis));
     return qn_divide(rise, qn_add(before, after));
 }
 
@@ -189,16 +207,29 @@ qn_array qn_average_axes(qn_array a, qn_array weights, qn_axes axes)
     return average(__func__, a, weights, axes);
 }
 
-static qn_array between_points(qn_array x, qn_array known_x, qn_array known_y)
+/* `piece` says between which two points each x lies. */
+static qn_array between_real_points(qn_array x, qn_array piece, qn_array known_x, qn_array known_y)
 {
-    qn_array piece = qn_searchsorted(qn_slice(known_x, 0, 1, -1, 1), x, QN_SIDE_RIGHT);
     qn_array slopes = qn_divide(difference(known_y, 0), difference(known_x, 0));
     qn_array left = qi_take_trusted(known_x, piece, 0), start = qi_take_trusted(known_y, piece, 0);
+    qn_array end = qi_take_trusted(without_first(known_y, 0), piece, 0);
     qn_array y =
         qn_add(qn_multiply(qi_take_trusted(slopes, piece, 0), qn_subtract(x, left)), start);
+    /* A line from an infinite value keeps it, unless it goes to the other infinity or to NaN. */
+    qn_array keeps_start = qn_logical_and(qn_isinf(start), qn_logical_not(qn_isnan(x)));
+    y = qn_where(keeps_start, qn_add(start, end), y);
     /* A point keeps its value beside an infinite one. */
     y = qn_where(qn_less_equal(x, left), start, y);
     return qn_where(qn_greater_equal(x, qn_index(known_x, 0, -1)), qn_index(known_y, 0, -1), y);
+}
+
+static qn_array between_points(qn_array x, qn_array known_x, qn_array known_y)
+{
+    qn_array piece = qn_searchsorted(qn_slice(known_x, 0, 1, -1, 1), x, QN_SIDE_RIGHT);
+    if (!qi_is_complex(qn_dtype_of(known_y)))
+        return between_real_points(x, piece, known_x, known_y);
+    qn_array real = between_real_points(x, piece, known_x, qn_real(known_y));
+    return qn_complex(real, between_real_points(x, piece, known_x, qn_imag(known_y)));
 }
 
 qn_array qn_interp(qn_array x, qn_array known_x, qn_array known_y)

@@ -43,9 +43,8 @@ static qn_array run_norm(qi_call *call)
 
 static qn_array run_trace(qi_call *call)
 {
-    qn_array diagonal = qn_diagonal_axes(qi_array_at(call, 0), qi_int_at(call, 1),
-                                         qi_axis_at(call, 2), qi_axis_at(call, 3));
-    return qn_sum_axes(diagonal, QN_AXES(-1));
+    return qn_trace_axes(qi_array_at(call, 0), qi_int_at(call, 1), qi_axis_at(call, 2),
+                         qi_axis_at(call, 3));
 }
 
 static const qi_function FUNCTIONS[] = {

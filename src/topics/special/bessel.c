@@ -153,3 +153,13 @@ qn_array qn_hankel2(qn_array order, qn_array x)
 {
     return of_order(__func__, &HANKEL[1], order, x);
 }
+
+qn_array qn_jv(qn_array order, qn_array x)
+{
+    return qn_jn(order, x);
+}
+
+qn_array qn_yv(qn_array order, qn_array x)
+{
+    return qn_yn(order, x);
+}
