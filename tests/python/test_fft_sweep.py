@@ -1,5 +1,7 @@
 """Quern's own transforms, for every kind of length, axis and option, in both kernel shapes."""
 
+import os
+
 import numpy as np
 import pytest
 from binding import Context, QuernError
@@ -134,3 +136,45 @@ def test_a_nan_stays_in_its_line(shaped):
 def test_refusals(q, formula, words):
     with pytest.raises(QuernError, match=words):
         q(formula, x=noise("float32", 4))
+
+
+@pytest.mark.parametrize(
+    ("dtype", "shape", "axis"),
+    [
+        ("complex64", (17, 256), 1),
+        ("complex64", (128, 35), 0),
+        ("complex64", (700, 8), 1),
+        ("complex64", (2, 16, 130), 1),
+        ("complex64", (8192,), 0),
+        ("complex64", (33, 512, 2), 1),
+        ("complex64", (33, 1020), 1),
+        ("complex128", (2048, 4), 0),
+    ],
+)
+def test_kernels_for_one_length(strided, dtype, shape, axis):
+    """From a few thousand elements on, a GPU's kernel keeps its butterflies in registers."""
+    needs(strided, "complex128")
+    direction = "ifft" if len(shape) + axis == 2 else "fft"
+    check_signal(strided, f"{direction}(z, axis={axis})", z=noise(dtype, *shape))
+
+
+@pytest.mark.parametrize(("shape", "axis"), [((2048, 8), 0), ((2, 8192), 1), ((1200, 28), 0)])
+def test_a_tile_larger_than_local_memory(shape, axis):
+    context = Context("chunks=0,group_size=256")
+    check_signal(context, f"ifft(z, axis={axis})", z=noise("complex64", *shape))
+    launches = context.stats().launches
+    context.close()
+    if "OCLGRIND_LOG" not in os.environ:
+        pytest.skip("only Oclgrind takes such tiles with so few lines")
+    assert launches == 1
+
+
+@pytest.mark.parametrize(
+    ("dtype", "shape", "axis"),
+    [("complex64", (257, 128), 1), ("complex64", (64, 515), 0), ("complex128", (32768,), 0)],
+)
+def test_vector_kernels_for_one_length(dtype, shape, axis):
+    context = Context("chunks=1")
+    needs(context, dtype)
+    check_signal(context, f"ifft(z, axis={axis})", z=noise(dtype, *shape))
+    context.close()

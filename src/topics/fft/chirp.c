@@ -6,22 +6,6 @@
 #include <quern/view.h>
 #include <stdlib.h>
 
-/* The squares are kept modulo 2n, where they are exact. */
-static qi_buffer *make_chirp(qn_context *ctx, const qi_transform *key)
-{
-    int64_t length = key->length;
-    double *turns = calloc((size_t)length, sizeof *turns);
-    if (!turns) {
-        qi_raise(ctx, QN_ERROR_MEMORY, "out of host memory");
-        return NULL;
-    }
-    for (int64_t k = 0, square = 0; k < length; square = (square + 2 * k + 1) % (2 * length), k++)
-        turns[k] = (double)(key->inverse ? square : -square) / (double)(2 * length);
-    qi_buffer *chirp = qi_upload_turns(ctx, key->dtype, turns, length);
-    free(turns);
-    return chirp;
-}
-
 static qi_buffer *make_spectrum(qn_array chirp, const qi_transform *key, int64_t padded)
 {
     qn_array ahead = qn_conj(qn_ravel(chirp)), behind = qn_slice(ahead, 0, QN_NONE, 0, -1);
@@ -37,13 +21,14 @@ static qn_array column(qn_context *ctx, const qi_transform *transform, const qn_
 {
     const qi_transform key = {
         .dtype = transform->dtype, .length = transform->length, .inverse = transform->inverse};
-    qi_plan_kind kind = chirp ? QI_PLAN_CHIRP_SPECTRUM : QI_PLAN_CHIRP;
-    qi_buffer *buffer = (qi_buffer *)qi_fft_find(ctx, kind, &key);
+    const qi_table_key kept = {QI_TABLE_CHIRP_SPECTRUM, key.dtype, key.length, key.inverse};
+    qi_buffer *buffer = chirp ? (qi_buffer *)qi_fft_find(ctx, kept)
+                              : qi_chirp(ctx, key.dtype, key.length, key.inverse);
     if (!buffer && !ctx->status) {
-        buffer = chirp ? make_spectrum(*chirp, &key, length) : make_chirp(ctx, &key);
+        buffer = make_spectrum(*chirp, &key, length);
         if (buffer) {
             buffer->origin = "FFT plans";
-            qi_fft_keep(ctx, kind, &key, &buffer->counted, buffer->bytes);
+            qi_fft_keep(ctx, kept, &buffer->counted, buffer->bytes);
         }
     }
     qn_shape shape = QN_SHAPE(length, 1);

@@ -1,240 +1,259 @@
-/* Quern's own transforms. One program serves every length, axis and direction of a precision. */
+/* Moves a tile of fft_stages.cl between global and local memory, and holds the kernel of a pass. */
 
+/* Where a group's lines lie in global memory. In a tile that is not full, the lines past those
+ * `present` repeat the last one, and are not written. */
 typedef struct {
-    vector re, im;
-} pair;
+    index_t first;
+    int present;
+    index_t gap, done; /* between a line's elements in the input, and in the output */
+} window;
 
-static inline pair plus(pair a, pair b)
+/* Where a line starts in the input and in the output, and which of the `rest` it is. */
+typedef struct {
+    index_t source, target, power;
+} line_place;
+
+INLINE line_place place_of_line(tiling t, window w, int number)
 {
-    return (pair){a.re + b.re, a.im + b.im};
+    uindex_t line = w.first + number, outer = line / (uindex_t)w.gap, within = line - outer * w.gap;
+    index_t power = t.is_last ? 0 : within / (uindex_t)w.done;
+    index_t source = outer * w.gap * t.length + within;
+    line_place place = {source, source + power * w.done * (t.length - 1), power};
+    return place;
 }
 
-static inline pair minus(pair a, pair b)
+/* A copy cuts each line into parts, each a task of up to 8 rows. Work-items that run in step need
+ * neighbouring parts of a short line too. */
+INLINE int copy_parts(tiling t, int along)
 {
-    return (pair){a.re - b.re, a.im - b.im};
+    int parts = (t.length + 7) / 8;
+    return QI_CHUNKS || !along || parts >= 16 ? parts : t.length < 16 ? t.length : 16;
 }
 
-static inline pair scaled(pair a, real factor)
+/* Runs the statement that follows for each `row` of a part. */
+#define FOR_ROWS(part, parts)                                                                      \
+    UNROLLED for (int step = 0; step < (QI_CHUNKS ? 8 : (t.length + parts - 1) / parts); step++)   \
+        if ((row = QI_CHUNKS ? 8 * part + step : part + step * parts) < t.length)
+
+/* The binary logarithm of the number of runs across the tile. */
+INLINE int copy_shift(tiling t, int run)
 {
-    return (pair){a.re * factor, a.im * factor};
+    return t.shift + (run == LANES ? 0 : LANES == 4 ? 2 : 3);
 }
 
-static inline pair times(pair a, pair b)
+#if READ_RUN > 1 && READS_ALONG
+/* A CPU reads vectors along LANES lines, and transposes them. */
+INLINE void copy_in(READER_PARAMETERS, tiling t, window w, local element *tile)
 {
-    return (pair){a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
-}
-
-static inline pair times_minus_i(pair a)
-{
-    return (pair){a.im, -a.re};
-}
-
-static inline pair everywhere(element value)
-{
-    return (pair){(vector)value.x, (vector)value.y};
-}
-
-typedef union {
-    pair whole;
-    real parts[2][LANES];
-} lanes;
-
-/* A row of local memory holds one element of `width` lines: the real parts, then the imaginary. */
-static inline pair get(local const real *at, int width)
-{
-    return (pair){LOAD(at), LOAD(at + width)};
-}
-
-static inline void put(local real *at, int width, pair value)
-{
-    STORE(value.re, at);
-    STORE(value.im, at + width);
-}
-
-/* One butterfly: it reads rows `gap` apart, and writes rows `step` apart, with output k turned by
- * root k * `turn`. */
-static inline void butterfly(int radix, local const real *from, int gap, local real *to, int step,
-                             int width, global const element *roots, int turn, int count)
-{
-#define IN(j) get(from + (j) * gap, width)
-#define OUT(k, value) put(to + (k) * step, width, times(value, everywhere(roots[(k) * turn])))
-    pair a = IN(0);
-    if (radix == 4) {
-        pair b = IN(1), c = IN(2), d = IN(3);
-        pair even = plus(a, c), odd = plus(b, d);
-        pair near = minus(a, c), far = times_minus_i(minus(b, d));
-        put(to, width, plus(even, odd));
-        OUT(1, plus(near, far));
-        OUT(2, minus(even, odd));
-        OUT(3, minus(near, far));
-    } else if (radix == 2) {
-        pair b = IN(1);
-        put(to, width, plus(a, b));
-        OUT(1, minus(a, b));
-    } else {
-        /* For an odd radix, outputs k and radix - k share their sums of cosines and of sines. */
-        pair total = a;
 #pragma nounroll
-        for (int k = 1; 2 * k < radix; k++) {
-            pair cosines = a, sines = {0, 0};
+    for (int line = 0; line < LANES << t.shift; line += LANES) {
 #pragma nounroll
-            for (int j = 1, power = k; 2 * j < radix; j++) {
-                pair b = IN(j), c = IN(radix - j);
-                element root = roots[power * count];
-                cosines = plus(cosines, scaled(plus(b, c), root.x));
-                sines = plus(sines, scaled(minus(b, c), root.y));
-                power += power + k < radix ? k : k - radix;
-            }
-            total = plus(total, plus(IN(k), IN(radix - k)));
-            OUT(k, minus(cosines, times_minus_i(sines)));
-            OUT(radix - k, plus(cosines, times_minus_i(sines)));
-        }
-        put(to, width, total);
-    }
-}
-
-/* n / d for a small n, from 1 / d. */
-static inline int quotient(int n, float reciprocal)
-{
-    return (int)((n + 0.5f) * reciprocal);
-}
-
-/* The power of the table's root; see qi_roots. */
-static inline element root_at(global const element *roots, index_t power)
-{
-    element fine = roots[power & (FINE_ROOTS - 1)];
-    if (power < FINE_ROOTS)
-        return fine;
-    element coarse = roots[FINE_ROOTS + (size_t)power / FINE_ROOTS];
-    return (element)(fine.x * coarse.x - fine.y * coarse.y, fine.x * coarse.y + fine.y * coarse.x);
-}
-
-/* Task `task` of a group's loads or stores, as (row, first line). Neighbours take neighbouring
- * addresses, which lie along a line or across the lines. */
-static inline int2 place_of(int task, bool along, int length, float reciprocal, int shift)
-{
-    if (LANES > 1 || !along)
-        return (int2)(task >> shift, (task & ((1 << shift) - 1)) * LANES);
-    int line = quotient(task, reciprocal);
-    return (int2)(task - line * length, line);
-}
-
-/* A pass of Stockham's method with a large radix, `length`. It transforms the second axis of
- * (outer, length, rest, done), turns the results for the `rest` that later passes will transform,
- * and stores them as (outer, rest, length, done). A group takes `LANES << shift` lines through
- * local memory, where it does the same with small radices. An inverse swaps the two parts. */
-kernel void transform_pass(global const real *in, global element *out,
-                           global const element *roots, global const element *turns, index_t lines,
-                           index_t rest, index_t done, int length, int shift, int inverse,
-                           real scale, local real *scratch, local index_t *places)
-{
-    int item = get_local_id(0), items = get_local_size(0);
-    int width = LANES << shift, pitch = 2 * width + (LANES == 1), tasks = length << shift;
-    index_t first = (index_t)get_group_id(0) * width, gap = rest * done;
-    int present = min(lines - first, (index_t)width);
-    local index_t *sources = places, *targets = places + width, *powers = places + 2 * width;
-    local real *from = scratch, *to = scratch + length * pitch;
-    float reciprocal = 1.0f / length;
-
-    for (int i = item; i < width; i += items) {
-        index_t line = first + min(i, present - 1), outer = line / gap, within = line - outer * gap;
-        powers[i] = within / done;
-        sources[i] = outer * gap * length + within;
-        targets[i] = sources[i] + powers[i] * done * (length - 1);
-    }
-    barrier(CLK_LOCAL_MEM_FENCE);
-
-    for (int task = item; task < tasks; task += items) {
-        int2 place = place_of(task, gap < 4, length, reciprocal, shift);
-        lanes value;
-#pragma unroll
-        for (int i = 0; i < LANES; i++) {
-            element loaded = vload2(sources[place.y + i] + place.x * gap, in);
-            value.parts[0][i] = loaded.x;
-            value.parts[1][i] = loaded.y;
-        }
-        put(from + place.x * pitch + place.y + inverse * width, inverse ? -width : width,
-            value.whole);
-    }
-    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE); /* `out` may be `in` */
-
-    for (int left = length, stride = 1; left > 1;) {
-        int radix = left % 4 == 0 ? 4 : 2;
-        while (left % radix != 0)
-            radix = (radix + 1) | 1;
-        int count = length / radix;
-        float per_stride = 1.0f / stride;
-        for (int task = item; task < count << shift; task += items) {
-            int2 place = place_of(task, false, 0, 0, shift);
-            int turn = quotient(place.x, per_stride) * stride;
-            butterfly(radix, from + place.x * pitch + place.y, count * pitch,
-                      to + (place.x + (radix - 1) * turn) * pitch + place.y, stride * pitch, width,
-                      roots, turn, count);
-        }
-        barrier(CLK_LOCAL_MEM_FENCE);
-        local real *written = to;
-        to = from;
-        from = written;
-        left /= radix;
-        stride *= radix;
-    }
-
-    for (int task = item; task < tasks; task += items) {
-        int2 place = place_of(task, done < 4, length, reciprocal, shift);
-        lanes value = {scaled(get(from + place.x * pitch + place.y, width), scale)};
-        if (rest > 1) {
-            lanes turn;
-#pragma unroll
+        for (int row = 0; row < t.length; row += LANES) {
+            vector v[LANES];
+#pragma nounroll
             for (int i = 0; i < LANES; i++) {
-                element root = root_at(turns, powers[place.y + i] * place.x);
-                turn.parts[0][i] = root.x;
-                turn.parts[1][i] = root.y;
+                vector value = READ((w.first + min(line + i, w.present - 1)) * t.length + row);
+                v[i] = t.inverse ? SWAPPED(value) : value;
             }
-            value.whole = times(value.whole, turn.whole);
-        }
-        if (inverse)
-            value.whole = (pair){value.whole.im, value.whole.re};
+            transpose(v);
 #pragma unroll
-        for (int i = 0; i < LANES; i++)
-            if (place.y + i < present)
-                out[targets[place.y + i] + place.x * done] =
-                    (element)(value.parts[0][i], value.parts[1][i]);
+            for (int i = 0; i < LANES; i++)
+                *(local vector *)(tile + (row + i) * t.row_pitch + line) = v[i];
+        }
+    }
+}
+#elif FIRST == 1
+INLINE void copy_in(READER_PARAMETERS, tiling t, window w, local element *tile)
+{
+    int item = get_local_id(0), row;
+    const int shift = copy_shift(t, READ_RUN), parts = copy_parts(t, t.reads_along);
+    FOR_TASKS(parts << shift) {
+        int2 place = split_task(task, t.reads_along, parts, shift);
+        int line = place.x * READ_RUN;
+        index_t at = place_of_line(t, w, min(line, w.present - READ_RUN)).source;
+        FOR_ROWS(place.y, parts) {
+            read_run value = READ(at + row * w.gap);
+#if READ_RUN == LANES
+            value = t.inverse ? SWAPPED(value) : value;
+#else
+            value = t.inverse ? value.yx : value;
+#endif
+            *(local read_run *)(tile + row * t.row_pitch + line) = value;
+        }
+    }
+}
+#endif
+
+#if WRITE_RUN > 1 && WRITES_ALONG
+INLINE void copy_out(WRITER_PARAMETERS, tiling t, window w, local const element *tile,
+                     global const int *rows, global const element *turns, real scale)
+{
+#pragma nounroll
+    for (int line = 0; line < w.present; line += LANES) {
+        const int count = min(LANES, w.present - line);
+        /* The twiddle factors of a line's run are those of its first run, times one more. */
+        index_t powers[LANES];
+        union {
+            vector whole;
+            element at[LANES];
+        } firsts[LANES];
+#pragma nounroll
+        for (int i = 0; !t.is_last && i < count; i++) {
+            powers[i] = place_of_line(t, w, line + i).power;
+#pragma nounroll
+            for (int k = 0; k < LANES; k++)
+                firsts[i].at[k] = root_at(turns, powers[i] * k);
+        }
+#pragma nounroll
+        for (int row = 0; row < t.length; row += LANES) {
+            vector v[LANES];
+#pragma unroll
+            for (int i = 0; i < LANES; i++)
+                v[i] = *(local const vector *)(tile + place_of_result(t, row + i, rows) + line);
+            transpose(v);
+#pragma nounroll
+            for (int i = 0; i < count; i++) {
+                vector value = t.is_last ? v[i] * scale
+                                         : times(times_each(v[i], firsts[i].whole),
+                                                 root_at(turns, powers[i] * row));
+                WRITE((w.first + line + i) * t.length + row, t.inverse ? SWAPPED(value) : value);
+            }
+        }
+    }
+}
+#elif LAST == 1
+INLINE void copy_out(WRITER_PARAMETERS, tiling t, window w, local const element *tile,
+                     global const int *rows, global const element *turns, real scale)
+{
+    int item = get_local_id(0), row;
+    const int shift = copy_shift(t, WRITE_RUN), parts = copy_parts(t, t.writes_along);
+    FOR_TASKS(parts << shift) {
+        int2 place = split_task(task, t.writes_along, parts, shift);
+        if (place.x * WRITE_RUN >= w.present)
+            continue;
+        line_place line = place_of_line(t, w, place.x * WRITE_RUN);
+        local const element *from = tile + place.x * WRITE_RUN * t.line_pitch;
+        FOR_ROWS(place.y, parts) {
+            write_run value = *(local const write_run *)(from + place_of_result(t, row, rows));
+#if WRITE_RUN == LANES
+            value = t.is_last ? value * scale : times(value, root_at(turns, line.power * row));
+            WRITE(line.target + row * w.done, t.inverse ? SWAPPED(value) : value);
+#else
+            value = t.is_last ? value * scale : product(value, root_at(turns, line.power * row));
+            WRITE(line.target + row * w.done, t.inverse ? value.yx : value);
+#endif
+        }
+    }
+}
+#endif
+
+#if FIRST > 1
+#define FIRST_TASKS (TILE_ELEMENTS / FIRST)
+#define HELD ((FIRST_TASKS + GROUP - 1) / GROUP)
+
+INLINE void first_stage(READER_PARAMETERS, tiling t, window w, global const element *roots,
+                        vector held[HELD][FIRST])
+{
+    const int item = get_local_id(0), stride = t.length / FIRST;
+    FOR_TASKS(FIRST_TASKS) {
+        int2 place = split_task(task, t.reads_along, stride, t.shift);
+        index_t at = place_of_line(t, w, min(place.x, w.present - 1)).source;
+#pragma unroll
+        for (int j = 0; j < FIRST; j++) {
+            vector value = READ(at + (place.y + j * stride) * w.gap);
+            held[base / GROUP][j] = t.inverse ? SWAPPED(value) : value;
+        }
+    }
+    FOR_TASKS(FIRST_TASKS) {
+        int2 place = split_task(task, t.reads_along, stride, t.shift);
+        FIRST_DFT(held[base / GROUP]);
+        twiddle_from(held[base / GROUP], FIRST, roots + place.y, stride);
     }
 }
 
-/* A real signal of even length is transformed as `half` complex values. This turns their transform
- * into the signal's half + 1 bins (`form` 0), or back (1). Form 2 completes the bins of a signal of
- * odd length by their symmetry. A work-item writes `run` of the `total` results. */
-kernel void rearrange_bins(global const real *in, global element *out, global const element *roots,
-                           index_t total, index_t bins, index_t results, int run, int form,
-                           real scale)
+INLINE void store_round(tiling t, local element *tile, vector held[HELD][FIRST], int round)
 {
-    index_t at = (index_t)get_global_id(0) * run, end = min(total, at + run);
-    index_t row = at / results, k = at - row * results, last = bins - 1;
-    for (; at < end; at++) {
-        element result;
-        if (form == 2) {
-            result = vload2(row * bins + min(k, results - k), in);
-            result.y = k == 0 ? 0 : k > last ? -result.y : result.y;
-        } else {
-            bool is_end = k == 0 || k == last;
-            global const real *line = in + 2 * row * (last + form);
-            element a = vload2(is_end && form == 0 ? 0 : k, line);
-            element b = vload2(is_end && form == 0 ? 0 : last - k, line);
-            if (is_end && form == 1)
-                a.y = b.y = 0;
-            element sum = (element)(a.x + b.x, a.y - b.y), gap = (element)(a.x - b.x, a.y + b.y);
-            element root = root_at(roots, k);
-            element turn = (element)(root.y, form == 0 ? -root.x : root.x);
-            result = scale * (element)(sum.x + gap.x * turn.x - gap.y * turn.y,
-                                       sum.y + gap.x * turn.y + gap.y * turn.x);
-            if (is_end && form == 0)
-                result.y = 0;
+    const int item = get_local_id(0);
+    FOR_TASKS(FIRST_TASKS) {
+        int2 place = split_task(task, t.reads_along, t.length / FIRST, t.shift);
+        scatter(tile + place.y * t.row_pitch + place.x * t.line_pitch, t.block_pitch,
+                held[base / GROUP] + round * BLOCKS, BLOCKS);
+    }
+}
+#endif
+
+#if LAST > 1
+INLINE void last_stage(WRITER_PARAMETERS, tiling t, window w, local const element *tile,
+                       global const element *turns, real scale, int round)
+{
+    const int item = get_local_id(0);
+    FOR_TASKS(t.length / ROUNDS / LAST << t.shift) {
+        const int stride = t.length / LAST;
+        int2 place = split_task(task, t.writes_along, stride / ROUNDS, t.shift);
+        if (place.x >= w.present)
+            continue;
+        line_place line = place_of_line(t, w, place.x);
+        vector v[LAST];
+        gather(v, LAST, tile + place_of_result(t, place.y, 0) + place.x * t.line_pitch,
+               t.row_pitch);
+        LAST_DFT(v);
+        int k = (uint)place.y / BLOCKS * FIRST + round * BLOCKS + (uint)place.y % BLOCKS;
+        element common = 0;
+        if (!t.is_last) {
+            element powers[LAST];
+#pragma unroll
+            for (int j = 1; j < LAST; j++)
+                powers[j] = root_at(turns, line.power * j * stride);
+            twiddle(v, LAST, powers);
+            common = root_at(turns, line.power * k);
         }
-        out[at] = result;
-        if (++k == results) {
-            k = 0;
-            row++;
+#pragma unroll
+        for (int j = 0; j < LAST; j++) {
+            vector value = t.is_last ? v[j] * scale : times(v[j], common);
+            WRITE(line.target + (k + j * stride) * w.done, t.inverse ? SWAPPED(value) : value);
         }
+    }
+}
+#endif
+
+QI_KERNEL(GROUP) transform_pass(QI_TASK READER_PARAMETERS, WRITER_PARAMETERS,
+                                global const int *table, global const element *turns, index_t lines,
+                                index_t gap, index_t done, int length, int shift, int pitch,
+                                int inverse, real scale, local vector *scratch)
+{
+#ifdef TILE
+    const tiling t = TILE;
+    gap = GAP;
+    done = DONE;
+#else
+    const tiling t = {length, shift, pitch, 0, 1, gap < ACROSS, done < ACROSS, inverse, gap == done};
+#endif
+    const index_t width = LANES << t.shift, first = (index_t)QI_GROUP * width;
+    const window w = {first, min(lines - first, width), gap, done};
+    local element *tile = (local element *)scratch;
+    global const int *rows = table + MOST_STAGES;
+    global const element *roots = (global const element *)(rows + (t.length + 3) / 4 * 4);
+
+#if FIRST > 1
+    vector held[HELD][FIRST];
+    first_stage(READER_ARGUMENTS, t, w, roots, held);
+    roots += t.length + FIRST;
+#else
+    copy_in(READER_ARGUMENTS, t, w, tile);
+#endif
+#pragma unroll
+    for (int round = 0; round < ROUNDS; round++) {
+#if FIRST > 1
+        if (round > 0)
+            barrier(CLK_LOCAL_MEM_FENCE);
+        store_round(t, tile, held, round);
+#endif
+        barrier(CLK_LOCAL_MEM_FENCE);
+        run_stages(t, tile, table, roots);
+#if LAST > 1
+        last_stage(WRITER_ARGUMENTS, t, w, tile, turns, scale, round);
+#else
+        copy_out(WRITER_ARGUMENTS, t, w, tile, rows, turns, scale);
+#endif
     }
 }

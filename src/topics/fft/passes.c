@@ -1,157 +1,147 @@
-/* Plans and launches Quern's own transform kernels. */
-#include "runtime/launch.h"
+/* Builds and launches the transform kernels. */
+#include "array/reader.h"
 #include "topics/fft/plans.h"
-#include "topics/linalg/arithmetic.h"
 
-#include <math.h>
+extern const char qi_cl_fft_common[], qi_cl_fft_stages[], qi_cl_fft_passes[], qi_cl_fft_bins[];
 
-extern const char qi_cl_fft_passes[];
+enum { OWN_ARGUMENT_BYTES = 96 };
 
-enum {
-    MOST_LINES = 64,     /* for one group */
-    FEWEST_STRIDED = 4,  /* lines for one group, to use whole pieces of memory across a stride */
-    GPU_LOCAL = 32 << 10 /* more would leave too few groups running */
-};
-
-typedef struct engine {
-    qn_context *ctx;
-    qn_dtype dtype;
-    bool wide;
-    int lanes; /* lines in a vector */
-    int64_t local_bytes;
-    qi_kernel *kernel;
-    int64_t group_size;
-} engine;
-
-static bool start(engine *e, qn_context *ctx, const qi_transform *transform, const char *name)
+static void add_types(qi_text *source, qn_dtype dtype, int lanes, int group)
 {
-    const qi_device *device = &ctx->device;
-    int size = qi_types[transform->dtype].size;
-    int64_t local_bytes = (int64_t)device->info.local_memory_bytes;
-    *e = (engine){ctx, transform->dtype,
-                  qi_needs_wide((size_t)(qi_transform_size(transform) * size))};
-    e->lanes = device->tuning.chunks && local_bytes >= 16 << 10 ? 64 / size : 1;
-    /* Drivers keep a little for themselves. */
-    e->local_bytes = (device->tuning.chunks ? local_bytes : qi_min(local_bytes, GPU_LOCAL)) - 64;
-
-    qi_text preamble = {0};
-    qi_write_arithmetic(&preamble, e->dtype, e->lanes, e->wide);
-    qi_text_add(&preamble, "#define FINE_ROOTS %d\n", QI_FINE_ROOTS);
-    e->kernel = qi_kernel_get(ctx, qi_cl_fft_passes, name, &preamble);
-    qi_text_free(&preamble);
-    if (e->kernel)
-        e->group_size = qi_min(device->tuning.group_size, (int64_t)e->kernel->max_group_size);
-    return e->kernel != NULL;
+    const char *real = qi_types[qi_types[dtype].component].value;
+    qi_text_add(
+        source,
+        "#pragma OPENCL FP_CONTRACT ON\n#define LANES %d\n#define FINE_ROOTS %d\n"
+        "#define GROUP %d\ntypedef %s real;\ntypedef %s2 element;\ntypedef %s%d vector;\n\n",
+        lanes, QI_FINE_ROOTS, group, real, real, real, 2 * lanes);
+    qi_text_put(source,
+                "#define QI_KERNEL(n) __attribute__((reqd_work_group_size(n, 1, 1))) kernel void\n"
+                "#define QI_TASK\n#define QI_GROUP get_group_id(0)\n"
+                "#define WRITER_PARAMETERS global element *out\n"
+                "#define WRITER_ARGUMENTS out\n#define READ(at) read0_wide(READER_ARGUMENTS, at)\n"
+                "#define WRITE(at, run) (*(global write_run *)(out + (at)) = (run))\n");
+    qi_text_put(source, qi_cl_fft_common);
 }
 
-/* The local memory for each element of `width` lines, and for the lines' places. */
-static int64_t row_bytes(const engine *e, int64_t width)
+static void add_specialised(qi_text *source, const qi_tiling *t, bool inverse)
 {
-    return (2 * width + (e->lanes == 1)) * qi_types[e->dtype].size;
+    int count = t->stage_count;
+    int first = t->direct_read ? t->radices[0] : 1,
+        last = t->direct_write ? t->radices[count - 1] : 1;
+    for (int i = 0; i < count; i++)
+        if (i == 0 || t->radices[i] != t->radices[i - 1])
+            qi_write_butterfly(source, t->radices[i], t->dtype);
+    qi_text_add(source, "#define TILE {%d, %d, %d, %d, %d, %d, %d, %d, %d}\n", t->length, t->shift,
+                t->row_pitch, t->block_pitch, t->line_pitch, t->gap < QI_ACROSS,
+                t->done < QI_ACROSS, inverse, t->gap == t->done);
+    qi_text_add(source, "#define READS_ALONG %d\n#define WRITES_ALONG %d\n", t->gap == 1,
+                t->done == 1);
+    qi_text_add(source, "#define GAP %s\n#define DONE %s\n", t->gap == 1 ? "1" : "gap",
+                t->gap == t->done ? "gap"
+                : t->done == 1    ? "1"
+                                  : "done");
+    qi_text_add(
+        source,
+        "#define FIRST %d\n#define FIRST_DFT dft%d\n#define LAST %d\n#define LAST_DFT dft%d\n"
+        "#define ROUNDS %d\n#define TILE_ELEMENTS %d\n#define MOST_RADIX %d\n#define STAGES",
+        first, first, last, last, t->rounds, t->length << t->shift, t->radices[0]);
+    for (int i = t->direct_read; i < count - t->direct_write; i++)
+        qi_text_add(source, " STAGE(%d, dft%d)", t->radices[i], t->radices[i]);
 }
 
-static int64_t place_bytes(const engine *e, int64_t width)
+static void add_general(qi_text *source, qn_dtype dtype)
 {
-    return 3 * width * (e->wide ? 8 : 4);
+    for (int radix = 2; radix <= 5; radix++)
+        qi_write_butterfly(source, radix, dtype);
+    qi_text_put(source,
+                "#define FIRST 1\n#define LAST 1\n#define ROUNDS 1\n#define MOST_RADIX 5\n"
+                "#define STAGES STAGE(4, dft4) STAGE(2, dft2) STAGE(3, dft3) STAGE(5, dft5)");
 }
 
-static int64_t longest_for(const engine *e, int64_t width)
+static void add_tiling(qi_text *source, const qi_tiling *t, bool inverse)
 {
-    return qi_min((e->local_bytes - place_bytes(e, width)) / row_bytes(e, width), QI_FINE_ROOTS);
+    if (t->specialised)
+        add_specialised(source, t, inverse);
+    else
+        add_general(source, t->dtype);
+    qi_text_add(source,
+                "\n#define READ_RUN %d\n#define WRITE_RUN %d\ntypedef %s read_run;\n"
+                "typedef %s write_run;\n#define ACROSS %d\n#define MOST_STAGES %d\n"
+                "#define LARGEST_PRIME %d\n\n",
+                t->read_run, t->write_run, t->read_run > 1 ? "vector" : "element",
+                t->write_run > 1 ? "vector" : "element", QI_ACROSS, QI_MOST_STAGES,
+                QI_LARGEST_RADIX);
+    qi_text_put(source, qi_cl_fft_stages);
 }
 
-/* The radix of the next pass over `length`: passes are as few as can be, and about equal. */
-static int64_t choose_radix(const engine *e, int64_t length, int64_t lines, bool strided)
+static void add_real(qi_arguments *args, qn_dtype dtype, double value)
 {
-    int64_t longest = longest_for(e, e->lanes);
-    /* Too few lines would leave lanes idle, and two passes make more of them. */
-    bool is_sparse = lines < e->lanes && length >= 256;
-    if (length <= longest && !is_sparse && (!strided || e->lanes > 1))
-        return length;
-    if (e->lanes == 1)
-        longest = qi_max(longest_for(e, FEWEST_STRIDED), QI_LARGEST_RADIX);
-    double passes = fmax(ceil(log((double)length) / log((double)longest) - 1e-9), 1 + is_sparse);
-    int64_t radix = (int64_t)(1.5 * pow((double)length, 1 / passes));
-    radix = qi_min(qi_max(radix, QI_LARGEST_RADIX), longest);
-    while (length % radix != 0)
-        radix--;
-    return radix;
+    qi_arg_scalar(args, qi_scalar_cast(qi_scalar_real(value), qi_types[dtype].component));
 }
 
-/* The binary logarithm of the number of vectors of lines that a group takes. */
-static int choose_shift(const engine *e, int64_t radix, int64_t lines, bool strided)
+static bool open_buffer(qn_context *ctx, qi_reader *reader, qi_buffer *input, qn_dtype dtype,
+                        int64_t size, int width)
 {
-    int64_t units = e->ctx->device.info.compute_units;
-    int64_t elements = e->lanes > 1 ? 2048 : 8 * e->group_size;
-    int64_t least = strided && e->lanes == 1 ? FEWEST_STRIDED : 1;
-    int shift = 0;
-    for (int64_t width = 2 * e->lanes; width <= MOST_LINES && radix <= longest_for(e, width);
-         width *= 2, shift++)
-        if (width > least && (width * radix > elements || lines < width * units))
-            break;
-    return shift;
+    qn_array a = qi_wrap_buffer(ctx, dtype, &(qn_shape){1, {size}}, input);
+    qi_node *node = qi_read(ctx, a);
+    reader->source = (qi_text){0};
+    reader->buffer_count = 0;
+    bool ok = node && qi_reader_open(ctx, reader, &node, 1, width, OWN_ARGUMENT_BYTES);
+    qi_node_release(node);
+    qn_free(a);
+    return ok;
 }
 
-static void add_real(qi_arguments *args, const engine *e, double value)
+static qi_buffer *run_pass(qn_context *ctx, const qi_transform *left, const qi_tiling *t,
+                           double scale, qi_buffer *input)
 {
-    qi_arg_scalar(args, qi_scalar_cast(qi_scalar_real(value), qi_types[e->dtype].component));
-}
-
-/* Transforms `radix` of what is left of the length; the inner axis has grown by what is done. */
-static qi_buffer *run_pass(const engine *e, const qi_transform *left, int64_t radix, double scale,
-                           qi_buffer *input)
-{
-    qn_context *ctx = e->ctx;
-    int64_t size = qi_transform_size(left), lines = size / radix, rest = left->length / radix;
-    int shift = choose_shift(e, radix, lines, rest * left->inner > 1);
-    int64_t width = (int64_t)e->lanes << shift;
-    /* In the last pass a group writes just the places that it has read. */
-    bool in_place = rest == 1 && input->counted.references == 1 && !input->frozen &&
-                    !input->pinned && !input->borrowed && !input->unaligned;
-    qi_buffer *output = in_place ? qi_buffer_retain(input) : qi_buffer_for(ctx, e->dtype, size);
-    qi_buffer *roots = output ? qi_roots(ctx, e->dtype, radix) : NULL;
-    qi_buffer *turns = roots ? qi_roots(ctx, e->dtype, left->length) : NULL;
-
-    qi_arguments args;
-    args.count = 0;
-    qi_arg_buffer(&args, input);
-    qi_arg_buffer(&args, output);
-    qi_arg_buffer(&args, roots);
-    qi_arg_buffer(&args, turns);
-    qi_arg_index(&args, lines, e->wide);
-    qi_arg_index(&args, rest, e->wide);
-    qi_arg_index(&args, left->inner, e->wide);
-    qi_arg_int(&args, (int32_t)radix);
-    qi_arg_int(&args, shift);
-    qi_arg_int(&args, left->inverse);
-    add_real(&args, e, scale);
-    qi_arg_local(&args, (size_t)(radix * row_bytes(e, width)));
-    qi_arg_local(&args, (size_t)place_bytes(e, width));
-    qi_grid grid = qi_grid_of_groups(qi_divide_up(lines, width), e->group_size);
-    if (!turns || !qi_launch(ctx, e->kernel, &grid, &args)) {
-        qi_buffer_release(output);
-        output = NULL;
+    qi_reader reader;
+    int64_t size = qi_transform_size(left);
+    int group = ctx->device.tuning.group_size;
+    qi_buffer *output = open_buffer(ctx, &reader, input, t->dtype, size, t->read_run)
+                            ? qi_buffer_for(ctx, t->dtype, size)
+                            : NULL;
+    qi_buffer *table = output ? qi_stage_table(ctx, t) : NULL;
+    qi_buffer *turns = table && t->gap != t->done ? qi_roots(ctx, t->dtype, left->length) : NULL;
+    add_types(&reader.source, t->dtype, t->lanes, group);
+    add_tiling(&reader.source, t, left->inverse);
+    qi_kernel *kernel =
+        ctx->status ? NULL : qi_kernel_get(ctx, qi_cl_fft_passes, "transform_pass", &reader.source);
+    if (kernel) {
+        qi_arguments *args = &reader.args;
+        qi_arg_buffer(args, output);
+        qi_arg_buffer(args, table);
+        qi_arg_buffer(args, turns);
+        qi_arg_index(args, t->lines, reader.wide);
+        qi_arg_index(args, t->gap, reader.wide);
+        qi_arg_index(args, t->done, reader.wide);
+        qi_arg_int(args, t->length);
+        qi_arg_int(args, t->shift);
+        qi_arg_int(args, t->row_pitch);
+        qi_arg_int(args, left->inverse);
+        add_real(args, t->dtype, scale);
+        qi_arg_local(args, (size_t)t->local_bytes);
+        qi_grid grid = qi_grid_of_groups(qi_divide_up(t->lines, t->lanes << t->shift), group);
+        qi_launch(ctx, kernel, &grid, args);
     }
     qi_buffer_release(turns);
-    qi_buffer_release(roots);
-    qi_buffer_release(input);
-    return output;
+    qi_buffer_release(table);
+    qi_reader_close(&reader);
+    if (!ctx->status)
+        return output;
+    qi_buffer_release(output);
+    return NULL;
 }
 
 qi_buffer *qi_transform_smooth(qn_context *ctx, const qi_transform *transform, qi_buffer *input)
 {
-    engine e;
-    if (!start(&e, ctx, transform, "transform_pass")) {
-        qi_buffer_release(input);
-        return NULL;
-    }
     qi_transform left = *transform;
     do {
-        int64_t radix = choose_radix(&e, left.length, left.outer * left.inner, left.inner > 1);
-        bool divides = left.divides && radix == left.length;
-        input = run_pass(&e, &left, radix, divides ? 1 / (double)transform->length : 1, input);
-        left.length /= radix;
-        left.inner *= radix;
+        qi_tiling t = qi_next_pass(&ctx->device, &left, ctx->device.tuning.group_size);
+        bool divides = left.divides && t.length == left.length;
+        input = run_pass(ctx, &left, &t, divides ? 1 / (double)transform->length : 1, input);
+        left.length /= t.length;
+        left.inner *= t.length;
     } while (input && left.length > 1);
     return input;
 }
@@ -165,32 +155,39 @@ static qi_buffer *rearrange(qn_context *ctx, const qi_transform *transform, bin_
     int64_t bins = transform->length / 2 + 1;
     int64_t results = form == MIRROR ? transform->length : bins - (form == FROM_BINS);
     int64_t total = transform->outer * results, run = ctx->device.tuning.chunks ? 4096 : 1;
-    engine e;
-    qi_buffer *roots = input && start(&e, ctx, transform, "rearrange_bins")
-                           ? qi_roots(ctx, e.dtype, transform->length)
-                           : NULL;
-    qi_buffer *output = roots ? qi_buffer_for(ctx, e.dtype, total) : NULL;
-    if (output) {
-        qi_arguments args;
-        args.count = 0;
-        qi_arg_buffer(&args, input);
-        qi_arg_buffer(&args, output);
-        qi_arg_buffer(&args, roots);
-        qi_arg_index(&args, total, e.wide);
-        qi_arg_index(&args, bins, e.wide);
-        qi_arg_index(&args, results, e.wide);
-        qi_arg_int(&args, (int32_t)run);
-        qi_arg_int(&args, form);
-        add_real(&args, &e, form == FROM_BINS && !transform->divides ? 1 : 0.5);
-        qi_grid grid = qi_grid_of_groups(qi_divide_up(total, run * e.group_size), e.group_size);
-        if (!qi_launch(ctx, e.kernel, &grid, &args)) {
-            qi_buffer_release(output);
-            output = NULL;
-        }
+    int group = ctx->device.tuning.group_size;
+    qn_dtype dtype = transform->dtype;
+    qi_reader reader;
+    qi_buffer *roots =
+        open_buffer(ctx, &reader, input, dtype, transform->outer * (bins - (form == TO_BINS)), 1)
+            ? qi_roots(ctx, dtype, transform->length)
+            : NULL;
+    qi_buffer *output = roots ? qi_buffer_for(ctx, dtype, total) : NULL;
+    add_types(&reader.source, dtype, 1, group);
+    qi_text_add(
+        &reader.source,
+        "typedef element write_run;\nenum { TO_BINS, FROM_BINS, MIRROR };\n#define FORM %d\n",
+        form);
+    qi_kernel *kernel =
+        output ? qi_kernel_get(ctx, qi_cl_fft_bins, "rearrange_bins", &reader.source) : NULL;
+    if (kernel) {
+        qi_arguments *args = &reader.args;
+        qi_arg_buffer(args, output);
+        qi_arg_buffer(args, roots);
+        qi_arg_index(args, total, reader.wide);
+        qi_arg_index(args, bins, reader.wide);
+        qi_arg_index(args, results, reader.wide);
+        qi_arg_int(args, (int32_t)run);
+        add_real(args, dtype, form == FROM_BINS && !transform->divides ? 1 : 0.5);
+        qi_grid grid = qi_grid_of_groups(qi_divide_up(total, run * group), group);
+        qi_launch(ctx, kernel, &grid, args);
     }
     qi_buffer_release(roots);
-    qi_buffer_release(input);
-    return output;
+    qi_reader_close(&reader);
+    if (!ctx->status)
+        return output;
+    qi_buffer_release(output);
+    return NULL;
 }
 
 qi_buffer *qi_transform_even(qn_context *ctx, const qi_transform *transform, qi_buffer *input)

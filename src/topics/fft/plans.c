@@ -9,8 +9,7 @@
 enum { MOST_PLANS = 64, SHARE_OF_MEMORY = 16 };
 
 typedef struct entry {
-    qi_plan_kind kind;
-    qi_transform key;
+    qi_table_key key;
     qi_counted *plan;
     size_t bytes;
 } entry;
@@ -53,23 +52,22 @@ static qi_counted *put_last(shelf *plans, entry added)
     return added.plan;
 }
 
-static bool is_same(const qi_transform *a, const qi_transform *b)
+static bool is_same(const qi_table_key *a, const qi_table_key *b)
 {
-    return a->dtype == b->dtype && a->outer == b->outer && a->length == b->length &&
-           a->inner == b->inner && a->inverse == b->inverse && a->divides == b->divides;
+    return a->kind == b->kind && a->dtype == b->dtype && a->length == b->length &&
+           a->variant == b->variant;
 }
 
-qi_counted *qi_fft_find(qn_context *ctx, qi_plan_kind kind, const qi_transform *key)
+qi_counted *qi_fft_find(qn_context *ctx, qi_table_key key)
 {
     shelf *plans = plans_of(ctx);
     for (int i = plans ? plans->count - 1 : -1; i >= 0; i--)
-        if (plans->entries[i].kind == kind && is_same(&plans->entries[i].key, key))
+        if (is_same(&plans->entries[i].key, &key))
             return put_last(plans, take_out(plans, i));
     return NULL;
 }
 
-bool qi_fft_keep(qn_context *ctx, qi_plan_kind kind, const qi_transform *key, qi_counted *plan,
-                 size_t bytes)
+bool qi_fft_keep(qn_context *ctx, qi_table_key key, qi_counted *table, size_t bytes)
 {
     shelf *plans = plans_of(ctx);
     uint64_t room = ctx->pool.memory_limit / SHARE_OF_MEMORY;
@@ -77,14 +75,9 @@ bool qi_fft_keep(qn_context *ctx, qi_plan_kind kind, const qi_transform *key, qi
         return plans != NULL;
     while (plans->count == MOST_PLANS || plans->bytes + bytes > room)
         qi_counted_release(take_out(plans, 0).plan);
-    put_last(plans, (entry){kind, *key, plan, bytes});
+    put_last(plans, (entry){key, table, bytes});
     return true;
 }
-
-typedef struct table {
-    qn_dtype dtype;
-    const double *turns;
-} table;
 
 /* Whole quarter turns are taken out first, so that 1, i, -1 and -i are exact. */
 static qi_scalar point_at(double turns, qn_dtype dtype)
@@ -95,19 +88,80 @@ static qi_scalar point_at(double turns, qn_dtype dtype)
     return qi_scalar_cast(qi_scalar_complex(cycle[(quarter + 1) & 3], cycle[quarter & 3]), dtype);
 }
 
-static bool fill_table(void *piece, size_t bytes, void *user)
+static char *put_turn(char *at, double turns, qn_dtype dtype)
 {
-    table *source = user;
-    for (size_t at = 0; at < bytes; at += qi_types[source->dtype].size)
-        qi_scalar_store(point_at(*source->turns++, source->dtype), (char *)piece + at);
-    return true;
+    qi_scalar_store(point_at(turns, dtype), at);
+    return at + qi_types[dtype].size;
 }
 
-qi_buffer *qi_upload_turns(qn_context *ctx, qn_dtype dtype, const double *turns, int64_t count)
+/* Each writes the bytes of a table. */
+static void fill_roots(char *at, const qi_table_key *key)
 {
-    uint64_t bytes = (uint64_t)count * qi_types[dtype].size;
+    for (int64_t i = 0; i < qi_min(key->length, QI_FINE_ROOTS); i++)
+        at = put_turn(at, -(double)i / (double)key->length, key->dtype);
+    for (int64_t i = 0; key->length > QI_FINE_ROOTS && i < key->length; i += QI_FINE_ROOTS)
+        at = put_turn(at, -(double)i / (double)key->length, key->dtype);
+}
+
+/* The squares are kept modulo 2n, where they are exact. */
+static void fill_chirp(char *at, const qi_table_key *key)
+{
+    int64_t period = 2 * key->length;
+    for (int64_t k = 0, square = 0; k < key->length; square = (square + 2 * k + 1) % period, k++)
+        at = put_turn(at, (double)(key->variant ? square : -square) / (double)period, key->dtype);
+}
+
+static size_t stage_integers(int64_t length)
+{
+    return (size_t)(QI_MOST_STAGES + qi_divide_up(length, 4) * 4);
+}
+
+/* The variant holds the radices as digits of base 32, the first one lowest. */
+static void fill_stages(char *at, const qi_table_key *key)
+{
+    int32_t *radices = (int32_t *)(void *)at, *rows = radices + QI_MOST_STAGES;
+    int span = (int)key->length, before = 1;
+    at += stage_integers(key->length) * sizeof(int32_t);
+    for (uint64_t digits = key->variant; digits; digits /= 32) {
+        int radix = *radices++ = (int)(digits % 32), stride = span / radix;
+        for (int k = 0; k < key->length; k++)
+            rows[k] += k / before % radix * stride;
+        for (int k = 0; k < radix; k++)
+            for (int m = 0; m < stride; m++)
+                at = put_turn(at, -(double)(k * m) / span, key->dtype);
+        for (int k = 0; k < radix; k++)
+            at = put_turn(at, -(double)k / radix, key->dtype);
+        span = stride;
+        before *= radix;
+    }
+}
+
+static qi_buffer *upload(qn_context *ctx, const qi_table_key *key, uint64_t bytes,
+                         void (*fill)(char *, const qi_table_key *))
+{
     qi_buffer *buffer = qi_buffer_create(ctx, bytes, "FFT plans");
-    if (!buffer || qi_upload_stream(ctx, buffer, 0, bytes, fill_table, &(table){dtype, turns}))
+    char *contents = buffer ? calloc(1, (size_t)bytes) : NULL;
+    if (contents) {
+        fill(contents, key);
+        qi_upload(ctx, buffer, 0, contents, (size_t)bytes);
+        free(contents);
+    } else if (buffer) {
+        qi_raise(ctx, QN_ERROR_MEMORY, "out of host memory");
+    }
+    if (!ctx->status)
+        return buffer;
+    qi_buffer_release(buffer);
+    return NULL;
+}
+
+static qi_buffer *table_of(qn_context *ctx, qi_table_key key, uint64_t bytes,
+                           void (*fill)(char *, const qi_table_key *))
+{
+    qi_buffer *buffer = (qi_buffer *)qi_fft_find(ctx, key);
+    if (buffer || ctx->status)
+        return buffer;
+    buffer = upload(ctx, &key, bytes, fill);
+    if (!buffer || qi_fft_keep(ctx, key, &buffer->counted, buffer->bytes))
         return buffer;
     qi_buffer_release(buffer);
     return NULL;
@@ -115,21 +169,28 @@ qi_buffer *qi_upload_turns(qn_context *ctx, qn_dtype dtype, const double *turns,
 
 qi_buffer *qi_roots(qn_context *ctx, qn_dtype dtype, int64_t length)
 {
-    const qi_transform key = {.dtype = dtype, .length = length};
-    qi_buffer *roots = (qi_buffer *)qi_fft_find(ctx, QI_PLAN_ROOTS, &key);
-    if (roots || ctx->status)
-        return roots;
     int64_t count =
         length <= QI_FINE_ROOTS ? length : QI_FINE_ROOTS + qi_divide_up(length, QI_FINE_ROOTS);
-    double *turns = calloc((size_t)count, sizeof *turns);
-    for (int64_t i = 0; turns && i < count; i++)
-        turns[i] =
-            -(double)(i < QI_FINE_ROOTS ? i : (i - QI_FINE_ROOTS) * QI_FINE_ROOTS) / (double)length;
-    if (turns || qi_fail_memory(ctx))
-        roots = qi_upload_turns(ctx, dtype, turns, count);
-    free(turns);
-    if (!roots || qi_fft_keep(ctx, QI_PLAN_ROOTS, &key, &roots->counted, roots->bytes))
-        return roots;
-    qi_buffer_release(roots);
-    return NULL;
+    return table_of(ctx, (qi_table_key){QI_TABLE_ROOTS, dtype, length},
+                    (uint64_t)count * qi_types[dtype].size, fill_roots);
+}
+
+qi_buffer *qi_chirp(qn_context *ctx, qn_dtype dtype, int64_t length, bool inverse)
+{
+    return table_of(ctx, (qi_table_key){QI_TABLE_CHIRP, dtype, length, inverse},
+                    (uint64_t)length * qi_types[dtype].size, fill_chirp);
+}
+
+qi_buffer *qi_stage_table(qn_context *ctx, const qi_tiling *tiling)
+{
+    qi_table_key key = {QI_TABLE_STAGES, tiling->dtype, tiling->length};
+    uint64_t count = 0;
+    for (int i = tiling->stage_count - 1, span = 1; i >= 0; i--) {
+        key.variant = 32 * key.variant + (uint64_t)tiling->radices[i];
+        span *= tiling->radices[i];
+        count += (uint64_t)(span + tiling->radices[i]);
+    }
+    uint64_t bytes =
+        stage_integers(key.length) * sizeof(int32_t) + count * qi_types[key.dtype].size;
+    return table_of(ctx, key, bytes, fill_stages);
 }

@@ -3,6 +3,7 @@
 #define QI_FFT_TRANSFORM_H
 
 #include "array/array.h"
+#include "topics/fft/butterflies.h"
 
 /* Along the middle axis of (outer, length, inner) elements in row order. No length is 0. */
 typedef struct qi_transform {
@@ -31,8 +32,6 @@ qi_buffer *qi_mirror_bins(qn_context *ctx, const qi_transform *transform, qi_buf
 qi_buffer *qi_transform_smooth(qn_context *ctx, const qi_transform *transform, qi_buffer *input);
 /* Any length, as a convolution of a smooth one. Call it inside qi_begin. */
 qi_buffer *qi_transform_chirp(qn_context *ctx, const qi_transform *transform, qi_buffer *input);
-
-enum { QI_LARGEST_RADIX = 31 };
 
 /* Whether `length` has no prime factor above `largest`. */
 bool qi_is_smooth(int64_t length, int largest);
