@@ -77,3 +77,12 @@ def test_a_filter_too_long_for_one_sum(q, name, taps, mode):
     rng = np.random.default_rng(2)
     a, v = sample(rng, "float32", taps + 1100), sample(rng, "float32", taps)
     check_signal(q, f"{name}(a, v, '{mode}', method='direct')", a=a, v=v)
+
+
+@pytest.mark.parametrize("varying", [0, 0xFF00, 0xFF0000FF, 0x00FFFFFF])
+def test_a_long_sort_leaves_out_digits_that_are_all_alike(shaped, varying):
+    """The device picks each pass's buffers, differently for an input that may be overwritten."""
+    a = np.random.default_rng(0).integers(0, 2**32, 2**18 + 5, np.uint32) & np.uint32(varying)
+    for keys in ("a", "a | 0"):
+        found = shaped(f"argsort({keys})", a=a)
+        np.testing.assert_array_equal(found, np.argsort(a, kind="stable"))

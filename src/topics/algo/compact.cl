@@ -72,11 +72,12 @@ pack_mask(READER_PARAMETERS, global uint *restrict words, const index_t size)
 }
 #else
 /* ends[w] counts the bits up to the end of word w. With PARTITIONS, the other elements follow the
- * `selected` ones. */
+ * selected ones. */
 __attribute__((reqd_work_group_size(GROUP, 1, 1))) kernel void
-compact(READER_PARAMETERS, global element *restrict out, global const uint *restrict words,
-        global const rank_t *restrict ends, const index_t size, const index_t selected)
+compact(READER_PARAMETERS, global stored *restrict out, global const uint *restrict words,
+        global const rank_t *restrict ends, const index_t size)
 {
+    const index_t selected = PARTITIONS ? ends[(size - 1) / 32] : 0;
 #if QI_CHUNKS
     const index_t count = (size + 31) / 32;
     const index_t share = (count + get_global_size(0) - 1) / get_global_size(0);
@@ -85,16 +86,16 @@ compact(READER_PARAMETERS, global element *restrict out, global const uint *rest
         const uint bits = words[word];
         index_t rank = ends[word] - popcount(bits), other = selected + word * 32 - rank;
         for (uint left = bits; left; left &= left - 1)
-            out[rank++] = element_of(read0(READER_ARGUMENTS, word * 32 + popcount(~left & (left - 1))));
+            out[rank++] = to_stored(read0(READER_ARGUMENTS, word * 32 + popcount(~left & (left - 1))));
         for (uint left = ~bits; PARTITIONS && left && other < size; left &= left - 1) {
             const index_t at = word * 32 + popcount(~left & (left - 1));
             if (at < size)
-                out[other++] = element_of(read0(READER_ARGUMENTS, at));
+                out[other++] = to_stored(read0(READER_ARGUMENTS, at));
         }
     }
 #else
     /* All the loads come before the first store, so that they overlap. */
-    element values[ITEMS];
+    stored values[ITEMS];
     index_t ranks[ITEMS];
     const index_t first = (index_t)get_group_id(0) * GROUP * ITEMS + get_local_id(0);
 #pragma unroll
@@ -103,7 +104,7 @@ compact(READER_PARAMETERS, global element *restrict out, global const uint *rest
         const uint bits = words[at / 32] >> at % 32;
         const index_t rank = ends[at / 32] - popcount(bits);
         ranks[k] = bits & 1 ? rank : PARTITIONS ? selected + (index_t)at - rank : -1;
-        values[k] = element_of(read0(READER_ARGUMENTS, at));
+        values[k] = to_stored(read0(READER_ARGUMENTS, at));
     }
 #pragma unroll
     for (int k = 0; k < ITEMS; k++)

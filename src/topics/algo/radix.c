@@ -2,8 +2,6 @@
 #include "topics/algo/radix.h"
 
 #include "array/schedule.h"
-#include "runtime/launch.h"
-#include "runtime/transfer.h"
 
 extern const char qi_cl_warp[], qi_cl_sort_keys[], qi_cl_sort_chunks[], qi_cl_sort_rows[],
     qi_cl_sort_count[], qi_cl_sort_pass[];
@@ -13,7 +11,7 @@ enum {
     DIGITS = 1 << DIGIT_BITS,
     CHUNK_KEYS = 1 << 15,    /* less is not worth waking another core for */
     PARTS_PER_UNIT = 4,      /* each part reads the counts of all the others */
-    SKIPPING_KEYS = 1 << 18, /* from here on, a pass saved outweighs a wait for the device */
+    SKIPPING_KEYS = 1 << 18, /* from here on, it pays to look for passes that can be left out */
     LEAST_LOCAL_BYTES = 8 << 10,
     MOST_PARTS = 1 << 11,
     MOST_STEPS = 1 << 8, /* of a part; llvmpipe ends a kernel's loops after 65535 turns in all */
@@ -26,10 +24,11 @@ enum {
 /* The tasks of sort_chunks.cl. */
 enum { COUNT_PART, MOVE_PART, SORT_ROWS };
 
-/* A pass reads `from` and writes `to`. The input is never written, unless it is `spare` too. */
+/* The keys or their loads, on their way from `in` to `out`. */
 typedef struct stream {
     qn_dtype dtype;
-    qi_buffer *from, *to, *spare;
+    qi_buffer *in, *out, *spare;
+    bool owns_input; /* so it may be overwritten */
 } stream;
 
 typedef struct job {
@@ -49,6 +48,7 @@ typedef struct passes {
     qi_kernel *count, *move;
     int count_group, move_group;
     int64_t parts, share;
+    bool even;     /* an input lies in its output's buffer */
     int64_t tiles; /* of a row, where the passes look back; otherwise 0 */
     qi_buffer *counts, *board, *varying;
 } passes;
@@ -91,146 +91,127 @@ static uint64_t flip_for(qn_dtype dtype, qn_order order)
     return (qi_is_signed(dtype) ? sign : 0) ^ (order == QN_DESCENDING ? 2 * sign - 1 : 0);
 }
 
-/* Pending work is computed straight into the spare buffer, so that it costs no third one. */
 static bool open_stream(job *work, stream *flow, qi_node *node)
 {
     qn_context *ctx = work->ctx;
-    flow->to = qi_buffer_for(ctx, flow->dtype, work->rows * work->length);
-    if (!flow->to || !node)
-        return flow->to != NULL;
     const qi_node *data = qi_node_is_reshape(node) ? qi_node_input(node, 0) : node;
     if (data->kind == QI_NODE_DATA && !qi_buffer_of(data)->unaligned) {
-        flow->from = qi_buffer_retain(qi_buffer_of(data));
+        flow->in = qi_buffer_retain(qi_buffer_of(data));
         return true;
     }
     qi_layout layout;
     qi_layout_dense(&layout, &work->shape);
-    flow->spare = qi_buffer_for(ctx, flow->dtype, node->size);
-    flow->from = flow->spare ? qi_buffer_retain(flow->spare) : NULL;
-    return flow->spare && qi_evaluate_into(ctx, node, flow->spare, &layout);
+    flow->owns_input = true;
+    flow->in = qi_buffer_for(ctx, flow->dtype, node->size);
+    return flow->in && qi_evaluate_into(ctx, node, flow->in, &layout);
 }
 
-static bool make_spares(job *work)
+/* Which buffers a sort needs beside the input's, and for which of them that one can serve. */
+typedef enum buffering { OUTPUT_ONLY, INPUT_AS_SPARE, INPUT_AS_OUTPUT } buffering;
+
+static qi_buffer *buffer_for(job *work, const stream *flow, bool takes_input)
 {
-    int64_t size = work->rows * work->length;
-    if (!work->keys.spare)
-        work->keys.spare = qi_buffer_for(work->ctx, work->keys.dtype, size);
-    if (work->carries && !work->loads.spare && !work->ctx->status)
-        work->loads.spare = qi_buffer_for(work->ctx, work->loads.dtype, size);
+    if (takes_input && flow->owns_input)
+        return qi_buffer_retain(flow->in);
+    return work->ctx->status ? NULL
+                             : qi_buffer_for(work->ctx, flow->dtype, work->rows * work->length);
+}
+
+static bool make_buffers(job *work, buffering way)
+{
+    stream *flows[] = {&work->keys, &work->loads};
+    for (int i = 0; i < 1 + work->carries; i++) {
+        flows[i]->out = buffer_for(work, flows[i], way == INPUT_AS_OUTPUT);
+        if (way != OUTPUT_ONLY)
+            flows[i]->spare = buffer_for(work, flows[i], way == INPUT_AS_SPARE);
+    }
     return !work->ctx->status;
-}
-
-/* Makes the result of one pass the input of the next. */
-static void turn(stream *flow)
-{
-    qi_buffer *written = flow->to;
-    qi_buffer_release(flow->from);
-    flow->from = written ? qi_buffer_retain(written) : NULL;
-    flow->to = flow->spare;
-    flow->spare = written;
 }
 
 static void close_stream(stream *flow)
 {
-    qi_buffer_release(flow->from);
+    qi_buffer_release(flow->in);
     qi_buffer_release(flow->spare);
 }
 
-static void add_order_arguments(job *work)
+/* Those of SORT_PARAMETERS. */
+static void start_arguments(job *work)
 {
+    work->args.count = 0;
+    qi_arg_buffer(&work->args, work->keys.in);
+    qi_arg_buffer(&work->args, work->keys.out);
+    qi_arg_buffer(&work->args, work->loads.in);
+    qi_arg_buffer(&work->args, work->loads.out);
     qi_arg_index(&work->args, (int64_t)work->flip, key_bits(work) == 64);
     qi_arg_index(&work->args, work->length, work->wide);
 }
 
-static void start_arguments(job *work)
-{
-    work->args.count = 0;
-    qi_arg_buffer(&work->args, work->keys.from);
-    qi_arg_buffer(&work->args, work->keys.to);
-    qi_arg_buffer(&work->args, work->loads.from);
-    qi_arg_buffer(&work->args, work->loads.to);
-    add_order_arguments(work);
-}
-
-static void add_part_arguments(job *work, const qi_buffer *counts, const qi_buffer *other,
-                               int64_t parts, int64_t share, int shift)
-{
-    qi_arg_buffer(&work->args, counts);
-    qi_arg_buffer(&work->args, other);
-    qi_arg_index(&work->args, parts, work->wide);
-    qi_arg_index(&work->args, share, work->wide);
-    qi_arg_int(&work->args, shift);
-}
-
-static bool launch(job *work, qi_kernel *kernel, int64_t groups, int group_size)
-{
-    qi_grid grid = qi_grid_of_groups(groups, group_size);
-    return qi_launch(work->ctx, kernel, &grid, &work->args);
-}
-
-static bool launch_chunks(job *work, const passes *plan, int64_t workers, int shift, int task)
+/* The same, and then those of PASS_PARAMETERS. */
+static void start_pass_arguments(job *work, const passes *plan, int64_t parts, int shift)
 {
     start_arguments(work);
     qi_arg_buffer(&work->args, work->keys.spare);
     qi_arg_buffer(&work->args, work->loads.spare);
-    add_part_arguments(work, plan->counts, shift ? NULL : plan->varying, plan->parts, plan->share,
-                       shift);
+    qi_arg_buffer(&work->args, plan->counts);
+    qi_arg_buffer(&work->args, plan->varying);
+    qi_arg_index(&work->args, parts, work->wide);
+    qi_arg_index(&work->args, plan->share, work->wide);
+    qi_arg_int(&work->args, shift);
+    qi_arg_int(&work->args, plan->even);
+}
+
+static bool launch_chunks(job *work, const passes *plan, int64_t workers, int shift, int task)
+{
+    start_pass_arguments(work, plan, plan->parts, shift);
     qi_arg_int(&work->args, task);
-    return launch(work, plan->move, workers, 1);
+    return qi_launch_groups(work->ctx, plan->move, workers, 1, &work->args);
 }
 
 static bool count_digits(job *work, const passes *plan, int shift)
 {
+    int64_t groups = work->rows * plan->parts;
     if (!plan->count)
-        return launch_chunks(work, plan, work->rows * plan->parts, shift, COUNT_PART);
-    work->args.count = 0;
-    qi_arg_buffer(&work->args, work->keys.from);
-    add_order_arguments(work);
-    add_part_arguments(work, plan->counts, shift ? NULL : plan->varying, plan->parts, plan->share,
-                       shift);
-    return launch(work, plan->count, work->rows * plan->parts, plan->count_group);
+        return launch_chunks(work, plan, groups, shift, COUNT_PART);
+    start_pass_arguments(work, plan, plan->parts, shift);
+    return qi_launch_groups(work->ctx, plan->count, groups, plan->count_group, &work->args);
 }
 
-static bool move_keys(job *work, const passes *plan, int shift, int pass)
+static bool move_keys(job *work, const passes *plan, int shift)
 {
     int64_t parts = plan->tiles ? plan->tiles : plan->parts;
     if (!plan->count)
         return launch_chunks(work, plan, work->rows * parts, shift, MOVE_PART);
-    start_arguments(work);
-    add_part_arguments(work, plan->counts, plan->board, parts, plan->share, shift);
-    qi_arg_int(&work->args, pass);
-    return launch(work, plan->move, work->rows * parts, plan->move_group);
+    start_pass_arguments(work, plan, parts, shift);
+    qi_arg_buffer(&work->args, plan->board);
+    return qi_launch_groups(work->ctx, plan->move, work->rows * parts, plan->move_group,
+                            &work->args);
 }
 
-/* A pass over a digit in which no keys differ is left out. */
+/* Every pass is launched. One over a digit in which no keys differ returns at once, and the others
+ * work out on the device which buffers are theirs, so the host never waits. */
 static bool run_passes(job *work, passes *plan)
 {
     qn_context *ctx = work->ctx;
     int64_t counted = plan->tiles ? key_bits(work) / DIGIT_BITS : plan->parts;
+    bool is_single = key_bits(work) == DIGIT_BITS;
+    plan->even = !is_single && (work->keys.owns_input || work->loads.owns_input);
+    if (!make_buffers(work, is_single ? OUTPUT_ONLY : INPUT_AS_OUTPUT))
+        return false;
     plan->counts = (plan->tiles ? qi_zeroed_buffer : qi_buffer_for)(ctx, QN_U32,
                                                                     work->rows * counted * DIGITS);
     if (plan->tiles && !ctx->status)
         plan->board = qi_zeroed_buffer(ctx, QN_U32, (1 + work->rows * plan->tiles) * DIGITS);
     if (work->rows * work->length >= SKIPPING_KEYS && key_bits(work) > 16 && !ctx->status)
         plan->varying = qi_zeroed_buffer(ctx, QN_U32, 2);
-    uint32_t varying[2] = {UINT32_MAX, UINT32_MAX};
-    bool ok = !ctx->status && count_digits(work, plan, 0) &&
-              (!plan->varying || qi_download(ctx, varying, plan->varying, 0, sizeof varying));
-    varying[0] |= !varying[0] && !varying[1];
-    for (int shift = 0, pass = 0; ok && shift < key_bits(work); shift += DIGIT_BITS) {
-        if ((varying[shift / 32] >> shift % 32) % DIGITS == 0)
-            continue;
-        if (pass > 0 && (ok = make_spares(work))) {
-            turn(&work->keys);
-            turn(&work->loads);
-        }
-        ok = ok && (plan->tiles || !shift || count_digits(work, plan, shift)) &&
-             move_keys(work, plan, shift, pass++);
+    for (int shift = 0; shift < key_bits(work) && !ctx->status; shift += DIGIT_BITS) {
+        if (shift == 0 || !plan->tiles)
+            count_digits(work, plan, shift);
+        move_keys(work, plan, shift);
     }
     qi_buffer_release(plan->counts);
     qi_buffer_release(plan->board);
     qi_buffer_release(plan->varying);
-    return ok;
+    return !ctx->status;
 }
 
 /* Cuts each row into parts that are multiples of `step`, enough to fill the device. */
@@ -245,18 +226,19 @@ static void cut_rows(const job *work, passes *plan, int64_t per_unit, int64_t st
 static bool sort_in_chunks(job *work)
 {
     const qi_device *device = &work->ctx->device;
-    passes plan = {.move =
-                       qi_kernel_get(work->ctx, qi_cl_sort_chunks, "sort_chunks", &work->source)};
+    passes plan = {.move_group = 1};
+    plan.move = qi_kernel_for_group(work->ctx, qi_cl_sort_chunks, "sort_chunks", &work->source,
+                                    &plan.move_group);
     if (!plan.move)
         return false;
     cut_rows(work, &plan, PARTS_PER_UNIT, CHUNK_KEYS);
     if (plan.parts > 1)
         return run_passes(work, &plan);
-    int64_t workers = qi_min((int64_t)device->info.compute_units * device->tuning.groups_per_unit,
-                             qi_divide_up(work->rows * work->length, CHUNK_KEYS));
+    int64_t workers =
+        qi_min(qi_ample_groups(device), qi_divide_up(work->rows * work->length, CHUNK_KEYS));
     plan.parts = work->rows;
     plan.share = qi_divide_up(work->rows, workers);
-    return make_spares(work) && launch_chunks(work, &plan, workers, 0, SORT_ROWS);
+    return make_buffers(work, INPUT_AS_SPARE) && launch_chunks(work, &plan, workers, 0, SORT_ROWS);
 }
 
 /* False, with no error, if the rows are too long. */
@@ -273,10 +255,12 @@ static bool sort_in_local_memory(job *work)
         qi_kernel_for_group(work->ctx, qi_cl_sort_rows, "sort_rows", &work->source, &group);
     qi_text_truncate(&work->source, length);
     int64_t rows_at_once = (int64_t)group * ROW_ITEMS / work->length;
+    if (!kernel || !rows_at_once || !make_buffers(work, OUTPUT_ONLY))
+        return false;
     start_arguments(work);
     qi_arg_index(&work->args, work->rows, work->wide);
-    return kernel && rows_at_once &&
-           launch(work, kernel, qi_divide_up(work->rows, rows_at_once), group);
+    return qi_launch_groups(work->ctx, kernel, qi_divide_up(work->rows, rows_at_once), group,
+                            &work->args);
 }
 
 static bool sort_in_tiles(job *work)
@@ -307,15 +291,12 @@ static bool sort_in_tiles(job *work)
         qi_kernel_for_group(ctx, qi_cl_sort_count, "sort_count", &work->source, &plan.count_group);
     if (!plan.count)
         return false;
-    qi_text_add(&work->source, "#define VOTES %d\n#define ITEMS %d\n", votes, items);
-    if (votes) {
-        /* NVIDIA's driver reports a limit of 256 for kernels that take more. */
-        qi_text_add(&work->source, "#define GROUP %d\n\n%s", plan.move_group, qi_cl_warp);
-        plan.move = qi_kernel_get(ctx, qi_cl_sort_pass, "sort_pass", &work->source);
-    } else {
-        plan.move =
-            qi_kernel_for_group(ctx, qi_cl_sort_pass, "sort_pass", &work->source, &plan.move_group);
-    }
+    qi_text_add(&work->source,
+                "#define VOTES %d\n#define ITEMS %d\n#define GROUP_VALUE place_t\n"
+                "#define GROUP_JOIN(a, b) ((a) + (b))\n%s",
+                votes, items, votes ? qi_cl_warp : qi_cl_group);
+    plan.move =
+        qi_kernel_for_group(ctx, qi_cl_sort_pass, "sort_pass", &work->source, &plan.move_group);
     int64_t tile = (int64_t)plan.move_group * items;
     /* A part holds many keys for each of its counts, which would otherwise fill memory. */
     cut_rows(work, &plan, plan.tiles ? 2 * PARTS_PER_UNIT : PARTS_PER_UNIT,
@@ -343,19 +324,21 @@ qi_sorted qi_radix_sort(qn_array keys, qn_order order, qi_cargo cargo, qn_array 
                     .flip = flip_for(key_node->dtype, order), .keys.dtype = key_node->dtype};
         work.length = work.shape.dims[work.shape.rank - 1];
         work.rows = work.length ? key_node->size / work.length : 0;
-        work.wide = qi_place_type(qi_max(work.length, work.rows)) == QN_I64;
+        work.wide = qi_is_wide(qi_max(work.length, work.rows));
         work.loads.dtype = value_node     ? value_node->dtype
                            : work.carries ? qi_place_type(work.length)
                                           : QN_U8;
-        if (open_stream(&work, &work.keys, key_node) &&
-            (!work.carries || open_stream(&work, &work.loads, value_node)) && work.rows)
+        if (!work.rows)
+            make_buffers(&work, OUTPUT_ONLY);
+        else if (open_stream(&work, &work.keys, key_node) &&
+                 (!value_node || open_stream(&work, &work.loads, value_node)))
             sort(&work);
         close_stream(&work.keys);
         close_stream(&work.loads);
         qi_text_free(&work.source);
-        sorted.keys = qi_wrap_buffer(ctx, work.keys.dtype, &work.shape, work.keys.to);
+        sorted.keys = qi_wrap_buffer(ctx, work.keys.dtype, &work.shape, work.keys.out);
         if (work.carries)
-            sorted.cargo = qi_wrap_buffer(ctx, work.loads.dtype, &work.shape, work.loads.to);
+            sorted.cargo = qi_wrap_buffer(ctx, work.loads.dtype, &work.shape, work.loads.out);
     }
     qi_node_release(key_node);
     qi_node_release(value_node);

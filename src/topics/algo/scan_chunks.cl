@@ -4,7 +4,7 @@
  * scanned apart from its part's carry, and that apart from the earlier parts, so a core overlaps
  * many runs, and long float sums stay accurate. */
 
-__attribute__((reqd_work_group_size(1, 1, 1))) kernel void
+__attribute__((reqd_work_group_size(GROUP, 1, 1))) kernel void
 scan_chunks(SCAN_PARAMETERS, global scan_state *totals, const index_t lines, const index_t length,
             const index_t inner, const index_t parts, const index_t share, const int writes)
 {

@@ -33,7 +33,7 @@ typedef scan_value scan_state;
 #endif
 
 #define SCAN_NOTHING scan_state_of(scan_identity(), 0)
-#define SCAN_PARAMETERS READER_PARAMETERS, global scan_result *restrict out, global int *scan_faults
+#define SCAN_PARAMETERS READER_PARAMETERS, global scan_stored *restrict out, global int *scan_faults
 #define SCAN_ARGUMENTS READER_ARGUMENTS, out, scan_faults
 
 static scan_state scan_load(SCAN_PARAMETERS, const index_t at, const index_t i)
@@ -54,7 +54,7 @@ static scan_value scan_previous(SCAN_PARAMETERS, const index_t at, const scan_st
 static void scan_store(SCAN_PARAMETERS, const index_t at, const index_t i, const index_t length,
                        const index_t inner, const scan_state before, const scan_state after)
 {
-    const scan_result result = scan_result_of(scan_output(SCAN_OPERANDS(at, i, before, after)));
+    const scan_stored result = scan_to_stored(scan_output(SCAN_OPERANDS(at, i, before, after)));
 #if SCAN_PLACED
     /* Mesa 22 miscompiles a 64-bit test of the sign here, so the place is narrowed first. */
     const index_t place = clamp(scan_place(SCAN_OPERANDS(at, i, before, after)), (scan_place_t)-1,
@@ -99,7 +99,7 @@ static void scan_store_run(SCAN_PARAMETERS, const index_t at, const index_t i, c
         states[k + 1] = scan_join(before, running[k]);
     if (!SCAN_PLACED && count >= SCAN_WIDTH && inner == 1 && at % SCAN_WIDTH == 0) {
 #define SCAN_RESULT(k) \
-    scan_result_of(scan_output(SCAN_OPERANDS(at + k, i + k, states[k], states[k + 1])))
+    scan_to_stored(scan_output(SCAN_OPERANDS(at + k, i + k, states[k], states[k + 1])))
         *(global scan_results *)(out + at) = SCAN_RESULTS;
         return;
     }

@@ -28,7 +28,8 @@ typedef struct job {
 
 /* Scans lines in parts of `share` elements, with a launch for the parts' totals if there are
  * several. Only the kernel with teams takes `team`. */
-static bool launch_parts(job *work, qi_kernel *kernel, qi_grid grid, int64_t share, int team)
+static bool launch_parts(job *work, qi_kernel *kernel, int64_t groups, int group, int64_t share,
+                         int team)
 {
     qn_context *ctx = work->ctx;
     qi_arguments *args = &work->reader.args;
@@ -47,7 +48,7 @@ static bool launch_parts(job *work, qi_kernel *kernel, qi_grid grid, int64_t sha
         qi_arg_int(args, writes);
         if (team)
             qi_arg_int(args, team);
-        qi_launch(ctx, kernel, &grid, args);
+        qi_launch_groups(ctx, kernel, groups, group, args);
     }
     qi_buffer_release(totals);
     return !ctx->status;
@@ -64,16 +65,16 @@ static int64_t share_for(const job *work, int64_t parts, int64_t step)
 static bool launch_chunks(job *work)
 {
     const qi_device *device = &work->ctx->device;
-    int columns = (int)(BAND_BYTES / work->state_bytes);
+    int group = 1, columns = (int)(BAND_BYTES / work->state_bytes);
     qi_text_add(&work->reader.source, "#define SCAN_COLUMNS %d\n\n", columns);
-    qi_kernel *kernel =
-        qi_kernel_get(work->ctx, qi_cl_scan_chunks, "scan_chunks", &work->reader.source);
+    qi_kernel *kernel = qi_kernel_for_group(work->ctx, qi_cl_scan_chunks, "scan_chunks",
+                                            &work->reader.source, &group);
     int64_t bands = work->lines / work->inner * qi_divide_up(work->inner, columns);
-    int64_t workers = qi_min((int64_t)device->info.compute_units * device->tuning.groups_per_unit,
-                             qi_divide_up(work->lines * work->length, CHUNK_ELEMENTS));
+    int64_t workers =
+        qi_min(qi_ample_groups(device), qi_divide_up(work->lines * work->length, CHUNK_ELEMENTS));
     int64_t parts = bands >= device->info.compute_units ? 1 : qi_divide_up(workers, bands);
-    return kernel && launch_parts(work, kernel, qi_grid_of_groups(workers, 1),
-                                  share_for(work, parts, work->width), 0);
+    return kernel &&
+           launch_parts(work, kernel, workers, group, share_for(work, parts, work->width), 0);
 }
 
 static bool launch_teams(job *work)
@@ -81,7 +82,10 @@ static bool launch_teams(job *work)
     const qi_device *device = &work->ctx->device;
     int64_t room = (int64_t)device->info.local_memory_bytes / 2;
     int group = (int)qi_min(device->tuning.group_size, qi_power_below(room / work->state_bytes));
-    qi_text_add(&work->reader.source, "#define SCAN_RUNS %d\n", TEAM_RUNS);
+    qi_text_add(
+        &work->reader.source,
+        "#define SCAN_RUNS %d\n#define GROUP_VALUE scan_state\n#define GROUP_JOIN scan_join\n%s",
+        TEAM_RUNS, qi_cl_group);
     qi_kernel *kernel = qi_kernel_for_group(work->ctx, qi_cl_scan_teams, "scan_teams",
                                             &work->reader.source, &group);
     int64_t items = TEAM_RUNS * work->width;
@@ -89,13 +93,13 @@ static bool launch_teams(job *work)
     int64_t team =
         qi_min(qi_power_above(qi_divide_up(work->length, items)), qi_max(group / across, 1));
     int64_t groups = qi_divide_up(work->lines, group / team);
-    int64_t ample = (int64_t)device->info.compute_units * device->tuning.groups_per_unit;
+    int64_t ample = qi_ample_groups(device);
     /* A second pass over the input pays only where most of the device would stand idle. */
     int64_t parts = groups * 16 > ample ? 1 : ample / groups;
     parts = qi_min(parts, qi_min(qi_divide_up(work->length, 4 * team * items), 32 * team));
     int64_t share = share_for(work, parts, team * items);
     groups *= qi_divide_up(work->length, share);
-    return kernel && launch_parts(work, kernel, qi_grid_of_groups(groups, group), share, (int)team);
+    return kernel && launch_parts(work, kernel, groups, group, share, (int)team);
 }
 
 /* Groups wait for each other most of the time, so what counts is how much of the input they hold
@@ -109,16 +113,14 @@ static bool launch_look_back(job *work)
     int64_t runs = parked + (work->costly ? 0 : HELD_BYTES / run_bytes);
     int64_t tiles = qi_divide_up(work->length, LOOK_BACK_GROUP * runs * work->width);
     qi_buffer *board = tiles > 1 ? qi_zeroed_buffer(ctx, QN_U64, 1 + tiles * words) : NULL;
-    qi_text_add(&work->reader.source,
-                "#define SCAN_RUNS %d\n#define SCAN_PARKED %d\n#define GROUP %d\n\n%s", (int)runs,
-                (int)parked, LOOK_BACK_GROUP, qi_cl_warp);
-    qi_kernel *kernel = ctx->status ? NULL
-                                    : qi_kernel_get(ctx, qi_cl_scan_look_back, "scan_look_back",
-                                                    &work->reader.source);
+    qi_text_add(&work->reader.source, "#define SCAN_RUNS %d\n#define SCAN_PARKED %d\n\n%s",
+                (int)runs, (int)parked, qi_cl_warp);
+    int group = LOOK_BACK_GROUP;
+    qi_kernel *kernel = qi_kernel_for_group(ctx, qi_cl_scan_look_back, "scan_look_back",
+                                            &work->reader.source, &group);
     qi_arg_buffer(&work->reader.args, board);
     qi_arg_index(&work->reader.args, work->length, work->reader.wide);
-    qi_grid grid = qi_grid_of_groups(tiles, LOOK_BACK_GROUP);
-    bool ok = kernel && qi_launch(ctx, kernel, &grid, &work->reader.args);
+    bool ok = qi_launch_groups(ctx, kernel, tiles, group, &work->reader.args);
     qi_buffer_release(board);
     return ok;
 }

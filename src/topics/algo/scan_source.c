@@ -70,7 +70,7 @@ static void add_loads(qi_text *source, const qi_scan *scan, int width)
 
 static void add_results(qi_text *source, const qi_scan *scan, int width)
 {
-    qi_add_element_type(source, "scan_result", scan->dtype);
+    qi_add_types(source, "scan_", scan->dtype, 1);
     qi_text_add(source, "typedef %s scan_results;\n#define SCAN_RESULTS (scan_results)(",
                 qi_vector_type(scan->dtype == QN_F16 ? QN_U16 : scan->dtype, width).text);
     for (int lane = 0; lane < width; lane++)

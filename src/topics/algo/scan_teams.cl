@@ -3,28 +3,6 @@
  *
  * Lines of several parts take two launches. The first only leaves each part's total. */
 
-/* Gives what the members before this one hold, and what all hold. Members are `spacing` apart.
- * Not static: PoCL 3 would fold `shared` into the function, where all running groups share it. */
-void scan_team(local scan_state *shared, scan_state mine, const int member, const int team,
-               const int spacing, scan_state *before, scan_state *total)
-{
-    const int id = get_local_id(0);
-    for (int distance = 1; distance < team; distance *= 2) {
-        shared[id] = mine;
-        barrier(CLK_LOCAL_MEM_FENCE);
-        if (member >= distance)
-            mine = scan_join(shared[id - distance * spacing], mine);
-        barrier(CLK_LOCAL_MEM_FENCE);
-    }
-    shared[id] = mine;
-    barrier(CLK_LOCAL_MEM_FENCE);
-    *total = shared[id + (team - 1 - member) * spacing];
-    *before = SCAN_NOTHING;
-    if (member > 0)
-        *before = shared[id - spacing];
-    barrier(CLK_LOCAL_MEM_FENCE);
-}
-
 __attribute__((reqd_work_group_size(GROUP, 1, 1))) kernel void
 scan_teams(SCAN_PARAMETERS, global scan_state *totals, const index_t lines, const index_t length,
            const index_t inner, const index_t parts, const index_t share, const int writes,
@@ -41,10 +19,10 @@ scan_teams(SCAN_PARAMETERS, global scan_state *totals, const index_t lines, cons
     const index_t end = min(length, part * share + share);
 
     const index_t earlier = writes ? part : 0, each = (earlier + team - 1) / team;
-    scan_state carry = SCAN_NOTHING, before;
+    scan_state carry = SCAN_NOTHING, before = SCAN_NOTHING;
     for (index_t other = member * each; other < min(earlier, member * each + each); other++)
         carry = scan_join(carry, totals[line * parts + other]);
-    scan_team(shared, carry, member, team, spacing, &before, &carry);
+    group_scan(shared, carry, member, team, spacing, &before, &carry);
 
     for (index_t start = part * share; start < end; start += team * SCAN_RUNS * SCAN_WIDTH) {
         scan_state running[SCAN_RUNS][SCAN_WIDTH], mine = SCAN_NOTHING, total;
@@ -56,7 +34,8 @@ scan_teams(SCAN_PARAMETERS, global scan_state *totals, const index_t lines, cons
                           running[run]);
             mine = scan_join(mine, running[run][SCAN_WIDTH - 1]);
         }
-        scan_team(shared, mine, member, team, spacing, &before, &total);
+        before = SCAN_NOTHING;
+        group_scan(shared, mine, member, team, spacing, &before, &total);
 #pragma unroll
         for (int run = 0; run < SCAN_RUNS; run++) {
             const index_t i = min(own + run * SCAN_WIDTH, end);

@@ -13,7 +13,6 @@ enum { CHUNK_VALUES = 1 << 11 };
 
 static bool launch(qn_context *ctx, qi_node *sorted, qi_node *values, qn_side side, qi_buffer *out)
 {
-    const qi_type *type = &qi_types[values->dtype];
     qi_buffer *table = qi_computed(ctx, sorted, NULL);
     if (!table)
         return false;
@@ -22,11 +21,8 @@ static bool launch(qn_context *ctx, qi_node *sorted, qi_node *values, qn_side si
         qn_dtype place_type = qi_place_type(sorted->size);
         int group = ctx->device.tuning.group_size;
         int64_t share = ctx->device.tuning.chunks ? CHUNK_VALUES : 1;
-        qi_text_add(&reader.source,
-                    "typedef %s value_t;\ntypedef %s part_t;\ntypedef %s place_t;\n"
-                    "#define IS_COMPLEX %d\n",
-                    type->value, qi_types[type->component].value, qi_types[place_type].value,
-                    type->kind == 'c');
+        qi_add_types(&reader.source, "", values->dtype, 1);
+        qi_text_add(&reader.source, "typedef %s place_t;\n", qi_types[place_type].value);
         qi_kernel *kernel =
             qi_kernel_for_group(ctx, qi_cl_search, "search_sorted", &reader.source, &group);
         qi_arg_buffer(&reader.args, table);
@@ -35,9 +31,8 @@ static bool launch(qn_context *ctx, qi_node *sorted, qi_node *values, qn_side si
         qi_arg_index(&reader.args, values->size, reader.wide);
         qi_arg_index(&reader.args, share, reader.wide);
         qi_arg_int(&reader.args, side == QN_SIDE_RIGHT);
-        qi_grid grid = qi_grid_of_groups(qi_divide_up(values->size, share * group), group);
-        if (kernel)
-            qi_launch(ctx, kernel, &grid, &reader.args);
+        qi_launch_groups(ctx, kernel, qi_divide_up(values->size, share * group), group,
+                         &reader.args);
     }
     qi_reader_close(&reader);
     qi_buffer_release(table);

@@ -22,10 +22,8 @@ static bool launch(qn_context *ctx, qi_reader *reader, const char *name, int64_t
     qi_kernel *kernel = qi_kernel_for_group(ctx, qi_cl_compact, name, &reader->source, &group);
     int64_t groups = qi_divide_up(size, (int64_t)group * items);
     if (device->tuning.chunks)
-        groups = qi_min((int64_t)device->info.compute_units * device->tuning.groups_per_unit,
-                        qi_divide_up(size, CHUNK_ELEMENTS));
-    qi_grid grid = qi_grid_of_groups(groups, group);
-    return kernel && qi_launch(ctx, kernel, &grid, &reader->args);
+        groups = qi_min(qi_ample_groups(device), qi_divide_up(size, CHUNK_ELEMENTS));
+    return qi_launch_groups(ctx, kernel, groups, group, &reader->args);
 }
 
 static qn_array packed(qn_context *ctx, qi_node *mask)
@@ -93,7 +91,7 @@ static qn_array compacted(const qi_selection *selection, qn_array a, bool partit
     if (out && shape.dims[0]) {
         qi_reader reader;
         if (qi_reader_open(ctx, &reader, &node, 1, 1, QI_OWN_ARGUMENT_BYTES)) {
-            qi_add_element_type(&reader.source, "element", dtype);
+            qi_add_types(&reader.source, "", dtype, 1);
             qi_text_add(&reader.source,
                         "typedef %s rank_t;\n#define PACKS 0\n#define PARTITIONS %d\n"
                         "#define ITEMS %d\n",
@@ -102,7 +100,6 @@ static qn_array compacted(const qi_selection *selection, qn_array a, bool partit
             qi_arg_buffer(&reader.args, buffer_of(selection->words));
             qi_arg_buffer(&reader.args, buffer_of(selection->ends));
             qi_arg_index(&reader.args, selection->size, reader.wide);
-            qi_arg_index(&reader.args, selection->count, reader.wide);
             launch(ctx, &reader, "compact", selection->size, ITEMS);
         }
         qi_reader_close(&reader);

@@ -77,10 +77,8 @@ static void sort_row(SORT_PARAMETERS, global raw_t *keys_spare, global load_t *l
 
 /* With SORT_ROWS a work-item sorts `share` whole rows of `parts` in all, and the inputs may be the
  * spare buffers. Otherwise it has `share` keys, one of the `parts` of a row. */
-__attribute__((reqd_work_group_size(1, 1, 1))) kernel void
-sort_chunks(SORT_PARAMETERS, global raw_t *keys_spare, global load_t *loads_spare,
-            global uint *counts, global uint *varying, const place_t parts, const place_t share,
-            const int shift, const int task)
+__attribute__((reqd_work_group_size(GROUP, 1, 1))) kernel void
+sort_chunks(SORT_PARAMETERS, PASS_PARAMETERS, const int task)
 {
     const size_t worker = get_global_id(0);
     if (task == SORT_ROWS) {
@@ -93,6 +91,12 @@ sort_chunks(SORT_PARAMETERS, global raw_t *keys_spare, global load_t *loads_spar
         }
         return;
     }
+    /* The first count also finds the digits that vary. */
+    const bool surveys = task == COUNT_PART && !shift;
+    const uint passes = surveys ? 1 : running_passes(varying, even);
+    if (!is_running(passes, shift))
+        return;
+    ROUTE_PASS();
     const place_t part = worker % parts, start = part * share, end = min(length, start + share);
     const size_t row_start = worker / parts * length;
     place_t places[DIGITS];
@@ -101,7 +105,7 @@ sort_chunks(SORT_PARAMETERS, global raw_t *keys_spare, global load_t *loads_spar
                                           order_of(keys_in[row_start], flip), places);
         for (int digit = 0; digit < DIGITS; digit++)
             counts[worker * DIGITS + digit] = places[digit];
-        if (varying)
+        if (varying && surveys)
             note_varying(varying, bits);
         return;
     }

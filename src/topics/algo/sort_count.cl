@@ -7,12 +7,13 @@
 #define BATCH 8
 
 __attribute__((reqd_work_group_size(GROUP, 1, 1))) kernel void
-sort_count(global const raw_t *restrict keys, const order_t flip, const place_t length,
-           global uint *counts, global uint *varying, const place_t parts, const place_t share,
-           const int shift)
+sort_count(SORT_PARAMETERS, PASS_PARAMETERS)
 {
     local uint tally[COUNTED * DIGITS], seen[2];
-    const uint id = get_local_id(0);
+    /* The first count also finds the digits that vary. */
+    const uint id = get_local_id(0), passes = shift ? running_passes(varying, even) : 1;
+    if (!is_running(passes, shift))
+        return;
     const size_t group = get_group_id(0), row = group / parts;
     const place_t start = group % parts * share, end = min(length, start + share);
     for (uint at = id; at < COUNTED * DIGITS; at += GROUP)
@@ -21,7 +22,7 @@ sort_count(global const raw_t *restrict keys, const order_t flip, const place_t 
         seen[0] = seen[1] = 0;
     barrier(CLK_LOCAL_MEM_FENCE);
 
-    keys += row * length;
+    global const raw_t *keys = PASS_SOURCE(keys_in, keys_out, keys_spare) + row * length;
     const order_t model = order_of(keys[0], flip);
     order_t bits = 0;
     for (place_t first = start + id; first < end; first += BATCH * GROUP) {
@@ -51,6 +52,6 @@ sort_count(global const raw_t *restrict keys, const order_t flip, const place_t 
         else
             counts[group * DIGITS + at] = tally[at];
     }
-    if (varying && id == 0)
+    if (varying && !shift && id == 0)
         note_varying(varying, (order_t)seen[1] << 16 << 16 | seen[0]);
 }

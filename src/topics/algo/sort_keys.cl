@@ -58,6 +58,51 @@ static void note_varying(global uint *varying, const order_t bits)
 #endif
 }
 
+/* A bit for each digit whose pass runs. With `even`, the input lies in the output's buffer, so the
+ * passes must be even in number. */
+static uint running_passes(global const uint *varying, const int even)
+{
+    if (!varying)
+        return (1u << KEY_BITS / 8) - 1;
+    uint passes = 0;
+#pragma unroll
+    for (int pass = 0; pass < KEY_BITS / 8; pass++)
+        passes |= (uint)((varying[pass / 4] >> 8 * (pass % 4)) % DIGITS != 0) << pass;
+    passes = max(passes, 1u);
+    return even && popcount(passes) % 2 ? passes | (passes + 1) : passes;
+}
+
+static bool is_running(const uint passes, const int shift)
+{
+    return passes >> shift / 8 & 1;
+}
+
+static uint passes_before(const uint passes, const int shift)
+{
+    return popcount(passes & ((1u << shift / 8) - 1));
+}
+
+/* The passes alternate between two buffers, so that the last one writes the output. These give the
+ * buffer that the pass at `shift` reads, and the one that it writes. */
+#define PASS_SOURCE(in, out, spare) \
+    (!passes_before(passes, shift) ? (in) : popcount(passes >> shift / 8) % 2 ? (spare) : (out))
+#define PASS_TARGET(out, spare) (popcount(passes >> shift / 8) % 2 ? (out) : (spare))
+
+/* Points the buffers of SORT_PARAMETERS to those of the pass at `shift`. */
+#define ROUTE_PASS()                                              \
+    do {                                                          \
+        keys_in = PASS_SOURCE(keys_in, keys_out, keys_spare);     \
+        loads_in = PASS_SOURCE(loads_in, loads_out, loads_spare); \
+        keys_out = PASS_TARGET(keys_out, keys_spare);             \
+        loads_out = PASS_TARGET(loads_out, loads_spare);          \
+    } while (0)
+
+/* What the kernels of a sort in passes take after SORT_PARAMETERS. */
+#define PASS_PARAMETERS                                                                         \
+    global raw_t *keys_spare, global load_t *loads_spare, global uint *counts,                  \
+        global uint *varying, const place_t parts, const place_t share, const int shift,        \
+        const int even
+
 #define SORT_PARAMETERS                                                                      \
     global const raw_t *keys_in, global raw_t *keys_out, global const load_t *loads_in, \
         global load_t *loads_out, const order_t flip, const place_t length

@@ -54,18 +54,12 @@ static uint take_place(local uint *counters, local uint *masks, const uint digit
 #else
 #define SCRATCH GROUP
 
-/* Not static: PoCL 3 would fold local arrays into them, where all running groups share them. */
+/* Not static, for the reason in group.cl. */
 place_t sum_before(local place_t *scratch, const place_t mine)
 {
-    const uint id = get_local_id(0);
-    place_t sum = mine;
-    for (uint distance = 1; distance < OWNERS; distance *= 2) {
-        scratch[id] = sum;
-        barrier(CLK_LOCAL_MEM_FENCE);
-        sum += id >= distance ? scratch[id - distance] : 0;
-        barrier(CLK_LOCAL_MEM_FENCE);
-    }
-    return sum - mine;
+    place_t before = 0, total;
+    group_scan(scratch, mine, get_local_id(0), GROUP, 1, &before, &total);
+    return before;
 }
 
 uint take_place(local uint *counters, local uint *masks, const uint digit, const uint lane)
@@ -113,8 +107,7 @@ static uint look_back(global const uint *own, const int tile, const uint parity)
 
 /* `board` holds a ticket counter for each pass, and from DIGITS on, the tiles' posts. */
 __attribute__((reqd_work_group_size(GROUP, 1, 1))) kernel void
-sort_pass(SORT_PARAMETERS, global const uint *counts, global uint *board, const place_t parts,
-          const place_t share, const int shift, const uint pass)
+sort_pass(SORT_PARAMETERS, PASS_PARAMETERS, global uint *board)
 {
     local union {
         raw_t keys[TILE];
@@ -128,13 +121,17 @@ sort_pass(SORT_PARAMETERS, global const uint *counts, global uint *board, const 
     local uint *warp_masks = masks + (VOTES ? 0 : warp * DIGITS);
 
     uint group = get_group_id(0);
+    const uint passes = running_passes(varying, even);
 #if LOOKS_BACK
     /* Tiles are handed out by ticket, so each one that is waited for is running. */
     if (id == 0)
-        moves[0] = atomic_inc(&board[pass]);
+        moves[0] = atomic_inc(&board[shift / 8]);
     barrier(CLK_LOCAL_MEM_FENCE);
     group = moves[0];
 #endif
+    if (!is_running(passes, shift))
+        return;
+    ROUTE_PASS();
     const uint row = group / parts, part = group - row * parts;
     const size_t row_start = (size_t)row * length;
     keys_in += row_start;
@@ -143,7 +140,7 @@ sort_pass(SORT_PARAMETERS, global const uint *counts, global uint *board, const 
     /* Where the next key of each owned digit goes. */
     place_t next[OWNED];
 #if LOOKS_BACK
-    const uint parity = pass % 2 ? 0 : PARITY;
+    const uint parity = passes_before(passes, shift) % 2 ? 0 : PARITY;
     global uint *post = board + ((size_t)group + 1) * DIGITS + id;
     next[0] = 0;
     if (part == 0)

@@ -1,46 +1,8 @@
 /* What the host code of the parallel algorithms shares. */
 #include "topics/algo/support.h"
 
-#include "array/schedule.h"
-
 #include <quern/elementwise.h>
 #include <quern/view.h>
-
-qi_kernel *qi_kernel_for_group(qn_context *ctx, const char *file, const char *name,
-                               qi_text *preamble, int *group)
-{
-    for (size_t length = preamble->length;; *group /= 2) {
-        qi_text_add(preamble, "#define GROUP %d\n\n", *group);
-        qi_kernel *kernel = qi_kernel_get(ctx, file, name, preamble);
-        qi_text_truncate(preamble, length);
-        if (!kernel || *group == 1 || kernel->max_group_size >= (size_t)*group)
-            return kernel;
-    }
-}
-
-void qi_add_element_type(qi_text *source, const char *name, qn_dtype dtype)
-{
-    const char *value = qi_types[dtype].value;
-    qi_text_add(source, "typedef %s %s;\n\nstatic %s %s_of(const %s value)\n{\n",
-                dtype == QN_F16 ? "ushort" : value, name, name, name, value);
-    qi_text_put(source, dtype == QN_F16 ? "    ushort bits;\n"
-                                          "    vstore_half_rte(value, 0, (private half *)&bits);\n"
-                                          "    return bits;\n}\n\n"
-                                        : "    return value;\n}\n\n");
-}
-
-qi_buffer *qi_zeroed_buffer(qn_context *ctx, qn_dtype dtype, int64_t size)
-{
-    qi_node *zeros = qi_node_scalar((qi_scalar){.dtype = dtype}, &(qn_shape){1, {size}});
-    qi_buffer *buffer = zeros || qi_fail_memory(ctx) ? qi_computed(ctx, zeros, NULL) : NULL;
-    qi_node_release(zeros);
-    return buffer;
-}
-
-qn_dtype qi_place_type(int64_t size)
-{
-    return size > (int64_t)3 << 29 ? QN_I64 : QN_I32;
-}
 
 qn_array qi_own_places(qn_context *ctx, qn_dtype dtype, qn_shape shape)
 {

@@ -2,25 +2,8 @@
 #ifndef QI_ALGO_SUPPORT_H
 #define QI_ALGO_SUPPORT_H
 
-#include "array/array.h"
+#include "topics/common/kernels.h"
 
-/* Room for an algorithm's own kernel arguments beside those of a reader. */
-enum { QI_OWN_ARGUMENT_BYTES = 96 };
-
-/* The kernel `name` of `file`, with GROUP defined as *group, which is halved until the kernel
- * takes it. The preamble is left as it was. */
-qi_kernel *qi_kernel_for_group(qn_context *ctx, const char *file, const char *name,
-                               qi_text *preamble, int *group);
-
-/* Defines the type `name` of an element in a buffer, and `name`_of, which makes one from the type
- * that kernels compute in. A float16 is held as its bits. */
-void qi_add_element_type(qi_text *source, const char *name, qn_dtype dtype);
-
-/* A buffer that is queued to be filled with zeros. */
-qi_buffer *qi_zeroed_buffer(qn_context *ctx, qn_dtype dtype, int64_t size);
-
-/* The integer type for places below `size`: 32 bits where they leave room for a tile. */
-qn_dtype qi_place_type(int64_t size);
 /* Each element's own place in row order. Lazy. */
 qn_array qi_own_places(qn_context *ctx, qn_dtype dtype, qn_shape shape);
 /* The elements of `a` at `places` in row order, which must all be in range. Lazy. */

@@ -1,4 +1,65 @@
-/* Moves a tile of fft_stages.cl between global and local memory, and holds the kernel of a pass. */
+/* The kernel of a pass, which fft_stages.cl describes: it moves a tile between global and local
+ * memory, and runs the stages on it. */
+
+/* Runs the statement that follows for each of this work-item's share of `count` tasks. */
+#define FOR_TASKS(count)                                                                           \
+    UNROLLED for (int base = 0, task = item; base < (count); base += GROUP, task += GROUP)         \
+        if ((count) % GROUP == 0 || task < (count))
+
+#define BUTTERFLIES(radix, dft)                                                                    \
+    FOR_TASKS(t.length / ROUNDS / radix << t.shift) {                                              \
+        vector v[radix];                                                                           \
+        int2 place = locate(t, task, radix, span / radix);                                         \
+        gather(v, radix, tile + place.x, span / radix * t.row_pitch);                              \
+        dft(v);                                                                                    \
+        twiddle_from(v, radix, roots + place.y, span / radix);                                     \
+        scatter(tile + place.x, span / radix * t.row_pitch, v, radix);                             \
+    }
+
+#define END_STAGE(radix)                                                                           \
+    roots += span + radix;                                                                         \
+    span /= radix;                                                                                 \
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+/* The stages between the read and the write. See qi_stage_table for the table. */
+INLINE void run_stages(tiling t, local element *tile, global const int *radices,
+                       global const element *roots)
+{
+    int item = get_local_id(0), span = t.length / FIRST;
+#ifdef TILE
+#define STAGE(radix, dft) BUTTERFLIES(radix, dft) END_STAGE(radix)
+    STAGES
+#else
+#define STAGE(listed, dft) if (radix == listed) { BUTTERFLIES(listed, dft) } else
+    while (span > 1) {
+        int radix = *radices++;
+        STAGES {
+            int stride = span / radix;
+            FOR_TASKS(t.length / radix << t.shift) {
+                int2 place = locate(t, task, radix, stride);
+                odd_butterfly(tile + place.x, stride * t.row_pitch, radix, roots + place.y, stride,
+                              roots + span);
+            }
+        }
+        END_STAGE(radix)
+    }
+#endif
+}
+
+/* The place in the tile of a round's result k of line 0, after the stages before the last. */
+INLINE int place_of_result(tiling t, uint k, global const int *rows)
+{
+#if defined(TILE) && !QI_CHUNKS
+    int place = k % BLOCKS * t.block_pitch, span = t.length / FIRST;
+    k /= BLOCKS;
+#undef STAGE
+#define STAGE(radix, dft) span /= radix, place += k % radix * span * t.row_pitch, k /= radix;
+    STAGES
+    return place;
+#else
+    return rows[k] * t.row_pitch;
+#endif
+}
 
 /* Where a group's lines lie in global memory. In a tile that is not full, the lines past those
  * `present` repeat the last one, and are not written. */

@@ -4,21 +4,13 @@
 
 extern const char qi_cl_fft_common[], qi_cl_fft_stages[], qi_cl_fft_passes[], qi_cl_fft_bins[];
 
-enum { OWN_ARGUMENT_BYTES = 96 };
-
-static void add_types(qi_text *source, qn_dtype dtype, int lanes, int group)
+static void add_types(qi_text *source, qn_dtype dtype, int lanes)
 {
-    const char *real = qi_types[qi_types[dtype].component].value;
-    qi_text_add(
-        source,
-        "#pragma OPENCL FP_CONTRACT ON\n#define LANES %d\n#define FINE_ROOTS %d\n"
-        "#define GROUP %d\ntypedef %s real;\ntypedef %s2 element;\ntypedef %s%d vector;\n\n",
-        lanes, QI_FINE_ROOTS, group, real, real, real, 2 * lanes);
+    qi_add_types(source, "", dtype, lanes);
+    qi_text_add(source, "#pragma OPENCL FP_CONTRACT ON\n#define FINE_ROOTS %d\n", QI_FINE_ROOTS);
     qi_text_put(source,
-                "#define QI_KERNEL(n) __attribute__((reqd_work_group_size(n, 1, 1))) kernel void\n"
-                "#define QI_TASK\n#define QI_GROUP get_group_id(0)\n"
-                "#define WRITER_PARAMETERS global element *out\n"
-                "#define WRITER_ARGUMENTS out\n#define READ(at) read0_wide(READER_ARGUMENTS, at)\n"
+                "#define WRITER_PARAMETERS global element *out\n#define WRITER_ARGUMENTS out\n"
+                "#define READ(at) read0_wide(READER_ARGUMENTS, at)\n"
                 "#define WRITE(at, run) (*(global write_run *)(out + (at)) = (run))\n");
     qi_text_put(source, qi_cl_fft_common);
 }
@@ -71,7 +63,6 @@ static void add_tiling(qi_text *source, const qi_tiling *t, bool inverse)
                 t->read_run, t->write_run, t->read_run > 1 ? "vector" : "element",
                 t->write_run > 1 ? "vector" : "element", QI_ACROSS, QI_MOST_STAGES,
                 QI_LARGEST_RADIX);
-    qi_text_put(source, qi_cl_fft_stages);
 }
 
 static void add_real(qi_arguments *args, qn_dtype dtype, double value)
@@ -86,7 +77,7 @@ static bool open_buffer(qn_context *ctx, qi_reader *reader, qi_buffer *input, qn
     qi_node *node = qi_read(ctx, a);
     reader->source = (qi_text){0};
     reader->buffer_count = 0;
-    bool ok = node && qi_reader_open(ctx, reader, &node, 1, width, OWN_ARGUMENT_BYTES);
+    bool ok = node && qi_reader_open(ctx, reader, &node, 1, width, QI_OWN_ARGUMENT_BYTES);
     qi_node_release(node);
     qn_free(a);
     return ok;
@@ -103,10 +94,11 @@ static qi_buffer *run_pass(qn_context *ctx, const qi_transform *left, const qi_t
                             : NULL;
     qi_buffer *table = output ? qi_stage_table(ctx, t) : NULL;
     qi_buffer *turns = table && t->gap != t->done ? qi_roots(ctx, t->dtype, left->length) : NULL;
-    add_types(&reader.source, t->dtype, t->lanes, group);
+    add_types(&reader.source, t->dtype, t->lanes);
     add_tiling(&reader.source, t, left->inverse);
+    qi_text_put(&reader.source, qi_cl_fft_stages);
     qi_kernel *kernel =
-        ctx->status ? NULL : qi_kernel_get(ctx, qi_cl_fft_passes, "transform_pass", &reader.source);
+        qi_kernel_for_group(ctx, qi_cl_fft_passes, "transform_pass", &reader.source, &group);
     if (kernel) {
         qi_arguments *args = &reader.args;
         qi_arg_buffer(args, output);
@@ -163,13 +155,13 @@ static qi_buffer *rearrange(qn_context *ctx, const qi_transform *transform, bin_
             ? qi_roots(ctx, dtype, transform->length)
             : NULL;
     qi_buffer *output = roots ? qi_buffer_for(ctx, dtype, total) : NULL;
-    add_types(&reader.source, dtype, 1, group);
+    add_types(&reader.source, dtype, 1);
     qi_text_add(
         &reader.source,
         "typedef element write_run;\nenum { TO_BINS, FROM_BINS, MIRROR };\n#define FORM %d\n",
         form);
     qi_kernel *kernel =
-        output ? qi_kernel_get(ctx, qi_cl_fft_bins, "rearrange_bins", &reader.source) : NULL;
+        qi_kernel_for_group(ctx, qi_cl_fft_bins, "rearrange_bins", &reader.source, &group);
     if (kernel) {
         qi_arguments *args = &reader.args;
         qi_arg_buffer(args, output);

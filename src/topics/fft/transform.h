@@ -2,7 +2,7 @@
 #ifndef QI_FFT_TRANSFORM_H
 #define QI_FFT_TRANSFORM_H
 
-#include "array/array.h"
+#include "topics/common/kernels.h"
 #include "topics/fft/butterflies.h"
 
 /* Along the middle axis of (outer, length, inner) elements in row order. No length is 0. */
