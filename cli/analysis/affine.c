@@ -131,6 +131,12 @@ static affine multiply(affine a, affine b)
 {
     if (!is_uniform(&b) || (is_known(&a) && !is_known(&b)))
         return is_uniform(&a) ? multiply(b, a) : irregular_number();
+    /* The number of groups times their size, whether that is known or not, is the grid's size. */
+    if (is_uniform(&a) && a.kind == OFFSET_GROUP_SIZE && b.kind == OFFSET_GROUP_COUNT)
+        return multiply(b, a);
+    if (is_uniform(&a) && a.kind == OFFSET_GROUP_COUNT &&
+        (b.kind == OFFSET_GROUP_SIZE || is_known(&b)))
+        return (affine){.kind = OFFSET_GRID_SIZE};
     if (b.kind == OFFSET_GROUP_SIZE) {
         /* A group's id times the group size is the global id less the local one. */
         affine group = known_number(0), start = known_number(0);

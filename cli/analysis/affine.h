@@ -20,8 +20,9 @@ typedef struct stride {
 typedef enum offset_kind {
     OFFSET_KNOWN,
     OFFSET_UNKNOWN,
-    OFFSET_GRID_SIZE, /* get_global_size */
-    OFFSET_GROUP_SIZE /* get_local_size(offset), where no group size is given */
+    OFFSET_GRID_SIZE,   /* get_global_size */
+    OFFSET_GROUP_COUNT, /* get_num_groups */
+    OFFSET_GROUP_SIZE   /* get_local_size(offset), where no group size is given */
 } offset_kind;
 
 typedef struct affine {

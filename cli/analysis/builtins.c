@@ -46,8 +46,11 @@ static bool ask_about_grid(interpreter *in, const char *name, const affine *dime
         *result = ask_for_group_size(in, dimension);
     else if (strcmp(name, "get_global_size") == 0)
         *result = scalar_value((affine){.kind = OFFSET_GRID_SIZE});
+    else if (strcmp(name, "get_num_groups") == 0)
+        *result = scalar_value((affine){.kind = OFFSET_GROUP_COUNT});
     else
         return false;
+    in->usage->uses_groups |= result->lanes[0].kind == OFFSET_GROUP_COUNT;
     return true;
 }
 
@@ -95,7 +98,7 @@ static value call_other(interpreter *in, const char *name, const value *argument
     bool is_collective = strstr(name, "_group") != NULL;
     in->usage->uses_groups |= is_collective;
     affine result = unknown_number();
-    if (starts_with(name, "atom") || (is_collective && strcmp(name, "get_num_groups") != 0))
+    if (starts_with(name, "atom") || is_collective)
         result = irregular_number();
     for (int i = 0; i < count; i++) {
         if (!only_looks && !(copies && i > 0))

@@ -281,6 +281,18 @@ static int64_t fit_group(int64_t items, int64_t most, bool is_meant, bool rounds
     return size;
 }
 
+/* A kernel that leaves one result for each group is most often a reduction by halves, which is
+ * wrong unless the size is a power of two. */
+static int64_t fit_group_to_slots(int64_t items, int64_t slots, int64_t most, bool rounds_up)
+{
+    int64_t size = 1;
+    while (size * slots < items)
+        size *= 2;
+    if (size <= most && (rounds_up || items % size == 0))
+        return size;
+    return fit_group(items, most, false, rounds_up);
+}
+
 static int choose_group(const command *self, const request *r, const invocation *s,
                         const kernel_usage *usage, qn_grid *grid)
 {
@@ -288,26 +300,25 @@ static int choose_group(const command *self, const request *r, const invocation 
     bool fills_room = room > 0 && room <= limit;
     int64_t most = fills_room ? room : limit < LARGEST_CHOSEN_GROUP ? limit : LARGEST_CHOSEN_GROUP;
     int64_t side = (int64_t)(pow((double)most, 1.0 / grid->rank) + 1e-9);
-    for (int d = 0; d < grid->rank; d++) {
-        grid->group[d] = implied_group(s, usage, d);
-        if (!grid->group[d])
-            grid->group[d] = fit_group(grid->items[d], side, fills_room, r->round_up);
-    }
     int64_t slots = 0, items = grid->items[0];
     const binding *output = grid->rank == 1 ? find_group_slots(s, usage, &slots) : NULL;
-    if (output && items > 0) {
-        int64_t share = items / slots;
-        if (items % slots == 0 && share <= (fills_room ? room : limit) &&
-            !implied_group(s, usage, 0))
-            grid->group[0] = share;
-        int64_t groups = (items + grid->group[0] - 1) / grid->group[0];
-        if (groups > slots)
-            return fail_usage(self,
-                              "groups of %" PRId64 " would write %" PRId64
-                              " results to '%s', which "
-                              "has room for %" PRId64 "; give --local",
-                              grid->group[0], groups, output->parameter.name, slots);
+    for (int d = 0; d < grid->rank; d++) {
+        int64_t implied = implied_group(s, usage, d);
+        if (implied)
+            grid->group[d] = implied;
+        else if (output)
+            grid->group[d] =
+                fit_group_to_slots(items, slots, fills_room ? room : limit, r->round_up);
+        else
+            grid->group[d] = fit_group(grid->items[d], side, fills_room, r->round_up);
     }
+    int64_t groups = output ? (items + grid->group[0] - 1) / grid->group[0] : 0;
+    if (groups > slots)
+        return fail_usage(self,
+                          "groups of %" PRId64 " would write %" PRId64 " results to '%s', which "
+                          "has room for %" PRId64
+                          "; give --local, and --round-up if it does not divide the grid",
+                          grid->group[0], groups, output->parameter.name, slots);
     tell("the group size is %s, which the result may depend on; --local sets another",
          show_sizes(grid->group, grid->rank).text);
     return EXIT_DONE;

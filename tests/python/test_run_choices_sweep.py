@@ -81,6 +81,7 @@ COVERS = [
     (f"int2 p; p.x = {X}; p.y = {Y}; atomic_inc(&v[p.s1 * w + p.x]);", (3, 4), "4,3"),
     (f"for (int i = {X}; i < 12; i += get_global_size(0)) v[i]++;", (3, 4), "12"),
     ("v[get_group_id(0) * get_local_size(0) + get_local_id(0)]++;", (3, 4), "12"),
+    (f"for (int i = {X}; i < 5; i += get_local_size(0) * get_num_groups(0)) v[i]++;", (5,), "5"),
     ("v[get_group_id(0) * 3 + get_local_id(0)]++;", (12,), "12"),
     ("for (int i = 0; i < 5; i++) v[i]++;", (5,), "1"),
 ]
@@ -190,6 +191,8 @@ def test_the_group_size_is_told():
     assert done.stdout == "[8. 8. 8. 8.]\n"
     assert "the group size is 8" in done.stderr and "--local" in done.stderr
     assert "give --local" in run(SUM, "'a=ones(32)' 'sums=zeros(1)' room=8", 2).stderr
+    # Groups of 6 would fill the sums, and lose elements as they halve.
+    assert "give --local" in run(SUM, "'a=ones(12)' 'sums=zeros(2)' room=6", 2).stderr
     done = run(SUM, "'a=ones(8)' 'sums=zeros(2)' room=4 --global 8 --local 4")
     assert (done.stdout, done.stderr) == ("[4. 4.]\n", "")
 
