@@ -133,14 +133,17 @@ static qc_part run_norm(qc_site *site)
     qc_part a = qc_argument(site, 0);
     if (qn_is_sparse(a.local))
         return qc_refuse(site, " for a sparse matrix");
-    qn_array model = qc_run_on(site, qc_ghost(cluster, &a));
     qn_shape shape = qc_shape(&a);
-    if (qc_shape_size(&shape) == 0)
-        return qc_replicated(model);
     qn_term *axes = qn_call_keyword(site->call, "axis"), *ord = qn_call_keyword(site->call, "ord");
     uint32_t mask = qc_axes_mask(site, axes, shape.rank);
     bool numbered = qn_term_kind_of(ord) == QN_TERM_ARRAY;
     double order = numbered ? qn_item(qn_term_array(site->call, ord)) : 2;
+    bool is_spectral = numbered && fabs(order) == 2 && __builtin_popcount(mask) == 2;
+    if (is_spectral || qn_term_is_string(ord, "nuc"))
+        return qc_refuse(site, " for norms that need singular values");
+    qn_array model = qc_run_on(site, qc_ghost(cluster, &a));
+    if (qc_shape_size(&shape) == 0)
+        return qc_replicated(model);
     a.local = qn_astype(a.local, qc_working_type(cluster, qn_dtype_of(a.local)));
     if (numbered && __builtin_popcount(mask) == 2) {
         int which = isinf(order) != 0;

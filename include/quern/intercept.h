@@ -80,6 +80,8 @@ QN_API const void *qn_term_mark(const qn_term *term);
 QN_API qn_array qn_term_array(const qn_call *call, const qn_term *term);
 /* QN_DEFAULT_DTYPE unless the term is a type, or the name of one. */
 QN_API qn_dtype qn_term_dtype(const qn_call *call, const qn_term *term);
+/* Whether the term is this string. */
+QN_API bool qn_term_is_string(const qn_term *term, const char *text);
 QN_API int qn_term_count(const qn_term *term);
 QN_API qn_term *qn_term_item(qn_term *term, int index);
 

@@ -12,6 +12,7 @@
 #include <quern/convolve.h>
 #include <quern/device.h>
 #include <quern/elementwise.h>
+#include <quern/factor.h>
 #include <quern/fft.h>
 #include <quern/file.h>
 #include <quern/formula.h>

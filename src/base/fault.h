@@ -7,7 +7,15 @@ typedef enum qi_fault {
     QI_FAULT_INDEX,
     QI_FAULT_NEGATIVE_POWER,
     QI_FAULT_ALL_NAN,
+    QI_FAULT_NOT_FINITE,
+    QI_FAULT_SINGULAR,
+    QI_FAULT_INDEFINITE,
+    QI_FAULT_NO_CONVERGENCE,
     QI_FAULT_END
 } qi_fault;
+
+/* The number has the qi_fault in this many low bits. Above them it may say which matrix of a batch
+ * was at fault, counting from 1. */
+enum { QI_FAULT_BITS = 5 };
 
 #endif

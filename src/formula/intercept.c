@@ -167,6 +167,12 @@ qn_dtype qn_term_dtype(const qn_call *call, const qn_term *term)
     return qi_value_dtype(call->ctx, value_of(term));
 }
 
+bool qn_term_is_string(const qn_term *term, const char *text)
+{
+    const qi_value *value = value_of(term);
+    return text && value->kind == QI_VALUE_STRING && qi_span_is(value->text, text);
+}
+
 int qn_term_count(const qn_term *term)
 {
     return value_of(term)->count;

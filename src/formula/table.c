@@ -18,6 +18,7 @@ extern const qi_topic qi_topic_scans;
 extern const qi_topic qi_topic_sorting;
 extern const qi_topic qi_topic_selecting;
 extern const qi_topic qi_topic_linalg;
+extern const qi_topic qi_topic_factor;
 extern const qi_topic qi_topic_fft;
 extern const qi_topic qi_topic_convolution;
 extern const qi_topic qi_topic_sparse;
@@ -38,6 +39,7 @@ static const qi_topic *const TOPICS[] = {
     &qi_topic_sorting,
     &qi_topic_selecting,
     &qi_topic_linalg,
+    &qi_topic_factor,
     &qi_topic_fft,
     &qi_topic_convolution,
     &qi_topic_sparse,

@@ -113,6 +113,9 @@ bool qi_count_command(qn_context *ctx);
 /* The buffer of one int to which the kernel about to be launched may write a qi_fault. */
 qi_buffer *qi_fault_buffer(qn_context *ctx);
 bool qi_check_faults(qn_context *ctx);
+/* Raises the error for a qi_fault, which is in matrix `place` of a batch unless that is negative.
+ */
+bool qi_fail_fault(qn_context *ctx, const char *finder, int fault, int64_t place);
 
 /* `dtype`, or its 32-bit stand-in where the device lacks it. */
 qn_dtype qi_fit(const qn_context *ctx, qn_dtype dtype);

@@ -13,6 +13,11 @@ static const struct {
     [QI_FAULT_NEGATIVE_POWER] = {QN_ERROR_ARGUMENT,
                                  "an integer raised to a negative power; convert it to a float"},
     [QI_FAULT_ALL_NAN] = {QN_ERROR_ARGUMENT, "nothing but NaN where nanargmin or nanargmax looked"},
+    [QI_FAULT_NOT_FINITE] = {QN_ERROR_LINALG, "NaN or infinity in a matrix to be factorised"},
+    [QI_FAULT_SINGULAR] = {QN_ERROR_LINALG,
+                           "a singular matrix, for which only lstsq or pinv serve"},
+    [QI_FAULT_INDEFINITE] = {QN_ERROR_LINALG, "a matrix that is not positive definite"},
+    [QI_FAULT_NO_CONVERGENCE] = {QN_ERROR_LINALG, "a matrix whose iteration does not converge"},
 };
 
 static bool clear_faults(qn_context *ctx)
@@ -36,6 +41,16 @@ qi_buffer *qi_fault_buffer(qn_context *ctx)
     return ctx->faults;
 }
 
+bool qi_fail_fault(qn_context *ctx, const char *finder, int fault, int64_t place)
+{
+    int row = fault < QI_FAULT_END ? fault : QI_FAULT_NONE;
+    if (place < 0)
+        return qi_fail(ctx, FAULTS[row].status, "%s found %s", finder, FAULTS[row].message);
+    return qi_fail(ctx, FAULTS[row].status,
+                   "%s found %s: matrix %lld of the batch, counting from 0 in row order", finder,
+                   FAULTS[row].message, (long long)place);
+}
+
 bool qi_check_faults(qn_context *ctx)
 {
     int32_t fault = QI_FAULT_NONE;
@@ -47,8 +62,8 @@ bool qi_check_faults(qn_context *ctx)
         (fault && !clear_faults(ctx)))
         return false;
     ctx->faults_armed = false;
-    int row = fault > 0 && fault < QI_FAULT_END ? fault : QI_FAULT_NONE;
-    return !fault || qi_fail(ctx, FAULTS[row].status, "the device found %s", FAULTS[row].message);
+    return !fault || qi_fail_fault(ctx, "the device", fault & ((1 << QI_FAULT_BITS) - 1),
+                                   (fault >> QI_FAULT_BITS) - 1);
 }
 
 static bool wait_for_queue(qn_context *ctx)

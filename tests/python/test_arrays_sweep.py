@@ -222,7 +222,7 @@ def test_dot_of_every_pair(q, pair):
         ("sin(a, a)", "too many"),
         ("reshape(a, (7, -1))", "570 elements"),
         ("a @ a[0, :, 0]", "inner lengths are 19 and 6"),
-        ("norm(a[0], 2)", "spectral"),
+        ("norm(a[0], 3)", "no norm of order 3"),
         ("uint8(a) + 300", "300 does not fit uint8"),
         ("a & 1", "not defined for"),
         ("[[1, 2], [3]]", "shape"),

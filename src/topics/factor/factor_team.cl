@@ -1,0 +1,197 @@
+/* What the kernels of the factorisations share: arithmetic, the division of loops among a team,
+ * and the moves between blocks and the workspace. team.c defines the names that this uses. */
+#pragma OPENCL FP_CONTRACT ON
+
+#define INLINE __attribute__((always_inline))
+
+#if COMPLEX
+#define FROM_REAL(x) ((number)((x), (real)0))
+#define REAL_PART(z) ((z).x)
+#define CONJUGATE(z) ((number)((z).x, -(z).y))
+#define SQUARED(z) ((z).x * (z).x + (z).y * (z).y)
+/* Within a factor of 1.5 of the modulus, and what LAPACK compares pivots by. */
+#define MAGNITUDE(z) (fabs((z).x) + fabs((z).y))
+#define IS_FINITE(z) (isfinite((z).x) && isfinite((z).y))
+
+INLINE number times(number a, number b)
+{
+    return (number)(a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x);
+}
+
+/* Smith's method, which squares nothing and so does not overflow early. */
+INLINE number over(number a, number b)
+{
+    if (fabs(b.x) < fabs(b.y)) {
+        a = (number)(a.y, -a.x);
+        b = (number)(b.y, -b.x);
+    }
+    real ratio = b.y / b.x;
+    return (number)(a.x + a.y * ratio, a.y - a.x * ratio) / (b.x + b.y * ratio);
+}
+#else
+#define FROM_REAL(x) (x)
+#define REAL_PART(z) (z)
+#define CONJUGATE(z) (z)
+#define SQUARED(z) ((z) * (z))
+#define MAGNITUDE(z) fabs(z)
+#define IS_FINITE(z) isfinite(z)
+#define times(a, b) ((a) * (b))
+#define over(a, b) ((a) / (b))
+#endif
+
+#define ZERO FROM_REAL((real)0)
+#define ONE FROM_REAL((real)1)
+
+/* A tiny matrix stays in registers only if every index into it is known to the compiler. */
+#if TINY
+#define SIDE(which, argument) SIDE_##which
+#define UNROLL _Pragma("unroll")
+#define NEAR private
+#else
+#define SIDE(which, argument) (argument)
+#define UNROLL
+#define NEAR local
+#endif
+
+#if TEAM == 1
+#define MEMBER 0
+#define SYNC()
+#define EACH_JOB(job)                                                             \
+    for (int job = (int)(get_group_id(0) * GROUP + get_local_id(0)) * run,        \
+             last_job = min(job + run, jobs);                                     \
+         job < last_job; job++)
+#else
+#define MEMBER ((int)get_local_id(0))
+#define SYNC() barrier(CLK_LOCAL_MEM_FENCE | (IN_GLOBAL_MEMORY ? CLK_GLOBAL_MEM_FENCE : 0))
+#define EACH_JOB(job) const int job = (int)get_group_id(0);
+#endif
+
+/* A loop that every member runs whole; one that they share; and two that they share when nested. */
+#if TINY
+/* A fixed count lets an inner loop unroll before the loop that sets its bounds has. */
+#define FOR(i, from, to) UNROLL for (int i = 0; i < 2 * WIDEST; i++) if (i >= (from) && i < (to))
+#define EACH FOR
+#define EACH_COLUMN FOR
+#define EACH_ROW FOR
+#else
+#define FOR(i, from, to) for (int i = (from); i < (to); i++)
+#define EACH(i, from, to) for (int i = (from) + MEMBER; i < (to); i += TEAM)
+#define EACH_COLUMN(j, from, to) for (int j = (from) + MEMBER / DOWN; j < (to); j += TEAM / DOWN)
+#define EACH_ROW(i, from, to) for (int i = (from) + MEMBER % DOWN; i < (to); i += DOWN)
+#endif
+
+#define TEAM_KERNEL kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
+#define TEAM_PARAMETERS                                                                    \
+    local number *shared, global number *scratch, global int *faults, int workspace_size, \
+        int jobs, int run, int matrices
+
+/* Declares `workspace`, and `exchange` with EXCHANGE elements. */
+#if TINY
+#define TEAM_MEMORY number workspace[WORKSPACE], exchange[6 * WIDEST]
+#elif IN_GLOBAL_MEMORY
+#define TEAM_MEMORY                  \
+    local number *exchange = shared; \
+    global number *workspace = scratch + get_group_id(0) * (size_t)workspace_size
+#else
+#define TEAM_MEMORY local number *exchange = shared, *workspace = shared + EXCHANGE
+#endif
+
+/* A matrix of a qi_block. */
+typedef struct block {
+    global number *start;
+    int down, across;
+} block;
+
+#define BLOCK(name) \
+    global number *name##_all, int name##_offset, int name##_step, int name##_down, int name##_across
+#define MATRIX_OF(name, index)                                                            \
+    ((block){name##_all + (size_t)(index) * (size_t)name##_step + name##_offset, name##_down, \
+             name##_across})
+#define AT(matrix, i, j) (matrix).start[(i) * (matrix).down + (j) * (matrix).across]
+
+/* A matrix in the workspace lies column by column. The odd distance between columns keeps the
+ * elements of a row in different banks. */
+#define PITCH(rows) ((rows) | 1)
+#define STAGED(a, rows, i, j) (a)[(i) + (j) * PITCH(rows)]
+
+/* Every element of a block, with neighbours in the team at neighbours in memory. */
+#if TEAM == 1
+#define EACH_ELEMENT(matrix, rows, columns, i, j) FOR(i, 0, rows) FOR(j, 0, columns)
+#else
+#define EACH_ELEMENT(matrix, rows, columns, i, j)                                  \
+    for (int along = abs((matrix).across) <= abs((matrix).down), at = MEMBER, i, j, \
+             line = along ? (columns) : (rows);                                    \
+         i = along ? at / line : at % line, j = along ? at % line : at / line,     \
+             at < (rows) * (columns);                                              \
+         at += TEAM)
+#endif
+
+/* The first cause to be reported stays, with the lowest place at which it was found. */
+void report(global int *faults, int cause, int matrix, int matrices)
+{
+    int place = matrices > 1 && matrix < (INT_MAX >> FAULT_BITS) ? matrix + 1 : 0;
+    int mine = cause | place << FAULT_BITS, expected = 0;
+    while (faults) {
+        int found = atomic_cmpxchg(faults, expected, mine);
+        if (found == expected || found % (1 << FAULT_BITS) != cause || found <= mine)
+            return;
+        expected = found;
+    }
+}
+
+#define REPORT(cause, matrix) report(faults, cause, matrix, matrices)
+
+/* Whether this member's share of the elements was finite. */
+INLINE bool stage(SPACE number *to, block from, int rows, int columns)
+{
+    bool is_finite = true;
+    EACH_ELEMENT(from, rows, columns, i, j)
+    {
+        number value = AT(from, i, j);
+        is_finite &= IS_FINITE(value);
+        STAGED(to, rows, i, j) = value;
+    }
+    return is_finite;
+}
+
+INLINE void unstage(block to, const SPACE number *from, int rows, int columns)
+{
+    EACH_ELEMENT(to, rows, columns, i, j) AT(to, i, j) = STAGED(from, rows, i, j);
+}
+
+INLINE void stage_identity(SPACE number *to, int rows, int columns)
+{
+    EACH_COLUMN(j, 0, columns) EACH_ROW(i, 0, rows) STAGED(to, rows, i, j) = i == j ? ONE : ZERO;
+}
+
+/* The `place` that came with the team's largest `size`, and the lowest among equals. Synchronise
+ * before `exchange` is written again. */
+INLINE int place_of_largest(NEAR number *exchange, real size, int place)
+{
+#if TEAM > 1
+    enum { FAN = TEAM > 256 ? 32 : TEAM > 32 ? 16 : 1 };
+    local real *sizes = (local real *)exchange;
+    local int *places = (local int *)(exchange + TEAM);
+    sizes[MEMBER] = size;
+    places[MEMBER] = place;
+    SYNC();
+    if (MEMBER < FAN) {
+        for (int other = MEMBER + FAN; other < TEAM; other += FAN) {
+            bool is_better = sizes[other] > size || (sizes[other] == size && places[other] < place);
+            size = is_better ? sizes[other] : size;
+            place = is_better ? places[other] : place;
+        }
+        sizes[MEMBER] = size;
+        places[MEMBER] = place;
+    }
+    SYNC();
+    size = sizes[0];
+    place = places[0];
+    for (int other = 1; other < FAN; other++) {
+        bool is_better = sizes[other] > size || (sizes[other] == size && places[other] < place);
+        size = is_better ? sizes[other] : size;
+        place = is_better ? places[other] : place;
+    }
+#endif
+    return place;
+}
