@@ -30,7 +30,7 @@ install_build_packages() {
     install_packages gcc libc6-dev make cmake pkg-config opencl-headers ocl-icd-opencl-dev pocl-opencl-icd libxxhash-dev
     install_packages libjansson-dev
     install_optional_packages zlib1g-dev libzip-dev libutf8proc-dev libpng-dev libjpeg-dev libturbojpeg0-dev libtiff-dev \
-        libclblast-dev
+        libclblast-dev liblapacke libopenblas0-pthread
 }
 
 # Into .venv, which the build then uses.
