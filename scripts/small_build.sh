@@ -16,8 +16,10 @@ printf '#define CL_VERSION_%s 1\n' 1_0 1_1 1_2 >"$work/CL/cl_version.h"
 cmake -S . -B "$work/build" -DQUERN_OPENCL_INCLUDE="$work" -DQUERN_OPTIONAL=OFF -DQUERN_TESTS=OFF \
     -DQUERN_EXAMPLES=OFF -DQUERN_WERROR=ON >/dev/null
 # Processor time, unlike the wall clock, does not depend on what else the machine is doing.
+# The static library is left out, since ar loads any LLVM plugins that this machine has, which alone
+# take most of the memory.
 TIMEFORMAT='%U %S'
-{ time (ulimit -v "$most_kibibytes" && cmake --build "$work/build" --parallel 1 >/dev/null 2>&3); } 3>&2 2>"$work/time"
+{ time (ulimit -v "$most_kibibytes" && cmake --build "$work/build" --parallel 1 --target quern_command >/dev/null 2>&3); } 3>&2 2>"$work/time"
 seconds=$(awk '{ printf "%.0f", $1 + $2 }' "$work/time")
 grep -q "$work/CL/cl_version.h" "$work/build/CMakeFiles/quern_objects.dir/src/driver/loader.c.o.d"
 if ldd "$work/build/lib/libquern.so" | grep jansson; then
