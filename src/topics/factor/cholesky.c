@@ -96,3 +96,13 @@ qn_array qn_cholesky_solve(qn_array factor, qn_array b, uint32_t flags)
     qn_array x = qi_solve_triangle(call.a, half, (lower ^ QI_MATRIX_ADJOINT) | QI_MATRIX_TRUSTED);
     return qi_end(&call.compound, qi_unstack_solution(&call, x));
 }
+
+qn_array qn_cho_factor(qn_array a, uint32_t flags)
+{
+    return qn_cholesky(a, flags);
+}
+
+qn_array qn_cho_solve(qn_array factor, qn_array b, uint32_t flags)
+{
+    return qn_cholesky_solve(factor, b, flags);
+}

@@ -101,3 +101,8 @@ qn_array qn_norm_axes(qn_array a, qn_axes axes, double order)
 {
     return norm(__func__, a, axes, order);
 }
+
+qn_array qn_vector_norm(qn_array a, double order)
+{
+    return qn_norm_axes(a, qn_every_axis(), order);
+}
