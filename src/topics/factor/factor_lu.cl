@@ -26,7 +26,7 @@ INLINE void eliminate(SPACE number *a, int rows, int columns, int steps, NEAR nu
         EACH(c, 0, columns)
         {
             number old = A(j, c);
-#if TINY
+#if UNROLLED
             FOR(i, j + 1, rows)
             {
                 A(j, c) = i == row ? A(i, c) : A(j, c);

@@ -42,15 +42,21 @@ INLINE number over(number a, number b)
 #define ZERO FROM_REAL((real)0)
 #define ONE FROM_REAL((real)1)
 
-/* A tiny matrix stays in registers only if every index into it is known to the compiler. */
 #if TINY
 #define SIDE(which, argument) SIDE_##which
-#define UNROLL _Pragma("unroll")
 #define NEAR private
 #else
 #define SIDE(which, argument) (argument)
-#define UNROLL
 #define NEAR local
+#endif
+
+/* A tiny matrix stays in a GPU's registers only if the compiler knows every index into it. A CPU
+ * has too few registers for that, and would only compile for longer. */
+#define UNROLLED (TINY && GROUP > 1)
+#if UNROLLED
+#define UNROLL _Pragma("unroll")
+#else
+#define UNROLL
 #endif
 
 #if TEAM == 1
@@ -67,9 +73,15 @@ INLINE number over(number a, number b)
 #endif
 
 /* A loop that every member runs whole; one that they share; and two that they share when nested. */
-#if TINY
+#if UNROLLED
 /* A fixed count lets an inner loop unroll before the loop that sets its bounds has. */
-#define FOR(i, from, to) UNROLL for (int i = 0; i < 2 * WIDEST; i++) if (i >= (from) && i < (to))
+#define LARGER(a, b) ((a) > (b) ? (a) : (b))
+#ifdef KERNEL_solve_whole
+#define LONGEST_LOOP (SIDE_0 + SIDE_1)
+#else
+#define LONGEST_LOOP LARGER(SIDE_0, LARGER(SIDE_1, SIDE_2))
+#endif
+#define FOR(i, from, to) UNROLL for (int i = 0; i < LONGEST_LOOP; i++) if (i >= (from) && i < (to))
 #define EACH FOR
 #define EACH_COLUMN FOR
 #define EACH_ROW FOR

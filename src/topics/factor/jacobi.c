@@ -169,7 +169,9 @@ static qn_array small_matrices(const tournament *t)
         return qn_matmul(rows, qi_adjoint(rows));
     qn_array tiles =
         qn_reshape(t->state, QN_SHAPE(t->count, t->pairs, t->width, t->pairs, t->width));
-    return by_pairs(t, qn_moveaxis(qn_diagonal_axes(tiles, 0, 1, 3), -1, 1));
+    tiles = qn_moveaxis(qn_diagonal_axes(tiles, 0, 1, 3), -1, 1);
+    /* Rounding leaves a part that is not Hermitian, which no rotation could remove. */
+    return by_pairs(t, qi_times(qn_add(tiles, qi_adjoint(tiles)), 0.5));
 }
 
 static void play_round(tournament *t, qi_buffer *moved)
