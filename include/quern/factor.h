@@ -45,6 +45,9 @@ QN_API qn_status qn_lu(qn_array a, qn_array *p, qn_array *l, qn_array *u);
 QN_API qn_array qn_cholesky(qn_array a, uint32_t flags);
 /* x with a @ x = b from the Cholesky factor of `a`. Takes UPPER. */
 QN_API qn_array qn_cholesky_solve(qn_array factor, qn_array b, uint32_t flags);
+/* The same two under SciPy's names. Unlike SciPy's, they take the lower factor by default. */
+QN_API qn_array qn_cho_factor(qn_array a, uint32_t flags);
+QN_API qn_array qn_cho_solve(qn_array factor, qn_array b, uint32_t flags);
 
 /* A singular matrix has the determinant 0, the sign 0 and the logarithm -infinity. */
 QN_API qn_array qn_det(qn_array a);

@@ -24,5 +24,7 @@ QN_API qn_array qn_norm(qn_array a);
 /* The vector norm of any `order` (1, 2, INFINITY, ...), with the elements along `axes` as the
  * vector. Over two axes, order 2 is therefore the Frobenius norm. */
 QN_API qn_array qn_norm_axes(qn_array a, qn_axes axes, double order);
+/* The same with all elements as the vector. */
+QN_API qn_array qn_vector_norm(qn_array a, double order);
 
 #endif

@@ -33,6 +33,7 @@ static void generators_and_reductions(void **state)
     assert_int_equal(qn_len(gaps), 3);
     assert_values(qn_ptp(m), 3);
     assert_values(qn_trace(m), 7);
+    assert_values(qn_vector_norm(m, 1), 10);
     assert_values(qn_nancumsum(gaps), 2, 2, 5);
     assert_values(qn_nancumprod(gaps), 2, 2, 6);
     assert_values(qn_nancumsum_axis(m, 0), 4, 1, 6, 4);

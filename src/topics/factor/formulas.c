@@ -73,7 +73,7 @@ static qn_array run_cho_factor(qi_call *call)
 {
     bool is_lower = qi_flag_at(call, 1);
     const qn_array results[] = {
-        qn_cholesky(qi_array_at(call, 0), flag_if(!is_lower, QN_MATRIX_UPPER)),
+        qn_cho_factor(qi_array_at(call, 0), flag_if(!is_lower, QN_MATRIX_UPPER)),
         qn_scalar_bool(call->ctx, is_lower)};
     return qi_give_tuple(call, results, 2);
 }
@@ -83,8 +83,8 @@ static qn_array run_cho_solve(qi_call *call)
     qn_array factors[2];
     if (!read_factors(call, "cho_factor", factors))
         return qi_no_array(call->ctx);
-    return qn_cholesky_solve(factors[0], qi_array_at(call, 1),
-                             flag_if(qn_item(factors[1]) == 0, QN_MATRIX_UPPER));
+    return qn_cho_solve(factors[0], qi_array_at(call, 1),
+                        flag_if(qn_item(factors[1]) == 0, QN_MATRIX_UPPER));
 }
 
 static qn_array run_slogdet(qi_call *call)
