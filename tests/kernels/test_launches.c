@@ -15,11 +15,12 @@ static const char SOURCE[] =
     "kernel void reverse(global float *v, local float *room, constant float *plus) {\n"
     "    size_t i = get_local_id(0); room[i] = v[i]; barrier(CLK_LOCAL_MEM_FENCE);\n"
     "    v[i] = room[get_local_size(0) - 1 - i] + (plus ? *plus : 0); }\n"
-    "kernel void sizes(global int *out) { for (int d = 0; d < 3; d++)\n"
-    "    if (get_global_id(d) != get_global_offset(d)) return;\n"
-    "    for (int d = 0; d < 3; d++) { out[d] = get_global_size(d); out[3 + d] = "
-    "get_local_size(d);\n"
-    "    out[6 + d] = get_global_id(d); } }\n"
+    /* Without loops over the dimensions, which PoCL 7.1 compiles wrongly here. */
+    "#define EACH(f) (int3)(f(0), f(1), f(2))\n"
+    "kernel void sizes(global int *out) {\n"
+    "    if (any(EACH(get_global_id) != EACH(get_global_offset))) return;\n"
+    "    vstore3(EACH(get_global_size), 0, out); vstore3(EACH(get_local_size), 1, out);\n"
+    "    vstore3(EACH(get_global_id), 2, out); }\n"
     "kernel __attribute__((reqd_work_group_size(2, 3, 1))) void fixed(global int *out) {\n"
     "    atomic_inc(out); }\n";
 
