@@ -89,12 +89,26 @@ static qi_driver recognise(const char *platform)
     return QI_DRIVER_OTHER;
 }
 
-static bool read_names(qi_cl_device id, qn_device_info *info)
+enum { PLATFORM_NAME_ROOM = 1024 };
+
+static bool read_platform_name(qi_cl_device id, char name[PLATFORM_NAME_ROOM])
 {
     cl_platform_id platform = NULL;
-    char name[1024] = "";
-    if (qi_cl.clGetDeviceInfo(id, CL_DEVICE_PLATFORM, sizeof(cl_platform_id), &platform, NULL) ||
-        qi_cl.clGetPlatformInfo(platform, CL_PLATFORM_NAME, sizeof name - 1, name, NULL))
+    if (qi_cl.clGetDeviceInfo(id, CL_DEVICE_PLATFORM, sizeof(cl_platform_id), &platform, NULL))
+        return false;
+    return !qi_cl.clGetPlatformInfo(platform, CL_PLATFORM_NAME, PLATFORM_NAME_ROOM - 1, name, NULL);
+}
+
+qi_driver qi_driver_of(qi_cl_device id)
+{
+    char name[PLATFORM_NAME_ROOM] = "";
+    return read_platform_name(id, name) ? recognise(name) : QI_DRIVER_OTHER;
+}
+
+static bool read_names(qi_cl_device id, qn_device_info *info)
+{
+    char name[PLATFORM_NAME_ROOM] = "";
+    if (!read_platform_name(id, name))
         return false;
     qi_print(info->platform, sizeof info->platform, "%s", name);
     return copy_trimmed(id, CL_DEVICE_NAME, info->name, sizeof info->name) &&

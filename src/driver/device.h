@@ -62,6 +62,7 @@ qn_status qi_device_at(int index, qi_device *device);
 bool qi_device_select(const char *selector, qi_device *device, qi_error *error);
 /* Reads one device's facts, with the default tuning. Its index is left at -1. */
 bool qi_device_read(qi_cl_device id, qi_device *device);
+qi_driver qi_driver_of(qi_cl_device id);
 bool qi_device_has_extension(qi_cl_device id, const char *name);
 /* Whether `word` is among `words`, which spaces separate. */
 bool qi_lists_word(const char *words, const char *word);

@@ -1,10 +1,12 @@
 /* Lets queued work finish when a program exits without closing its contexts.
  *
  * PoCL compiles a kernel on a thread of its own, at the kernel's first launch. If the program exits
- * meanwhile, the compiler's static objects are destroyed under that thread, which crashes. */
+ * meanwhile, the compiler's static objects are destroyed under that thread, which crashes. Other
+ * drivers are left alone: Oclgrind, for one, cannot be called that late. */
 #include "driver/exit.h"
 
 #include "base/clock.h"
+#include "driver/device.h"
 #include "driver/events.h"
 
 #include <pthread.h>
@@ -65,6 +67,12 @@ __attribute__((constructor)) static void drain_queues_at_exit(void)
 
 bool qi_cl_exit_watch(qi_cl_queue queue)
 {
+    qi_cl_context context;
+    qi_cl_device device;
+    unsigned properties;
+    if (qi_cl_queue_read(queue, &context, &device, &properties) != 0 ||
+        qi_driver_of(device) != QI_DRIVER_POCL)
+        return true;
     watched *entry = malloc(sizeof *entry);
     if (!entry)
         return false;

@@ -49,7 +49,8 @@ declare("qn_eval", Array, Array)
 declare("qn_ones", Array, c.c_void_p, c.c_int, Shape)
 declare("qn_tan", Array, Array)
 context = Context()
-lib.qn_eval(lib.qn_tan(lib.qn_ones(context.pointer, DTYPES.index("float32") + 1, Shape(1, (1000,)))))
+ones = lib.qn_ones(context.pointer, DTYPES.index("float32") + 1, Shape(1, (1000,)))
+lib.qn_eval(lib.qn_tan(ones))
 assert context.stats().launches == 1
 time.sleep({delay})
 """
