@@ -90,6 +90,10 @@ typedef struct qn_stats {
     uint64_t pool_hits;    /* buffers taken from the pool */
     uint64_t uploaded_bytes;
     uint64_t downloaded_bytes;
+    uint64_t copies; /* between buffers, such as of an array that is written while it has readers */
+    uint64_t copied_bytes;
+    uint64_t schedules; /* that were planned, and not found among the recent ones */
+    uint64_t traces;    /* calls of routines' bodies */
 } qn_stats;
 
 /* Reads the context's counters; works after an error too. */
@@ -100,9 +104,13 @@ QN_API void qn_context_reset_stats(qn_context *ctx);
 /* Gives pooled buffers back to the driver until at most `keep_bytes` remain. */
 QN_API void qn_pool_trim(qn_context *ctx, uint64_t keep_bytes);
 
-/* Between these calls each launch is noted. The second returns the list of launches followed by
- * the source of their kernels, as text that belongs to the innermost scope. */
+/* Between these calls each launch and copy is noted, with what it fuses, the bytes that it moves
+ * and why its results are stored. The second returns that list followed by the source of the
+ * kernels, as text that belongs to the innermost scope. */
 QN_API void qn_explain_begin(qn_context *ctx);
 QN_API const char *qn_explain_end(qn_context *ctx);
+/* The commands that were last noted and the buffers between them, in Graphviz's DOT language. The
+ * text belongs to the innermost scope. */
+QN_API const char *qn_explain_graph(qn_context *ctx);
 
 #endif

@@ -1,13 +1,14 @@
 /* Array handles: making them, reading their values as nodes, and asking about them. */
 #include "array/array.h"
 
-#include "array/schedule.h"
 #include "array/sparse_hooks.h"
+#include "schedule/orphans.h"
+#include "schedule/survey.h"
 
 #include <stdlib.h>
 
 /* Pending work deeper than this is computed, which bounds every walk over the graph. */
-enum { MOST_DEPTH = 96 };
+enum { MOST_DEPTH = 256 };
 
 static void destroy_array(qn_context *ctx, void *object)
 {
@@ -18,6 +19,7 @@ static void destroy_array(qn_context *ctx, void *object)
         storage->mapped = NULL;
     }
     if (--storage->references == 0) {
+        qi_note_orphan(ctx, storage->node);
         qi_node_release(storage->node);
         qi_counted_release((qi_counted *)storage->sparse);
         free(storage);
@@ -70,13 +72,21 @@ bool qi_array_check(qn_context *ctx, const qi_array *array, bool for_reading)
     return true;
 }
 
-bool qi_weak_value(qn_array a, qi_scalar *value)
+static const qi_node *weak_node(qn_array a)
 {
     const qi_array *array = qi_handle_peek(QI_HANDLE(a), &qi_array_kind);
     if (!array || !array->storage->node->weak || array->storage->invalid ||
         array->layout.shape.rank > 0 || array->part != QI_PART_WHOLE)
+        return NULL;
+    return array->storage->node;
+}
+
+bool qi_weak_value(qn_array a, qi_scalar *value)
+{
+    const qi_node *node = weak_node(a);
+    if (!node || node->variable)
         return false;
-    *value = array->storage->node->value;
+    *value = node->value;
     return true;
 }
 
@@ -165,8 +175,17 @@ qn_array qi_wrap(qn_context *ctx, qi_node *node)
         node = qi_node_copy(node);
     if (node && !node->origin)
         node->origin = ctx->place.operation;
-    if (node && (shares_pinned || (node->depth > MOST_DEPTH && qi_depth(ctx, node) > MOST_DEPTH)))
+    bool is_deep =
+        node && node->depth > MOST_DEPTH && qi_measure_depth(node, ++ctx->stamp) > MOST_DEPTH;
+    /* A view may be far larger than what it shows, so the limit waits for the next operation. */
+    if (node && (shares_pinned ||
+                 (is_deep && (node->kind != QI_NODE_VIEW || node->depth > MOST_DEPTH + 8))))
         qi_evaluate(ctx, &node, 1);
+    return wrap(ctx, node, false);
+}
+
+qn_array qi_wrap_as_it_is(qn_context *ctx, qi_node *node)
+{
     return wrap(ctx, node, false);
 }
 
@@ -291,6 +310,5 @@ int64_t qn_dim(qn_array a, int axis)
 
 bool qn_is_weak(qn_array a)
 {
-    qi_scalar value;
-    return enter_any(__func__, a) && qi_weak_value(a, &value);
+    return enter_any(__func__, a) && weak_node(a);
 }

@@ -4,6 +4,7 @@
 
 #include "graph/node.h"
 #include "runtime/context.h"
+#include "schedule/evaluate.h"
 
 #include <quern/array.h>
 
@@ -35,11 +36,6 @@ static inline qn_array qi_no_array(qn_context *ctx)
     return (qn_array){ctx, 0, 0};
 }
 
-static inline qi_buffer *qi_buffer_of(const qi_node *data)
-{
-    return (qi_buffer *)data->data;
-}
-
 /* The array behind a handle, dense or sparse, or NULL after any error. */
 qi_array *qi_array_get_any(qn_context *ctx, qn_array a);
 /* The same, but it refuses a sparse matrix. */
@@ -49,7 +45,8 @@ qi_array *qi_array_enter(const char *operation, qn_array a);
 qn_dtype qi_array_dtype(const qi_array *array);
 /* Refuses an array that is mapped, or with `for_reading`, one whose write was skipped. */
 bool qi_array_check(qn_context *ctx, const qi_array *array, bool for_reading);
-/* Whether `a` is a weak scalar, and if so its value. Raises nothing. */
+/* Whether `a` is a weak scalar whose value is known, and if so that value. A routine's inputs have
+ * none while its body is traced. Raises nothing. */
 bool qi_weak_value(qn_array a, qi_scalar *value);
 
 /* A reference to the array's present value, or NULL after any error. A weak scalar takes the type
@@ -60,6 +57,8 @@ qi_node *qi_read_weak(qn_context *ctx, qn_array a);
 /* A new array with this value. It takes over the reference; a NULL node means that memory ran out,
  * unless an error is there already. */
 qn_array qi_wrap(qn_context *ctx, qi_node *node);
+/* The same, but it never computes the node, however deep that is. */
+qn_array qi_wrap_as_it_is(qn_context *ctx, qi_node *node);
 /* A new array over a buffer in row order. It takes over the reference, which may be NULL. */
 qn_array qi_wrap_buffer(qn_context *ctx, qn_dtype dtype, const qn_shape *shape, qi_buffer *buffer);
 /* A new handle to a changed copy of an array, with the same storage. */

@@ -1,7 +1,8 @@
 /* Moves arrays to and from the host. */
-#include "array/schedule.h"
 #include "array/storage.h"
+#include "runtime/schedule.h"
 #include "runtime/transfer.h"
+#include "schedule/orphans.h"
 
 #include <math.h>
 #include <string.h>
@@ -36,7 +37,12 @@ qn_array qn_from_host(qn_context *ctx, qn_dtype dtype, qn_shape shape, const voi
 {
     if (!qi_enter(ctx, __func__) || !check_host_data(ctx, dtype, &shape, data, bytes))
         return qi_no_array(ctx);
-    qi_buffer *buffer = qi_buffer_create(ctx, bytes, ctx->place.operation);
+    /* In the body of a routine it becomes a constant, which no run may change. */
+    qi_buffer *buffer = qi_is_evaluating(ctx) || qi_free_orphans(ctx, false)
+                            ? qi_buffer_create_lasting(ctx, bytes, ctx->place.operation)
+                            : NULL;
+    if (buffer && ctx->recording)
+        buffer->frozen = true;
     if (buffer && dtype == QN_BOOL)
         qi_upload_stream(ctx, buffer, 0, bytes, take_bools, &data);
     else if (buffer)
@@ -93,7 +99,8 @@ static void fill(char *data, size_t count, qi_scalar value)
 /* Converts on the host, so that any type can be read from any device. */
 static bool download(qn_context *ctx, qi_node *node, qn_dtype dtype, void *data)
 {
-    if (!qi_evaluate_for_host(ctx, node))
+    bool is_known = node->kind == QI_NODE_SCALAR && !node->variable;
+    if ((!is_known && !qi_check_not_recording(ctx)) || !qi_evaluate_for_host(ctx, node))
         return false;
     if (node->kind == QI_NODE_SCALAR) {
         fill(data, (size_t)node->size, qi_scalar_cast(node->value, dtype));
@@ -223,7 +230,7 @@ void *qn_map(qn_array a, uint32_t flags)
     else if (array->part != QI_PART_WHOLE || !qi_layout_is_dense(&array->layout))
         qi_raise(ctx, QN_ERROR_ARGUMENT,
                  "the view has gaps or is not in row order; map a copy of it");
-    if (ctx->status)
+    if (ctx->status || !qi_check_not_recording(ctx))
         return NULL;
     qi_layout layout;
     qi_buffer *buffer = flags & QN_MAP_WRITE

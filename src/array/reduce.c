@@ -131,7 +131,7 @@ static qn_array average(qn_array terms, qn_array a, request r)
 {
     if (!r.skips_nan)
         return qn_divide(fold(terms, r, QI_REDUCE_SUM),
-                         qn_scalar(r.ctx, fmax((double)r.count - r.ddof, 0)));
+                         qi_literal(r.ctx, qi_scalar_real(fmax((double)r.count - r.ddof, 0))));
     qn_array counts = qn_logical_not(qn_isnan(a)), zero = qn_scalar(r.ctx, 0);
     qn_array total = fold(qn_where(counts, terms, zero), r, QI_REDUCE_SUM);
     qn_array count = qn_astype(count_nonzero(counts, r), qi_types[qn_dtype_of(terms)].component);

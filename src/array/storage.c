@@ -1,25 +1,22 @@
 /* Versions of an array's storage: computing it, and writing to it without harm to its readers. */
 #include "array/storage.h"
 
-#include "array/schedule.h"
 #include "runtime/transfer.h"
+#include "schedule/orphans.h"
+#include "schedule/survey.h"
 
 #include <stdlib.h>
 
 enum {
     LAUNCH_BYTES = 256 << 10, /* what a launch costs, as bytes moved */
-    MOST_READERS = 32
+    MOST_WAITING_WRITES = 64  /* the depth up to which a recorded write stays lazy */
 };
-
-static int64_t bytes_of(const qi_node *node)
-{
-    return node->size * qi_types[node->dtype].size;
-}
 
 static bool replace(qn_context *ctx, qi_storage *storage, qi_node *node)
 {
     if (!node)
         return qi_fail_memory(ctx);
+    qi_note_orphan(ctx, storage->node);
     qi_node_release(storage->node);
     storage->node = node;
     return true;
@@ -36,19 +33,24 @@ static bool make_computable(qn_context *ctx, qi_storage *storage)
 
 static bool compute(qn_context *ctx, qi_storage *storage)
 {
-    return storage->node->kind == QI_NODE_DATA ||
-           (make_computable(ctx, storage) && qi_evaluate(ctx, &storage->node, 1));
+    return make_computable(ctx, storage) && qi_evaluate(ctx, &storage->node, 1) &&
+           qi_check_contents(ctx, qi_buffer_of(storage->node));
+}
+
+static void place_in_storage(const qi_array *array, qi_layout *layout)
+{
+    *layout = array->layout;
+    if (array->part == QI_PART_WHOLE)
+        return;
+    layout->offset = 2 * layout->offset + (array->part == QI_PART_IMAG);
+    for (int axis = 0; axis < layout->shape.rank; axis++)
+        layout->strides[axis] *= 2;
 }
 
 static qi_buffer *locate(const qi_array *array, qi_layout *layout)
 {
     if (layout)
-        *layout = array->layout;
-    if (layout && array->part != QI_PART_WHOLE) {
-        layout->offset = 2 * layout->offset + (array->part == QI_PART_IMAG);
-        for (int axis = 0; axis < layout->shape.rank; axis++)
-            layout->strides[axis] *= 2;
-    }
+        place_in_storage(array, layout);
     return qi_buffer_of(array->storage->node);
 }
 
@@ -65,24 +67,28 @@ static bool has_own_buffer(const qi_node *node)
 
 static bool is_exclusive(const qi_storage *storage)
 {
-    return storage->node->references == 1 && (storage->pinned || has_own_buffer(storage->node));
+    const qi_node *node = storage->node;
+    return node->references == 1 && (storage->pinned || (has_own_buffer(node) && !node->watched));
 }
 
-/* Computes the pending readers of a node, if they are all that hold it and cost less than a copy.
- */
+/* The pending readers of a node, apart from `update`, if computing them costs less than a copy. The
+ * node has `holders` references that are not from users. */
+static int find_cheap_readers(qn_context *ctx, qi_node *node, int holders, const qi_node *update,
+                              qi_node **readers)
+{
+    if (!has_own_buffer(node) || node->references != node->user_count + holders)
+        return 0;
+    int count = qi_find_readers(ctx, node, update, readers);
+    int64_t budget = LAUNCH_BYTES + qi_node_bytes(node);
+    for (int i = 0; i < count && budget > 0; i++)
+        budget -= LAUNCH_BYTES + qi_node_bytes(readers[i]);
+    return budget > 0 && count > 0 ? count : 0;
+}
+
 static bool compute_cheap_readers(qn_context *ctx, qi_node *node)
 {
-    if (!has_own_buffer(node) || node->references != node->user_count + 1 ||
-        node->user_count > MOST_READERS)
-        return true;
-    qi_node *readers[MOST_READERS];
-    size_t count = 0;
-    int64_t budget = LAUNCH_BYTES + bytes_of(node);
-    for (const qi_edge *edge = node->users; edge && budget > 0; edge = edge->next) {
-        readers[count++] = edge->user;
-        budget -= LAUNCH_BYTES + bytes_of(edge->user);
-    }
-    return budget <= 0 || qi_evaluate(ctx, readers, count);
+    qi_node *readers[QI_MOST_READERS];
+    return qi_evaluate(ctx, readers, (size_t)find_cheap_readers(ctx, node, 1, NULL, readers));
 }
 
 /* Gives the storage a node and a buffer that nothing else holds. */
@@ -94,7 +100,7 @@ static bool fork_version(qn_context *ctx, qi_storage *storage, bool keep_content
     if (!spare)
         return false;
     if ((keep_contents || storage->pinned) &&
-        !qi_copy(ctx, spare, 0, qi_buffer_of(old), 0, (size_t)bytes_of(old))) {
+        !qi_copy(ctx, spare, 0, qi_buffer_of(old), 0, (size_t)qi_node_bytes(old))) {
         qi_buffer_release(spare);
         return false;
     }
@@ -134,6 +140,8 @@ qi_buffer *qi_writable(qn_context *ctx, const qi_array *array, bool overwrites, 
     if (!is_exclusive(storage) && !fork_version(ctx, storage, keep_contents))
         return NULL;
     storage->invalid &= keep_contents;
+    if (!keep_contents)
+        qi_buffer_of(storage->node)->fault = 0;
     return locate(array, layout);
 }
 
@@ -170,26 +178,88 @@ qi_node *qi_conform(qn_context *ctx, qi_node *value, qn_dtype dtype, const qn_sh
     return node;
 }
 
+/* The old version goes first, so that its buffer can take the new one if nothing else reads it. In
+ * the body of a routine, a write waits as any other work does. */
 static bool swap(qn_context *ctx, qi_storage *storage, qi_node *value)
 {
-    qi_node *node = qi_node_reshape(qi_node_retain(value), &storage->node->layout.shape);
+    qi_node *node = qi_node_reshape(value, &storage->node->layout.shape);
     if (node && node->kind == QI_NODE_DATA && qi_buffer_of(node)->pinned)
         node = qi_node_copy(node);
-    if (node && !qi_evaluate(ctx, &node, 1)) {
-        qi_node_release(node);
-        return false;
-    }
     storage->invalid = false;
-    return replace(ctx, storage, node);
+    return replace(ctx, storage, node) && (ctx->recording || qi_evaluate(ctx, &storage->node, 1));
 }
 
+static bool is_same_view(const qi_node *value, const qi_node *base, const qi_layout *layout)
+{
+    if (value->kind != QI_NODE_VIEW || qi_node_input(value, 0) != base ||
+        value->layout.offset != layout->offset)
+        return false;
+    for (int axis = 0; axis < layout->shape.rank; axis++)
+        if (layout->shape.dims[axis] > 1 && value->layout.strides[axis] != layout->strides[axis])
+            return false;
+    return true;
+}
+
+/* In a[1:] += 1, the handle of the sum would keep the old contents alive, and so force a copy. The
+ * sum is also the new contents, though, so the update takes over its work and it becomes a view of
+ * those. Takes over the reference to `value`. */
+static qi_node *update_with(qn_context *ctx, qi_node *base, qi_node *value, const qi_layout *layout)
+{
+    qi_node *readers[QI_MOST_READERS], *inputs[QI_MAX_OPERANDS];
+    bool moves = value->kind == QI_NODE_OP && value->dtype == base->dtype &&
+                 value->references > 1 && !value->watched;
+    int count = moves && base->kind == QI_NODE_DATA ? qi_find_readers(ctx, base, NULL, readers) : 0;
+    moves = false;
+    for (int i = 0; i < count; i++)
+        moves |= readers[i] == value;
+    if (!moves)
+        return qi_node_update(qi_node_retain(base), value, layout, false);
+    for (int i = 0; i < value->input_count; i++)
+        inputs[i] = qi_node_retain(qi_node_input(value, i));
+    qi_node *update =
+        qi_node_update(qi_node_retain(base), qi_node_like(value, inputs), layout, false);
+    if (update)
+        qi_node_redirect(value, qi_node_retain(update), layout);
+    qi_node_release(value);
+    return update;
+}
+
+static bool update(qn_context *ctx, const qi_array *array, qi_node *value)
+{
+    qi_storage *storage = array->storage;
+    qi_layout layout;
+    place_in_storage(array, &layout);
+    bool is_void = value->size == 0 ||
+                   (array->part == QI_PART_WHOLE && is_same_view(value, storage->node, &layout));
+    if (is_void || !make_computable(ctx, storage)) {
+        qi_node_release(value);
+        return !ctx->status;
+    }
+    qi_node *base = storage->node, *roots[1 + QI_MOST_READERS];
+    roots[0] = update_with(ctx, base, value, &layout);
+    if (roots[0])
+        roots[0]->origin = base->origin;
+    storage->invalid &= !covers_storage(array);
+    if (!replace(ctx, storage, roots[0]))
+        return false;
+    if (ctx->recording && qi_measure_depth(roots[0], ++ctx->stamp) < MOST_WAITING_WRITES)
+        return true;
+    int count = covers_storage(array) ? 0 : find_cheap_readers(ctx, base, 0, roots[0], roots + 1);
+    return qi_evaluate_targets(ctx, &(qi_targets){roots, 1 + (size_t)count, .are_early = true});
+}
+
+/* Takes over the reference to `value`. */
 static bool store(qn_context *ctx, const qi_array *array, qi_node *value)
 {
-    if (covers_storage(array) && qi_layout_is_dense(&array->layout) && !array->storage->pinned)
-        return swap(ctx, array->storage, value);
+    if (!array->storage->pinned) {
+        bool is_whole = covers_storage(array) && qi_layout_is_dense(&array->layout);
+        return is_whole ? swap(ctx, array->storage, value) : update(ctx, array, value);
+    }
     qi_layout layout;
     qi_buffer *buffer = qi_writable(ctx, array, true, &layout);
-    return buffer && qi_evaluate_into(ctx, value, buffer, &layout);
+    bool ok = buffer && qi_evaluate_into(ctx, value, buffer, &layout);
+    qi_node_release(value);
+    return ok;
 }
 
 /* Takes over the reference to `value`. A value that is refused leaves the target as it was. */
@@ -203,18 +273,18 @@ static qn_status assign(qn_context *ctx, qn_array target, qi_node *value)
     qi_node_release(value);
     if (node && !store(ctx, array, node))
         qi_invalidate(target);
-    qi_node_release(node);
     return ctx->status;
 }
 
 qn_status qn_assign(qn_array target, qn_array value)
 {
     qn_context *ctx = qi_either_context(target, value);
-    qi_node *node = qi_enter(ctx, __func__) ? qi_read_weak(ctx, value) : NULL;
-    if (node)
-        return assign(ctx, target, node);
-    qi_invalidate(target);
-    return qi_status(ctx);
+    if (!qi_enter(ctx, __func__)) {
+        qi_invalidate(target);
+        return qi_status(ctx);
+    }
+    qi_node *node = qi_read_weak(ctx, value);
+    return node ? assign(ctx, target, node) : ctx->status;
 }
 
 qn_status qn_fill(qn_array target, double value)

@@ -53,8 +53,10 @@ static void add_function(qi_text *functions, const char *name, size_t length, qn
     const char *body = start + strcspn(start, "(");
     qi_specialise(&function, NULL, start, (size_t)(body - start), dtype, width, library);
     qi_specialise(&function, functions, body, (size_t)(end + 3 - body), dtype, width, library);
+    /* A kernel's readers and its epilogue each bring the functions that they need. */
+    qi_text_add(functions, "#ifndef HAS_%s\n#define HAS_%s\n", instance, instance);
     qi_text_absorb(functions, &function);
-    qi_text_put(functions, "\n");
+    qi_text_put(functions, "#endif\n\n");
 }
 
 static void add_word(qi_text *out, const char *word, size_t length, qn_dtype dtype, int width)

@@ -1,292 +1,206 @@
-/* Writes a plan's parameters and steps. */
+/* Places steps, with the inner loops of their folds and the arrays that hold them. */
 #include "codegen/steps.h"
 
-static void add_type(qi_text *out, const qi_plan *plan, const qi_parameter *parameter)
+#include <string.h>
+
+/* A longer loop keeps its operands in memory, and its turns need not be constants. */
+enum { MOST_UNROLLED = 64 };
+
+static const qi_reducer *reducer_of(const qi_ir *ir, int fold)
 {
-    qn_dtype dtypes[2 * QI_MAX_FOLDS];
-    switch (parameter->kind) {
-    case QI_PARAMETER_BUFFER: {
-        const qi_slot_class *class = &plan->buffer_classes[parameter->number];
-        /* As reals, complex numbers need only the alignment that a host gives them. */
-        qi_text_add(out, "global %s%s *restrict ", class->written ? "" : "const ",
-                    qi_types[qi_types[class->dtype].component].stored);
-        break;
+    return &qi_reducers[ir->plan->steps[fold].slot];
+}
+
+int qi_running_values(const qi_ir *ir, int fold, const char *name, const char *suffix, int width,
+                      qi_operand *values)
+{
+    const qi_step *step = &ir->plan->steps[fold];
+    for (int i = 0; i < step->input_count; i++)
+        values[i] = qi_operand_named((qn_dtype)ir->plan->steps[step->inputs[i]].dtype, width,
+                                     "%s%d%s%s", name, fold, i ? "_place" : "", suffix);
+    return step->input_count;
+}
+
+void qi_start_fold(qi_ir *ir, qi_statement_kind kind, int fold, const qi_operand *running)
+{
+    const qi_reducer *reducer = reducer_of(ir, fold);
+    uint32_t features = (uint32_t)ir->plan->shaping.features;
+    qi_ir_copy(ir, kind, running[0],
+               qi_operand_literal(qi_reducer_identity(reducer, running[0].dtype, features)));
+    if (reducer->gives_place)
+        qi_ir_copy(ir, kind, running[1],
+                   qi_operand_literal(qi_integer_limit(running[1].dtype, true)));
+}
+
+/* Where arithmetic bounds the kernel, a sum of real products is worth its multiply-adds. */
+static const qi_step *summed_product(const qi_ir *ir, int fold)
+{
+    const qi_step *term = &ir->plan->steps[ir->plan->steps[fold].inputs[0]];
+    bool is_product = term->op == &qi_ops[QI_MULTIPLY] || term->op == &qi_ops[QI_SQUARE];
+    bool suits = ir->plan->shaping.is_nested && reducer_of(ir, fold)->combine == QI_ADD &&
+                 qi_is_float((qn_dtype)term->dtype);
+    return suits && is_product ? term : NULL;
+}
+
+void qi_accumulate(qi_ir *ir, int fold, const qi_operand *running)
+{
+    const qi_step *product = summed_product(ir, fold);
+    const qi_step *step = product ? product : &ir->plan->steps[fold];
+    qi_operand values[2];
+    for (int i = 0; i < step->input_count; i++)
+        qi_need(ir, step->inputs[i]);
+    for (int i = 0; i < 2; i++)
+        values[i] = qi_ir_value(ir, step->inputs[qi_min(i, step->input_count - 1)]);
+    if (!product) {
+        qi_ir_combine(ir, reducer_of(ir, fold), running, values);
+        return;
     }
-    case QI_PARAMETER_SCALAR:
-        qi_text_add(out, "const %s ", qi_vector_type((qn_dtype)parameter->value, 1).text);
-        break;
-    case QI_PARAMETER_PARTIALS:
-        qi_plan_channels(plan, dtypes);
-        qi_text_add(out, "global %s *",
-                    qi_vector_type(dtypes[parameter->number], qi_channel_width(plan)).text);
-        break;
-    case QI_PARAMETER_TICKETS:
-    case QI_PARAMETER_FAULTS:
-        qi_text_put(out, "global int *");
-        break;
-    default:
-        qi_text_put(out, "const index_t ");
+    qi_statement *statement = qi_ir_bare(ir, QI_ADD_PRODUCT);
+    statement->to[0] = running[0];
+    memcpy(statement->from, values, sizeof values);
+}
+
+void qi_end_fold(qi_ir *ir, int fold, const qi_operand *running)
+{
+    qi_operand result = qi_ir_value(ir, fold), total = running[reducer_of(ir, fold)->gives_place];
+    /* A fold of something that is the same in all lanes is too. */
+    qi_ir_copy(ir, QI_VARIABLE, result, result.width > 1 ? total : qi_operand_lane(&total, 0));
+    ir->known[fold] = (uint8_t)ir->depth;
+}
+
+int qi_open_serial_loops(qi_ir *ir, int index)
+{
+    const qi_space *space = &ir->plan->shaping.spaces[index];
+    int axis = qi_first_axis(space->axes);
+    bool turns = space->turns && !space->is_shared,
+         unrolled = turns && space->turns <= MOST_UNROLLED;
+    int opened = 0;
+    ir->bound |= space->axes;
+    ir->turning = turns ? ir->turning | space->axes : ir->turning & ~space->axes;
+    if (unrolled) {
+        qi_ir_for(ir, -1, "index_t i%d = 0; i%d < %d; i%d++", axis, axis, space->turns, axis);
+        if (!space->is_exact)
+            qi_ir_if(ir, "i%d < n%d", axis, axis);
+        opened = 1 + !space->is_exact;
     }
-}
-
-void qi_add_parameters(qi_text *out, const qi_plan *plan, bool typed, const char *separator)
-{
-    qi_parameters parameters;
-    qi_plan_parameters(plan, 8, &parameters);
-    for (int i = 0; i < parameters.count; i++) {
-        const qi_parameter *parameter = &parameters.list[i];
-        qi_text_put(out, i ? separator : "");
-        if (typed)
-            add_type(out, plan, parameter);
-        qi_text_put(out, parameter->name);
-        if (parameter->number >= 0)
-            qi_text_add(out, "%d", parameter->number);
-        if (parameter->axis >= 0)
-            qi_text_add(out, "_%d", parameter->axis);
+    for (; !unrolled && axis <= qi_last_axis(space->axes); axis++, opened++) {
+        /* A GPU needs many loads in flight. */
+        int together = !ir->plan->shaping.chunks && axis == qi_last_axis(space->axes) ? 8 : 0;
+        qi_ir_for(ir, together, "index_t i%d = 0; i%d < n%d; i%d++", axis, axis, axis, axis);
     }
+    if (turns)
+        qi_ir_index(ir, "turn%d = i%d", index, qi_first_axis(space->axes));
+    return opened;
 }
 
-void qi_emit_signature(qi_emitter *emitter, const char *name)
+/* An inner loop may reuse the axes of a loop around it, whose values it must then not see. */
+static void add_inner_fold(qi_ir *ir, int fold)
 {
-    qi_text *code = &emitter->writer.code;
-    qi_text_add(code,
-                "#define GROUP %d\n\n__attribute__((reqd_work_group_size(GROUP, 1, 1)))\nkernel "
-                "void %s(\n    ",
-                emitter->plan->shaping.group, name);
-    qi_add_parameters(code, emitter->plan, true, ",\n    ");
-    qi_text_put(code, ")\n");
-    qi_emit(emitter, "{");
+    const qi_step *step = &ir->plan->steps[fold];
+    uint32_t axes = ir->plan->shaping.spaces[step->space].axes;
+    for (int i = 0; i < step->input_count; i++)
+        qi_hoist(ir, step->inputs[i], ir->bound & ~axes);
+    qi_operand running[2];
+    qi_running_values(ir, fold, "total", "", qi_ir_value(ir, fold).width, running);
+    qi_start_fold(ir, QI_VARIABLE, fold, running);
+
+    uint8_t known[QI_MAX_STEPS];
+    memcpy(known, ir->known, sizeof known);
+    uint32_t bound = ir->bound, turning = ir->turning;
+    int lanes = ir->lanes;
+    for (int i = 0; i < ir->plan->step_count; i++)
+        ir->known[i] = ir->plan->steps[i].axes & axes ? 0 : ir->known[i];
+    ir->lanes = axes >> ir->lane_axis & 1 ? 1 : lanes;
+    int opened = qi_open_serial_loops(ir, step->space);
+    qi_accumulate(ir, fold, running);
+    while (opened-- > 0)
+        qi_ir_end(ir);
+    memcpy(ir->known, known, sizeof known);
+    ir->bound = bound;
+    ir->turning = turning;
+    ir->lanes = lanes;
+    qi_end_fold(ir, fold, running);
 }
 
-void qi_emit_position(qi_emitter *emitter, int map)
+/* The element of a held step's array for the present turn. It has no type if there is none. */
+static qi_operand held_element(const qi_ir *ir, int step)
 {
-    const qi_map_class *class = &emitter->plan->map_classes[map];
-    qi_text sum = {0};
-    for (int axis = 0; axis < emitter->plan->shaping.rank; axis++) {
-        if (class->unit >> axis & 1)
-            qi_text_add(&sum, " + i%d", axis);
-        else if (!(class->zero >> axis & 1))
-            qi_text_add(&sum, " + i%d * stride%d_%d", axis, map, axis);
-    }
-    qi_emit(emitter, "const index_t p%d = offset%d%s;", map, map, qi_text_string(&sum));
-    emitter->writer.code.failed |= sum.failed;
-    qi_text_free(&sum);
+    const qi_shaping *shaping = &ir->plan->shaping;
+    qi_operand value = qi_ir_value(ir, step);
+    for (int space = 1; ir->holding[step] && space < shaping->space_count; space++)
+        if (ir->plan->steps[step].axes & shaping->spaces[space].axes & ir->turning)
+            return qi_operand_named(value.dtype, value.width, "held%d[turn%d]", step, space);
+    return (qi_operand){.width = 1};
 }
 
-qi_operand qi_step_value(const qi_emitter *emitter, int step)
+void qi_need(qi_ir *ir, int index)
 {
-    const qi_step *source = &emitter->plan->steps[step];
-    if (source->kind == QI_STEP_RESULT)
-        return emitter->results[source->slot];
-    if (source->kind == QI_STEP_CONSTANT)
-        return qi_operand_literal(emitter->plan->scalars[source->slot]);
-    if (source->kind == QI_STEP_ARGUMENT)
-        return qi_operand_named((qn_dtype)source->dtype, 1, "scalar%d", source->slot);
-    return qi_operand_named((qn_dtype)source->dtype, emitter->widths[step], "v%d", step);
-}
-
-/* Whether the elements can be moved as one aligned vector. */
-static bool is_aligned(const qi_plan *plan, const qi_step *step, int width)
-{
-    return !plan->buffer_classes[step->slot].unaligned &&
-           (width == 1 || plan->map_classes[step->map].aligned);
-}
-
-/* The expression for `width` neighbours. Several halves come as their bits, because PoCL's
- * vload_halfN and vstore_halfN fault on an address that is not aligned to the whole vector. */
-static qi_operand loaded(const qi_plan *plan, const qi_step *step, const char *position, int width)
-{
-    qn_dtype dtype = (qn_dtype)step->dtype;
-    const char *twice = qi_is_complex(dtype) ? "2 * (size_t)" : "";
-    int reals = *twice ? 2 * width : width;
-    if (dtype == QN_F16 && width == 1)
-        return qi_operand_named(dtype, 1, "vload_half(0, in%d + %s)", step->slot, position);
-    if (dtype == QN_F16 && is_aligned(plan, step, width))
-        return qi_operand_named(QN_U16, width, "*(global const ushort%d *)(in%d + %s)", width,
-                                step->slot, position);
-    if (dtype == QN_F16)
-        return qi_operand_named(QN_U16, width, "vload%d(0, (global const ushort *)(in%d + %s))",
-                                width, step->slot, position);
-    if (reals == 1)
-        return qi_operand_named(dtype, 1, "in%d[%s]", step->slot, position);
-    if (is_aligned(plan, step, width))
-        return qi_operand_named(dtype, width, "*(global const %s *)(in%d + %s%s)",
-                                qi_vector_type(dtype, width).text, step->slot, twice, position);
-    return qi_operand_named(dtype, width, "vload%d(0, in%d + %s%s)", reals, step->slot, twice,
-                            position);
-}
-
-qi_operand qi_emit_neighbours(qi_emitter *emitter, int index, int width)
-{
-    const qi_step *step = &emitter->plan->steps[index];
-    qn_dtype dtype = (qn_dtype)step->dtype;
-    qi_operand elements =
-        loaded(emitter->plan, step, qi_operand_named(QN_I32, 1, "p%d", step->map).name, width);
-    if (elements.dtype == dtype)
-        return elements;
-    qi_emit(emitter, "const ushort%d bits%d = %s;", width, index, elements.name);
-    return qi_operand_named(dtype, width, "vload_half%d(0, (private const half *)&bits%d)", width,
-                            index);
-}
-
-static void emit_stored_vector(qi_emitter *emitter, const qi_step *step, const char *position,
-                               const qi_operand *value)
-{
-    bool is_pair = qi_is_complex(value->dtype);
-    qi_type_text type = qi_vector_type(value->dtype, value->width);
-    qi_operand address = qi_operand_named(value->dtype, 1, "(out%d + %s%s)", step->slot,
-                                          is_pair ? "2 * (size_t)" : "", position);
-    if (is_aligned(emitter->plan, step, value->width)) {
-        qi_emit(emitter, "*(global %s *)%s = %s;", type.text, address.name, value->name);
-    } else if (emitter->plan->shaping.loose) {
-        qi_emit(emitter, "{");
-        qi_emit(emitter, "typedef %s __attribute__((aligned(1))) loose;", type.text);
-        qi_emit(emitter, "*(global loose *)%s = %s;", address.name, value->name);
-        qi_emit(emitter, "}");
+    const qi_step *step = &ir->plan->steps[index];
+    if (ir->known[index] || step->kind == QI_STEP_ARGUMENT || step->kind == QI_STEP_CONSTANT)
+        return;
+    qi_operand held = held_element(ir, index);
+    if (held.dtype && ir->holding[index] == QI_HELD) {
+        qi_ir_copy(ir, QI_VARIABLE, qi_ir_value(ir, index), held);
+    } else if (step->kind == QI_STEP_FOLD) {
+        add_inner_fold(ir, index);
     } else {
-        qi_emit(emitter, "vstore%d(%s, 0, %s%s);", value->width << is_pair, value->name,
-                step->dtype == QN_F16 ? "(global ushort *)" : "", address.name);
+        int inputs[QI_MAX_STEP_INPUTS];
+        for (int i = 0, count = qi_step_inputs(ir->plan, step, inputs); i < count; i++)
+            qi_need(ir, inputs[i]);
+        qi_ir_bare(ir, QI_STEP)->number = index;
     }
+    if (held.dtype && ir->holding[index] == QI_TO_BE_HELD)
+        qi_ir_copy(ir, QI_ASSIGN, held, qi_ir_value(ir, index))->number = index + 1;
+    ir->known[index] = (uint8_t)ir->depth;
 }
 
-static void emit_stored(qi_emitter *emitter, const qi_step *step, const char *position,
-                        const qi_operand *value)
+static void hoist(qi_ir *ir, int index, uint32_t bound, bool *seen)
 {
-    int width = value->width;
-    if (value->dtype == QN_F16 && width > 1) {
-        qi_operand bits = qi_operand_named(QN_U16, width, "bits");
-        qi_emit(emitter, "{");
-        qi_emit(emitter, "ushort%d bits;", width);
-        qi_emit(emitter, "vstore_half%d(%s, 0, (private half *)&bits);", width, value->name);
-        emit_stored_vector(emitter, step, position, &bits);
-        qi_emit(emitter, "}");
-    } else if (value->dtype == QN_F16) {
-        qi_emit(emitter, "vstore_half(%s, 0, out%d + %s);", value->name, step->slot, position);
-    } else if (width > 1 || qi_is_complex(value->dtype)) {
-        emit_stored_vector(emitter, step, position, value);
-    } else {
-        qi_emit(emitter, "out%d[%s] = %s;", step->slot, position, value->name);
+    const qi_step *step = &ir->plan->steps[index];
+    if (seen[index] || (ir->holding[index] == QI_HELD && step->axes & ~bound))
+        return;
+    seen[index] = true;
+    if (step->kind != QI_STEP_STORE && !(step->axes & ~bound)) {
+        qi_need(ir, index);
+        return;
     }
+    if (step->kind == QI_STEP_FOLD)
+        bound &= ~ir->plan->shaping.spaces[step->space].axes;
+    int inputs[QI_MAX_STEP_INPUTS];
+    for (int i = 0, count = qi_step_inputs(ir->plan, step, inputs); i < count; i++)
+        hoist(ir, inputs[i], bound, seen);
 }
 
-static bool is_contiguous(const qi_plan *plan, const qi_step *step, int width)
+void qi_hoist(qi_ir *ir, int step, uint32_t bound)
 {
-    return step->kind != QI_STEP_FETCH &&
-           (width == 1 || plan->map_classes[step->map].unit >> qi_vector_axis(plan) & 1);
+    bool seen[QI_MAX_STEPS] = {false};
+    hoist(ir, step, bound, seen);
 }
 
-static qi_operand lane_position(const qi_emitter *emitter, const qi_step *step, int lane)
+void qi_store_results(qi_ir *ir)
 {
-    const qi_plan *plan = emitter->plan;
-    if (step->kind == QI_STEP_FETCH) {
-        qi_operand positions = qi_step_value(emitter, step->inputs[0]);
-        return qi_operand_lane(&positions, lane);
-    }
-    if (lane == 0)
-        return qi_operand_named(qi_index_type(plan), 1, "p%d", step->map);
-    if (is_contiguous(plan, step, 2))
-        return qi_operand_named(qi_index_type(plan), 1, "(p%d + %d)", step->map, lane);
-    return qi_operand_named(qi_index_type(plan), 1, "(p%d + %d * stride%d_%d)", step->map, lane,
-                            step->map, qi_vector_axis(plan));
+    const qi_plan *plan = ir->plan;
+    for (int storing = 0; storing < 2; storing++)
+        for (int i = 0; i < plan->step_count; i++)
+            if (plan->steps[i].kind == QI_STEP_STORE && qi_step_is_outer(plan, &plan->steps[i]))
+                qi_need(ir, storing ? i : plan->steps[i].inputs[0]);
 }
 
-static void emit_store(qi_emitter *emitter, const qi_step *step, int width)
+void qi_plan_to_hold(qi_ir *ir, int step, int index)
 {
-    const qi_plan *plan = emitter->plan;
-    qi_operand value = qi_step_value(emitter, step->inputs[0]);
-    bool whole = is_contiguous(plan, step, width);
-    bool may_repeat =
-        plan->shaping.form == QI_FORM_COLUMNS && width > 1 && !plan->map_classes[step->map].aligned;
-    if (whole) {
-        qi_operand vector = qi_operand_spread(&value, width);
-        if (may_repeat)
-            qi_emit(emitter, "if (!repeated) {");
-        emit_stored(emitter, step, lane_position(emitter, step, 0).name, &vector);
-        if (!may_repeat)
-            return;
-        qi_emit(emitter, "} else {");
-    }
-    for (int lane = whole; lane < width; lane++) {
-        qi_operand element = qi_operand_lane(&value, lane);
-        if (may_repeat)
-            qi_emit(emitter, "if (repeated <= %d)", lane);
-        emitter->writer.code.indent += may_repeat;
-        emit_stored(emitter, step, lane_position(emitter, step, lane).name, &element);
-        emitter->writer.code.indent -= may_repeat;
-    }
-    if (whole)
-        qi_emit(emitter, "}");
+    const qi_plan *plan = ir->plan;
+    const qi_space *space = &plan->shaping.spaces[index];
+    uint32_t along = plan->shaping.form == QI_FORM_ROWS ? space->axes : qi_outer_axes(plan);
+    qi_operand value = qi_step_operand(plan, step, plan->shaping.width, qi_last_axis(along));
+    qi_statement *array = qi_ir_bare(ir, QI_ARRAY);
+    array->to[0] = qi_operand_named(value.dtype, value.width, "held%d", step);
+    array->number = space->turns;
+    ir->holding[step] = QI_TO_BE_HELD;
 }
 
-/* A load, a fetch or a position. */
-static void emit_source(qi_emitter *emitter, int index, const qi_operand *result)
+void qi_end_holding(qi_ir *ir, size_t start)
 {
-    const qi_plan *plan = emitter->plan;
-    const qi_step *step = &plan->steps[index];
-    qi_type_text type = qi_vector_type(result->dtype, result->width);
-    qi_text value = {0};
-    if (plan->shaping.form == QI_FORM_TILED && qi_step_is_tiled(plan, step)) {
-        qi_text_add(&value, "(%s)(tile%d[x][y]", type.text, index);
-        for (int lane = 1; lane < result->width; lane++)
-            qi_text_add(&value, ", tile%d[x + %d][y]", index, lane);
-        qi_text_put(&value, ")");
-    } else if (step->kind == QI_STEP_LOAD && is_contiguous(plan, step, result->width)) {
-        qi_text_put(&value, qi_emit_neighbours(emitter, index, result->width).name);
-    } else if (step->kind == QI_STEP_POSITION && result->width > 1 &&
-               is_contiguous(plan, step, 2)) {
-        qi_text_add(&value, "p%d + (%s)(0", step->map, type.text);
-        for (int lane = 1; lane < result->width; lane++)
-            qi_text_add(&value, ", %d", lane);
-        qi_text_put(&value, ")");
-    } else {
-        qi_text_add(&value, "(%s)(", type.text);
-        for (int lane = 0; lane < result->width; lane++) {
-            qi_operand position = lane_position(emitter, step, lane);
-            qi_text_add(&value, "%s%s", lane ? ", " : "",
-                        step->kind == QI_STEP_POSITION ? position.name
-                                                       : loaded(plan, step, position.name, 1).name);
-        }
-        qi_text_put(&value, ")");
-    }
-    qi_emit(emitter, "const %s %s = %s;", type.text, result->name, qi_text_string(&value));
-    emitter->writer.code.failed |= value.failed;
-    qi_text_free(&value);
-}
-
-static void emit_step(qi_emitter *emitter, int index, int width)
-{
-    const qi_plan *plan = emitter->plan;
-    const qi_step *step = &plan->steps[index];
-    qi_operand operands[QI_MAX_OPERANDS];
-    bool varies =
-        qi_step_has_map(step) && !(plan->map_classes[step->map].zero >> qi_vector_axis(plan) & 1);
-    for (int i = 0; i < step->input_count; i++) {
-        operands[i] = qi_step_value(emitter, step->inputs[i]);
-        varies |= operands[i].width > 1;
-    }
-    emitter->widths[index] = varies ? width : 1;
-    qi_operand result = qi_step_value(emitter, index);
-    if (step->kind == QI_STEP_OP)
-        qi_write_operation(&emitter->writer, step->op, operands, &result, QI_DECLARE);
-    else if (step->kind == QI_STEP_CAST)
-        qi_write_cast(&emitter->writer, operands, &result, (uint32_t)plan->shaping.features);
-    else if (step->kind == QI_STEP_STORE)
-        emit_store(emitter, step, width);
-    else if (qi_step_has_map(step) || step->kind == QI_STEP_FETCH)
-        emit_source(emitter, index, &result);
-}
-
-void qi_emit_stage(qi_emitter *emitter, qi_stage stage, int width)
-{
-    bool declared[QI_MAX_MAPS] = {false};
-    for (int i = 0; i < emitter->plan->step_count; i++) {
-        const qi_step *step = &emitter->plan->steps[i];
-        if (step->stage != (int16_t)stage)
-            continue;
-        if (qi_step_has_map(step) && !declared[step->map]) {
-            declared[step->map] = true;
-            qi_emit_position(emitter, step->map);
-        }
-        emit_step(emitter, i, width);
-    }
+    for (size_t i = start; i < ir->count; i++)
+        if (ir->statements[i].kind == QI_ASSIGN && ir->statements[i].number)
+            ir->holding[ir->statements[i].number - 1] = QI_HELD;
 }

@@ -1,51 +1,51 @@
-/* Writes the parts that every form of kernel has: its signature, its loops and its steps.
- *
- * In the source, n0, n1, ... are the lengths of the axes, i0, i1, ... the indices along them,
- * p0, p1, ... the maps' positions, and v0, v1, ... the steps' values. */
+/* Places a plan's steps in the loop IR, each in the outermost block that has its indices. */
 #ifndef QI_CODEGEN_STEPS_H
 #define QI_CODEGEN_STEPS_H
 
-#include "codegen/plan.h"
-#include "codegen/values.h"
+#include "codegen/ir.h"
 
-typedef struct qi_emitter {
-    qi_writer writer;
-    const qi_plan *plan;
-    int widths[QI_MAX_STEPS]; /* of the steps as last written: 1 where all lanes are alike */
-    qi_operand results[QI_MAX_FOLDS];
-} qi_emitter;
+/* Computes a step here, with whatever it needs that no open block has. */
+void qi_need(qi_ir *ir, int step);
+/* Computes those parts of a step that need only the indices in `bound`. */
+void qi_hoist(qi_ir *ir, int step, uint32_t bound);
+/* Runs the stores that need no loop. All values come first, since a buffer may be both read and
+ * written. */
+void qi_store_results(qi_ir *ir);
 
-#define qi_emit(emitter, ...) qi_text_line(&(emitter)->writer.code, __VA_ARGS__)
+/* A fold's running values: its value, then its place if it has one. Gives their number. */
+int qi_running_values(const qi_ir *ir, int fold, const char *name, const char *suffix, int width,
+                      qi_operand *values);
+/* Sets them to the fold's identity, with a QI_VARIABLE or a QI_ASSIGN. */
+void qi_start_fold(qi_ir *ir, qi_statement_kind kind, int fold, const qi_operand *running);
+/* Adds the present element to them. */
+void qi_accumulate(qi_ir *ir, int fold, const qi_operand *running);
+/* Makes them the fold's value. */
+void qi_end_fold(qi_ir *ir, int fold, const qi_operand *running);
 
-/* Adds the parameters, with their types or only their names, with `separator` between them. */
-void qi_add_parameters(qi_text *out, const qi_plan *plan, bool typed, const char *separator);
-/* Opens the kernel's body. */
-void qi_emit_signature(qi_emitter *emitter, const char *name);
+/* Declares the array for a step that is to be held, with a place for each turn of `space`. */
+void qi_plan_to_hold(qi_ir *ir, int step, int space);
+/* Marks the steps that the statements from `start` on have put in their arrays as held. */
+void qi_end_holding(qi_ir *ir, size_t start);
 
-/* Declares the indices along axes `first` to `end` from `flat`, which counts them in row order.
- * Along the last of them there are `count` places, and place x has the index "x `scaled`". */
-void qi_emit_indices(qi_emitter *emitter, int first, int end, const char *flat, const char *count,
-                     const char *scaled);
+/* Opens the loops in which one work-item goes through a space that is not shared. */
+int qi_open_serial_loops(qi_ir *ir, int space);
 
-void qi_emit_position(qi_emitter *emitter, int map);
-/* The expression that loads `width` neighbours from the position of step `index`. It may need a
- * statement first, which this writes. */
-qi_operand qi_emit_neighbours(qi_emitter *emitter, int index, int width);
-/* Writes a stage's steps for `width` elements, with the indices declared. */
-void qi_emit_stage(qi_emitter *emitter, qi_stage stage, int width);
-qi_operand qi_step_value(const qi_emitter *emitter, int step);
-
-/* What a walk does around and inside its innermost loop. Either of the first two may be NULL. */
+/* What a walk does around and inside its innermost loop. The first two may be NULL. */
 typedef struct qi_walker {
-    void (*open_run)(qi_emitter *emitter, int width);
-    void (*close_run)(qi_emitter *emitter, int width);
-    void (*visit)(qi_emitter *emitter, int width);
+    void (*open_run)(qi_ir *ir, const struct qi_walker *walker);
+    void (*close_run)(qi_ir *ir, const struct qi_walker *walker);
+    void (*visit)(qi_ir *ir, const struct qi_walker *walker);
+    qi_loop loop;
+    int streams; /* the parts of its stretch that a CPU reads side by side */
 } qi_walker;
 
-/* Writes the loops in which `worker`, one of `workers`, visits its share of the axes from `first`
- * on: whole vectors of `width`, or with `tail` the single elements that those leave over. */
-void qi_emit_walk(qi_emitter *emitter, int first, int width, bool tail, const qi_walker *walker);
+/* Adds the loops in which `worker`, one of `workers`, visits its share of the walker's space. If
+ * vectors lie along the space, it visits whole ones, and then the elements that they leave. */
+void qi_walk(qi_ir *ir, const qi_walker *walker);
 
-void qi_emit_reduction(qi_emitter *emitter, const char *name);
+/* The bodies of the kernels of each form. */
+void qi_build_elementwise(qi_ir *ir);
+void qi_build_tiled(qi_ir *ir);
+void qi_build_loops(qi_ir *ir);
 
 #endif

@@ -1,142 +1,165 @@
-/* Writes the loops that share a space of indices among workers. */
+/* Builds the loops that share a space of indices among workers: one nest for CPUs, on which a
+ * worker has a stretch of the space, and one for GPUs, on which neighbours take neighbours. */
 #include "codegen/steps.h"
 
 enum {
     RUN_LENGTH = 256, /* steps that a reduction adds up on their own, before its total gets them */
-    CORE_STREAMS = 4, /* a CPU's core reads memory fastest at this many places side by side */
     LEAST_STREAMED = 1024 /* steps */
 };
 
-void qi_emit_indices(qi_emitter *emitter, int first, int end, const char *flat, const char *count,
-                     const char *scaled)
+/* One of a walk's two parts: the whole vectors, or the elements that they leave. */
+typedef struct part {
+    const qi_walker *walker;
+    uint32_t axes;
+    int last; /* axis */
+    int step; /* along it, from one place to the next */
+    char scaled[48];
+    bool has_turns;
+} part;
+
+static void open_run(qi_ir *ir, const part *p)
 {
-    qi_operand rest = qi_operand_named(QN_I32, 1, "%s", flat);
-    for (int axis = end - 1; axis >= first; axis--) {
-        bool last = axis == end - 1;
-        qi_operand length = qi_operand_named(QN_I32, 1, "n%d", axis);
-        const char *places = last ? count : length.name, *suffix = last ? scaled : "";
-        if (axis == first) {
-            qi_emit(emitter, "index_t i%d = %s%s;", axis, rest.name, suffix);
-        } else {
-            qi_emit(emitter, "const index_t above%d = (uindex_t)%s / (uindex_t)%s;", axis,
-                    rest.name, places);
-            qi_emit(emitter, "index_t i%d = (%s - above%d * %s)%s;", axis, rest.name, axis, places,
-                    suffix);
-            rest = qi_operand_named(QN_I32, 1, "above%d", axis);
-        }
-    }
+    if (p->walker->open_run)
+        p->walker->open_run(ir, p->walker);
 }
 
-/* The parts of a stretch that a reduction on a CPU should read in turn. */
-static int stream_count(const qi_plan *plan, int step)
+static void close_run(qi_ir *ir, const part *p)
 {
-    int loads = 0;
-    for (int i = 0; i < plan->step_count; i++)
-        loads += plan->steps[i].kind == QI_STEP_LOAD &&
-                 plan->map_classes[plan->steps[i].map].unit >> qi_vector_axis(plan) & 1;
-    /* Keeping a place costs more than the memory does. */
-    bool suits = plan->shaping.chunks && plan->shaping.form == QI_FORM_ROWS && step > 1 &&
-                 plan->folds[0].place < 0;
-    return suits && loads ? (int)qi_max(1, CORE_STREAMS / loads) : 1;
+    if (p->walker->close_run)
+        p->walker->close_run(ir, p->walker);
 }
 
-/* Visits `run` places from the present index on, taking one from each part in turn. */
-static void emit_streams(qi_emitter *emitter, int streams, int step, const qi_walker *walker)
+/* Visits `run` places from the present index on, taking one from each stream in turn. */
+static void add_streams(qi_ir *ir, const part *p)
 {
-    int last = emitter->plan->shaping.rank - 1;
-    qi_emit(emitter, "const uindex_t start = i%d, part = run < %d ? 0 : run / %d;", last,
-            LEAST_STREAMED, streams);
-    qi_emit(emitter, "for (uindex_t turn = 0; turn < run;) {");
-    walker->open_run(emitter, step);
-    qi_emit(emitter,
-            "for (const uindex_t end = min(turn + %d, (uindex_t)run); turn < end; turn++) {",
-            RUN_LENGTH);
-    qi_emit(emitter,
-            "i%d = start + %d * (turn < %d * part ? turn %% %d * part + turn / %d : turn);", last,
-            step, streams, streams, streams);
-    walker->visit(emitter, step);
-    qi_emit(emitter, "}");
-    walker->close_run(emitter, step);
-    qi_emit(emitter, "}");
+    int streams = p->walker->streams;
+    qi_ir_index(ir, "start = i%d, part = run < %d ? 0 : run / %d", p->last, LEAST_STREAMED,
+                streams);
+    qi_ir_for(ir, 0, "uindex_t turn = 0; turn < run;");
+    open_run(ir, p);
+    qi_ir_for(ir, 0, "const uindex_t end = min(turn + %d, (uindex_t)run); turn < end; turn++",
+              RUN_LENGTH);
+    qi_ir_set(ir, "i%d = start + %d * (turn < %d * part ? turn %% %d * part + turn / %d : turn)",
+              p->last, p->step, streams, streams, streams);
+    p->walker->visit(ir, p->walker);
+    qi_ir_end(ir);
+    close_run(ir, p);
+    qi_ir_end(ir);
 }
 
-static void emit_run(qi_emitter *emitter, int first, int step, const char *scaled,
-                     const qi_walker *walker)
+static void add_stretch(qi_ir *ir, const part *p)
 {
-    const qi_shaping *shaping = &emitter->plan->shaping;
-    if (walker->open_run)
-        walker->open_run(emitter, step);
-    if (shaping->chunks) {
-        qi_emit(emitter, "for (; run > 0; run--, i%d += %d) {", shaping->rank - 1, step);
+    bool streams = p->walker->streams > 1 && p->step > 1;
+    qi_ir_index(ir, "share = (places + workers - 1) / workers");
+    qi_ir_for(ir, 0, "index_t at = worker * share, left = min(share, places - at); left > 0;");
+    qi_ir_index(ir, "run = left");
+    if (p->walker->close_run && !streams)
+        qi_ir_set(ir, "run = min(run, (index_t)%d)", RUN_LENGTH);
+    qi_ir_indices(ir, p->axes, "at", "in_row", p->scaled);
+    if (p->axes & (p->axes - 1))
+        qi_ir_set(ir, "run = min(run, (above%d + 1) * in_row - at)", p->last);
+    qi_ir_set(ir, "at += run");
+    qi_ir_set(ir, "left -= run");
+    if (streams) {
+        add_streams(ir, p);
     } else {
-        if (shaping->unroll)
-            qi_emit(emitter, "#pragma unroll %d", step == shaping->width ? shaping->unroll : 1);
-        qi_emit(emitter, "for (; run > 0; run--, at += workers) {");
-        qi_emit_indices(emitter, first, shaping->rank, "at", "in_row", scaled);
+        open_run(ir, p);
+        qi_ir_for(ir, 0, "; run > 0; run--, i%d += %d", p->last, p->step);
+        if (p->has_turns)
+            qi_ir_index(ir, "turn%d = (uindex_t)i%d / %d", p->walker->loop.space, p->last, p->step);
+        p->walker->visit(ir, p->walker);
+        qi_ir_end(ir);
+        close_run(ir, p);
     }
-    walker->visit(emitter, step);
-    qi_emit(emitter, "}");
-    if (walker->close_run)
-        walker->close_run(emitter, step);
+    qi_ir_end(ir);
 }
 
-/* With chunks a worker has one stretch of the places, and otherwise every `workers`th place. */
-static void emit_runs(qi_emitter *emitter, int first, int step, const char *scaled,
-                      const qi_walker *walker)
+static void visit_at(qi_ir *ir, const part *p)
 {
-    const qi_shaping *shaping = &emitter->plan->shaping;
-    int rank = shaping->rank, streams = stream_count(emitter->plan, step);
-    if (shaping->chunks) {
-        qi_emit(emitter, "const index_t share = (places + workers - 1) / workers;");
-        qi_emit(emitter, "index_t at = worker * share, left = min(share, places - at);");
+    qi_ir_indices(ir, p->axes, "at", "in_row", p->scaled);
+    p->walker->visit(ir, p->walker);
+}
+
+/* The turns are constants, so that held values stay in registers. */
+static void add_turns(qi_ir *ir, const part *p)
+{
+    int space = p->walker->loop.space;
+    open_run(ir, p);
+    qi_ir_for(ir, -1, "int turn%d = 0; turn%d < %d; turn%d++", space, space,
+              ir->plan->shaping.spaces[space].turns, space);
+    qi_ir_index(ir, "at = worker + turn%d * workers", space);
+    qi_ir_if(ir, "at < places");
+    visit_at(ir, p);
+    qi_ir_end(ir);
+    qi_ir_end(ir);
+    close_run(ir, p);
+}
+
+static void add_strided_runs(qi_ir *ir, const part *p)
+{
+    const qi_shaping *shaping = &ir->plan->shaping;
+    qi_ir_index(ir, "turns = (uindex_t)(places - worker + workers - 1) / (uindex_t)workers");
+    qi_ir_for(ir, 0, "index_t at = worker, left = turns; left > 0;");
+    qi_ir_index(ir, "run = min(left, (index_t)%d)", RUN_LENGTH);
+    qi_ir_set(ir, "left -= run");
+    open_run(ir, p);
+    qi_ir_for(ir, p->step == shaping->width ? shaping->unroll : shaping->unroll > 0,
+              "; run > 0; run--, at += workers");
+    visit_at(ir, p);
+    qi_ir_end(ir);
+    close_run(ir, p);
+    qi_ir_end(ir);
+}
+
+static void add_part(qi_ir *ir, const part *p)
+{
+    qi_ir_index(ir, "places = in_row");
+    for (int axis = qi_first_axis(p->axes); axis < p->last; axis++)
+        qi_ir_set(ir, "places *= n%d", axis);
+    uint32_t turning = ir->turning, bound = ir->bound;
+    ir->turning |= p->has_turns ? p->axes : 0;
+    if (ir->plan->shaping.chunks) {
+        add_stretch(ir, p);
+    } else if (p->has_turns) {
+        add_turns(ir, p);
+    } else if (p->walker->close_run) {
+        add_strided_runs(ir, p);
     } else {
-        qi_emit(emitter, "index_t at = worker, left = (uindex_t)(places - worker + workers - 1) / "
-                         "(uindex_t)workers;");
+        qi_ir_for(ir, 1, "index_t at = worker; at < places; at += workers");
+        visit_at(ir, p);
+        qi_ir_end(ir);
     }
-    qi_emit(emitter, "while (left > 0) {");
-    qi_emit(emitter, "index_t run = left;");
-    if (walker->close_run && streams == 1)
-        qi_emit(emitter, "run = min(run, (index_t)%d);", RUN_LENGTH);
-    if (shaping->chunks) {
-        qi_emit_indices(emitter, first, rank, "at", "in_row", scaled);
-        if (rank - first > 1)
-            qi_emit(emitter, "run = min(run, (above%d + 1) * in_row - at);", rank - 1);
-        qi_emit(emitter, "at += run;");
-    }
-    qi_emit(emitter, "left -= run;");
-    if (streams > 1)
-        emit_streams(emitter, streams, step, walker);
-    else
-        emit_run(emitter, first, step, scaled, walker);
-    qi_emit(emitter, "}");
+    ir->turning = turning;
+    ir->bound = bound;
 }
 
-void qi_emit_walk(qi_emitter *emitter, int first, int width, bool tail, const qi_walker *walker)
+void qi_walk(qi_ir *ir, const qi_walker *walker)
 {
-    const qi_shaping *shaping = &emitter->plan->shaping;
-    int last = shaping->rank - 1;
+    const qi_shaping *shaping = &ir->plan->shaping;
+    const qi_space *space = &shaping->spaces[walker->loop.space];
+    part p = {walker, space->axes, qi_last_axis(space->axes), 1, "", space->turns > 0};
     /* Columns walk single places, each of which holds a vector. */
-    int step = tail || shaping->form == QI_FORM_COLUMNS ? 1 : width;
-    char scaled[48] = "";
-    if (tail)
-        qi_print(scaled, sizeof scaled, " + (n%d - in_row)", last);
-    else if (step > 1)
-        qi_print(scaled, sizeof scaled, " * %d", step);
-    qi_emit(emitter, tail ? "if (n%d %% %d) {" : "if (n%d >= %d) {", last, tail ? width : step);
-    qi_emit(emitter,
-            tail ? "const index_t in_row = n%d %% %d;" : "const index_t in_row = n%d / %d;", last,
-            tail ? width : step);
-    qi_emit(emitter, "index_t places = in_row;");
-    for (int axis = first; axis < last; axis++)
-        qi_emit(emitter, "places *= n%d;", axis);
-    if (shaping->chunks || walker->close_run) {
-        emit_runs(emitter, first, step, scaled, walker);
-    } else {
-        qi_emit(emitter, "#pragma unroll 1");
-        qi_emit(emitter, "for (index_t at = worker; at < places; at += workers) {");
-        qi_emit_indices(emitter, first, last + 1, "at", "in_row", scaled);
-        walker->visit(emitter, step);
-        qi_emit(emitter, "}");
+    bool has_lanes = shaping->form != QI_FORM_COLUMNS;
+    if (has_lanes) {
+        ir->lanes = p.step = shaping->width;
+        ir->lane_axis = p.last;
     }
-    qi_emit(emitter, "}");
+    if (p.step > 1)
+        qi_print(p.scaled, sizeof p.scaled, " * %d", p.step);
+    qi_ir_if(ir, "n%d >= %d", p.last, p.step);
+    qi_ir_index(ir, "in_row = n%d / %d", p.last, p.step);
+    add_part(ir, &p);
+    qi_ir_end(ir);
+    if (has_lanes)
+        ir->lanes = 1;
+    /* With several passes on a GPU, vectors were chosen only if they leave nothing. */
+    if (p.step == 1 || (!shaping->chunks && shaping->loop_count > 1))
+        return;
+    qi_ir_if(ir, "n%d %% %d", p.last, p.step);
+    qi_ir_index(ir, "in_row = n%d %% %d", p.last, p.step);
+    qi_print(p.scaled, sizeof p.scaled, " + (n%d - in_row)", p.last);
+    p.step = 1;
+    p.has_turns = false;
+    add_part(ir, &p);
+    qi_ir_end(ir);
 }

@@ -30,6 +30,7 @@ typedef struct qi_tuning {
     int item_vectors;    /* vectors for each work-item in elementwise kernels without chunks */
     int tile;            /* the side of a transposed tile; a power of two */
     int fast_paths;      /* 0 forbids whatever rests on one driver's behaviour */
+    int fusion;          /* 0 stores the result of every operation, to compare with */
     int argument_bytes;  /* the most that a kernel may take */
     int libraries;       /* a qi_library_use, for CLBlast */
 } qi_tuning;

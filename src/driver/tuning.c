@@ -40,6 +40,7 @@ void qi_tuning_default(qi_device *device)
         .item_vectors = 1,
         .tile = 64,
         .fast_paths = 1,
+        .fusion = 1,
         .libraries = QI_LIBRARIES_WHERE_FASTER,
         .argument_bytes = 1024, /* where more are allowed, they only slow the compiler */
     };
@@ -58,6 +59,7 @@ static int *find_setting(qi_tuning *tuning, const char *name, size_t length)
                     {"item_vectors", &tuning->item_vectors},
                     {"tile", &tuning->tile},
                     {"fast_paths", &tuning->fast_paths},
+                    {"fusion", &tuning->fusion},
                     {"libraries", &tuning->libraries},
                     {"argument_bytes", &tuning->argument_bytes}};
     for (size_t i = 0; i < QI_COUNT(settings); i++)
@@ -78,7 +80,7 @@ bool qi_tuning_apply(qi_device *device, const char *settings, qi_error *error)
             return qi_error_set(error, QN_ERROR_ARGUMENT,
                                 "'%.*s' is no tuning setting: write NAME=NUMBER with chunks, "
                                 "vector_bytes, group_size, groups_per_unit, item_vectors, tile, "
-                                "fast_paths, libraries or argument_bytes",
+                                "fast_paths, fusion, libraries or argument_bytes",
                                 (int)qi_min(80, (int64_t)strcspn(at, ",")), at);
         *setting = (int)value;
         at = end + (*end == ',');

@@ -10,6 +10,22 @@ qi_node *qi_node_checked(qi_node *value, qi_node *holds, qi_fault fault)
                       value ? &value->layout.shape : NULL, inputs);
 }
 
+qi_node *qi_node_within(const qn_shape *shape, int axis, int64_t first, int64_t count)
+{
+    static const qi_op WITHIN = {"within", 3, .result = QI_RESULT_BOOL,
+                                 .integer = "$U($0 - $1) < $U($2)"};
+    qn_dtype dtype = shape->dims[axis] > INT32_MAX ? QN_I64 : QN_I32;
+    qi_layout along = {*shape};
+    along.strides[axis] = 1;
+    qi_node *inputs[] = {
+        qi_node_view(qi_node_position(dtype, &(qn_shape){1, {shape->dims[axis]}}), &along),
+        qi_node_argument(qi_scalar_int(first), dtype),
+        qi_node_argument(qi_scalar_int(count), dtype)};
+    for (int i = 1; i < 3 && inputs[i]; i++)
+        inputs[i]->literal = true;
+    return qi_node_op(&WITHIN, QN_BOOL, shape, inputs);
+}
+
 static qi_node *binary(qi_op_id id, const qn_shape *shape, qi_node *a, qi_node *b)
 {
     qi_node *inputs[] = {a, b};
@@ -22,6 +38,15 @@ static qi_node *prepare(qi_node *operand, qn_dtype dtype, const qn_shape *shape)
 {
     qi_node *node = qi_node_cast(qi_node_retain(operand), dtype);
     return node && node->kind == QI_NODE_SCALAR ? node : qi_node_broadcast(node, shape);
+}
+
+/* A literal integer that divides or is an exponent goes into the kernel, where the compiler turns
+ * the operation into a few products. Any other number would only make kernels differ. */
+static qi_node *prepare_divisor(qi_node *operand, qn_dtype dtype, const qn_shape *shape)
+{
+    if (operand->weak && operand->literal && qi_is_integer(dtype))
+        return qi_node_constant(operand->value, dtype);
+    return prepare(operand, dtype, shape);
 }
 
 static bool overflows(const qi_node *operand, qn_dtype dtype)
@@ -96,14 +121,14 @@ static qi_node *power(qi_node *const *operands, qn_dtype dtype, const qn_shape *
     if (special != 0)
         return special_power(prepare(operands[0], dtype, shape), special, shape);
     bool can_be_negative = qi_is_signed(dtype) && qi_is_signed(operands[1]->dtype);
-    bool known = operands[1]->kind == QI_NODE_SCALAR;
+    bool known = operands[1]->kind == QI_NODE_SCALAR && !operands[1]->variable;
     if (can_be_negative && known && operands[1]->value.integer < 0) {
         qi_error_write(error, QN_ERROR_ARGUMENT,
                        "integers cannot be raised to the negative power %s; convert them to floats",
                        qi_scalar_show(operands[1]->value).text);
         return NULL;
     }
-    qi_node *exponent = prepare(operands[1], dtype, shape);
+    qi_node *exponent = prepare_divisor(operands[1], dtype, shape);
     if (can_be_negative && !known) {
         qi_node *holds = binary(QI_GREATER_EQUAL, shape, qi_node_retain(exponent),
                                 qi_node_constant(qi_scalar_int(0), dtype));
@@ -147,16 +172,14 @@ static bool check_class(const qi_op *op, qi_node *const *operands, qn_dtype dtyp
 static qi_node *fold_weak(const qi_op *op, qi_node *const *operands, qn_dtype dtype)
 {
     qi_scalar values[QI_MAX_OPERANDS], result;
-    bool literal = true;
     for (int i = 0; i < op->arity; i++) {
         if (!operands[i]->weak)
             return NULL;
         values[i] = operands[i]->value;
-        literal &= operands[i]->literal;
     }
     /* Python counts True as 1. */
     bool takes = qi_op_form(op, dtype) || (dtype == QN_BOOL && op->integer);
-    return takes && qi_fold(op, values, &result) ? qi_node_weak(result, literal) : NULL;
+    return takes && qi_fold(op, values, &result) ? qi_node_folded(op, operands, result) : NULL;
 }
 
 static qi_node *build(const qi_op *op, qi_node *const *operands, uint32_t features, qi_error *error)
@@ -173,7 +196,13 @@ static qi_node *build(const qi_op *op, qi_node *const *operands, uint32_t featur
     for (int i = first; i < op->arity; i++) {
         if (!overflows(operands[i], dtype))
             continue;
-        if (op->rule == QI_RULE_COMPARE) {
+        if (op->rule == QI_RULE_COMPARE && operands[i]->variable) {
+            /* Its next value may be in range, so the answer cannot be settled now. */
+            dtype = qi_dtype_fit(operands[i]->dtype, features);
+            if (!overflows(operands[i], dtype) &&
+                qi_promote(operands[1 - i]->dtype, dtype) == dtype)
+                continue;
+        } else if (op->rule == QI_RULE_COMPARE) {
             qi_scalar zero = qi_scalar_int(0), far = operands[i]->value;
             return qi_node_scalar(qi_scalar_bool(outcome(op, i ? zero : far, i ? far : zero)),
                                   &shape);
@@ -188,8 +217,11 @@ static qi_node *build(const qi_op *op, qi_node *const *operands, uint32_t featur
         return power(operands, dtype, &shape, error);
 
     qi_node *inputs[QI_MAX_OPERANDS];
-    for (int i = 0; i < op->arity; i++)
-        inputs[i] = prepare(operands[i], i < first ? QN_BOOL : dtype, &shape);
+    for (int i = 0; i < op->arity; i++) {
+        bool divides = i == 1 && op->cost >= QI_COST_DIVIDE;
+        inputs[i] =
+            (divides ? prepare_divisor : prepare)(operands[i], i < first ? QN_BOOL : dtype, &shape);
+    }
     return qi_node_op(op, qi_result_type(op, dtype), &shape, inputs);
 }
 

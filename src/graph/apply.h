@@ -12,4 +12,7 @@ qi_node *qi_apply(const qi_op *op, qi_node *const *operands, uint32_t features, 
  * both references are taken over. */
 qi_node *qi_node_checked(qi_node *value, qi_node *holds, qi_fault fault);
 
+/* An array of bools that are true at `count` indices along an axis, from `first` on. */
+qi_node *qi_node_within(const qn_shape *shape, int axis, int64_t first, int64_t count);
+
 #endif

@@ -4,59 +4,99 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void drop_inputs(qi_node *node)
+static void link_input(qi_node *node, qi_node *input)
 {
-    for (int i = 0; i < node->input_count; i++) {
-        qi_edge *edge = &node->inputs[i];
-        *edge->back = edge->next;
-        if (edge->next)
-            edge->next->back = edge->back;
-        edge->node->user_count--;
-        qi_node_release(edge->node);
-    }
-    node->input_count = 0;
+    qi_edge *edge = &node->inputs[node->input_count++];
+    *edge = (qi_edge){input, node, input->users, &input->users};
+    if (edge->next)
+        edge->next->back = &edge->next;
+    input->users = edge;
+    input->user_count++;
+    node->watched |= input->watched;
+    if (node->depth <= input->depth)
+        node->depth = input->depth + 1;
 }
 
-void qi_node_release(qi_node *node)
+/* Gives the reference that the edge held. */
+static qi_node *unlink_last_input(qi_node *node)
+{
+    qi_edge *edge = &node->inputs[--node->input_count];
+    *edge->back = edge->next;
+    if (edge->next)
+        edge->next->back = edge->back;
+    edge->node->user_count--;
+    return edge->node;
+}
+
+/* Drops one reference, and adds the node to the list of the dead if that was the last. */
+static void let_go(qi_node *node, qi_node **dead)
 {
     if (!node || --node->references > 0)
         return;
-    drop_inputs(node);
-    qi_counted_release(node->data);
-    free(node);
+    if (node->orphan_back) {
+        *node->orphan_back = node->next_orphan;
+        if (node->next_orphan)
+            node->next_orphan->orphan_back = node->orphan_back;
+    }
+    node->next_orphan = *dead;
+    *dead = node;
 }
 
-static qi_node *create(qi_node_kind kind, qn_dtype dtype, const qn_shape *shape, qi_node **inputs,
-                       int count)
+/* History can be any length, so this keeps a list where it might have recursed. */
+void qi_node_release(qi_node *node)
+{
+    qi_node *dead = NULL;
+    let_go(node, &dead);
+    while (dead) {
+        node = dead;
+        dead = node->next_orphan;
+        while (node->input_count)
+            let_go(unlink_last_input(node), &dead);
+        qi_counted_release(node->data);
+        qi_counted_release(node->attachment);
+        free(node);
+    }
+}
+
+void qi_node_drop_inputs(qi_node *node)
+{
+    while (node->input_count)
+        qi_node_release(unlink_last_input(node));
+}
+
+static qi_node *create_with(qi_node_kind kind, qn_dtype dtype, const qn_shape *shape,
+                            qi_node **inputs, int count, const void *parameters, size_t bytes)
 {
     bool whole = true;
     for (int i = 0; i < count; i++)
         whole &= inputs[i] != NULL;
-    qi_node *node = whole ? malloc(sizeof *node) : NULL;
+    /* There is always room for the one input of qi_node_redirect. */
+    size_t head = offsetof(qi_node, inputs) + (size_t)qi_max(count, 1) * sizeof(qi_edge);
+    head = (head + 15) / 16 * 16;
+    qi_node *node = whole ? malloc(head + bytes) : NULL;
     if (!node) {
         for (int i = 0; i < count; i++)
             qi_node_release(inputs[i]);
         return NULL;
     }
     memset(node, 0, offsetof(qi_node, layout));
-    node->kind = kind;
+    node->kind = node->made_as = kind;
     node->dtype = dtype;
     node->references = 1;
     node->layout.shape = shape ? *shape : (qn_shape){0};
     node->size = qi_shape_size(&node->layout.shape);
-    node->input_count = count;
-    for (int i = 0; i < count; i++) {
-        qi_node *input = inputs[i];
-        qi_edge *edge = &node->inputs[i];
-        *edge = (qi_edge){input, node, input->users, &input->users};
-        if (edge->next)
-            edge->next->back = &edge->next;
-        input->users = edge;
-        input->user_count++;
-        if (node->depth <= input->depth)
-            node->depth = input->depth + 1;
-    }
+    node->parameter_bytes = bytes;
+    if (bytes)
+        node->parameters = memcpy((char *)node + head, parameters, bytes);
+    for (int i = 0; i < count; i++)
+        link_input(node, inputs[i]);
     return node;
+}
+
+static qi_node *create(qi_node_kind kind, qn_dtype dtype, const qn_shape *shape, qi_node **inputs,
+                       int count)
+{
+    return create_with(kind, dtype, shape, inputs, count, NULL, 0);
 }
 
 qi_node *qi_node_data(qn_dtype dtype, const qn_shape *shape, qi_counted *data)
@@ -86,7 +126,7 @@ qi_node *qi_node_constant(qi_scalar value, qn_dtype dtype)
 {
     qi_node *node = qi_node_argument(value, dtype);
     if (node)
-        node->literal = true;
+        node->literal = node->compiled = true;
     return node;
 }
 
@@ -96,6 +136,40 @@ qi_node *qi_node_weak(qi_scalar value, bool literal)
     if (node) {
         node->weak = true;
         node->literal = literal;
+    }
+    return node;
+}
+
+/* A scalar that follows from others. It remembers them if it may have to be worked out again. */
+static qi_node *derived_scalar(qi_scalar value, const qn_shape *shape, qi_node *const *from,
+                               int count)
+{
+    qi_node *inputs[QI_MAX_OPERANDS];
+    bool literal = true, variable = false, watched = false;
+    for (int i = 0; i < count; i++) {
+        literal &= from[i]->literal;
+        variable |= from[i]->variable;
+        watched |= from[i]->watched;
+    }
+    count = variable || watched ? count : 0;
+    for (int i = 0; i < count; i++)
+        inputs[i] = qi_node_retain(from[i]);
+    qi_node *node = create(QI_NODE_SCALAR, value.dtype, shape, inputs, count);
+    if (node) {
+        node->value = value;
+        node->literal = literal;
+        node->variable = variable;
+        node->depth = 0;
+    }
+    return node;
+}
+
+qi_node *qi_node_folded(const qi_op *op, qi_node *const *operands, qi_scalar value)
+{
+    qi_node *node = derived_scalar(value, NULL, operands, op->arity);
+    if (node) {
+        node->op = op;
+        node->weak = true;
     }
     return node;
 }
@@ -113,13 +187,12 @@ qi_node *qi_node_op(const qi_op *op, qn_dtype dtype, const qn_shape *shape, qi_n
     return node;
 }
 
-/* Casts and views of a scalar are scalars. A literal stays one only as an integer: there it turns
- * divisions into products, while a float would only make kernels differ. */
+/* Casts and views of a scalar are scalars. */
 static qi_node *remake_scalar(qi_node *scalar, qn_dtype dtype, const qn_shape *shape)
 {
-    qi_node *node = qi_node_scalar(qi_scalar_cast(scalar->value, dtype), shape);
+    qi_node *node = derived_scalar(qi_scalar_cast(scalar->value, dtype), shape, &scalar, 1);
     if (node)
-        node->literal = scalar->literal && (!scalar->weak || !qi_is_inexact(dtype));
+        node->compiled = scalar->compiled;
     qi_node_release(scalar);
     return node;
 }
@@ -128,7 +201,8 @@ qi_node *qi_node_cast(qi_node *input, qn_dtype dtype)
 {
     if (!input || (input->dtype == dtype && !input->weak))
         return input;
-    if (input->kind == QI_NODE_SCALAR)
+    /* Only a routine's weak scalars are worked out again on the host. */
+    if (input->kind == QI_NODE_SCALAR && (input->weak || !input->variable))
         return remake_scalar(input, dtype, &input->layout.shape);
     return create(QI_NODE_CAST, dtype, &input->layout.shape, &input, 1);
 }
@@ -168,6 +242,17 @@ qi_node *qi_node_broadcast(qi_node *input, const qn_shape *shape)
     return qi_node_view(input, &layout);
 }
 
+qi_node *qi_node_shift(qi_node *input, qi_shift shift, int64_t length)
+{
+    if (!input || (shift.by == 0 && input->layout.shape.dims[shift.axis] == length))
+        return input;
+    qn_shape shape = input->layout.shape;
+    shape.dims[shift.axis] = length;
+    if (input->kind == QI_NODE_SCALAR)
+        return remake_scalar(input, input->dtype, &shape);
+    return create_with(QI_NODE_SHIFT, input->dtype, &shape, &input, 1, &shift, sizeof shift);
+}
+
 qi_node *qi_node_gather(qi_node *source, qi_node *positions)
 {
     qi_node *inputs[] = {source, positions};
@@ -189,9 +274,66 @@ qi_node *qi_node_reduce(const qi_reducer *reducer, qi_node *input, uint32_t axes
     return node;
 }
 
+qi_node *qi_node_update(qi_node *base, qi_node *value, const qi_layout *layout, bool in_place)
+{
+    qi_region region = {.offset = layout->offset, .in_place = in_place};
+    for (int axis = 0; axis < layout->shape.rank; axis++)
+        region.strides[axis] = layout->shape.dims[axis] > 1 ? layout->strides[axis] : 0;
+    qi_node *inputs[] = {base, value};
+    return create_with(QI_NODE_UPDATE, base ? base->dtype : QN_BOOL,
+                       base ? &base->layout.shape : NULL, inputs, 2, &region, sizeof region);
+}
+
+static qi_counted *retained(qi_counted *object)
+{
+    if (object)
+        object->references++;
+    return object;
+}
+
+qi_node *qi_node_call(const qi_application *call, qi_node **inputs, qn_dtype dtype,
+                      const qn_shape *shape)
+{
+    qi_node *node = create_with(QI_NODE_CALL, dtype, shape, inputs, call->input_count,
+                                call->parameters, call->parameter_bytes);
+    if (node) {
+        node->primitive = call->primitive;
+        node->output = call->output_count;
+        node->attachment = retained(call->attachment);
+    }
+    return node;
+}
+
+qi_node *qi_node_output(qi_node *call, int output, qn_dtype dtype, const qn_shape *shape)
+{
+    qi_node *node = create(QI_NODE_OUTPUT, dtype, shape, &call, 1);
+    if (node)
+        node->output = output;
+    return node;
+}
+
+qi_node *qi_node_like(const qi_node *model, qi_node **inputs)
+{
+    qi_node *node = create_with(model->kind, model->dtype, &model->layout.shape, inputs,
+                                model->input_count, model->parameters, model->parameter_bytes);
+    if (!node)
+        return NULL;
+    node->op = model->op;
+    node->reducer = model->reducer;
+    node->primitive = model->primitive;
+    node->axes = model->axes;
+    node->output = model->output;
+    node->origin = model->origin;
+    node->attachment = retained(model->attachment);
+    if (model->kind == QI_NODE_VIEW)
+        node->layout = model->layout;
+    return node;
+}
+
 void qi_node_settle(qi_node *node, qi_counted *data)
 {
-    drop_inputs(node);
+    if (!node->watched)
+        qi_node_drop_inputs(node);
     node->kind = QI_NODE_DATA;
     node->data = data;
     node->depth = 0;
@@ -199,14 +341,59 @@ void qi_node_settle(qi_node *node, qi_counted *data)
 
 void qi_node_learn(qi_node *node, qi_scalar value)
 {
+    qi_node_drop_inputs(node);
     qi_counted_release(node->data);
     node->data = NULL;
-    node->kind = QI_NODE_SCALAR;
+    node->kind = node->made_as = QI_NODE_SCALAR;
     node->value = value;
+    node->depth = 0;
+}
+
+void qi_node_redirect(qi_node *node, qi_node *input, const qi_layout *layout)
+{
+    qi_node_drop_inputs(node);
+    node->kind = node->made_as = QI_NODE_VIEW;
+    node->layout = *layout;
+    node->op = NULL;
+    node->reducer = NULL;
+    node->primitive = NULL;
+    node->parameter_bytes = node->axes = 0;
+    node->output = 0;
+    link_input(node, input);
 }
 
 bool qi_node_is_reshape(const qi_node *node)
 {
     return node->kind == QI_NODE_VIEW && node->size == qi_node_input(node, 0)->size &&
            node->layout.offset == 0 && qi_layout_is_dense(&node->layout);
+}
+
+const char *qi_node_name(const qi_node *node)
+{
+    switch (node->made_as) {
+    case QI_NODE_DATA:
+        return "an array";
+    case QI_NODE_SCALAR:
+        return "a number";
+    case QI_NODE_POSITION:
+        return "arange";
+    case QI_NODE_OP:
+        return node->op->name;
+    case QI_NODE_CAST:
+        return "astype";
+    case QI_NODE_VIEW:
+        return "a view";
+    case QI_NODE_SHIFT:
+        return "shift";
+    case QI_NODE_GATHER:
+        return "gather";
+    case QI_NODE_REDUCE:
+        return node->reducer->name;
+    case QI_NODE_UPDATE:
+        return "a write";
+    case QI_NODE_CALL:
+        return node->primitive->name;
+    default:
+        return "a result";
+    }
 }

@@ -5,9 +5,9 @@
 #ifndef QI_GRAPH_NODE_H
 #define QI_GRAPH_NODE_H
 
-#include "base/memory.h"
 #include "base/shape.h"
 #include "graph/ops.h"
+#include "graph/primitive.h"
 
 typedef enum qi_node_kind {
     QI_NODE_DATA,     /* computed: `data` holds its elements */
@@ -16,9 +16,29 @@ typedef enum qi_node_kind {
     QI_NODE_OP,       /* `op` of inputs that are scalars or have the node's shape */
     QI_NODE_CAST,
     QI_NODE_VIEW,   /* the input at the positions that `layout` gives */
+    QI_NODE_SHIFT,  /* the input moved along an axis; its parameters are a qi_shift */
     QI_NODE_GATHER, /* input 0 at the positions in input 1, which must all be in range */
-    QI_NODE_REDUCE  /* `reducer` over the input's `axes` */
+    QI_NODE_REDUCE, /* `reducer` over the input's `axes` */
+    QI_NODE_UPDATE, /* input 0 with input 1 written into it; its parameters are a qi_region */
+    QI_NODE_CALL,   /* a primitive's result; with several results, only their common input */
+    QI_NODE_OUTPUT  /* result number `output` of its input, a call with several */
 } qi_node_kind;
+
+/* Index i along `axis` reads the input at i - by. Where that is outside the input, by less than its
+ * length, the operation `boundary` brings it back. */
+typedef struct qi_shift {
+    int64_t by;
+    int32_t axis;
+    int32_t boundary; /* QI_WRAPPED, QI_CLAMPED, QI_REFLECTED or QI_MIRRORED */
+} qi_shift;
+
+/* Where an update's value goes, counted in elements of the value's type. That is the type of the
+ * base, or of one of its two parts if it is complex. */
+typedef struct qi_region {
+    int64_t offset;
+    int64_t strides[QN_MAX_RANK];
+    int64_t in_place; /* 1 if the base's own buffer must be written, whoever else holds it */
+} qi_region;
 
 typedef struct qi_node qi_node;
 
@@ -30,39 +50,72 @@ typedef struct qi_edge {
     struct qi_edge **back;
 } qi_edge;
 
-/* The scheduler's notes on a node, valid while `stamp` is its current one. */
+/* What evaluation knows of a node from outside the graph that it was asked for. */
+typedef enum qi_mark {
+    QI_MARK_WANTED = 1,   /* it must be stored */
+    QI_MARK_HELD = 2,     /* a handle may ask for it later */
+    QI_MARK_SHARED = 4,   /* pending work that was not asked for uses it */
+    QI_MARK_SPENT = 8,    /* it was a call, and running that may have used up its inputs */
+    QI_MARK_EARLY = 16,   /* it reads what the evaluation's update overwrites */
+    QI_MARK_PREPARED = 32 /* a call whose inputs have nothing left to be computed first */
+} qi_mark;
+
+/* The notes of the walk that is under way, valid while `stamp` is that walk's. */
 typedef struct qi_visit {
     uint64_t stamp;
-    int edges; /* from nodes of the same kernel */
+    int index; /* in a capture */
+    int edges; /* from nodes of the same walk */
+
+    /* These are described in schedule/survey.h. */
     int cost;
-    int memo;     /* its latest lowering, or -1 */
-    bool reads;   /* memory, itself or through its inputs */
-    bool reduces; /* it is a pending reduction, or elementwise work on one */
-    bool wanted;
-    bool stored;
+    bool has_anchors;
+    qi_node *anchor;
+    int64_t footprint;
+    int64_t pinned_bytes;
+
+    /* These belong to schedule/group.h. */
+    int memo;
+    int64_t runs;
+    bool is_stored, is_needed, lingers;
 } qi_visit;
 
 struct qi_node {
     qi_node_kind kind;
+    qi_node_kind made_as; /* its kind before it was computed */
     qn_dtype dtype;
     int64_t size;
     int references; /* edges included */
     int user_count;
-    int depth;       /* of pending work below it */
-    int times_fused; /* kernels that computed it without keeping it */
-    bool weak;       /* a scalar whose type yields to an array's */
-    bool literal;    /* a scalar that may be compiled into kernels */
+    int depth;     /* at least that of the pending work below it */
+    bool weak;     /* a scalar whose type yields to an array's */
+    bool literal;  /* a scalar that is the same at every evaluation, as a formula's numbers are */
+    bool compiled; /* a literal that goes into the source of kernels */
+    /* A scalar that has another value at each run of the schedule that is being recorded. If it has
+     * inputs, it is `op` of them, or without one, a cast of the first. */
+    bool variable;
+    bool watched;   /* it keeps its inputs when it is computed, and so does each of its users */
+    bool was_fused; /* it was computed without being stored */
+    uint8_t marks;  /* qi_mark; only on the copies that a schedule is planned with */
     int input_count;
     qi_edge *users;
     const qi_op *op;
     const qi_reducer *reducer;
+    const qi_primitive *primitive;
     uint32_t axes;
+    int output; /* of a call, the number of its results */
+    const void *parameters;
+    size_t parameter_bytes;
+    qi_counted *attachment; /* what a call's parameters point to */
     qi_scalar value;
     qi_counted *data;
     const char *origin; /* the operation that made it, for messages */
+    const char *reason; /* why a schedule stores it */
+    int source;         /* of a copy, the index of its original plus 1 */
+    int weight;         /* of a copy, about the length of its pending work's code */
+    qi_node *next_orphan, **orphan_back; /* see schedule/orphans.h */
     qi_visit visit;
     qi_layout layout; /* the shape of any node; offset and strides of a view */
-    qi_edge inputs[QI_MAX_OPERANDS];
+    qi_edge inputs[];
 };
 
 static inline qi_node *qi_node_retain(qi_node *node)
@@ -79,6 +132,22 @@ static inline qi_node *qi_node_input(const qi_node *node, int index)
     return node->inputs[index].node;
 }
 
+static inline bool qi_node_is_pending(const qi_node *node)
+{
+    return node->kind != QI_NODE_DATA && node->kind != QI_NODE_SCALAR;
+}
+
+/* The inputs that it still has to be computed from. Any others are history. */
+static inline int qi_pending_inputs(const qi_node *node)
+{
+    return qi_node_is_pending(node) ? node->input_count : 0;
+}
+
+static inline int64_t qi_node_bytes(const qi_node *node)
+{
+    return node->size * qi_types[node->dtype].size;
+}
+
 /* Takes over the reference to `data`. */
 qi_node *qi_node_data(qn_dtype dtype, const qn_shape *shape, qi_counted *data);
 /* A NULL shape means rank 0. */
@@ -87,6 +156,8 @@ qi_node *qi_node_scalar(qi_scalar value, const qn_shape *shape);
 qi_node *qi_node_argument(qi_scalar value, qn_dtype dtype);
 qi_node *qi_node_constant(qi_scalar value, qn_dtype dtype);
 qi_node *qi_node_weak(qi_scalar value, bool literal);
+/* The weak `value` that `op` gives for weak scalars, which are borrowed. */
+qi_node *qi_node_folded(const qi_op *op, qi_node *const *operands, qi_scalar value);
 qi_node *qi_node_position(qn_dtype dtype, const qn_shape *shape);
 /* Applies no type rule: the inputs have the types that the row's code expects. */
 qi_node *qi_node_op(const qi_op *op, qn_dtype dtype, const qn_shape *shape, qi_node **inputs);
@@ -98,20 +169,46 @@ qi_node *qi_node_view(qi_node *input, const qi_layout *layout);
 qi_node *qi_node_reshape(qi_node *input, const qn_shape *shape);
 /* The input must broadcast to `shape`. */
 qi_node *qi_node_broadcast(qi_node *input, const qn_shape *shape);
+/* The result has `length` elements along the axis. The input must not be empty. */
+qi_node *qi_node_shift(qi_node *input, qi_shift shift, int64_t length);
 qi_node *qi_node_gather(qi_node *source, qi_node *positions);
 /* Accumulates in the input's type, which is not float16. `dtype` is that type, or for a reducer
  * that gives a place, an integer type. The reduced axes must not be empty. */
 qi_node *qi_node_reduce(const qi_reducer *reducer, qi_node *input, uint32_t axes, bool keepdims,
                         qn_dtype dtype);
+/* The layout has the value's shape, and names no position twice. See qi_region. */
+qi_node *qi_node_update(qi_node *base, qi_node *value, const qi_layout *layout, bool in_place);
 
-/* Turns a pending node into data with the same value, and lets go of its inputs. It borrows the
- * node, and takes over the reference to `data`. Never a scalar, whose users may have any shape. */
+typedef struct qi_application {
+    const qi_primitive *primitive;
+    const void *parameters;
+    size_t parameter_bytes;
+    qi_counted *attachment; /* borrowed; may be NULL */
+    int input_count, output_count;
+} qi_application;
+
+/* With one output, the node is that output. With more, qi_node_output gives each. */
+qi_node *qi_node_call(const qi_application *call, qi_node **inputs, qn_dtype dtype,
+                      const qn_shape *shape);
+qi_node *qi_node_output(qi_node *call, int output, qn_dtype dtype, const qn_shape *shape);
+
+/* A node that does what the pending `model` does, which is borrowed, to other inputs. */
+qi_node *qi_node_like(const qi_node *model, qi_node **inputs);
+
+/* The functions below borrow the node, and change how it has its value, never the value. */
+
+/* Turns a pending node into data, and lets go of its inputs unless it is watched. It takes over the
+ * reference to `data`. Never a scalar, whose users may have any shape. */
 void qi_node_settle(qi_node *node, qi_counted *data);
-
-/* Turns a computed node of one element into the scalar that the host has found it to hold. */
+/* Turns a node of one element into the scalar that the host has found it to hold. */
 void qi_node_learn(qi_node *node, qi_scalar value);
+/* Turns a pending node into a view of `input`, whose reference it takes over. */
+void qi_node_redirect(qi_node *node, qi_node *input, const qi_layout *layout);
+void qi_node_drop_inputs(qi_node *node);
 
 /* Whether the node is a view of all its input's elements, in their order. */
 bool qi_node_is_reshape(const qi_node *node);
+/* What explanations call it, such as "exp" or "sum". */
+const char *qi_node_name(const qi_node *node);
 
 #endif

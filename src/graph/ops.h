@@ -150,8 +150,13 @@ typedef enum qi_op_id {
     /* The rest are parts of other operations. */
     QI_REAL_PART,
     QI_IMAG_PART,
-    QI_QUOTIENT,  /* of integers that are not negative, by ones that are positive */
-    QI_MODULO,    /* likewise */
+    QI_QUOTIENT, /* of integers that are not negative, by ones that are positive */
+    QI_MODULO,   /* likewise */
+    /* These four bring an index that is less than a length outside it back into that length. */
+    QI_WRAPPED,
+    QI_CLAMPED,
+    QI_REFLECTED, /* about the first and the last element */
+    QI_MIRRORED,  /* about the ends, so that those elements come twice */
     QI_BEATS_MIN, /* whether the first is a better minimum than the second; NaN is the best */
     QI_BEATS_MAX,
     QI_CHECK, /* (holds, fault, value) gives the value, and reports the qi_fault unless it holds */

@@ -244,6 +244,7 @@ qn_status qn_close(qn_context *ctx)
     qi_text_free(&ctx->message);
     qi_text_free(&ctx->explained_launches);
     qi_text_free(&ctx->explained_sources);
+    qi_text_free(&ctx->explained_graph);
     free(ctx);
     return status;
 }

@@ -55,7 +55,15 @@ struct qn_context {
     qi_cl_event next_event;
     int unfinished; /* commands since the queue was last known to be empty */
     qi_buffer *faults;
-    bool faults_armed; /* a kernel may have written to `faults` since the last look */
+    bool faults_armed;             /* a kernel may have written to `faults` since the last look */
+    uint64_t fault_round;          /* counts those looks */
+    struct qi_schedule *recording; /* see runtime/schedule.h */
+    const char *note;              /* what explanations say of the commands that are queued now */
+    struct {
+        struct qi_node *first;
+        int64_t new_bytes, left_bytes; /* since the last search, and after it */
+    } orphans;                         /* see schedule/orphans.h */
+    uint64_t stamp;                    /* of the latest walk over the graph */
 
     qi_handles handles;
     qi_pool pool;
@@ -66,6 +74,7 @@ struct qn_context {
     bool explaining;
     qi_text explained_launches;
     qi_text explained_sources;
+    qi_text explained_graph;
 };
 
 void qi_raise(qn_context *ctx, qn_status status, const char *format, ...) QI_PRINTF(3, 4);
@@ -116,6 +125,19 @@ bool qi_check_faults(qn_context *ctx);
 /* Raises the error for a qi_fault, which is in matrix `place` of a batch unless that is negative.
  */
 bool qi_fail_fault(qn_context *ctx, const char *finder, int fault, int64_t place);
+/* Notes that a fault which the next look finds has spoiled the buffer. */
+static inline void qi_doubt(const qn_context *ctx, qi_buffer *buffer)
+{
+    buffer->doubted_in = ctx->fault_round + 1;
+}
+
+static inline bool qi_is_doubted(const qn_context *ctx, const qi_buffer *buffer)
+{
+    return buffer->doubted_in == ctx->fault_round + 1;
+}
+
+/* Refuses a buffer that a fault has spoiled, or that a routine's body has left behind. */
+bool qi_check_contents(qn_context *ctx, const qi_buffer *buffer);
 
 /* `dtype`, or its 32-bit stand-in where the device lacks it. */
 qn_dtype qi_fit(const qn_context *ctx, qn_dtype dtype);

@@ -37,7 +37,7 @@ qn_event qi_event_of(qn_context *ctx, qi_cl_event done)
     return create(ctx, (qi_event){.done = done});
 }
 
-static void hear(qi_listener *listener, const qi_command *command)
+static void hear(qi_listener *listener, const qi_timed_command *command)
 {
     ((qi_event *)listener)->nanoseconds += command->nanoseconds;
 }
@@ -128,7 +128,7 @@ qn_status qn_event_await(qn_context *ctx, qn_event event)
 static double time_of_command(qn_context *ctx, qi_cl_event event)
 {
     enum { NOT_AVAILABLE = -7 };
-    qi_command command = {.event = event};
+    qi_timed_command command = {.event = event};
     int code = qi_read_times(&command);
     if (code == NOT_AVAILABLE)
         qi_raise(ctx, QN_ERROR_UNSUPPORTED,

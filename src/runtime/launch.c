@@ -3,6 +3,7 @@
 
 #include "driver/svm.h"
 #include "runtime/explain.h"
+#include "runtime/schedule.h"
 #include "runtime/timing.h"
 
 #include <string.h>
@@ -14,12 +15,25 @@ static void add(qi_arguments *args, qi_argument argument)
     args->count++;
 }
 
+static void add_buffer(qi_arguments *args, const qi_buffer *buffer, bool is_input)
+{
+    qi_argument argument = {
+        {QI_ARGUMENT_BUFFER, sizeof(qi_cl_memory)}, buffer, .is_input = is_input};
+    if (buffer) {
+        argument.bound.words[0] = buffer->serial;
+        argument.bound.words[1] = buffer->used;
+    }
+    add(args, argument);
+}
+
 void qi_arg_buffer(qi_arguments *args, const qi_buffer *buffer)
 {
-    add(args, (qi_argument){{QI_ARGUMENT_BUFFER,
-                             sizeof(qi_cl_memory),
-                             {buffer ? buffer->serial : 0, buffer ? buffer->used : 0}},
-                            buffer ? &buffer->memory : NULL});
+    add_buffer(args, buffer, false);
+}
+
+void qi_arg_input(qi_arguments *args, const qi_buffer *buffer)
+{
+    add_buffer(args, buffer, true);
 }
 
 void qi_arg_local(qi_arguments *args, size_t bytes)
@@ -48,25 +62,36 @@ void qi_arg_value(qi_arguments *args, const void *value, size_t bytes)
     add(args, argument);
 }
 
+static void add_number(qi_arguments *args, qi_scalar value, const qi_node *variable)
+{
+    value.dtype = qi_computed_as(value.dtype);
+    qi_argument argument = {
+        {QI_ARGUMENT_VALUE, qi_types[value.dtype].size}, variable, (uint8_t)value.dtype};
+    qi_scalar_store(value, argument.bound.words);
+    add(args, argument);
+}
+
 void qi_arg_scalar(qi_arguments *args, qi_scalar value)
 {
-    char element[16];
-    value.dtype = qi_computed_as(value.dtype);
-    qi_scalar_store(value, element);
-    qi_arg_value(args, element, qi_types[value.dtype].size);
+    add_number(args, value, NULL);
+}
+
+void qi_arg_node(qi_arguments *args, const qi_node *scalar)
+{
+    add_number(args, scalar->value, scalar->variable ? scalar : NULL);
 }
 
 void qi_arg_int(qi_arguments *args, int32_t value)
 {
     uint64_t word = 0;
     memcpy(&word, &value, sizeof value);
-    add(args, (qi_argument){{QI_ARGUMENT_VALUE, sizeof value, {word}}});
+    add(args, (qi_argument){{QI_ARGUMENT_VALUE, sizeof value, {word}}, .dtype = QN_I32});
 }
 
 void qi_arg_index(qi_arguments *args, int64_t value, bool wide)
 {
     if (wide)
-        qi_arg_value(args, &value, sizeof value);
+        qi_arg_scalar(args, qi_scalar_int(value));
     else
         qi_arg_int(args, (int32_t)value);
 }
@@ -75,9 +100,6 @@ void qi_arg_index(qi_arguments *args, int64_t value, bool wide)
 static bool bind(qn_context *ctx, qi_kernel *kernel, const qi_arguments *args)
 {
     size_t count = (size_t)args->count;
-    if (count > QI_MAX_ARGUMENTS)
-        return qi_fail(ctx, QN_ERROR_LIMIT, "kernel '%s' has more than %d arguments", kernel->name,
-                       QI_MAX_ARGUMENTS);
     if (kernel->bound_count < count) {
         qi_bound *bound = qi_grow(kernel->bound, &kernel->bound_capacity, count, sizeof *bound);
         if (!bound)
@@ -92,6 +114,12 @@ static bool bind(qn_context *ctx, qi_kernel *kernel, const qi_arguments *args)
             next->kind != QI_ARGUMENT_SVM && memcmp(next, &kernel->bound[i], sizeof *next) == 0)
             continue;
         const void *value = next->kind == QI_ARGUMENT_VALUE ? next->words : args->list[i].data;
+        if (next->kind == QI_ARGUMENT_BUFFER && value) {
+            const qi_buffer *buffer = value;
+            if (!buffer->memory)
+                return qi_check_contents(ctx, buffer);
+            value = &buffer->memory;
+        }
         int code = next->kind == QI_ARGUMENT_SVM
                        ? qi_cl_svm_set_argument(kernel->handle, i, value)
                        : qi_cl_set_argument(kernel->handle, i, next->bytes, value);
@@ -122,7 +150,13 @@ bool qi_launch(qn_context *ctx, qi_kernel *kernel, const qi_grid *grid, const qi
             return true;
         shifted |= grid->offset[i] != 0;
     }
-    if (!bind(ctx, kernel, args))
+    if (args->count > QI_MAX_ARGUMENTS)
+        return qi_fail(ctx, QN_ERROR_LIMIT, "kernel '%s' has more than %d arguments", kernel->name,
+                       QI_MAX_ARGUMENTS);
+    if (ctx->recording)
+        return qi_record_command(
+            ctx, (qi_command){QI_COMMAND_LAUNCH, .kernel = kernel, .grid = *grid}, args);
+    if ((!kernel->handle && !qi_kernels_build(ctx, kernel)) || !bind(ctx, kernel, args))
         return false;
     int code;
     do
@@ -145,7 +179,7 @@ bool qi_launch(qn_context *ctx, qi_kernel *kernel, const qi_grid *grid, const qi
     }
     ctx->stats.launches++;
     if (ctx->explaining)
-        qi_explain_launch(ctx, kernel, grid);
+        qi_explain_launch(ctx, kernel, grid, args);
     return qi_command_queued(ctx, kernel->name, (uint32_t)kernel->program->key.high,
                              ctx->next_event ? bytes_passed(args) : 0);
 }

@@ -1,5 +1,5 @@
 /* Device buffers, and the pool that keeps released ones for reuse. */
-#include "runtime/context.h"
+#include "runtime/schedule.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -75,6 +75,8 @@ static qi_buffer *make_live(qn_context *ctx, qi_buffer *buffer, const char *orig
 {
     buffer->counted = (qi_counted){1, give_back};
     buffer->origin = origin ? origin : "a formula";
+    buffer->doubted_in = 0;
+    buffer->fault = 0;
     buffer->previous = NULL;
     buffer->next = ctx->pool.live;
     if (buffer->next)
@@ -185,7 +187,17 @@ static qi_buffer *allocate(qn_context *ctx, uint64_t bytes, const char *origin)
 
 qi_buffer *qi_buffer_create(qn_context *ctx, uint64_t bytes, const char *origin)
 {
+    /* One that can never be had is refused now, by the name of the call that wants it. */
+    if (ctx->recording && bytes <= ctx->device.info.max_buffer_bytes && bytes <= SIZE_MAX / 2)
+        return qi_record_buffer(ctx, bytes ? bytes : 1, origin);
+    return qi_buffer_create_lasting(ctx, bytes, origin);
+}
+
+qi_buffer *qi_buffer_create_lasting(qn_context *ctx, uint64_t bytes, const char *origin)
+{
     qi_pool *pool = &ctx->pool;
+    if (pool->relieve && ctx->stats.live_bytes + bytes > pool->memory_limit && !pool->relieve(ctx))
+        return NULL;
     uint64_t largest = ctx->device.info.max_buffer_bytes, live = ctx->stats.live_bytes;
     uint64_t room = pool->memory_limit > live ? pool->memory_limit - live : 0;
     largest = largest < SIZE_MAX / 2 ? largest : SIZE_MAX / 2;

@@ -18,6 +18,11 @@ typedef struct qi_buffer {
     bool frozen;    /* another context reads it, so nothing may write to it */
     bool unaligned; /* its start may not be aligned for vectors */
     bool borrowed;  /* its memory is the caller's, who may free it once it is released */
+    /* A buffer of a recording has no memory, but the serial of its schedule and a slot there. */
+    uint64_t recorded_in;
+    int slot;
+    uint64_t doubted_in; /* the ctx->fault_round in which a fault may have reached it, or 0 */
+    int fault;           /* the qi_fault that did */
     struct qi_buffer *previous, *next; /* among the live buffers, or those of its size class */
 } qi_buffer;
 
@@ -29,6 +34,8 @@ typedef struct qi_pool {
     uint64_t pool_limit;
     uint64_t memory_limit;
     uint64_t last_serial;
+    /* Frees what it can before an allocation fails. False after an error. May be NULL. */
+    bool (*relieve)(qn_context *ctx);
 } qi_pool;
 
 /* Zero limits take their defaults. */
@@ -38,6 +45,9 @@ void qi_pool_trim(qn_context *ctx, uint64_t keep_bytes);
 /* A buffer with unspecified contents, aligned for any vector. `origin` is static text that names
  * its holder when memory runs out. It may be released as soon as the work on it is queued. */
 qi_buffer *qi_buffer_create(qn_context *ctx, uint64_t bytes, const char *origin);
+/* The same, with memory even while a schedule is recorded: for a table that outlives the call.
+ * Uploads to it happen at once. A kernel or a copy would be recorded, so fill it by uploads. */
+qi_buffer *qi_buffer_create_lasting(qn_context *ctx, uint64_t bytes, const char *origin);
 /* A buffer outside the pool, which takes over one reference to `memory` even when it fails. */
 qi_buffer *qi_buffer_adopt(qn_context *ctx, qi_cl_memory memory, size_t bytes, const char *origin);
 

@@ -7,7 +7,7 @@
 #include <string.h>
 
 typedef struct total {
-    qi_command command; /* with the sums of bytes and time */
+    qi_timed_command command; /* with the sums of bytes and time */
     uint64_t calls;
 } total;
 
@@ -19,7 +19,7 @@ typedef struct profile {
     size_t count, capacity;
 } profile;
 
-static void hear(qi_listener *listener, const qi_command *command)
+static void hear(qi_listener *listener, const qi_timed_command *command)
 {
     profile *self = (profile *)listener;
     for (total *row = self->totals; row && row < self->totals + self->count; row++) {
@@ -76,7 +76,7 @@ static int longest_first(const void *a, const void *b)
 
 static void add_row(qi_text *text, int width, const total *row)
 {
-    const qi_command *command = &row->command;
+    const qi_timed_command *command = &row->command;
     char program[16] = "", rate[32] = "-";
     if (command->program)
         qi_print(program, sizeof program, "%08" PRIx32, command->program);
@@ -114,7 +114,7 @@ bool qn_profile_describe(qn_context *ctx, size_t index, qn_profile_row *row)
     const profile *self = profile_of(ctx, __func__);
     if (!self || self->is_running || index >= self->count)
         return false;
-    const qi_command *command = &self->totals[index].command;
+    const qi_timed_command *command = &self->totals[index].command;
     qn_profile_row ours = {sizeof ours,      command->name,
                            command->program, self->totals[index].calls,
                            command->bytes,   (double)command->nanoseconds / 1e6};

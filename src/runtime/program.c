@@ -170,6 +170,26 @@ static void save(qn_context *ctx, qi_program *program)
     qi_text_free(&binary);
 }
 
+bool qi_kernel_attach(qn_context *ctx, qi_kernel *kernel, qi_program *program, const char *symbol)
+{
+    qi_cl_kernel handle = NULL;
+    pthread_mutex_lock(&ctx->family->lock);
+    int code = qi_cl_kernel_create(program->handle, ctx->device.id, symbol, &handle,
+                                   &kernel->max_group_size);
+    if (code) {
+        qi_cl_kernel_release(handle);
+    } else {
+        /* Mali compiles when a kernel is created, so only now is the binary worth keeping. */
+        if (program->unsaved)
+            save(ctx, program);
+        program->references++;
+        kernel->program = program;
+        kernel->handle = handle;
+    }
+    pthread_mutex_unlock(&ctx->family->lock);
+    return qi_check_cl(ctx, code, "creating a kernel");
+}
+
 qi_kernel *qi_kernel_create(qn_context *ctx, qi_program *program, const char *name)
 {
     qi_kernel *kernel = calloc(1, sizeof *kernel);
@@ -178,16 +198,8 @@ qi_kernel *qi_kernel_create(qn_context *ctx, qi_program *program, const char *na
         qi_raise(ctx, QN_ERROR_MEMORY, "out of host memory");
         return NULL;
     }
-    pthread_mutex_lock(&ctx->family->lock);
-    int code = qi_cl_kernel_create(program->handle, ctx->device.id, name, &kernel->handle,
-                                   &kernel->max_group_size);
-    /* Mali compiles when a kernel is created, so only now is the binary worth keeping. */
-    if (!code && program->unsaved)
-        save(ctx, program);
-    program->references++;
-    kernel->program = program;
-    pthread_mutex_unlock(&ctx->family->lock);
-    if (qi_check_cl(ctx, code, "creating a kernel"))
+    kernel->references = 1;
+    if (!program || qi_kernel_attach(ctx, kernel, program, name))
         return kernel;
     qi_kernel_destroy(ctx, kernel);
     return NULL;
@@ -195,11 +207,12 @@ qi_kernel *qi_kernel_create(qn_context *ctx, qi_program *program, const char *na
 
 void qi_kernel_destroy(qn_context *ctx, qi_kernel *kernel)
 {
-    if (!kernel)
+    if (!kernel || --kernel->references > 0)
         return;
     qi_cl_kernel_release(kernel->handle);
     qi_program_release(ctx, kernel->program);
     free(kernel->bound);
     free(kernel->name);
+    free(kernel->unit);
     free(kernel);
 }

@@ -59,9 +59,12 @@ typedef struct qi_bound {
 } qi_bound;
 
 typedef struct qi_kernel {
-    qi_cl_kernel handle;
+    int references;
+    qi_cl_kernel handle; /* NULL, as is the program, while it waits to be built with others */
     qi_program *program;
     char *name;
+    char *unit; /* the source of a kernel that is declared with QI_KERNEL; otherwise NULL */
+    uint64_t waits_with; /* the serial of the schedule whose kernels it is built with */
     size_t max_group_size;
     bool is_shared; /* the user holds it too, and may set its arguments */
     qi_bound *bound;
@@ -79,8 +82,11 @@ typedef struct qi_kernels {
     uint64_t clock;
 } qi_kernels;
 
-/* A kernel that belongs to the caller, with its own reference to the program. */
+/* A kernel that belongs to the caller, with its own reference to the program, if any. */
 qi_kernel *qi_kernel_create(qn_context *ctx, qi_program *program, const char *name);
+/* Gives a kernel that has none its program, in which it is called `symbol`. */
+bool qi_kernel_attach(qn_context *ctx, qi_kernel *kernel, qi_program *program, const char *symbol);
+/* Drops a reference. A schedule may hold others. */
 void qi_kernel_destroy(qn_context *ctx, qi_kernel *kernel);
 
 /* The library's own kernels belong to the context, which keeps the thousand last used. So fetch one
@@ -90,11 +96,18 @@ void qi_kernel_destroy(qn_context *ctx, qi_kernel *kernel);
 qi_kernel *qi_kernel_find(qn_context *ctx, qi_hash key);
 /* Builds the kernel `name` of `source` after the common prelude, and keeps it under `key`. The
  * prelude turns contraction off and double on, and defines QI_FLOAT64, QI_INT64, QI_INF_NAN,
- * QI_CHUNKS and QI_PTX as 0 or 1. */
+ * QI_CHUNKS and QI_PTX as 0 or 1.
+ *
+ * A kernel that is declared as `QI_KERNEL(group size) name(QI_TASK parameters)` may share a program
+ * with the other kernels of its schedule, or become a function in a kernel that loops. It has a
+ * grid of one dimension, asks QI_GROUP and QI_GROUPS for its place in it, and takes all its local
+ * memory as one argument. Its source is the library's own, and declares no enum at file scope. */
 qi_kernel *qi_kernel_add(qn_context *ctx, qi_hash key, const char *source, const char *name);
 /* The kernel `name` of an embedded .cl `file`, specialised by the text that goes before it. */
 qi_kernel *qi_kernel_get(qn_context *ctx, const char *file, const char *name,
                          const qi_text *preamble);
+/* Builds a kernel that is waiting, in one program with the others that are. */
+bool qi_kernels_build(qn_context *ctx, qi_kernel *wanted);
 void qi_kernels_end(qn_context *ctx);
 
 #endif

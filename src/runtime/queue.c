@@ -1,5 +1,6 @@
 /* Waiting for the device, and the faults that kernels report. */
 #include "base/fault.h"
+#include "runtime/schedule.h"
 #include "runtime/timing.h"
 
 enum { FLUSH_EVERY = 32, MOST_UNFINISHED = 4096 };
@@ -18,6 +19,7 @@ static const struct {
                            "a singular matrix, for which only lstsq or pinv serve"},
     [QI_FAULT_INDEFINITE] = {QN_ERROR_LINALG, "a matrix that is not positive definite"},
     [QI_FAULT_NO_CONVERGENCE] = {QN_ERROR_LINALG, "a matrix whose iteration does not converge"},
+    [QI_FAULT_OVERWRITTEN] = {QN_ERROR_HANDLE, "an error while it was updating an input in place"},
 };
 
 static bool clear_faults(qn_context *ctx)
@@ -31,13 +33,16 @@ static bool clear_faults(qn_context *ctx)
 qi_buffer *qi_fault_buffer(qn_context *ctx)
 {
     if (!ctx->faults) {
-        ctx->faults = qi_buffer_create(ctx, sizeof(int32_t), "the context");
+        ctx->faults = qi_buffer_create_lasting(ctx, sizeof(int32_t), "the context");
         if (ctx->faults && !clear_faults(ctx)) {
             qi_buffer_release(ctx->faults);
             ctx->faults = NULL;
         }
     }
-    ctx->faults_armed = ctx->faults != NULL;
+    if (ctx->recording)
+        ctx->recording->faults = true;
+    else
+        ctx->faults_armed = ctx->faults != NULL;
     return ctx->faults;
 }
 
@@ -51,6 +56,12 @@ bool qi_fail_fault(qn_context *ctx, const char *finder, int fault, int64_t place
                    FAULTS[row].message, (long long)place);
 }
 
+static bool fail_reported(qn_context *ctx, const char *finder, int32_t report)
+{
+    return qi_fail_fault(ctx, finder, report & ((1 << QI_FAULT_BITS) - 1),
+                         (report >> QI_FAULT_BITS) - 1);
+}
+
 bool qi_check_faults(qn_context *ctx)
 {
     int32_t fault = QI_FAULT_NONE;
@@ -62,8 +73,25 @@ bool qi_check_faults(qn_context *ctx)
         (fault && !clear_faults(ctx)))
         return false;
     ctx->faults_armed = false;
-    return !fault || qi_fail_fault(ctx, "the device", fault & ((1 << QI_FAULT_BITS) - 1),
-                                   (fault >> QI_FAULT_BITS) - 1);
+    for (qi_buffer *buffer = ctx->pool.live; fault && buffer; buffer = buffer->next)
+        if (qi_is_doubted(ctx, buffer))
+            buffer->fault = fault;
+    ctx->fault_round++;
+    return !fault || fail_reported(ctx, "the device", fault);
+}
+
+bool qi_check_contents(qn_context *ctx, const qi_buffer *buffer)
+{
+    if (buffer->fault)
+        return fail_reported(ctx, "the array is invalid, because the device", buffer->fault);
+    const qi_schedule *open = ctx->recording;
+    while (open && open->serial != buffer->recorded_in)
+        open = open->outer;
+    return !buffer->recorded_in || open ||
+           qi_fail(
+               ctx, QN_ERROR_HANDLE,
+               "the array was made in the body of a routine, and has no values outside it; make "
+               "it one of the outputs");
 }
 
 static bool wait_for_queue(qn_context *ctx)

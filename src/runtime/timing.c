@@ -11,7 +11,7 @@ typedef struct qi_timing {
     qn_context *ctx;
     qi_listener *listeners;
     uint64_t collected, queued; /* serials; those between them are pending */
-    qi_command pending[MOST_PENDING];
+    qi_timed_command pending[MOST_PENDING];
     qi_cl_queue untimed_queue; /* the one from before, which a library may still know */
 } qi_timing;
 
@@ -85,7 +85,7 @@ void qi_listen_stop(qn_context *ctx, qi_listener *listener)
         *link = listener->next;
 }
 
-int qi_read_times(qi_command *command)
+int qi_read_times(qi_timed_command *command)
 {
     qi_cl_times times, before;
     int code = qi_cl_event_wait(command->event);
@@ -105,7 +105,7 @@ int qi_read_times(qi_command *command)
 }
 
 /* Listeners that have heard all leave the list, so that kept events cost nothing. */
-static void tell(qi_timing *self, uint64_t serial, const qi_command *command)
+static void tell(qi_timing *self, uint64_t serial, const qi_timed_command *command)
 {
     for (qi_listener **link = &self->listeners; *link;) {
         qi_listener *listener = *link;
@@ -124,7 +124,7 @@ bool qi_collect_times(qn_context *ctx, uint64_t end)
     int code = 0;
     for (; self && !code && self->collected < end && self->collected < self->queued;
          self->collected++) {
-        qi_command *command = &self->pending[self->collected % MOST_PENDING];
+        qi_timed_command *command = &self->pending[self->collected % MOST_PENDING];
         code = qi_read_times(command);
         qi_cl_event_release(command->event);
         qi_cl_event_release(command->before);
@@ -134,7 +134,7 @@ bool qi_collect_times(qn_context *ctx, uint64_t end)
     return qi_check_cl(ctx, code, "timing a command");
 }
 
-static bool note(qn_context *ctx, qi_command command, const char *name)
+static bool note(qn_context *ctx, qi_timed_command command, const char *name)
 {
     qi_timing *self = ctx->timing;
     command.queued_at = (uint64_t)qi_nanoseconds();
@@ -158,7 +158,8 @@ bool qi_command_queued(qn_context *ctx, const char *name, uint32_t program, uint
     qi_cl_event event = ctx->next_event;
     ctx->next_event = NULL;
     return (!event ||
-            note(ctx, (qi_command){.program = program, .bytes = bytes, .event = event}, name)) &&
+            note(ctx, (qi_timed_command){.program = program, .bytes = bytes, .event = event},
+                 name)) &&
            count(ctx, name);
 }
 
@@ -192,7 +193,7 @@ bool qi_span_end(qn_context *ctx, qi_span *span, const char *name, uint64_t byte
 {
     qi_cl_event after = NULL;
     if (span->before && qi_check_cl(ctx, qi_cl_marker(span->queue, &after), "timing a command"))
-        note(ctx, (qi_command){.bytes = bytes, .event = after, .before = span->before}, name);
+        note(ctx, (qi_timed_command){.bytes = bytes, .event = after, .before = span->before}, name);
     else
         qi_cl_event_release(span->before);
     if (span->queue != ctx->queue)

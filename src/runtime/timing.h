@@ -7,7 +7,7 @@
 #include "driver/events.h"
 #include "runtime/context.h"
 
-typedef struct qi_command {
+typedef struct qi_timed_command {
     char name[64];
     uint32_t program; /* 0 unless it is a kernel */
     uint64_t bytes;
@@ -15,12 +15,12 @@ typedef struct qi_command {
     qi_cl_event before; /* for a span: the marker at its start, with `event` at its end */
     uint64_t queued_at; /* nanoseconds of the host's clock */
     uint64_t queued, started, nanoseconds; /* of the device's clock, once it is collected */
-} qi_command;
+} qi_timed_command;
 
 /* Is told of each command from serial `first` up to `end`, once it has finished. */
 typedef struct qi_listener {
     uint64_t first, end;
-    void (*hear)(struct qi_listener *self, const qi_command *command);
+    void (*hear)(struct qi_listener *self, const qi_timed_command *command);
     struct qi_listener *next;
 } qi_listener;
 
@@ -34,7 +34,7 @@ void qi_listen_stop(qn_context *ctx, qi_listener *listener);
 bool qi_collect_times(qn_context *ctx, uint64_t end);
 
 /* Waits for the command, fills in its times, and gives OpenCL's code. */
-int qi_read_times(qi_command *command);
+int qi_read_times(qi_timed_command *command);
 
 /* NULL while nobody listens. */
 static inline qi_cl_event *qi_next_event(qn_context *ctx)

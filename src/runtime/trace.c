@@ -95,7 +95,7 @@ static bool append(const track *self, qi_text *entry)
                               strerror(reason));
 }
 
-static void hear(qi_listener *listener, const qi_command *command)
+static void hear(qi_listener *listener, const qi_timed_command *command)
 {
     track *self = (track *)listener;
     if (!self->is_aligned)

@@ -1,6 +1,8 @@
 /* Moves bytes between the host and buffers. */
 #include "runtime/transfer.h"
 
+#include "runtime/explain.h"
+#include "runtime/schedule.h"
 #include "runtime/staging.h"
 #include "runtime/timing.h"
 
@@ -61,8 +63,29 @@ static bool transfer(qn_context *ctx, bool up, qi_buffer *buffer, size_t offset,
            qi_check_memory(ctx, code, up ? "writing to the device" : "reading from the device");
 }
 
+static bool is_recorded(const qn_context *ctx, const qi_buffer *buffer)
+{
+    return ctx->recording && !buffer->memory;
+}
+
+/* A recorded upload goes to a buffer of the schedule's own, from which each replay copies it.
+ * This takes over the reference to that buffer. */
+static bool record_upload(qn_context *ctx, qi_buffer *to, size_t offset, qi_buffer *kept,
+                          size_t bytes)
+{
+    bool ok = !ctx->status && qi_copy(ctx, to, offset, kept, 0, bytes);
+    qi_buffer_release(kept);
+    return ok;
+}
+
 bool qi_upload(qn_context *ctx, qi_buffer *to, size_t offset, const void *data, size_t bytes)
 {
+    if (is_recorded(ctx, to)) {
+        qi_buffer *kept = qi_buffer_create_lasting(ctx, bytes, to->origin);
+        if (kept)
+            qi_upload(ctx, kept, 0, data, bytes);
+        return record_upload(ctx, to, offset, kept, bytes);
+    }
     return transfer(ctx, true, to, offset, (void *)data, bytes);
 }
 
@@ -76,7 +99,7 @@ bool qi_upload_in_turn(qn_context *ctx, qi_buffer *to, size_t offset, const void
                        size_t bytes)
 {
     static const char KEY = 0;
-    if (!bytes || bytes > OUTBOX_BYTES / 4)
+    if (!bytes || bytes > OUTBOX_BYTES / 4 || is_recorded(ctx, to))
         return qi_upload(ctx, to, offset, data, bytes);
     outbox *box = qi_attached(ctx, &KEY, sizeof *box, NULL);
     if (!box)
@@ -99,7 +122,8 @@ bool qi_upload_in_turn(qn_context *ctx, qi_buffer *to, size_t offset, const void
 
 bool qi_download(qn_context *ctx, void *data, qi_buffer *from, size_t offset, size_t bytes)
 {
-    return transfer(ctx, false, from, offset, data, bytes) && qi_check_faults(ctx);
+    return qi_check_not_recording(ctx) && qi_check_contents(ctx, from) &&
+           transfer(ctx, false, from, offset, data, bytes) && qi_check_faults(ctx);
 }
 
 bool qi_copy(qn_context *ctx, qi_buffer *to, size_t to_offset, qi_buffer *from, size_t from_offset,
@@ -107,6 +131,23 @@ bool qi_copy(qn_context *ctx, qi_buffer *to, size_t to_offset, qi_buffer *from, 
 {
     if (!bytes)
         return true;
+    if (ctx->recording) {
+        qi_arguments args;
+        args.count = 0;
+        qi_arg_buffer(&args, to);
+        qi_arg_input(&args, from);
+        const qi_command copy = {QI_COMMAND_COPY, .to_offset = to_offset,
+                                 .from_offset = from_offset, .bytes = bytes};
+        return qi_record_command(ctx, copy, &args);
+    }
+    if (!qi_check_contents(ctx, from))
+        return false;
+    if (qi_is_doubted(ctx, from))
+        qi_doubt(ctx, to);
+    ctx->stats.copies++;
+    ctx->stats.copied_bytes += bytes;
+    if (ctx->explaining)
+        qi_explain_copy(ctx, to, from, bytes);
     int code;
     do
         code = qi_cl_copy(ctx->queue, to->memory, to_offset, from->memory, from_offset, bytes,
@@ -153,11 +194,18 @@ static bool stream(qn_context *ctx, bool up, qi_buffer *buffer, size_t offset, s
 bool qi_upload_stream(qn_context *ctx, qi_buffer *to, size_t offset, size_t bytes,
                       qi_piece_function function, void *user)
 {
+    if (is_recorded(ctx, to)) {
+        qi_buffer *kept = qi_buffer_create_lasting(ctx, bytes, to->origin);
+        if (kept)
+            stream(ctx, true, kept, 0, bytes, function, user);
+        return record_upload(ctx, to, offset, kept, bytes);
+    }
     return stream(ctx, true, to, offset, bytes, function, user);
 }
 
 bool qi_download_stream(qn_context *ctx, qi_buffer *from, size_t offset, size_t bytes,
                         qi_piece_function function, void *user)
 {
-    return stream(ctx, false, from, offset, bytes, function, user);
+    return qi_check_not_recording(ctx) && qi_check_contents(ctx, from) &&
+           stream(ctx, false, from, offset, bytes, function, user);
 }

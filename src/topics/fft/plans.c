@@ -139,7 +139,7 @@ static void fill_stages(char *at, const qi_table_key *key)
 static qi_buffer *upload(qn_context *ctx, const qi_table_key *key, uint64_t bytes,
                          void (*fill)(char *, const qi_table_key *))
 {
-    qi_buffer *buffer = qi_buffer_create(ctx, bytes, "FFT plans");
+    qi_buffer *buffer = qi_buffer_create_lasting(ctx, bytes, "FFT plans");
     char *contents = buffer ? calloc(1, (size_t)bytes) : NULL;
     if (contents) {
         fill(contents, key);

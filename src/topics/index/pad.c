@@ -1,25 +1,15 @@
-/* Rolls and pads arrays, by reading them at indices that leave an axis and come back. */
-#include "array/elementwise.h"
+/* Rolls and pads arrays, by shifting them along an axis and bringing back what leaves it. */
+#include "graph/apply.h"
 #include "topics/index/places.h"
 
 #include <quern/elementwise.h>
 #include <quern/rearrange.h>
 #include <quern/view.h>
+#include <stdlib.h>
 
-/* -before, -before + 1, ..., with room for arithmetic on a period of twice the length. */
-static qn_array steps_from(qn_context *ctx, int64_t before, int64_t count, int64_t length)
+static qn_array shifted(qn_array a, qi_shift shift, int64_t length)
 {
-    return qn_subtract(qi_counting(ctx, count, qi_max(count, before) + 2 * length),
-                       qn_scalar_int(ctx, before));
-}
-
-/* Indices that are at most `reach` outside the period need no division. */
-static qn_array wrapped(qn_array index, int64_t period, int64_t reach)
-{
-    static const qi_op ONE_TURN = {"one_turn", 2,
-                                   .integer = "$0 < ($V)0 ? $0 + $1 : $0 < $1 ? $0 : $0 - $1"};
-    const qn_array operands[] = {index, qn_scalar_int(index.context, period)};
-    return qi_elementwise(NULL, reach > period ? &qi_ops[QI_REMAINDER] : &ONE_TURN, operands);
+    return qi_wrap(a.context, qi_node_shift(qi_read(a.context, a), shift, length));
 }
 
 static qn_array rolled(qn_array a, int64_t shift, int axis)
@@ -29,7 +19,10 @@ static qn_array rolled(qn_array a, int64_t shift, int axis)
         return qn_copy(a);
     int64_t length = qn_dim(a, axis);
     shift %= length;
-    return qi_take_turned(a, shift < 0 ? shift + length : shift, axis);
+    /* The shorter way round keeps a stencil's reach small. */
+    if (2 * llabs(shift) > length)
+        shift -= shift < 0 ? -length : length;
+    return shifted(a, (qi_shift){shift, axis, QI_WRAPPED}, length);
 }
 
 qn_array qn_roll(qn_array a, int64_t shift)
@@ -48,20 +41,32 @@ qn_array qn_roll_axis(qn_array a, int64_t shift, int axis)
     return qi_end(&call, rolled(a, shift, axis));
 }
 
-/* Where along an axis of this length a padded index finds its element. */
-static qn_array source_of(qn_array index, int64_t length, int64_t reach, qn_pad_mode mode)
+/* Pads that go round the axis more than once read it at computed indices. */
+static qn_array padded_far(qn_array a, int axis, int64_t before, int64_t count, qn_pad_mode mode)
 {
-    qn_context *ctx = index.context;
-    if (reach == 0)
-        return index;
-    if (mode == QN_PAD_ZERO || mode == QN_PAD_EDGE || length == 1)
-        return qn_clip(index, qi_literal(ctx, qi_scalar_int(0)), qn_scalar_int(ctx, length - 1));
-    if (mode == QN_PAD_WRAP)
-        return wrapped(index, length, reach);
+    qn_context *ctx = a.context;
+    int64_t length = qn_dim(a, axis);
     bool repeats_edge = mode == QN_PAD_SYMMETRIC;
-    int64_t period = repeats_edge ? 2 * length : 2 * length - 2;
-    index = wrapped(index, period, reach);
-    return qn_minimum(index, qn_subtract(qn_scalar_int(ctx, period - repeats_edge), index));
+    int64_t period = mode == QN_PAD_WRAP ? length : repeats_edge ? 2 * length : 2 * length - 2;
+    qn_array index =
+        qn_subtract(qi_counting(ctx, count, count + 2 * length), qn_scalar_int(ctx, before));
+    index = qn_remainder(index, qn_scalar_int(ctx, period));
+    if (mode != QN_PAD_WRAP)
+        index = qn_minimum(index, qn_subtract(qn_scalar_int(ctx, period - repeats_edge), index));
+    return qi_take_trusted(a, index, axis);
+}
+
+static qn_array padded_axis(qn_array a, int axis, const int64_t widths[2], qn_pad_mode mode)
+{
+    int64_t length = qn_dim(a, axis), count = widths[0] + length + widths[1];
+    qi_op_id boundary = mode == QN_PAD_WRAP        ? QI_WRAPPED
+                        : mode == QN_PAD_SYMMETRIC ? QI_MIRRORED
+                                                   : QI_REFLECTED;
+    if (mode == QN_PAD_ZERO || mode == QN_PAD_EDGE || length == 1)
+        boundary = QI_CLAMPED;
+    else if (qi_max(widths[0], widths[1]) >= length)
+        return padded_far(a, axis, widths[0], count, mode);
+    return shifted(a, (qi_shift){widths[0], axis, boundary}, count);
 }
 
 static bool read_widths(qn_context *ctx, const int64_t *given, size_t count, qn_shape *shape,
@@ -100,18 +105,18 @@ static qn_array padded(qn_array a, const int64_t *given, size_t count, qn_pad_mo
         return value ? qn_copy(qn_broadcast_to(filling, shape))
                      : qn_zeros(ctx, qn_dtype_of(a), shape);
 
-    qn_array sources[QN_MAX_RANK], inside = qi_literal(ctx, qi_scalar_bool(true));
+    qn_array inside = qi_no_array(ctx);
     for (int axis = 0; axis < old.rank; axis++) {
-        int64_t reach = qi_max(widths[axis][0], widths[axis][1]);
-        qn_array index = steps_from(ctx, widths[axis][0], shape.dims[axis], old.dims[axis]);
-        for (int after = axis + 1; after < old.rank; after++)
-            index = qn_expand_dims(index, -1);
-        sources[axis] = source_of(index, old.dims[axis], reach, mode);
-        if (value && reach > 0)
-            inside = qn_logical_and(inside, qn_equal(sources[axis], index));
+        if (shape.dims[axis] == old.dims[axis])
+            continue;
+        a = padded_axis(a, axis, widths[axis], mode);
+        if (!value)
+            continue;
+        qn_array within =
+            qi_wrap(ctx, qi_node_within(&shape, axis, widths[axis][0], old.dims[axis]));
+        inside = inside.generation ? qn_logical_and(inside, within) : within;
     }
-    qn_array result = qi_pick(a, (qi_picking){sources, (size_t)old.rank, 0, QI_INDEX_TRUSTED});
-    return value ? qn_where(inside, result, filling) : result;
+    return value ? qn_where(inside, a, filling) : a;
 }
 
 qn_array qn_pad(qn_array a, const int64_t *widths, size_t count, qn_pad_mode mode)

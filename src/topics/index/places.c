@@ -228,31 +228,3 @@ qn_array qi_take_trusted(qn_array a, qn_array indices, int axis)
 {
     return qi_pick(a, (qi_picking){&indices, 1, axis, QI_INDEX_TRUSTED});
 }
-
-static qi_node *number(int64_t value, qn_dtype dtype)
-{
-    return qi_node_argument(qi_scalar_int(value), dtype);
-}
-
-/* A stencil takes several of these at each step, so it builds the nodes itself, with no handles. */
-qn_array qi_take_turned(qn_array a, int64_t shift, int axis)
-{
-    static const qi_op TURNED = {"turned", 3, .integer = "$0 - $1 + ($0 < $1 ? $2 : ($V)0)"};
-    static const qi_op STEPPED = {"stepped", 3, .integer = "$0 + $1 * $2"};
-    qn_context *ctx = a.context;
-    qi_layout base;
-    qi_node *source = read_source(a, &base);
-    if (!source)
-        return qi_no_array(ctx);
-    int64_t length = base.shape.dims[axis], stride = base.strides[axis];
-    qn_dtype dtype = type_reaching(qi_max(source->size, length));
-    qi_check_dtype(ctx, dtype);
-    qi_layout along = {base.shape};
-    along.strides[axis] = 1;
-    base.strides[axis] = 0;
-    qi_node *turn[] = {qi_positions_in(&along, length, dtype), number(shift, dtype),
-                       number(length, dtype)};
-    qi_node *step[] = {qi_positions_in(&base, source->size, dtype),
-                       qi_node_op(&TURNED, dtype, &base.shape, turn), number(stride, dtype)};
-    return qi_wrap(ctx, qi_node_gather(source, qi_node_op(&STEPPED, dtype, &base.shape, step)));
-}

@@ -33,8 +33,6 @@ qn_array qi_places(qn_context *ctx, const qi_layout *layout, int64_t extent, qi_
 qn_array qi_pick(qn_array a, qi_picking picking);
 /* qn_take_axis with indices that are known to be in range. */
 qn_array qi_take_trusted(qn_array a, qn_array indices, int axis);
-/* `a` rolled along an axis that is not negative, by a shift from 0 to below that axis's length. */
-qn_array qi_take_turned(qn_array a, int64_t shift, int axis);
 
 /* `indices`, if they are integers. A list without items has none, so it passes too. */
 qn_array qi_as_indices(qn_array indices);

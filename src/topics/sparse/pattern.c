@@ -36,7 +36,8 @@ static void destroy(qi_counted *counted)
 static qi_buffer *uploaded(qn_context *ctx, const int32_t *list, int64_t count)
 {
     uint64_t bytes = (uint64_t)count * sizeof *list;
-    qi_buffer *buffer = ctx->status ? NULL : qi_buffer_create(ctx, bytes, "a sparse matrix");
+    qi_buffer *buffer =
+        ctx->status ? NULL : qi_buffer_create_lasting(ctx, bytes, "a sparse matrix");
     if (buffer && qi_upload(ctx, buffer, 0, list, (size_t)bytes))
         return buffer;
     qi_buffer_release(buffer);

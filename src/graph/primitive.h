@@ -1,0 +1,34 @@
+/* A primitive is an operation with kernels of its own, such as a product or a sort. Each topic
+ * defines its own, and applies them with array/primitive.h. */
+#ifndef QI_GRAPH_PRIMITIVE_H
+#define QI_GRAPH_PRIMITIVE_H
+
+#include "base/memory.h"
+
+typedef enum qi_fusion {
+    QI_FUSION_OPAQUE,  /* its results are stored, unless its body gives lazy ones */
+    QI_FUSION_TEMPLATE /* it has one result, and can run the elementwise work on it as it writes */
+} qi_fusion;
+
+typedef enum qi_primitive_flags {
+    /* The body reads results back or calls a library on the host. It is then not recorded, but
+     * called at every run of the schedule, on inputs that have been computed. */
+    QI_PRIMITIVE_WAITS = 1,
+    QI_PRIMITIVE_KEEPS_WEAK = 2 /* with the first: weak scalars reach the body as they are */
+} qi_primitive_flags;
+
+typedef struct qi_primitive {
+    const char *name;
+    qi_fusion fusion;
+    /* Computes the outputs from the inputs, in a scope of its own, and raises its own errors.
+     *
+     * It is called while a schedule is recorded: see runtime/schedule.h for what that allows. The
+     * inputs may be pending, so a reader can fuse them. The handles are the body's own: it may
+     * write to an input, which happens in place if nothing else needs the old contents. An output
+     * that is left lazy replaces the node, and fuses into its users. */
+    void (*body)(qn_context *ctx, const void *parameters, const qn_array *inputs,
+                 qn_array *outputs);
+    unsigned flags; /* qi_primitive_flags */
+} qi_primitive;
+
+#endif

@@ -1,0 +1,11 @@
+/* Puts the sources of several kernels into one program, though they use the same names. */
+#ifndef QI_RUNTIME_UNITS_H
+#define QI_RUNTIME_UNITS_H
+
+#include "base/text.h"
+
+/* Appends `source` with "_`number`" after each function, type, tag and table that it declares at
+ * file scope, and undefines its macros afterwards. The constants of an enum are not renamed. */
+void qi_add_unit(qi_text *program, const char *source, int number);
+
+#endif

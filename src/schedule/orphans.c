@@ -1,0 +1,132 @@
+/* Keeps the list of orphans, and computes the pending work that holds too many. */
+#include "schedule/orphans.h"
+
+#include "schedule/evaluate.h"
+
+#include <stdlib.h>
+
+enum { SLACK_BYTES = 8 << 20, MOST_VISITED = 256 };
+
+typedef struct node_list {
+    qi_node **nodes;
+    size_t count, room;
+    size_t visits_left;
+    bool is_incomplete;
+} node_list;
+
+static bool relieve(qn_context *ctx)
+{
+    return qi_is_evaluating(ctx) || qi_free_orphans(ctx, true);
+}
+
+void qi_note_orphan(qn_context *ctx, qi_node *node)
+{
+    if (node->kind != QI_NODE_DATA || !node->users || node->orphan_back ||
+        !qi_buffer_of(node)->memory)
+        return;
+    node->next_orphan = ctx->orphans.first;
+    node->orphan_back = &ctx->orphans.first;
+    if (node->next_orphan)
+        node->next_orphan->orphan_back = &node->next_orphan;
+    ctx->orphans.first = node;
+    ctx->orphans.new_bytes += qi_node_bytes(node);
+    ctx->pool.relieve = relieve;
+}
+
+static void add(node_list *list, qi_node *node)
+{
+    qi_node **nodes = qi_grow(list->nodes, &list->room, list->count + 1, sizeof(qi_node *));
+    list->is_incomplete |= !nodes;
+    if (nodes) {
+        list->nodes = nodes;
+        nodes[list->count++] = node;
+    }
+}
+
+static void climb(const qi_node *node, uint64_t stamp, node_list *readers)
+{
+    for (const qi_edge *edge = node->users; edge; edge = edge->next) {
+        qi_node *user = edge->user;
+        if (user->visit.stamp == stamp)
+            continue;
+        user->visit.stamp = stamp;
+        if (!qi_node_is_pending(user) || user->watched || !readers->visits_left) {
+            readers->is_incomplete = true;
+            continue;
+        }
+        readers->visits_left--;
+        if (user->references > user->user_count)
+            add(readers, user);
+        else
+            climb(user, stamp, readers);
+    }
+}
+
+int qi_find_readers(qn_context *ctx, qi_node *data, const qi_node *except,
+                    qi_node *readers[QI_MOST_READERS])
+{
+    node_list found = {.visits_left = MOST_VISITED};
+    uint64_t stamp = ++ctx->stamp;
+    if (except)
+        ((qi_node *)except)->visit.stamp = stamp;
+    climb(data, stamp, &found);
+    int count = found.is_incomplete || found.count > QI_MOST_READERS ? -1 : (int)found.count;
+    for (int i = 0; i < count; i++)
+        readers[i] = found.nodes[i];
+    free(found.nodes);
+    return count;
+}
+
+/* The bytes of the orphans below a node that this walk has not come to yet. */
+static int64_t orphans_below(qi_node *node, uint64_t stamp)
+{
+    if (node->visit.stamp == stamp)
+        return 0;
+    node->visit.stamp = stamp;
+    int64_t bytes =
+        node->orphan_back && node->references == node->user_count ? qi_node_bytes(node) : 0;
+    for (int i = 0; i < qi_pending_inputs(node); i++)
+        bytes += orphans_below(qi_node_input(node, i), stamp);
+    return bytes;
+}
+
+static int64_t bytes_of_orphans(const qn_context *ctx)
+{
+    int64_t bytes = 0;
+    for (const qi_node *node = ctx->orphans.first; node; node = node->next_orphan)
+        bytes += qi_node_bytes(node);
+    return bytes;
+}
+
+bool qi_free_orphans(qn_context *ctx, bool is_short)
+{
+    /* Waiting for as many new bytes as were left keeps the time of all the searches linear. */
+    int64_t slack = qi_min(SLACK_BYTES, (int64_t)(ctx->pool.memory_limit / 8));
+    if (ctx->recording ||
+        (!is_short && ctx->orphans.new_bytes <= qi_max(slack, ctx->orphans.left_bytes)))
+        return true;
+    node_list readers = {.visits_left = SIZE_MAX};
+    uint64_t stamp = ++ctx->stamp;
+    for (qi_node *node = ctx->orphans.first; node; node = node->next_orphan)
+        if (node->references == node->user_count)
+            climb(node, stamp, &readers);
+    stamp = ++ctx->stamp;
+    size_t count = 0;
+    for (size_t i = 0; i < readers.count; i++) {
+        int64_t freed = orphans_below(readers.nodes[i], stamp),
+                taken = qi_node_bytes(readers.nodes[i]);
+        if (is_short ? taken < freed : taken <= freed / 2)
+            readers.nodes[count++] = qi_node_retain(readers.nodes[i]);
+    }
+    ctx->orphans.new_bytes = 0;
+    /* One at a time, each is a schedule that has been seen before. */
+    for (size_t i = 0; i < count; i++) {
+        qi_evaluate(ctx, &readers.nodes[i], 1);
+        qi_node_release(readers.nodes[i]);
+    }
+    free(readers.nodes);
+    if (is_short)
+        qi_forget_schedules(ctx);
+    ctx->orphans.left_bytes = bytes_of_orphans(ctx);
+    return !ctx->status;
+}

@@ -1,0 +1,24 @@
+/* An orphan is data that only pending work holds, such as the old contents of an array whose sum
+ * has not been read yet. Computing that work frees it, so laziness never makes memory grow. */
+#ifndef QI_SCHEDULE_ORPHANS_H
+#define QI_SCHEDULE_ORPHANS_H
+
+#include "graph/node.h"
+#include "runtime/context.h"
+
+/* Call it when a node is about to lose the last reference that is not from a user, or has. */
+void qi_note_orphan(qn_context *ctx, qi_node *node);
+
+/* Once there are enough new orphans, or at once if memory `is_short`, computes the results that are
+ * smaller than the orphans that they hold. False after an error. */
+bool qi_free_orphans(qn_context *ctx, bool is_short);
+
+enum { QI_MOST_READERS = 31 };
+
+/* The pending nodes above `data` that are held by more than pending users. Computing them frees it
+ * of its users, apart from `except`, which may be NULL. -1 if they are too many, or if that would
+ * not. */
+int qi_find_readers(qn_context *ctx, qi_node *data, const qi_node *except,
+                    qi_node *readers[QI_MOST_READERS]);
+
+#endif
