@@ -15,6 +15,7 @@
 #include <quern/factor.h>
 #include <quern/fft.h>
 #include <quern/file.h>
+#include <quern/fit.h>
 #include <quern/formula.h>
 #include <quern/histogram.h>
 #include <quern/image.h>
@@ -37,6 +38,7 @@
 #include <quern/special.h>
 #include <quern/struct.h>
 #include <quern/template.h>
+#include <quern/tensor.h>
 #include <quern/types.h>
 #include <quern/view.h>
 

@@ -19,6 +19,8 @@ extern const qi_topic qi_topic_sorting;
 extern const qi_topic qi_topic_selecting;
 extern const qi_topic qi_topic_linalg;
 extern const qi_topic qi_topic_factor;
+extern const qi_topic qi_topic_tensor;
+extern const qi_topic qi_topic_fit;
 extern const qi_topic qi_topic_fft;
 extern const qi_topic qi_topic_convolution;
 extern const qi_topic qi_topic_sparse;
@@ -40,6 +42,8 @@ static const qi_topic *const TOPICS[] = {
     &qi_topic_selecting,
     &qi_topic_linalg,
     &qi_topic_factor,
+    &qi_topic_tensor,
+    &qi_topic_fit,
     &qi_topic_fft,
     &qi_topic_convolution,
     &qi_topic_sparse,

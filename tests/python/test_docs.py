@@ -89,9 +89,6 @@ def test_function_list_is_current():
 def test_every_function_of_formulas_has_a_twin_in_c():
     # These two names are taken by C's types.
     renamed = {"array": "from_host", "shape": "shape_of"}
-    # In C, qn_solve iterates, and these others need no second name.
-    renamed |= {"solve": "linalg_solve", "vector_norm": "norm_axes"}
-    renamed |= {"cho_factor": "cholesky", "cho_solve": "cholesky_solve"}
     names = re.findall(r"^  (\w+)\(", quern("eval", "--functions").stdout, re.M)
     assert len(names) > 250
     assert [name for name in names if not hasattr(lib, f"qn_{renamed.get(name, name)}")] == []

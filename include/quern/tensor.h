@@ -1,0 +1,28 @@
+/* Sums of products over any axes of several arrays. They run as matrix products. */
+#ifndef QUERN_TENSOR_H
+#define QUERN_TENSOR_H
+
+#include <quern/types.h>
+
+/* NumPy's einsum, such as "ij,jk->ik" or "...ii", of up to 32 arrays. They are multiplied two at a
+ * time, in the order that takes the fewest operations; past ten arrays, the order is a guess. The
+ * result is never a view. */
+QN_API qn_array qn_einsum(const char *subscripts, const qn_array *operands, size_t count);
+/* arrays[0] @ arrays[1] @ ..., in such an order. The first and the last may be vectors. */
+QN_API qn_array qn_multi_dot(const qn_array *arrays, size_t count);
+
+/* Sums over the last `count` axes of `a` and the first `count` of `b`. The result has the other
+ * axes of `a`, and then those of `b`. */
+QN_API qn_array qn_tensordot(qn_array a, qn_array b, int count);
+/* The same over listed pairs of axes. Empty lists mean none. */
+QN_API qn_array qn_tensordot_axes(qn_array a, qn_array b, qn_axes of_a, qn_axes of_b);
+/* sum(conj(a) * b) along an axis of each. The other axes are broadcast. */
+QN_API qn_array qn_vecdot(qn_array a, qn_array b, int axis);
+
+/* x with tensordot(a, x, x.ndim) = b. The shape of `a` is that of `b` and then that of x, which
+ * have one size. Errors are as in quern/factor.h. */
+QN_API qn_array qn_tensorsolve(qn_array a, qn_array b);
+/* The inverse of `a` as a matrix whose rows are its first `count` axes. Those come last in it. */
+QN_API qn_array qn_tensorinv(qn_array a, int count);
+
+#endif
