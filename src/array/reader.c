@@ -28,7 +28,7 @@ static const qi_text *source_of(qn_context *ctx, const qi_group *group, const qi
         return NULL;
     qi_hash key =
         qi_hash_bytes(qi_plan_key(&group->plan), group->steps, (size_t)count * sizeof(int));
-    key = qi_hash_string(key, naming->functions);
+    key = qi_hash_string(key, naming->macros);
     for (int i = 0; i < KEPT_SOURCES; i++)
         if (kept->texts[i].length && qi_hash_equal(kept->keys[i], key))
             return &kept->texts[i];

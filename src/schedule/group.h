@@ -24,6 +24,8 @@ typedef struct qi_request {
     qi_node *const *roots;
     int count;
     const qi_node *reader; /* the call that reads the roots, if it is still their user */
+    /* The template whose epilogue this is. The planner's two references to it are no handles. */
+    const qi_node *running;
 } qi_request;
 
 /* An affine map, or else the step that computes the position. */

@@ -193,7 +193,8 @@ bool qi_plan_epilogue(qn_context *ctx, int width, int spare_bytes)
             pending[count++] = open->roots[i];
     open->has_epilogue = true;
     /* The work after it may not fit beside the template's own arguments. */
-    const qi_request requests[] = {{QI_TO_STORE, pending, count}, {QI_TO_STORE, &open->node, 1}};
+    const qi_request requests[] = {{QI_TO_STORE, pending, count, .running = open->node},
+                                   {QI_TO_STORE, &open->node, 1}};
     for (size_t i = 0; i < QI_COUNT(requests) && !ctx->status; i++) {
         form(ctx, p, &requests[i]);
         const qi_group *group = &p->group;

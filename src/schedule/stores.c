@@ -14,7 +14,8 @@ static void inherit(const qi_group *group, qi_node *node)
 {
     qi_visit *visit = &node->visit;
     visit->is_needed = node->marks & QI_MARK_SHARED;
-    visit->lingers = node->references > node->user_count;
+    int planner_holds = node == group->request.running ? 2 : 0;
+    visit->lingers = node->references - planner_holds > node->user_count;
     for (const qi_edge *edge = node->users; edge && !visit->is_needed; edge = edge->next) {
         const qi_node *user = edge->user;
         bool is_update = group->request.purpose == QI_TO_UPDATE && user == group->request.roots[0];
