@@ -23,6 +23,7 @@ extern const qi_topic qi_topic_tensor;
 extern const qi_topic qi_topic_fit;
 extern const qi_topic qi_topic_fft;
 extern const qi_topic qi_topic_convolution;
+extern const qi_topic qi_topic_neural;
 extern const qi_topic qi_topic_sparse;
 extern const qi_topic qi_topic_solvers;
 
@@ -46,6 +47,7 @@ static const qi_topic *const TOPICS[] = {
     &qi_topic_fit,
     &qi_topic_fft,
     &qi_topic_convolution,
+    &qi_topic_neural,
     &qi_topic_sparse,
     &qi_topic_solvers,
 };

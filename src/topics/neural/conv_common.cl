@@ -1,0 +1,67 @@
+/* What the kernels of a convolution over channels share. The host defines:
+ *
+ *   SAMPLE   the type of the images
+ *   REAL     the type of the filters, in which products are summed
+ *   TOTAL    the type of the result
+ *   LANES    the output channels in a vector
+ *
+ * Integers of 8 bits are multiplied as floats, which every device is fastest at. That is exact:
+ * 256 products of at most 255 * 255 stay below 2^24, and longer sums are carried on in TOTAL. */
+#pragma OPENCL FP_CONTRACT ON
+
+#define EXACT_TERMS 256
+
+#define PASTE(a, b) a##b
+#define JOIN(a, b) PASTE(a, b)
+
+#if LANES == 1
+#define VECTOR(word) word
+#define LOAD(at) (*(at))
+#define STORE(value, at) (*(at) = (value))
+#else
+#define VECTOR(word) JOIN(word, LANES)
+#define LOAD(at) VECTOR(vload)(0, at)
+#define STORE(value, at) VECTOR(vstore)(value, 0, at)
+#endif
+#define CONVERT(type, value) JOIN(convert_, type)(value)
+
+/* Pairs are (y, x), in the fields x and y of a vector. */
+typedef struct geometry {
+    int2 image, result, taps, stride, dilation, before;
+    int channels, outputs; /* of all groups together */
+    int depth, width;      /* the channels and outputs of one group */
+} geometry;
+
+#define GEOMETRY_PARAMETERS int4 sizes, int4 steps, int4 spacing, int4 counts
+#define GEOMETRY                                                                            \
+    {                                                                                       \
+        sizes.lo, sizes.hi, steps.lo, steps.hi, spacing.lo, spacing.hi, counts.x, counts.y, \
+            counts.z, counts.w                                                              \
+    }
+
+static bool is_inside(const geometry *g, int y, int x)
+{
+    return (uint)y < (uint)g->image.x && (uint)x < (uint)g->image.y;
+}
+
+/* The corner of the window of a result's pixel, and the row at which its image starts. */
+typedef struct corner {
+    index_t first_row;
+    int y, x;
+} corner;
+
+static corner corner_of(const geometry *g, uindex_t pixel)
+{
+    const uindex_t row = pixel / g->result.y, image = row / g->result.x;
+    corner at;
+    at.first_row = image * g->image.x;
+    at.y = (int)(row - image * g->result.x) * g->stride.x - g->before.x;
+    at.x = (int)(pixel - row * g->result.y) * g->stride.y - g->before.y;
+    return at;
+}
+
+static index_t place_of(const geometry *g, index_t first_row, int y, int x)
+{
+    return ((first_row + y) * g->image.y + x) * g->channels;
+}
+

@@ -1,0 +1,265 @@
+/* Picks a kernel for a convolution over channels, and shapes its launch. */
+#include "array/schedule.h"
+#include "runtime/launch.h"
+#include "topics/algo/support.h"
+#include "topics/neural/window.h"
+
+#include <quern/view.h>
+
+extern const char qi_cl_conv_common[], qi_cl_conv_blocks[], qi_cl_conv_tiles[],
+    qi_cl_conv_depthwise[];
+
+enum {
+    MOST_DEPTHWISE_TAPS = 81, /* they are unrolled; a larger filter goes as any other groups do */
+    TILE_ROWS = 4,
+    ITEMS_PER_UNIT = 512, /* that keep a GPU's compute unit busy */
+    MOST_SHARES = 64,
+    TASKS_PER_CORE = 4, /* so that cores finish together */
+    BLOCK_BYTES = 96 << 10,
+    MOST_BLOCK_PIXELS = 128,
+    MOST_BLOCK_OUTPUTS = 128
+};
+
+typedef struct parameters {
+    qi_window window;
+    int64_t zero_point;
+} parameters;
+
+/* One launch under way. */
+typedef struct convolution {
+    qn_context *ctx;
+    const parameters *given;
+    qn_shape images, filters;
+    qn_dtype sample, real, total;
+    int64_t pixels;
+    int64_t width; /* the output channels of one group */
+    qi_buffer *image_buffer, *filter_buffer;
+    qi_buffer *result;
+    qi_arguments args;
+    qi_text preamble;
+    bool wide;
+} convolution;
+
+static bool is_depthwise(const qn_shape *filters)
+{
+    return filters->dims[2] == 1 && filters->dims[0] * filters->dims[1] <= MOST_DEPTHWISE_TAPS;
+}
+
+/* The most lanes, up to `most`, that divide `count`. Fewer than four are not worth a kernel. */
+static int lanes_for(int64_t count, int most)
+{
+    for (int lanes = most; lanes >= 4; lanes /= 2)
+        if (count % lanes == 0)
+            return lanes;
+    return 1;
+}
+
+/* Whether the operands may be read through pointers to vectors. */
+static bool is_aligned(const convolution *c)
+{
+    return !c->image_buffer->unaligned && !c->filter_buffer->unaligned;
+}
+
+static int cpu_lanes(const convolution *c)
+{
+    int bytes = 4 * (int)qi_power_below(c->ctx->device.info.preferred_float_width);
+    return (int)qi_max(4, qi_min(bytes, 64) / qi_types[c->real].size);
+}
+
+static void add_four(qi_arguments *args, const int64_t *first, const int64_t *second)
+{
+    const int32_t values[] = {(int32_t)first[0], (int32_t)first[1], (int32_t)second[0],
+                              (int32_t)second[1]};
+    qi_arg_value(args, values, sizeof values);
+}
+
+/* Opens the writer, and adds the definitions and the arguments that every kernel starts with. */
+static bool begin(convolution *c, int lanes, int write_lanes)
+{
+    const qi_window *window = &c->given->window;
+    c->result = qi_buffer_for(c->ctx, c->total, c->pixels * c->filters.dims[3]);
+    if (!c->result)
+        return false;
+    c->args.count = 0;
+    qi_arg_buffer(&c->args, c->result);
+    const char *total = qi_types[c->total].value;
+    qi_text_add(&c->preamble,
+                "typedef int index_t; typedef uint uindex_t;\n#define WRITER_PARAMETERS global %s "
+                "*out\n#define WRITER_ARGUMENTS out\n#define write0(out, at, v) out[at] = v\n"
+                "#define write0_wide(out, at, v) vstore%d(v, 0, out + (at))\n",
+                total, write_lanes);
+    qi_text_add(&c->preamble,
+                "#define SAMPLE %s\n#define REAL %s\n#define TOTAL %s\n#define LANES %d\n%s",
+                qi_types[c->sample].value, qi_types[c->real].value, qi_types[c->total].value, lanes,
+                qi_cl_conv_common);
+    qi_arguments *args = &c->args;
+    qi_arg_buffer(args, c->image_buffer);
+    qi_arg_buffer(args, c->filter_buffer);
+    add_four(args, c->images.dims + 1, window->count);
+    add_four(args, window->size, window->stride);
+    add_four(args, window->dilation, window->before);
+    add_four(args, (const int64_t[]){c->images.dims[3], c->filters.dims[3]},
+             (const int64_t[]){c->filters.dims[2], c->width});
+    qi_arg_index(args, c->images.dims[0], c->wide);
+    qi_arg_int(args, (int32_t)c->given->zero_point);
+    return true;
+}
+
+static void launch(convolution *c, qi_kernel *kernel, int64_t groups, int group)
+{
+    qi_grid grid = qi_grid_of_groups(groups, group);
+    if (kernel)
+        qi_launch(c->ctx, kernel, &grid, &c->args);
+}
+
+static void launch_depthwise(convolution *c)
+{
+    const qi_device *device = &c->ctx->device;
+    int64_t channels = c->images.dims[3];
+    int most_lanes = device->tuning.chunks ? cpu_lanes(c) : 4;
+    int lanes = is_aligned(c) ? lanes_for(channels, most_lanes) : 1;
+    if (!begin(c, lanes, lanes))
+        return;
+    qi_text_add(&c->preamble, "#define TAPS_DOWN %d\n#define TAPS_ACROSS %d\n",
+                (int)c->filters.dims[0], (int)c->filters.dims[1]);
+    int group = device->tuning.group_size;
+    qi_kernel *kernel = qi_kernel_for_group(c->ctx, qi_cl_conv_depthwise, "convolve_depthwise",
+                                            &c->preamble, &group);
+    if (!device->tuning.chunks) {
+        launch(c, kernel, qi_divide_up(c->pixels * channels / lanes, group), group);
+        return;
+    }
+    int64_t tasks = (int64_t)device->info.compute_units * TASKS_PER_CORE;
+    int64_t run = qi_min(qi_divide_up(c->pixels, tasks), 1 << 16);
+    qi_arg_int(&c->args, (int32_t)run);
+    launch(c, kernel, qi_divide_up(c->pixels, run), 1);
+}
+
+static void launch_tiles(convolution *c)
+{
+    const qi_device *device = &c->ctx->device;
+    int lanes = is_aligned(c) ? lanes_for(c->width, 4) : 1;
+    int step = is_aligned(c) ? lanes_for(c->filters.dims[2], 4) : 1;
+    if (!begin(c, lanes, lanes))
+        return;
+    qi_text_add(&c->preamble, "#define ROWS %d\n#define STEP %d\n", TILE_ROWS, step);
+    int64_t tile_bytes = (int64_t)TILE_ROWS * lanes * qi_types[c->total].size;
+    int64_t room = qi_power_below((int64_t)device->info.local_memory_bytes / 2 / tile_bytes);
+    int group = (int)qi_min(device->tuning.group_size, room);
+    qi_kernel *kernel =
+        qi_kernel_for_group(c->ctx, qi_cl_conv_tiles, "convolve_tiles", &c->preamble, &group);
+
+    int64_t tiles = qi_divide_up(c->pixels, TILE_ROWS) * (c->filters.dims[3] / lanes);
+    int64_t steps = c->filters.dims[0] * c->filters.dims[1] * c->filters.dims[2] / step;
+    int64_t wanted = (int64_t)device->info.compute_units * ITEMS_PER_UNIT / tiles;
+    int64_t most = qi_min(qi_min(group, MOST_SHARES), steps / 2);
+    int64_t shares = qi_power_below(qi_min(wanted, most));
+    qi_arg_int(&c->args, (int32_t)shares);
+    qi_arg_local(&c->args, (size_t)(group * tile_bytes));
+    launch(c, kernel, qi_divide_up(tiles * shares, group), group);
+}
+
+/* The length of the equal parts, each a multiple of `unit`, that are at most about `most`. */
+static int64_t even_part(int64_t length, int64_t most, int64_t unit)
+{
+    int64_t units = qi_divide_up(length, unit);
+    return qi_divide_up(units, qi_divide_up(units, qi_max(most / unit, 1))) * unit;
+}
+
+static void launch_blocks(convolution *c)
+{
+    const qn_device_info *info = &c->ctx->device.info;
+    int lanes = cpu_lanes(c), write_lanes = lanes_for(c->width, lanes);
+    /* Processors with vectors of 32 bytes have only 16 registers for them. */
+    int strip = info->preferred_float_width == 8 ? 6 : 8;
+    int64_t room = qi_min((int64_t)info->local_memory_bytes * 3 / 4, BLOCK_BYTES);
+    room /= qi_types[c->real].size;
+    int64_t panel = 2 * (int64_t)lanes, slice = qi_min(128, qi_power_below(room / 4 / panel));
+    if (!begin(c, lanes, write_lanes))
+        return;
+    qi_text_add(&c->preamble, "#define STRIP %d\n#define SLICE %d\n#define WRITE_LANES %d\n", strip,
+                (int)slice, write_lanes);
+    qi_kernel *kernel = qi_kernel_get(c->ctx, qi_cl_conv_blocks, "convolve_blocks", &c->preamble);
+
+    int64_t groups = c->filters.dims[3] / c->width;
+    int64_t tasks = (int64_t)info->compute_units * TASKS_PER_CORE;
+    int64_t outputs = even_part(c->width, MOST_BLOCK_OUTPUTS, panel);
+    int64_t fitting = (room - slice * panel) / (slice + lanes + outputs);
+    int64_t pixels = even_part(c->pixels, qi_min(fitting, MOST_BLOCK_PIXELS), strip);
+    /* Windows are cheaper to copy again than filters, so few tasks are cut across the outputs. */
+    int64_t blocks_down = qi_divide_up(c->pixels, pixels) * groups;
+    int64_t most_outputs = c->width / qi_divide_up(tasks, blocks_down);
+    if (blocks_down < tasks)
+        outputs = even_part(c->width, qi_min(outputs, most_outputs), panel);
+
+    const int32_t block[] = {(int32_t)pixels, (int32_t)outputs};
+    int64_t elements = slice * panel + pixels * (slice + lanes + outputs);
+    qi_arg_value(&c->args, block, sizeof block);
+    qi_arg_local(&c->args, (size_t)elements * qi_types[c->real].size);
+    launch(c, kernel, blocks_down * qi_divide_up(c->width, outputs), 1);
+}
+
+static qi_buffer *buffer_of(qn_context *ctx, qn_array a)
+{
+    qi_node *node = qi_read(ctx, a);
+    qi_buffer *buffer = node ? qi_computed(ctx, node, NULL) : NULL;
+    qi_node_release(node);
+    return buffer;
+}
+
+static qn_dtype total_type(qn_array images)
+{
+    return qn_dtype_size(qn_dtype_of(images)) == 1 ? QN_I32 : qn_dtype_of(images);
+}
+
+static void convolve_body(qn_context *ctx, const void *given, const qn_array *inputs,
+                          qn_array *outputs)
+{
+    convolution c = {ctx, given, qn_shape_of(inputs[0]), qn_shape_of(inputs[1])};
+    const qi_window *window = &c.given->window;
+    c.sample = qn_dtype_of(inputs[0]);
+    c.real = qn_dtype_of(inputs[1]);
+    c.total = total_type(inputs[0]);
+    c.image_buffer = buffer_of(ctx, inputs[0]);
+    c.filter_buffer = buffer_of(ctx, inputs[1]);
+    if (!ctx->status) {
+        c.pixels = c.images.dims[0] * window->count[0] * window->count[1];
+        c.width = c.filters.dims[3] / (c.images.dims[3] / c.filters.dims[2]);
+        if (is_depthwise(&c.filters) && c.width == 1)
+            launch_depthwise(&c);
+        else if (ctx->device.tuning.chunks)
+            launch_blocks(&c);
+        else
+            launch_tiles(&c);
+    }
+    qn_shape shape =
+        QN_SHAPE(c.images.dims[0], window->count[0], window->count[1], c.filters.dims[3]);
+    outputs[0] = qi_wrap_buffer(ctx, c.total, &shape, c.result);
+    qi_text_free(&c.preamble);
+    qi_buffer_release(c.filter_buffer);
+    qi_buffer_release(c.image_buffer);
+}
+
+/* Gives each filter of a depthwise convolution a channel of its own. */
+static qn_array repeat_channels(qn_array images, int64_t times)
+{
+    qn_shape shape = qn_shape_of(images), spread = shape;
+    spread.dims[spread.rank++] = times;
+    shape.dims[3] *= times;
+    return qn_reshape(qn_broadcast_to(qn_expand_dims(images, 4), spread), shape);
+}
+
+qn_array qi_convolve(qn_array images, qn_array filters, const qi_window *window, int32_t zero_point)
+{
+    qn_context *ctx = images.context;
+    qn_shape taps = qn_shape_of(filters);
+    int64_t channels = qn_dim(images, 3);
+    if (ctx->status)
+        return qi_no_array(ctx);
+    if (is_depthwise(&taps) && channels > 1 && taps.dims[3] > channels)
+        images = repeat_channels(images, taps.dims[3] / channels);
+    const parameters given = {*window, zero_point};
+    qn_array result;
+    convolve_body(ctx, &given, (const qn_array[]){images, filters}, &result);
+    return result;
+}
