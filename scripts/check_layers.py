@@ -17,7 +17,7 @@ LAYERS = [
     "array user_kernels",
     "routine formula",
     "topics",
-    "io picture probe",
+    "io picture probe model",
 ]
 LEVELS = {folder: level for level, layer in enumerate(LAYERS) for folder in layer.split()}
 DEVICE_FREE = {"graph", "transform", "codegen"}

@@ -23,6 +23,7 @@
 #include <quern/intercept.h>
 #include <quern/kernel.h>
 #include <quern/linalg.h>
+#include <quern/model.h>
 #include <quern/neural.h>
 #include <quern/npy.h>
 #include <quern/profile.h>
