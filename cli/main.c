@@ -4,6 +4,7 @@
 extern const command eval_command;
 extern const command run_command;
 extern const command solve_command;
+extern const command infer_command;
 extern const command info_command;
 extern const command bench_command;
 extern const command check_command;
@@ -14,6 +15,7 @@ static const command *const COMMANDS[] = {
     &eval_command,
     &run_command,
     &solve_command,
+    &infer_command,
     &info_command,
     &bench_command,
     &check_command,
