@@ -34,8 +34,8 @@ const void *load_plugin(qn_context *ctx, const char *name, const char *packages)
     const void *table = plugin ? dlsym(plugin, "quern_plugin") : NULL;
     if (!table)
         infer_raise(ctx, QN_ERROR_UNSUPPORTED,
-                    "this build of Quern has no %s; install %s, and build again (%s)", name, packages,
-                    dlerror());
+                    "this build of Quern has no %s; install %s, and build again (%s)", name,
+                    packages, dlerror());
     return table;
 }
 
@@ -290,10 +290,13 @@ const command infer_command = {
     "infer", "Run a TensorFlow Lite model on a picture, a video or a camera",
     "Usage: quern infer MODEL.tflite INPUT [OPTION]...\n"
     "\n"
-    "Prints the best classes, the boxes, or each class's share of the picture. A picture is turned\n"
+    "Prints the best classes, the boxes, or each class's share of the picture. A picture is "
+    "turned\n"
     "upright, stretched to the model's size, and normalised as the model's metadata says. A .npy\n"
-    "file goes in as it is, and so do the members input0, input1, ... of a .npz. Any other INPUT is\n"
-    "a video, a camera such as /dev/video0, or a stream's address, and gives a line of JSON a frame.\n"
+    "file goes in as it is, and so do the members input0, input1, ... of a .npz. Any other INPUT "
+    "is\n"
+    "a video, a camera such as /dev/video0, or a stream's address, and gives a line of JSON a "
+    "frame.\n"
     "\n"
     "  -o, --output FILE    draw on the picture or the video; a .npz file gets the raw outputs\n"
     "                       instead, as output0, output1, ...\n"
@@ -304,7 +307,8 @@ const command infer_command = {
     "  --mean M, --std S    give the model (pixel - M) / S, of pixels from 0 to 255; each is one\n"
     "                       number, or three with commas\n"
     "  --frames N           stop after N frames\n"
-    "  --live               treat a video as a camera: play it at its own pace, and drop late frames\n"
+    "  --live               treat a video as a camera: play it at its own pace, and drop late "
+    "frames\n"
     "  --video-format NAME  FFmpeg's name for the input's format or kind of device\n"
     "  --device SELECTOR    an index, 'gpu', 'cpu' or part of a name\n"
     "  --stats              write launches, compiles, memory and time to standard error, as JSON\n"

@@ -90,7 +90,8 @@ static void gather_boxes(inference *self)
         /* The rows past the last box are all zero. */
         bool is_there = scores[i] != 0 || box[2] != 0 || box[3] != 0;
         if (is_there && scores[i] >= self->request->threshold)
-            self->findings[self->finding_count++] = (finding){(int64_t)classes[i], scores[i], 0, box};
+            self->findings[self->finding_count++] =
+                (finding){(int64_t)classes[i], scores[i], 0, box};
     }
     free(classes);
     free(scores);
@@ -143,8 +144,9 @@ static int compare_findings(const void *first, const void *second)
 
 void gather_findings(inference *self)
 {
-    static void (*const GATHER[])(inference *) = {
-        [TASK_CLASSIFY] = gather_classes, [TASK_DETECT] = gather_boxes, [TASK_SEGMENT] = gather_mask};
+    static void (*const GATHER[])(inference *) = {[TASK_CLASSIFY] = gather_classes,
+                                                  [TASK_DETECT] = gather_boxes,
+                                                  [TASK_SEGMENT] = gather_mask};
     free_findings(self);
     if (self->task == TASK_OTHER || qn_error(self->ctx) != QN_OK)
         return;
@@ -256,10 +258,10 @@ static json_t *finding_as_json(const inference *self, const finding *found)
 {
     static const char *const SIDES[] = {"top", "left", "bottom", "right"};
     const char *label = label_of(self, found->index);
-    json_t *object = json_pack("{sI, so, so}", "index", (json_int_t)found->index, "label",
-                               label ? json_from_text(label) : json_null(),
-                               self->task == TASK_SEGMENT ? "share" : "score",
-                               json_from_double(found->score));
+    json_t *object =
+        json_pack("{sI, so, so}", "index", (json_int_t)found->index, "label",
+                  label ? json_from_text(label) : json_null(),
+                  self->task == TASK_SEGMENT ? "share" : "score", json_from_double(found->score));
     if (self->task == TASK_SEGMENT)
         json_object_set_new(object, "pixels", json_integer(found->pixels));
     for (int side = 0; found->box && side < 4; side++)

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 /* Weights are whole parts of 2^22, and each pass rounds to bytes, so the pixels are those that
- * Pillow's BILINEAR gives, with which most models were tried by their makers. */
+ * Pillow 13's BILINEAR gives. */
 enum { WEIGHT_BITS = 22 };
 
 qn_array as_rgb(qn_array loaded)
@@ -46,8 +46,9 @@ static void prepare_axis(inference *self, int axis, int64_t from, int64_t to)
         }
     }
     self->taps[axis] = qn_from_host(self->ctx, QN_I32, QN_SHAPE(count, to), places, bytes);
-    self->tap_weights[axis] = qn_from_host(
-        self->ctx, QN_I32, axis ? QN_SHAPE(count, to, 1) : QN_SHAPE(count, to, 1, 1), weights, bytes);
+    self->tap_weights[axis] =
+        qn_from_host(self->ctx, QN_I32, axis ? QN_SHAPE(count, to, 1) : QN_SHAPE(count, to, 1, 1),
+                     weights, bytes);
     free(heights);
     free(weights);
     free(places);
@@ -132,7 +133,11 @@ void prepare_for_pictures(inference *self, int64_t rows, int64_t columns)
 static qn_array input_from_picture(const inference *self, qn_array rgb)
 {
     const qn_tensor_info *input = &self->inputs[0];
-    qn_array a = stretch_axis(self, stretch_axis(self, rgb, 1), 0);
+    /* A tall picture loses its rows first, which leaves less for the second pass. */
+    int64_t rows_lost = qn_dim(rgb, 0) - input->shape.dims[1];
+    int64_t columns_lost = qn_dim(rgb, 1) - input->shape.dims[2];
+    int first = rows_lost > 0 && rows_lost > 2 * columns_lost ? 0 : 1;
+    qn_array a = stretch_axis(self, stretch_axis(self, rgb, first), 1 - first);
     if (input->shape.dims[3] == 1) {
         a = qn_astype(a, QN_I32);
         a = QN_EXPR("(299 * a[..., 0] + 587 * a[..., 1] + 114 * a[..., 2] + 500) // 1000", a);

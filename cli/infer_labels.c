@@ -17,8 +17,9 @@ static char *read_text(qn_context *ctx, const char *path)
     if (!file || ferror(file))
         infer_raise(ctx, QN_ERROR_FILE, "cannot read %s: %s", path, strerror(errno));
     else if (bytes > MOST_BYTES || memchr(text, 0, bytes))
-        infer_raise(ctx, QN_ERROR_FORMAT, "%s is no list of labels: that is UTF-8 of at most %d MiB",
-                    path, MOST_BYTES >> 20);
+        infer_raise(ctx, QN_ERROR_FORMAT,
+                    "%s is no list of labels: that is UTF-8 of at most %d MiB", path,
+                    MOST_BYTES >> 20);
     if (file)
         fclose(file);
     if (qn_error(ctx) != QN_OK) {
@@ -109,7 +110,8 @@ static void parse_labels(inference *self, const char *text, const char *origin)
     memset(self->labels, 0, (size_t)count * sizeof *self->labels);
     self->label_count = count;
     int64_t index = 0;
-    for (const char *line = text; *line && (is_numbered || index < count); line = next_line(line), index++) {
+    for (const char *line = text; *line && (is_numbered || index < count);
+         line = next_line(line), index++) {
         if (is_blank(line))
             continue;
         const char *name = is_numbered ? after_number(line, &index) : line;

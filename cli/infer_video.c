@@ -109,7 +109,8 @@ static void take_frames(inference *self, playback *play, video_reader *reader)
     if (*error.message)
         qn_error_raise(self->ctx, QN_ERROR_FORMAT, error.message);
     if (is_interrupted && !play->facts.is_live)
-        infer_raise(self->ctx, QN_ERROR_FILE, "interrupted after %lld frames", (long long)play->done);
+        infer_raise(self->ctx, QN_ERROR_FILE, "interrupted after %lld frames",
+                    (long long)play->done);
     if (!play->done)
         infer_raise(self->ctx, QN_ERROR_FORMAT, "%s gave no frames", self->request->input);
 }

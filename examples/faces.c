@@ -67,10 +67,11 @@ int main(int argc, char **argv)
     qn_model_run(model, &input, 1, outputs, 2);
     qn_array offsets = qn_divide(qn_index(outputs[0], 0, 0), qn_scalar(ctx, SIDE));
     qn_array logits = qn_ravel(outputs[1]), anchors = anchors_of(ctx);
-    qn_array boxes = QN_EXPR("centres = anchors + offsets[:, :2]; halves = offsets[:, 2:4] / 2;"
-                             "corners = concatenate([centres - halves, centres + halves], axis=1);"
-                             "(corners - 0.5) * longest + float32([width, height, width, height]) / 2",
-                             anchors, offsets, longest, width, height);
+    qn_array boxes =
+        QN_EXPR("centres = anchors + offsets[:, :2]; halves = offsets[:, 2:4] / 2;"
+                "corners = concatenate([centres - halves, centres + halves], axis=1);"
+                "(corners - 0.5) * longest + float32([width, height, width, height]) / 2",
+                anchors, offsets, longest, width, height);
 
     /* A logit of 0 is a score of one half. */
     qn_array picks = qn_non_max_suppression(boxes, logits, MOST_FACES, 0.3, 0);

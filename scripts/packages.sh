@@ -31,6 +31,7 @@ install_build_packages() {
     install_packages libjansson-dev
     install_optional_packages zlib1g-dev libzip-dev libutf8proc-dev libpng-dev libjpeg-dev libturbojpeg0-dev libtiff-dev \
         libclblast-dev liblapacke libopenblas0-pthread
+    install_optional_packages libcairo2-dev libavformat-dev libavdevice-dev libswscale-dev
 }
 
 # Into .venv, which the build then uses.

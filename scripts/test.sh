@@ -6,8 +6,10 @@ cd "$(dirname "$0")/.."
 
 install_build_packages
 install_packages g++ libcmocka-dev python3 python3-venv
-install_optional_packages oclgrind libopenmpi-dev openmpi-bin
+install_optional_packages oclgrind ffmpeg libopenmpi-dev openmpi-bin
 install_python_packages 'numpy>=2' scipy pytest pillow tifffile
+# LiteRT has no wheel for some systems, and the tests of models then say that they skip.
+install_python_packages ai-edge-litert || echo 'Going on without LiteRT' >&2
 
 cmake -S . -B build -DQUERN_PYTHON="$PWD/.venv/bin/python3" "$@" >/dev/null
 cmake --build build --parallel "$(nproc)" | { grep -v -e Building -e Generating -e Linking -e 'Built target' || true; }

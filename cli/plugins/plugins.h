@@ -30,7 +30,7 @@ typedef struct drawing_plugin {
 } drawing_plugin;
 
 typedef struct video_frame {
-    picture image; /* the reader's own, until the next frame is read; it may be drawn on */
+    picture image;  /* the reader's own, until the next frame is read; it may be drawn on */
     int64_t number; /* among all frames of the source, those that were dropped too */
     double seconds;
 } video_frame;

@@ -1,5 +1,5 @@
-/* Decodes the frames of a video or a camera, with FFmpeg. A live source has a thread of its own that
- * keeps only the newest frame, so that a slow model never falls behind. */
+/* Decodes the frames of a video or a camera, with FFmpeg. A live source has a thread of its own
+ * that keeps only the newest frame, so that a slow model never falls behind. */
 #include "video.h"
 
 #include <libavcodec/avcodec.h>
@@ -81,7 +81,8 @@ static int decode(video_reader *self, numbered_frame *next)
     if (stamp == AV_NOPTS_VALUE)
         next->seconds = (double)next->number / self->facts.rate;
     else
-        next->seconds = ((double)stamp - (double)self->first_stamp) * av_q2d(self->stream->time_base);
+        next->seconds =
+            ((double)stamp - (double)self->first_stamp) * av_q2d(self->stream->time_base);
     return 0;
 }
 
@@ -165,7 +166,8 @@ static int open_container(video_reader *self, const char *format_name, bool live
     self->facts.is_live = live || is_device || is_stream;
     self->is_paced = live && exists && S_ISREG(status.st_mode);
 
-    /* A file's name is never taken for a protocol, and a playlist in it reaches only other files. */
+    /* A file's name is never taken for a protocol, and a playlist in it reaches only other files.
+     */
     bool is_file = !is_device && !is_address;
     char *address = av_asprintf("%s%s", is_file ? "file:" : "", self->source);
     self->container = address ? avformat_alloc_context() : NULL;
@@ -258,8 +260,8 @@ static int convert(video_reader *self, const AVFrame *frame)
     if (!self->converter)
         return AVERROR(EINVAL);
     const int *matrix = sws_getCoefficients(frame->colorspace);
-    sws_setColorspaceDetails(self->converter, matrix, frame->color_range == AVCOL_RANGE_JPEG, matrix,
-                             1, 0, 1 << 16, 1 << 16);
+    sws_setColorspaceDetails(self->converter, matrix, frame->color_range == AVCOL_RANGE_JPEG,
+                             matrix, 1, 0, 1 << 16, 1 << 16);
     return sws_scale(self->converter, (const uint8_t *const *)frame->data, frame->linesize, 0,
                      frame->height, (uint8_t *[4]){to->pixels}, (const int[4]){3 * to->width});
 }

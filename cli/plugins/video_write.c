@@ -45,7 +45,8 @@ static int open_encoder(video_writer *self, const picture *first, double rate)
     encoder->colorspace = AVCOL_SPC_SMPTE170M;
     encoder->framerate = av_d2q(rate, 60000);
     encoder->time_base = stream->time_base = av_inv_q(encoder->framerate);
-    /* Older codecs would take 200 kbit/s otherwise; x264 aims at a quality when it is given none. */
+    /* Older codecs would take 200 kbit/s otherwise; x264 aims at a quality when it is given none.
+     */
     if (encoder->bit_rate)
         encoder->bit_rate = (int64_t)(0.2 * encoder->width * encoder->height * rate);
     if (self->container->oformat->flags & AVFMT_GLOBALHEADER)
@@ -85,7 +86,8 @@ static int open_file(video_writer *self)
             return AVERROR(ENOMEM);
     }
     char *address = av_asprintf("file:%s", self->temporary ? self->temporary : self->path);
-    int code = address ? avio_open(&self->container->pb, address, AVIO_FLAG_WRITE) : AVERROR(ENOMEM);
+    int code =
+        address ? avio_open(&self->container->pb, address, AVIO_FLAG_WRITE) : AVERROR(ENOMEM);
     av_free(address);
     return code < 0 ? code : avformat_write_header(self->container, NULL);
 }

@@ -3,7 +3,8 @@
 
 #include <string.h>
 
-/* Offsets are added and subtracted without sign, so one that went below zero is refused here too. */
+/* Offsets are added and subtracted without sign, so one that went below zero is refused here too.
+ */
 static bool holds(qi_flatbuffer *buffer, uint64_t at, uint64_t bytes)
 {
     if (at <= buffer->bytes && bytes <= buffer->bytes - at)
@@ -142,7 +143,8 @@ qi_flatbuffer qi_flat_nested(qi_flat_vector vector)
                            (uint64_t)vector.count * (uint64_t)vector.width, false};
 }
 
-/* In a FlexBuffer, offsets point backwards, and a type byte holds the type above two bits of width. */
+/* In a FlexBuffer, offsets point backwards, and a type byte holds the type above two bits of width.
+ */
 enum { FLEX_INT = 1, FLEX_UINT = 2, FLEX_FLOAT = 3, FLEX_MAP = 9, FLEX_BOOL = 26 };
 
 /* The width in bytes that is stored at `at`. */

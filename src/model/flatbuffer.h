@@ -1,7 +1,7 @@
 /* Reads FlatBuffers and FlexBuffers that may be damaged or hostile. Needs no device.
  *
- * Every read is checked against the buffer's bounds. One that falls outside sets `damaged` and gives
- * zero, or an absent table, or an empty vector, so a caller reads on and checks once. */
+ * Every read is checked against the buffer's bounds. One that falls outside sets `damaged` and
+ * gives zero, or an absent table, or an empty vector, so a caller reads on and checks once. */
 #ifndef QI_MODEL_FLATBUFFER_H
 #define QI_MODEL_FLATBUFFER_H
 

@@ -37,7 +37,6 @@ static void upload_constant(qn_context *ctx, qi_tensor *tensor)
     qn_free(array);
 }
 
-
 static void apply_operation(qn_context *ctx, const qi_operation *op)
 {
     qn_scope scope = qn_scope_begin(ctx);

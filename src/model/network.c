@@ -26,11 +26,25 @@ enum {
 static const struct {
     const char *name;
     qn_dtype dtype;
-} TYPES[] = {{"float32", QN_F32}, {"float16", QN_F16}, {"int32", QN_I32}, {"uint8", QN_U8},
-             {"int64", QN_I64},   {"string"},          {"bool"},          {"int16"},
-             {"complex64"},       {"int8", QN_I8},     {"float64"},       {"complex128"},
-             {"uint64"},          {"resource"},        {"variant"},       {"uint32"},
-             {"uint16"},          {"int4"},            {"bfloat16"}};
+} TYPES[] = {{"float32", QN_F32},
+             {"float16", QN_F16},
+             {"int32", QN_I32},
+             {"uint8", QN_U8},
+             {"int64", QN_I64},
+             {"string"},
+             {"bool"},
+             {"int16"},
+             {"complex64"},
+             {"int8", QN_I8},
+             {"float64"},
+             {"complex128"},
+             {"uint64"},
+             {"resource"},
+             {"variant"},
+             {"uint32"},
+             {"uint16"},
+             {"int4"},
+             {"bfloat16"}};
 
 #define damaged(network, ...) \
     qi_error_set((network)->error, QN_ERROR_FORMAT, "the model is damaged: " __VA_ARGS__)
@@ -130,7 +144,8 @@ static bool read_tensor(qi_network *network, qi_tensor *tensor, qi_flat_table ta
     if (!qi_tensor_shape_check(&tensor->shape, network->error) ||
         !read_quantization(network, tensor, qi_flat_child(table, TENSOR_QUANTIZATION)))
         return false;
-    if (qi_flat_child(table, TENSOR_SPARSITY).at || qi_flat_int(table, TENSOR_EXTERNAL_BUFFER, 4, 0))
+    if (qi_flat_child(table, TENSOR_SPARSITY).at ||
+        qi_flat_int(table, TENSOR_EXTERNAL_BUFFER, 4, 0))
         return qi_error_set(network->error, QN_ERROR_UNSUPPORTED,
                             "the tensor '%s' is sparse or lies in another file; convert the model "
                             "again with dense weights inside it",
@@ -322,9 +337,9 @@ bool qi_network_read(qi_network *network, const void *data, size_t bytes, qi_err
     int64_t version = qi_flat_int(model, QI_MODEL_VERSION, 4, 0);
     qi_flat_table graph = qi_flat_table_at(qi_flat_list(model, QI_MODEL_SUBGRAPHS, 4), 0);
     qi_flat_vector codes = qi_flat_list(model, QI_MODEL_OPERATOR_CODES, 4);
-    bool ok = version == 3 || qi_error_set(error, QN_ERROR_UNSUPPORTED,
-                                           "the model has version %lld of the format, not 3",
-                                           (long long)version);
+    bool ok = version == 3 ||
+              qi_error_set(error, QN_ERROR_UNSUPPORTED,
+                           "the model has version %lld of the format, not 3", (long long)version);
     ok = ok && read_graph(network, graph, codes) && count_operands(network);
     /* Whatever else was found wrong may only follow from the zeros that a bad offset gave. */
     if (network->file.damaged)

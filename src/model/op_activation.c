@@ -169,8 +169,10 @@ static qn_array apply_activation(qn_context *ctx, const qi_operation *op, int in
     }
 }
 
-#define ROW(name, options_type) \
-    {#name, options_type, 1, 1, sizeof(activation), prepare_activation, apply_activation, name}
+#define ROW(name, options_type)                                                                   \
+    {                                                                                             \
+#name, options_type, 1, 1, sizeof(activation), prepare_activation, apply_activation, name \
+    }
 
 static const qi_operator ROWS[] = {
     ROW(RELU, 0),        ROW(RELU6, 0),      ROW(RELU_N1_TO_1, 0), ROW(RELU_0_TO_1, 0),

@@ -19,7 +19,8 @@ static bool prepare_sum_factors(qi_operation *op, bool is_squared)
 {
     arithmetic *self = op->state;
     double a = op->inputs[0]->scale, b = op->inputs[1]->scale, common = 2 * fmax(a, b);
-    double unit = is_squared ? ldexp(common * common, -2 * DIFFERENCE_BITS) : ldexp(common, -SUM_BITS);
+    double unit =
+        is_squared ? ldexp(common * common, -2 * DIFFERENCE_BITS) : ldexp(common, -SUM_BITS);
     return qi_factor_of(op, a / common, &self->inputs[0]) &&
            qi_factor_of(op, b / common, &self->inputs[1]) &&
            qi_factor_of(op, unit / op->outputs[0]->scale, &self->output);
@@ -122,8 +123,10 @@ static qn_array apply_arithmetic(qn_context *ctx, const qi_operation *op, int in
     return qi_clamp(op, values, self->range);
 }
 
-#define ROW(name, options_type) \
-    {#name, options_type, 2, 1, sizeof(arithmetic), prepare_arithmetic, apply_arithmetic, name}
+#define ROW(name, options_type)                                                                   \
+    {                                                                                             \
+#name, options_type, 2, 1, sizeof(arithmetic), prepare_arithmetic, apply_arithmetic, name \
+    }
 
 static const qi_operator ROWS[] = {
     ROW(ADD, 11),  ROW(SUB, 28),    ROW(MUL, 21),    ROW(DIV, 29),

@@ -37,7 +37,8 @@ static float weight_at(const qi_tensor *weights, int64_t at)
 }
 
 /* `order` is a view of the weights in the shape that qn_conv2d takes. */
-static qi_tensor *arrange_filters(qi_operation *op, const qi_tensor *weights, const qi_layout *order)
+static qi_tensor *arrange_filters(qi_operation *op, const qi_tensor *weights,
+                                  const qi_layout *order)
 {
     qi_tensor *filters = qi_table(op, QN_F32, order->shape);
     if (!filters)

@@ -75,7 +75,8 @@ static bool prepare_detection(qi_operation *op)
     bool encodings_fit =
         encodings->dims[0] == 1 && encodings->dims[1] == self->anchors && encodings->dims[2] >= 4;
     bool scores_fit = scores->dims[0] == 1 && scores->dims[1] == self->anchors;
-    if (anchors->dims[1] != 4 || !encodings_fit || !scores_fit || backgrounds < 0 || backgrounds > 1)
+    if (anchors->dims[1] != 4 || !encodings_fit || !scores_fit || backgrounds < 0 ||
+        backgrounds > 1)
         return qi_malformed(op, "boxes %s, scores %s and anchors %s do not fit %lld classes",
                             qi_shape_show(encodings).text, qi_shape_show(scores).text,
                             qi_shape_show(anchors).text, (long long)self->classes);
@@ -133,7 +134,8 @@ static qn_array scores_of(const detection *self, qn_array scores, picks picked)
     return qi_gathered(scores, qn_add(rows, picked.classes));
 }
 
-/* Suppresses by each anchor's best score, and gives a row of its best classes to each that stays. */
+/* Suppresses by each anchor's best score, and gives a row of its best classes to each that stays.
+ */
 static picks pick_by_anchor(const detection *self, qn_array boxes, qn_array scores)
 {
     qn_array anchors =

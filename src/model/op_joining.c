@@ -162,7 +162,8 @@ static qn_array apply_pad(qn_context *ctx, const qi_operation *op, int index)
 }
 
 static const qi_operator ROWS[] = {
-    {"CONCATENATION", 10, QI_ANY_COUNT, 1, sizeof(joining), prepare_join, apply_join, CONCATENATION},
+    {"CONCATENATION", 10, QI_ANY_COUNT, 1, sizeof(joining), prepare_join, apply_join,
+     CONCATENATION},
     {"PACK", 59, QI_ANY_COUNT, 1, sizeof(joining), prepare_join, apply_join, PACK},
     {"PAD", 0, 2, 1, sizeof(padding), prepare_pad, apply_pad, 0},
     {"PADV2", 0, 2, 1, sizeof(padding), prepare_pad, apply_pad, 0},

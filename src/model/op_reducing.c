@@ -34,7 +34,8 @@ static bool prepare_pool(qi_operation *op)
         !qi_read_window(op, dims + 1, size, QI_NO_DILATION, &self->window))
         return false;
     const qn_shape padded = QN_SHAPE(dims[0], dims[1] + size[0], dims[2] + size[1], dims[3]);
-    op->outputs[0]->shape = QN_SHAPE(dims[0], self->window.count[0], self->window.count[1], dims[3]);
+    op->outputs[0]->shape =
+        QN_SHAPE(dims[0], self->window.count[0], self->window.count[1], dims[3]);
     return qi_tensor_shape_check(&padded, op->network->error) &&
            check_terms(op, size[0] * size[1]) &&
            qi_range_of_activation(op, ACTIVATION, &self->range);

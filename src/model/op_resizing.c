@@ -59,7 +59,8 @@ static void fixed_neighbours(const resizing *self, stretch s, int64_t at, int64_
 static bool prepare_axis(qi_operation *op, int axis)
 {
     resizing *self = op->state;
-    int64_t old = op->inputs[0]->shape.dims[1 + axis], length = op->outputs[0]->shape.dims[1 + axis];
+    int64_t old = op->inputs[0]->shape.dims[1 + axis],
+            length = op->outputs[0]->shape.dims[1 + axis];
     stretch s = {old, length};
     if (self->aligns_corners && length > 1)
         s = (stretch){old - 1, length - 1};
@@ -101,7 +102,8 @@ static bool prepare_resize(qi_operation *op)
     self->has_half_pixels = qi_flat_int(op->options, first_field + 1, 1, 0);
     if (is_bilinear && self->aligns_corners && self->has_half_pixels)
         return qi_malformed(op, "it cannot both align the corners and centre on half pixels");
-    output->shape = QN_SHAPE(input->shape.dims[0], size.dims[0], size.dims[1], input->shape.dims[3]);
+    output->shape =
+        QN_SHAPE(input->shape.dims[0], size.dims[0], size.dims[1], input->shape.dims[3]);
     return qi_tensor_shape_check(&output->shape, op->network->error) && prepare_axis(op, 0) &&
            prepare_axis(op, 1);
 }
@@ -133,7 +135,8 @@ static qn_array apply_resize(qn_context *ctx, const qi_operation *op, int index)
     for (int right = 0; right < 2; right++) {
         qn_array columns = neighbours(self, images, 1, right);
         for (int lower = 0; lower < 2; lower++) {
-            qn_array corner = qn_astype(neighbours(self, columns, 0, lower), self->weights[0]->dtype);
+            qn_array corner =
+                qn_astype(neighbours(self, columns, 0, lower), self->weights[0]->dtype);
             corner = weighted(self, weighted(self, corner, 0, lower), 1, right);
             sum = right || lower ? qn_add(sum, corner) : corner;
         }

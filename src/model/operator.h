@@ -76,8 +76,8 @@ bool qi_read_axis(qi_operation *op, int64_t axis, int rank, int *resolved);
 bool qi_read_integers(qi_operation *op, const qi_tensor *tensor, qn_shape *values);
 /* The same with exactly `count` of them. */
 bool qi_read_exactly(qi_operation *op, const qi_tensor *tensor, int count, qn_shape *values);
-/* Places windows by options that start with the padding and the strides, as those of convolution and
- * pooling do. `dilation_field` is the first of its two fields, or QI_NO_DILATION. */
+/* Places windows by options that start with the padding and the strides, as those of convolution
+ * and pooling do. `dilation_field` is the first of its two fields, or QI_NO_DILATION. */
 bool qi_read_window(qi_operation *op, const int64_t image[2], const int64_t size[2],
                     int dilation_field, qi_window *window);
 /* Element `at` of a constant. */

@@ -278,6 +278,7 @@ const stop STOPS[] = {
     {"fft", "abs(rfft(v))"},
     {"clblast", "tile(m, (2, 2))[:, 1:] @ tile(m, (2, 2))[1:]", .library = "CLBlast"},
     {"convolution", "convolve(v, v)"},
+    {"neural", "p = max_pool2d(conv2d(m[..., None], v.reshape(2, 2, 1, 1)), 2, 1); non_max_suppression(m, p.ravel(), 2)"},
     {"sparse", "s = csr_array(m); (s + s.T) @ v"},
     {"solvers", .function = solvers},
     {"own-kernel", .function = own_kernel},

@@ -11,6 +11,7 @@ import zipfile
 from pathlib import Path
 
 import numpy as np
+from model_seeds import models
 from PIL import Image
 
 FOLDER, QUERN = Path(sys.argv[1]), sys.argv[2]
@@ -148,3 +149,4 @@ def pictures():
 
 
 write("picture", pictures())
+write("model", models())

@@ -9,10 +9,14 @@ import subprocess
 import numpy as np
 import pytest
 from binding import BUILD, quern
-from models import Writer, in_litert
+from models import in_litert
+
+# The import above skips this module where LiteRT, which these need, is not installed.
+# isort: split
+from flatbuffers import flexbuffers
+from model_writer import Writer, with_metadata
 
 Image = pytest.importorskip("PIL.Image")
-flexbuffers = pytest.importorskip("flatbuffers.flexbuffers")
 
 
 def saved(path, writer):
@@ -100,9 +104,20 @@ def test_classes(tmp_path, colours, orange):
     assert lines == "red    1.0000\ngreen  0.4000\n"
     assert infer(colours, orange).stdout.startswith("class 0  1.0000\n")
     (tmp_path / "numbered.txt").write_bytes(b'\xef\xbb\xbf1: "gr\xc3\xbcn"\r\n0  r\x1b\xff\r\n')
-    report = json.loads(infer(colours, orange, "--labels", tmp_path / "numbered.txt", "--json").stdout)
+    report = json.loads(
+        infer(colours, orange, "--labels", tmp_path / "numbered.txt", "--json").stdout
+    )
     assert [each["label"] for each in report["classes"]] == ["r??", '"grün"', None]
     assert [each["score"] for each in report["classes"]] == pytest.approx([1, 0.4, 0])
+
+
+def test_metadata_normalises_and_names(tmp_path, orange):
+    w = Writer()
+    w.add("MEAN", [w.input(1, 2, 2, 3), w.integers([1, 2])], None, "Reducer")
+    model = tmp_path / "described.tflite"
+    model.write_bytes(with_metadata(w, [255, 2, -8], [1, 100, 4], "red\ngreen\nblue\n\nA remark."))
+    done = infer(model, orange)
+    assert (done.stdout, done.stderr) == ("blue   2.0000\ngreen  1.0000\nred    0.0000\n", "")
 
 
 def test_labels_that_do_not_fit_are_refused(tmp_path, colours, orange):
@@ -227,7 +242,9 @@ def test_a_video_is_turned_upright(tmp_path):
     ffmpeg("-i", tmp_path / "left.png", "-c:v", "png", tmp_path / "flat.mov")
     # The track's matrix, as a phone that was held upright writes it.
     plain, turned = ([a, b, 0, -b, a, 0, 0, 0, 2**30] for a, b in [(65536, 0), (0, 65536)])
-    head, _, tail = (tmp_path / "flat.mov").read_bytes().rpartition(np.array(plain, ">i4").tobytes())
+    head, _, tail = (
+        (tmp_path / "flat.mov").read_bytes().rpartition(np.array(plain, ">i4").tobytes())
+    )
     (tmp_path / "turned.mov").write_bytes(head + np.array(turned, ">i4").tobytes() + tail)
     line = json.loads(infer(copying(tmp_path, "uint8"), tmp_path / "turned.mov").stdout)
     found = np.reshape(line["outputs"][0]["values"], (5, 8, 3))
@@ -242,7 +259,9 @@ def test_a_failed_video_leaves_the_old_file(tmp_path, colours, video):
         assert subprocess.run(words, stdout=full, stderr=subprocess.PIPE).returncode == 1
     assert (tmp_path / "seen.mp4").read_text() == "old"
     assert set(tmp_path.iterdir()) == names
-    assert "is no name of a video" in quern("infer", colours, video, "-o", tmp_path / "a.png").stderr
+    assert (
+        "is no name of a video" in quern("infer", colours, video, "-o", tmp_path / "a.png").stderr
+    )
     assert "cannot read a video" in quern("infer", colours, tmp_path / "absent.mp4").stderr
 
 

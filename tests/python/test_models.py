@@ -1,12 +1,17 @@
 """Whole models against their recorded answers, the C interface, and damaged or foreign files."""
 
 import json
+import subprocess
 import zlib
 
 import numpy as np
 import pytest
-from binding import QuernError, lib
-from models import Writer, assert_matches, describe, in_quern, load, packed, run, schema
+from binding import BUILD, QuernError, lib, quern
+from models import assert_matches, describe, in_quern, load, run
+
+# The import above skips this module where LiteRT, which these need, is not installed.
+# isort: split
+from model_writer import Writer, packed, schema
 
 SAMPLES = [
     "mobilenet_v2_1.0_224_inat_bird_quant",
@@ -166,3 +171,22 @@ def test_shared_weights_cannot_exhaust_memory(q):
         w.add("FULLY_CONNECTED", [x, weights])
     with pytest.raises(QuernError, match="more memory for its constants than the limit"):
         load(q, w.contents())
+
+
+def test_the_command_names_the_parrot(folder):
+    model, picture = folder / "models" / f"{SAMPLES[0]}.tflite", folder / "pictures" / "parrot.jpg"
+    done = quern("infer", model, picture, "--json")
+    assert done.returncode == 0, done.stderr
+    found, best = json.loads(done.stdout)["classes"], expected_of(folder, SAMPLES[0])["cases"][0]
+    assert found[0]["label"] == best["top5"][0]["label"]
+    assert found[0]["score"] == pytest.approx(best["top5"][0]["score"], abs=0.02)
+
+
+def test_the_example_finds_a_face(folder):
+    program = BUILD / "bin" / "example_faces"
+    if not program.exists():
+        pytest.skip("the examples are not built")
+    files = folder / "models" / f"{SAMPLES[6]}.tflite", folder / "pictures" / "grace_hopper.bmp"
+    done = subprocess.run([program, *files], capture_output=True, text=True, check=True)
+    numbers = [float(word) for word in done.stdout.split()[1::2]]
+    assert numbers == pytest.approx([0.9, 175, 145, 360, 345], rel=0.1)

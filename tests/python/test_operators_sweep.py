@@ -4,9 +4,12 @@ import itertools
 
 import numpy as np
 import pytest
-from models import Writer, assert_matches, check, in_litert, in_quern
+from models import assert_matches, check, in_litert, in_quern
 
-flexbuffers = pytest.importorskip("flatbuffers.flexbuffers")
+# The import above skips this module where LiteRT, which these need, is not installed.
+# isort: split
+from flatbuffers import flexbuffers
+from model_writer import Writer
 
 SAME, VALID = 0, 1
 BYTES = ["uint8", "int8"]
@@ -46,7 +49,9 @@ def test_depthwise_convolution(shaped, w):
     for (size, fields), times in zip(WINDOWS, [1, 3, 1, 2], strict=True):
         inputs = [x, *w.weights(x, (1, *size, 4 * times), axis=3)]
         result = w.tensor(steps=w.steps(0.1))
-        w.add("DEPTHWISE_CONV_2D", inputs, result, "DepthwiseConv2D", depthMultiplier=times, **fields)
+        w.add(
+            "DEPTHWISE_CONV_2D", inputs, result, "DepthwiseConv2D", depthMultiplier=times, **fields
+        )
     check(shaped, w)
 
 

@@ -1,7 +1,7 @@
-/* A convolution for CPUs, as a product of the matrix of windows and that of the filters. A work-item
- * takes a block of pixels and output channels. For each SLICE of the depth it copies the windows
- * and a panel of the filters, so that they stay in the caches, and sums STRIP pixels by two vectors
- * in registers. It writes WRITE_LANES results at a time. */
+/* A convolution for CPUs, as a product of the matrix of windows and that of the filters. A
+ * work-item takes a block of pixels and output channels. For each SLICE of the depth it copies the
+ * windows and a panel of the filters, so that they stay in the caches, and sums STRIP pixels by two
+ * vectors in registers. It writes WRITE_LANES results at a time. */
 
 #define PANEL (2 * LANES)
 #define PITCH (SLICE + LANES) /* of a window's copy, with room for a last vector to overshoot */
@@ -36,7 +36,8 @@ static void copy_windows(local REAL *block, global const SAMPLE *images, index_t
         for (int i = 0; i < height; i++) {
             local REAL *to = block + i * PITCH + k;
             if (is_inside(g, at.y + down, at.x + across)) {
-                const index_t from = place_of(g, at.first_row, at.y + down, at.x + across) + channel;
+                const index_t from =
+                    place_of(g, at.first_row, at.y + down, at.x + across) + channel;
                 copy_run(to, images + from, count, available - from, zero_point);
             } else {
 #pragma nounroll
@@ -90,7 +91,8 @@ static void multiply_strip(local total_vector *totals, int pitch, local const RE
     }
 }
 
-/* A block is `block_size.x` pixels, a multiple of STRIP, by `block_size.y` outputs, one of PANEL. */
+/* A block is `block_size.x` pixels, a multiple of STRIP, by `block_size.y` outputs, one of PANEL.
+ */
 __attribute__((reqd_work_group_size(1, 1, 1))) kernel void
 convolve_blocks(WRITER_PARAMETERS, global const SAMPLE *images, global const REAL *filters,
                 GEOMETRY_PARAMETERS, index_t batch, int zero_point, int2 block_size,

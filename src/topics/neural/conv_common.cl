@@ -64,4 +64,3 @@ static index_t place_of(const geometry *g, index_t first_row, int y, int x)
 {
     return ((first_row + y) * g->image.y + x) * g->channels;
 }
-

@@ -1,5 +1,5 @@
-/* A depthwise convolution, in which each channel has a filter of its own. The filters have TAPS_DOWN
- * by TAPS_ACROSS weights, which is at most EXACT_TERMS. */
+/* A depthwise convolution, in which each channel has a filter of its own. The filters have
+ * TAPS_DOWN by TAPS_ACROSS weights, which is at most EXACT_TERMS. */
 
 typedef VECTOR(REAL) vector;
 
@@ -15,7 +15,8 @@ static vector centred(global const SAMPLE *at, int zero_point)
     return CONVERT(VECTOR(REAL), CONVERT(VECTOR(TOTAL), samples) - (TOTAL)zero_point);
 }
 
-/* A tap in the padding reads the start of the images instead, so that no load waits for a branch. */
+/* A tap in the padding reads the start of the images instead, so that no load waits for a branch.
+ */
 static vector sum_window(global const SAMPLE *images, global const REAL *filters, int zero_point,
                          const geometry *g, corner at)
 {
@@ -63,12 +64,13 @@ convolve_depthwise(WRITER_PARAMETERS, global const SAMPLE *restrict images,
     const geometry g = GEOMETRY;
     const index_t first = (index_t)get_group_id(0) * run;
     const index_t end = min(first + run, batch * g.result.x * g.result.y);
-    const index_t down = place_of(&g, 0, g.dilation.x, 0), across = place_of(&g, 0, 0, g.dilation.y);
+    const index_t down = place_of(&g, 0, g.dilation.x, 0),
+                  across = place_of(&g, 0, 0, g.dilation.y);
     for (index_t pixel = first; pixel < end; pixel++) {
         const corner at = corner_of(&g, pixel);
-        const bool is_inner = is_inside(&g, at.y, at.x) &&
-                              is_inside(&g, at.y + (TAPS_DOWN - 1) * g.dilation.x,
-                                        at.x + (TAPS_ACROSS - 1) * g.dilation.y);
+        const bool is_inner =
+            is_inside(&g, at.y, at.x) && is_inside(&g, at.y + (TAPS_DOWN - 1) * g.dilation.x,
+                                                   at.x + (TAPS_ACROSS - 1) * g.dilation.y);
         const index_t place = is_inner ? place_of(&g, at.first_row, at.y, at.x) : 0;
 #pragma clang loop vectorize(disable) unroll(disable)
         for (int c = 0; c < g.channels; c += LANES) {

@@ -1,5 +1,5 @@
-/* A convolution for GPUs. A work-item sums a tile of ROWS pixels by LANES output channels, and reads
- * STEP channels of a pixel at a time. A small layer has too few tiles to fill the device, so
+/* A convolution for GPUs. A work-item sums a tile of ROWS pixels by LANES output channels, and
+ * reads STEP channels of a pixel at a time. A small layer has too few tiles to fill the device, so
  * `shares` work-items each take a part of a tile's depth, and add their sums in local memory. */
 
 typedef VECTOR(REAL) vector;
@@ -71,7 +71,8 @@ static void sum_share(total_vector *totals, global const SAMPLE *images, global 
             for (int i = 0; i < ROWS; i++) {
                 const int y = corners[i].y + down, x = corners[i].x + across;
                 inside[i] = is_inside(g, y, x);
-                places[i] = inside[i] ? place_of(g, corners[i].first_row, y, x) + skipped * STEP : 0;
+                places[i] =
+                    inside[i] ? place_of(g, corners[i].first_row, y, x) + skipped * STEP : 0;
             }
             count = min(last - step, steps_in_tap - skipped);
             add_steps(sums, images, places, inside, zero_point, filters + step * STEP * g->outputs,

@@ -77,9 +77,10 @@ static bool check_boxes(qn_context *ctx, qn_array boxes, qn_array scores, const 
     qn_shape corners = qn_shape_of(boxes), rows = qn_shape_of(scores);
     if (corners.rank != 2 || corners.dims[1] != 4 || rows.rank < 1 ||
         rows.dims[rows.rank - 1] != corners.dims[0])
-        return qi_fail(ctx, QN_ERROR_SHAPE,
-                       "boxes and scores have the shapes (count, 4) and (..., count), not %s and %s",
-                       qi_shape_show(&corners).text, qi_shape_show(&rows).text);
+        return qi_fail(
+            ctx, QN_ERROR_SHAPE,
+            "boxes and scores have the shapes (count, 4) and (..., count), not %s and %s",
+            qi_shape_show(&corners).text, qi_shape_show(&rows).text);
     if (qi_is_complex(qn_dtype_of(boxes)) || qi_is_complex(qn_dtype_of(scores)))
         return qi_fail(ctx, QN_ERROR_TYPE, "boxes and scores must be real");
     if (given->max_count < 0)
