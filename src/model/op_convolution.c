@@ -214,7 +214,7 @@ static qn_array spread_out(qn_array images, const layer *self)
 static qn_array apply_layer(qn_context *ctx, const qi_operation *op, int index)
 {
     const layer *self = op->state;
-    qn_array images = qi_array_of(ctx, self->input);
+    qn_array images = qi_stored_array_of(ctx, self->input);
     if (self->spread[0])
         images = spread_out(images, self);
     qn_array sums = qi_convolve(qn_reshape(images, self->images), qi_array_of(ctx, self->filters),

@@ -44,15 +44,18 @@ static bool prepare_pool(qi_operation *op)
 /* sums / counts, to nearest with ties away from zero. */
 static qn_array divide_rounded(qn_array sums, qn_array counts)
 {
-    qn_array half = qn_right_shift(counts, qi_literal(sums.context, qi_scalar_int(1)));
-    return qn_multiply(qn_sign(sums), qn_floor_divide(qn_add(qn_abs(sums), half), counts));
+    qn_context *ctx = sums.context;
+    qn_array minus_one_if_negative = qn_right_shift(sums, qi_literal(ctx, qi_scalar_int(31)));
+    qn_array half =
+        qn_right_shift(qn_add(counts, minus_one_if_negative), qi_literal(ctx, qi_scalar_int(1)));
+    return qn_floor_divide(qn_add(sums, half), counts);
 }
 
 /* Quantised pooling works on the steps as they are stored, whatever the scales. */
 static qn_array apply_pool(qn_context *ctx, const qi_operation *op, int index)
 {
     const pooling *self = op->state;
-    qn_array images = qi_array_of(ctx, op->inputs[index]);
+    qn_array images = qi_stored_array_of(ctx, op->inputs[index]);
     if (op->kind->variant == LARGEST)
         return qi_clamp(op, qi_window_max(images, &self->window), self->range);
     qn_array sums = qi_window_sum(images, &self->window);

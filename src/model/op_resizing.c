@@ -125,7 +125,7 @@ static qn_array apply_resize(qn_context *ctx, const qi_operation *op, int index)
 {
     const resizing *self = op->state;
     qn_dtype dtype = op->outputs[index]->dtype;
-    qn_array images = qi_array_of(ctx, op->inputs[0]), sum = images;
+    qn_array images = qi_stored_array_of(ctx, op->inputs[0]), sum = images;
     if (qi_shape_equal(&op->inputs[0]->shape, &op->outputs[index]->shape) && !self->has_half_pixels)
         return images;
     if (op->kind->variant == NEAREST)
@@ -144,9 +144,11 @@ static qn_array apply_resize(qn_context *ctx, const qi_operation *op, int index)
     if (dtype == QN_U8)
         sum = qn_add(sum, qi_literal(ctx, qi_scalar_real(0.5)));
     if (dtype == QN_I8) {
-        qn_array size = qn_add(qn_abs(sum), qi_literal(ctx, qi_scalar_int(ONE * ONE / 2)));
-        size = qn_right_shift(size, qi_literal(ctx, qi_scalar_int(FRACTION_BITS + FRACTION_BITS)));
-        sum = qn_multiply(qn_sign(sum), size);
+        /* Ties go away from zero, so a negative sum gets one less than a half. */
+        qn_array half = qn_add(qn_right_shift(sum, qi_literal(ctx, qi_scalar_int(31))),
+                               qi_literal(ctx, qi_scalar_int(ONE * ONE / 2)));
+        sum = qn_right_shift(qn_add(sum, half),
+                             qi_literal(ctx, qi_scalar_int(FRACTION_BITS + FRACTION_BITS)));
     }
     return qn_astype(sum, dtype);
 }

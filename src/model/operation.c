@@ -200,6 +200,11 @@ qn_array qi_array_of(qn_context *ctx, const qi_tensor *tensor)
     return ctx->status ? qi_no_array(ctx) : qi_wrap(ctx, qi_node_retain(tensor->node));
 }
 
+qn_array qi_stored_array_of(qn_context *ctx, const qi_tensor *tensor)
+{
+    return qn_eval(qi_array_of(ctx, tensor));
+}
+
 void qi_give(qn_context *ctx, qi_tensor *result, qn_array value)
 {
     result->node = qi_read(ctx, value);

@@ -91,6 +91,10 @@ void *qi_fold_result(qi_operation *op, qi_tensor *result);
 /* For `apply`. */
 
 qn_array qi_array_of(qn_context *ctx, const qi_tensor *tensor);
+/* The same for an operator that reads elements out of their order. It ends the kernel of the layer
+ * before, which leaves the graph shallow, so that the limit on its depth never cuts a layer in two.
+ */
+qn_array qi_stored_array_of(qn_context *ctx, const qi_tensor *tensor);
 void qi_give(qn_context *ctx, qi_tensor *result, qn_array value);
 
 #endif

@@ -9,7 +9,7 @@
 typedef VECTOR(REAL) vector;
 typedef VECTOR(TOTAL) total_vector;
 
-static void copy_run(local REAL *to, global const SAMPLE *from, int count, index_t available,
+static void copy_run(local REAL *to, global const SAMPLE *from, int count, place_t available,
                      REAL zero_point)
 {
     int k = 0;
@@ -22,8 +22,8 @@ static void copy_run(local REAL *to, global const SAMPLE *from, int count, index
 }
 
 /* Copies `thickness` elements of each window, from the `start`th on. */
-static void copy_windows(local REAL *block, global const SAMPLE *images, index_t available,
-                         REAL zero_point, const geometry *g, index_t first_pixel, int height,
+static void copy_windows(local REAL *block, global const SAMPLE *images, place_t available,
+                         REAL zero_point, const geometry *g, place_t first_pixel, int height,
                          int start, int thickness)
 {
     const corner first = corner_of(g, first_pixel);
@@ -36,7 +36,7 @@ static void copy_windows(local REAL *block, global const SAMPLE *images, index_t
         for (int i = 0; i < height; i++) {
             local REAL *to = block + i * PITCH + k;
             if (is_inside(g, at.y + down, at.x + across)) {
-                const index_t from =
+                const place_t from =
                     place_of(g, at.first_row, at.y + down, at.x + across) + channel;
                 copy_run(to, images + from, count, available - from, zero_point);
             } else {
@@ -93,9 +93,9 @@ static void multiply_strip(local total_vector *totals, int pitch, local const RE
 
 /* A block is `block_size.x` pixels, a multiple of STRIP, by `block_size.y` outputs, one of PANEL.
  */
-__attribute__((reqd_work_group_size(1, 1, 1))) kernel void
-convolve_blocks(WRITER_PARAMETERS, global const SAMPLE *images, global const REAL *filters,
-                GEOMETRY_PARAMETERS, index_t batch, int zero_point, int2 block_size,
+QI_KERNEL(1)
+convolve_blocks(QI_TASK WRITER_PARAMETERS, global const SAMPLE *images, global const REAL *filters,
+                GEOMETRY_PARAMETERS, place_t batch, int zero_point, int2 block_size,
                 local vector *panel)
 {
     const geometry g = GEOMETRY;
@@ -103,13 +103,13 @@ convolve_blocks(WRITER_PARAMETERS, global const SAMPLE *images, global const REA
     local TOTAL *totals = (local TOTAL *)(block + block_size.x * PITCH);
     const int groups = g.outputs / g.width, length = g.taps.x * g.taps.y * g.depth;
     const int blocks_across = (g.width + block_size.y - 1) / block_size.y;
-    const index_t task = get_group_id(0);
+    const place_t task = QI_GROUP;
     const int group = task / blocks_across % groups, skipped = task % blocks_across * block_size.y;
-    const index_t first_pixel = task / blocks_across / groups * block_size.x;
+    const place_t first_pixel = task / blocks_across / groups * block_size.x;
     const int first_output = group * g.width + skipped;
-    const int height = min(batch * g.result.x * g.result.y - first_pixel, (index_t)block_size.x);
+    const int height = min(batch * g.result.x * g.result.y - first_pixel, (place_t)block_size.x);
     const int width = min(g.width - skipped, block_size.y);
-    const index_t available = place_of(&g, batch * g.image.x, 0, 0) - group * g.depth;
+    const place_t available = place_of(&g, batch * g.image.x, 0, 0) - group * g.depth;
 
     /* The last strip may reach past the pixels, into rows that are summed and never written. */
     for (int i = height * PITCH; i % (STRIP * PITCH); i += LANES)
@@ -127,7 +127,7 @@ convolve_blocks(WRITER_PARAMETERS, global const SAMPLE *images, global const REA
         }
     }
     for (int y = 0; y < height; y++, totals += block_size.y) {
-        const index_t row = (first_pixel + y) * g.outputs + first_output;
+        const place_t row = (first_pixel + y) * g.outputs + first_output;
 #pragma clang loop vectorize(disable) unroll(disable)
         for (int x = 0; x < width; x += WRITE_LANES) {
 #if WRITE_LANES == 1

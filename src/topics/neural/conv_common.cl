@@ -4,6 +4,7 @@
  *   REAL     the type of the filters, in which products are summed
  *   TOTAL    the type of the result
  *   LANES    the output channels in a vector
+ *   place_t, uplace_t   int and uint, or long where the arrays need that
  *
  * Integers of 8 bits are multiplied as floats, which every device is fastest at. That is exact:
  * 256 products of at most 255 * 255 stay below 2^24, and longer sums are carried on in TOTAL. */
@@ -46,13 +47,13 @@ static bool is_inside(const geometry *g, int y, int x)
 
 /* The corner of the window of a result's pixel, and the row at which its image starts. */
 typedef struct corner {
-    index_t first_row;
+    place_t first_row;
     int y, x;
 } corner;
 
-static corner corner_of(const geometry *g, uindex_t pixel)
+static corner corner_of(const geometry *g, uplace_t pixel)
 {
-    const uindex_t row = pixel / g->result.y, image = row / g->result.x;
+    const uplace_t row = pixel / g->result.y, image = row / g->result.x;
     corner at;
     at.first_row = image * g->image.x;
     at.y = (int)(row - image * g->result.x) * g->stride.x - g->before.x;
@@ -60,7 +61,7 @@ static corner corner_of(const geometry *g, uindex_t pixel)
     return at;
 }
 
-static index_t place_of(const geometry *g, index_t first_row, int y, int x)
+static place_t place_of(const geometry *g, place_t first_row, int y, int x)
 {
     return ((first_row + y) * g->image.y + x) * g->channels;
 }

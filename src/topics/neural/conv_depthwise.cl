@@ -27,7 +27,7 @@ static vector sum_window(global const SAMPLE *images, global const REAL *filters
         for (int j = 0; j < TAPS_ACROSS; j++, filters += g->channels) {
             const int y = at.y + i * g->dilation.x, x = at.x + j * g->dilation.y;
             const bool inside = is_inside(g, y, x);
-            const index_t place = inside ? place_of(g, at.first_row, y, x) : 0;
+            const place_t place = inside ? place_of(g, at.first_row, y, x) : 0;
             const vector value = centred(images + place, zero_point);
             sum += (inside ? value : (vector)0) * *(global const vector *)filters;
         }
@@ -40,7 +40,7 @@ static vector sum_window(global const SAMPLE *images, global const REAL *filters
 /* The same for a window that lies wholly in the image. Rows are summed apart, so that their
  * multiply-adds overlap. */
 static vector sum_inner_window(global const SAMPLE *images, global const REAL *filters,
-                               int zero_point, int channels, index_t down, index_t across)
+                               int zero_point, int channels, place_t down, place_t across)
 {
     vector sum = 0;
 #pragma unroll
@@ -56,22 +56,22 @@ static vector sum_inner_window(global const SAMPLE *images, global const REAL *f
 }
 
 /* A work-item takes `run` pixels. */
-__attribute__((reqd_work_group_size(1, 1, 1))) kernel void
-convolve_depthwise(WRITER_PARAMETERS, global const SAMPLE *restrict images,
-                   global const REAL *restrict filters, GEOMETRY_PARAMETERS, index_t batch,
+QI_KERNEL(1)
+convolve_depthwise(QI_TASK WRITER_PARAMETERS, global const SAMPLE *restrict images,
+                   global const REAL *restrict filters, GEOMETRY_PARAMETERS, place_t batch,
                    int zero_point, int run)
 {
     const geometry g = GEOMETRY;
-    const index_t first = (index_t)get_group_id(0) * run;
-    const index_t end = min(first + run, batch * g.result.x * g.result.y);
-    const index_t down = place_of(&g, 0, g.dilation.x, 0),
+    const place_t first = (place_t)QI_GROUP * run;
+    const place_t end = min(first + run, batch * g.result.x * g.result.y);
+    const place_t down = place_of(&g, 0, g.dilation.x, 0),
                   across = place_of(&g, 0, 0, g.dilation.y);
-    for (index_t pixel = first; pixel < end; pixel++) {
+    for (place_t pixel = first; pixel < end; pixel++) {
         const corner at = corner_of(&g, pixel);
         const bool is_inner =
             is_inside(&g, at.y, at.x) && is_inside(&g, at.y + (TAPS_DOWN - 1) * g.dilation.x,
                                                    at.x + (TAPS_ACROSS - 1) * g.dilation.y);
-        const index_t place = is_inner ? place_of(&g, at.first_row, at.y, at.x) : 0;
+        const place_t place = is_inner ? place_of(&g, at.first_row, at.y, at.x) : 0;
 #pragma clang loop vectorize(disable) unroll(disable)
         for (int c = 0; c < g.channels; c += LANES) {
             const vector sum = is_inner ? sum_inner_window(images + place + c, filters + c,
@@ -85,14 +85,14 @@ convolve_depthwise(WRITER_PARAMETERS, global const SAMPLE *restrict images,
 #else
 
 /* A work-item takes one vector. */
-__attribute__((reqd_work_group_size(GROUP, 1, 1))) kernel void
-convolve_depthwise(WRITER_PARAMETERS, global const SAMPLE *restrict images,
-                   global const REAL *restrict filters, GEOMETRY_PARAMETERS, index_t batch,
+QI_KERNEL(GROUP)
+convolve_depthwise(QI_TASK WRITER_PARAMETERS, global const SAMPLE *restrict images,
+                   global const REAL *restrict filters, GEOMETRY_PARAMETERS, place_t batch,
                    int zero_point)
 {
     const geometry g = GEOMETRY;
-    const uindex_t at = ((uindex_t)get_group_id(0) * GROUP + get_local_id(0)) * LANES;
-    const uindex_t pixel = at / g.channels;
+    const uplace_t at = ((uplace_t)QI_GROUP * GROUP + get_local_id(0)) * LANES;
+    const uplace_t pixel = at / g.channels;
     const int c = at - pixel * g.channels;
     if (pixel >= batch * g.result.x * g.result.y)
         return;

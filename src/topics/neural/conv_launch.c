@@ -1,6 +1,6 @@
 /* Picks a kernel for a convolution over channels, and shapes its launch. */
-#include "array/schedule.h"
-#include "runtime/launch.h"
+#include "array/primitive.h"
+#include "array/reader.h"
 #include "topics/algo/support.h"
 #include "topics/neural/window.h"
 
@@ -11,6 +11,7 @@ extern const char qi_cl_conv_common[], qi_cl_conv_blocks[], qi_cl_conv_tiles[],
 
 enum {
     MOST_DEPTHWISE_TAPS = 81, /* they are unrolled; a larger filter goes as any other groups do */
+    OWN_ARGUMENT_BYTES = 128,
     TILE_ROWS = 4,
     ITEMS_PER_UNIT = 512, /* that keep a GPU's compute unit busy */
     MOST_SHARES = 64,
@@ -34,7 +35,7 @@ typedef struct convolution {
     int64_t pixels;
     int64_t width; /* the output channels of one group */
     qi_buffer *image_buffer, *filter_buffer;
-    qi_buffer *result;
+    qi_epilogue epilogue;
     qi_arguments args;
     qi_text preamble;
     bool wide;
@@ -73,28 +74,27 @@ static void add_four(qi_arguments *args, const int64_t *first, const int64_t *se
     qi_arg_value(args, values, sizeof values);
 }
 
-/* Opens the writer, and adds the definitions and the arguments that every kernel starts with. */
+/* Opens the epilogue, and adds the definitions and the arguments that every kernel starts with. */
 static bool begin(convolution *c, int lanes, int write_lanes)
 {
     const qi_window *window = &c->given->window;
-    c->result = qi_buffer_for(c->ctx, c->total, c->pixels * c->filters.dims[3]);
-    if (!c->result)
+    if (!qi_epilogue_open(c->ctx, &c->epilogue, write_lanes, OWN_ARGUMENT_BYTES))
         return false;
-    c->args.count = 0;
-    qi_arg_buffer(&c->args, c->result);
-    const char *total = qi_types[c->total].value;
-    qi_text_add(&c->preamble,
-                "typedef int index_t; typedef uint uindex_t;\n#define WRITER_PARAMETERS global %s "
-                "*out\n#define WRITER_ARGUMENTS out\n#define write0(out, at, v) out[at] = v\n"
-                "#define write0_wide(out, at, v) vstore%d(v, 0, out + (at))\n",
-                total, write_lanes);
+    c->wide = c->epilogue.wide || qi_place_type(qi_shape_size(&c->images)) == QN_I64;
+    if (c->wide && !qi_check_dtype(c->ctx, QN_I64))
+        return false;
+    const char *index = c->wide ? "long" : "int";
+    qi_text_add(&c->preamble, "typedef %s place_t;\ntypedef u%s uplace_t;\n%s", index, index,
+                qi_text_string(&c->epilogue.source));
     qi_text_add(&c->preamble,
                 "#define SAMPLE %s\n#define REAL %s\n#define TOTAL %s\n#define LANES %d\n%s",
                 qi_types[c->sample].value, qi_types[c->real].value, qi_types[c->total].value, lanes,
                 qi_cl_conv_common);
     qi_arguments *args = &c->args;
-    qi_arg_buffer(args, c->image_buffer);
-    qi_arg_buffer(args, c->filter_buffer);
+    args->count = 0;
+    qi_arg_fused(args, &c->epilogue);
+    qi_arg_input(args, c->image_buffer);
+    qi_arg_input(args, c->filter_buffer);
     add_four(args, c->images.dims + 1, window->count);
     add_four(args, window->size, window->stride);
     add_four(args, window->dilation, window->before);
@@ -215,6 +215,7 @@ static qn_dtype total_type(qn_array images)
 static void convolve_body(qn_context *ctx, const void *given, const qn_array *inputs,
                           qn_array *outputs)
 {
+    (void)outputs;
     convolution c = {ctx, given, qn_shape_of(inputs[0]), qn_shape_of(inputs[1])};
     const qi_window *window = &c.given->window;
     c.sample = qn_dtype_of(inputs[0]);
@@ -232,13 +233,13 @@ static void convolve_body(qn_context *ctx, const void *given, const qn_array *in
         else
             launch_tiles(&c);
     }
-    qn_shape shape =
-        QN_SHAPE(c.images.dims[0], window->count[0], window->count[1], c.filters.dims[3]);
-    outputs[0] = qi_wrap_buffer(ctx, c.total, &shape, c.result);
+    qi_reader_close(&c.epilogue);
     qi_text_free(&c.preamble);
     qi_buffer_release(c.filter_buffer);
     qi_buffer_release(c.image_buffer);
 }
+
+static const qi_primitive CONV2D = {"conv2d", QI_FUSION_TEMPLATE, .body = convolve_body};
 
 /* Gives each filter of a depthwise convolution a channel of its own. */
 static qn_array repeat_channels(qn_array images, int64_t times)
@@ -259,7 +260,10 @@ qn_array qi_convolve(qn_array images, qn_array filters, const qi_window *window,
     if (is_depthwise(&taps) && channels > 1 && taps.dims[3] > channels)
         images = repeat_channels(images, taps.dims[3] / channels);
     const parameters given = {*window, zero_point};
+    const qi_spec spec = {total_type(images), QN_SHAPE(qn_dim(images, 0), window->count[0],
+                                                       window->count[1], taps.dims[3])};
     qn_array result;
-    convolve_body(ctx, &given, (const qn_array[]){images, filters}, &result);
+    qi_apply_primitive(ctx, &CONV2D, &given, sizeof given, (const qn_array[]){images, filters}, 2,
+                       &spec, &result, 1);
     return result;
 }

@@ -19,7 +19,7 @@ typedef VECTOR(TOTAL) total_vector;
 
 /* Adds `count` steps within one tap of the filters. Rows in the padding read the start of the
  * images instead, so that no load waits for a branch. */
-static void add_steps(vector *sums, global const SAMPLE *images, const index_t *places,
+static void add_steps(vector *sums, global const SAMPLE *images, const place_t *places,
                       const bool *inside, int zero_point, global const REAL *filters, int pitch,
                       int count)
 {
@@ -47,7 +47,7 @@ static void add_steps(vector *sums, global const SAMPLE *images, const index_t *
 }
 
 static void sum_share(total_vector *totals, global const SAMPLE *images, global const REAL *filters,
-                      int zero_point, const geometry *g, index_t first_pixel, index_t pixels,
+                      int zero_point, const geometry *g, place_t first_pixel, place_t pixels,
                       uint step, uint end)
 {
     const uint steps_in_tap = g->depth / STEP;
@@ -65,7 +65,7 @@ static void sum_share(total_vector *totals, global const SAMPLE *images, global 
             const uint tap_row = tap / g->taps.y;
             const int down = tap_row * g->dilation.x;
             const int across = (tap - tap_row * g->taps.y) * g->dilation.y;
-            index_t places[ROWS];
+            place_t places[ROWS];
             bool inside[ROWS];
 #pragma unroll
             for (int i = 0; i < ROWS; i++) {
@@ -85,17 +85,17 @@ static void sum_share(total_vector *totals, global const SAMPLE *images, global 
 }
 
 /* `shares` is a power of two, at most GROUP. */
-__attribute__((reqd_work_group_size(GROUP, 1, 1))) kernel void
-convolve_tiles(WRITER_PARAMETERS, global const SAMPLE *restrict images,
-               global const REAL *restrict filters, GEOMETRY_PARAMETERS, index_t batch,
+QI_KERNEL(GROUP)
+convolve_tiles(QI_TASK WRITER_PARAMETERS, global const SAMPLE *restrict images,
+               global const REAL *restrict filters, GEOMETRY_PARAMETERS, place_t batch,
                int zero_point, int shares, local total_vector *partial)
 {
     const geometry g = GEOMETRY;
     const uint item = get_local_id(0), tiles = GROUP / (uint)shares, share = item / tiles;
     const uint tiles_across = g.outputs / LANES;
-    const uindex_t tile = (uindex_t)get_group_id(0) * tiles + (item & (tiles - 1));
-    const index_t pixels = batch * g.result.x * g.result.y;
-    const index_t first_pixel = tile / tiles_across * ROWS;
+    const uplace_t tile = (uplace_t)QI_GROUP * tiles + (item & (tiles - 1));
+    const place_t pixels = batch * g.result.x * g.result.y;
+    const place_t first_pixel = tile / tiles_across * ROWS;
     const uint output = tile % tiles_across * LANES;
     const uint length = g.taps.x * g.taps.y * (g.depth / STEP);
     const uint part = (length + shares - 1) / shares;

@@ -1,5 +1,5 @@
 /* Non-maximum suppression of boxes. */
-#include "array/schedule.h"
+#include "array/primitive.h"
 #include "runtime/launch.h"
 #include "topics/algo/support.h"
 
@@ -53,8 +53,8 @@ static void suppress_body(qn_context *ctx, const void *bytes, const qn_array *in
     if (kernel) {
         qi_arguments args;
         args.count = 0;
-        qi_arg_buffer(&args, boxes);
-        qi_arg_buffer(&args, scores);
+        qi_arg_input(&args, boxes);
+        qi_arg_input(&args, scores);
         qi_arg_buffer(&args, standing);
         qi_arg_buffer(&args, picks);
         qi_arg_int(&args, (int32_t)count);
@@ -71,6 +71,9 @@ static void suppress_body(qn_context *ctx, const void *bytes, const qn_array *in
     qi_buffer_release(boxes);
     outputs[0] = qi_wrap_buffer(ctx, QN_I32, &shape, picks);
 }
+
+static const qi_primitive SUPPRESS = {"non_max_suppression", QI_FUSION_OPAQUE,
+                                      .body = suppress_body};
 
 static bool check_boxes(qn_context *ctx, qn_array boxes, qn_array scores, const parameters *given)
 {
@@ -122,6 +125,7 @@ qn_array qn_non_max_suppression(qn_array boxes, qn_array scores, int64_t max_cou
     qn_dtype dtype = needs_double(boxes) || needs_double(scores) ? qi_fit(ctx, QN_F64) : QN_F32;
     const qn_array inputs[] = {qn_astype(boxes, dtype), qn_astype(scores, dtype)};
     qn_array picks;
-    suppress_body(ctx, &given, inputs, &picks);
+    qi_apply_primitive(ctx, &SUPPRESS, &given, sizeof given, inputs, 2, &(qi_spec){QN_I32, shape},
+                       &picks, 1);
     return qi_end(&call, picks);
 }

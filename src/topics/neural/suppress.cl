@@ -19,15 +19,15 @@ static int better(global const real *scores, int a, int b)
     return scores[b] > scores[a] || (scores[b] == scores[a] && b < a) ? b : a;
 }
 
-__attribute__((reqd_work_group_size(GROUP, 1, 1))) kernel void
-suppress_boxes(global const real *boxes, global const real *scores, global uchar *standing,
+QI_KERNEL(GROUP)
+suppress_boxes(QI_TASK global const real *boxes, global const real *scores, global uchar *standing,
                global int *picks, int count, int max_count, real iou_threshold,
                real score_threshold, local int *places)
 {
     const int item = get_local_id(0);
-    scores += get_group_id(0) * count;
-    standing += get_group_id(0) * count;
-    picks += get_group_id(0) * max_count;
+    scores += QI_GROUP * count;
+    standing += QI_GROUP * count;
+    picks += QI_GROUP * max_count;
     for (int i = item; i < count; i += GROUP)
         standing[i] = scores[i] >= score_threshold;
 
