@@ -25,11 +25,6 @@ qi_kernel *qi_kernel_for_group(qn_context *ctx, const char *file, const char *na
 {
     for (size_t length = preamble->length; !ctx->status; *group /= 2) {
         qi_text_add(preamble, "#define GROUP %d\n\n", *group);
-        qi_text_put(
-            preamble,
-            "#ifndef QI_KERNEL\n#define QI_KERNEL(n) __attribute__((reqd_work_group_size(n, 1, "
-            "1))) kernel void\n#define QI_TASK\n#define QI_GROUP get_group_id(0)\n#define "
-            "QI_GROUPS get_num_groups(0)\n#endif\n");
         qi_kernel *kernel = qi_kernel_get(ctx, file, name, preamble);
         qi_text_truncate(preamble, length);
         /* NVIDIA's driver reports a limit of 256 for kernels that take the larger size which they
