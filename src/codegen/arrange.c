@@ -313,5 +313,7 @@ void qi_arrange_functions(qi_plan *plan, const qi_device *device, int width)
     plan->shaping.form = QI_FORM_FUNCTIONS;
     plan->shaping.width = width;
     qi_order_axes(plan, false);
+    int last = plan->shaping.rank - 1;
+    plan->shaping.has_whole_vectors = last > 0 && plan->lengths[last] % width == 0;
     qi_classify_maps(plan);
 }

@@ -106,6 +106,7 @@ typedef struct qi_shaping {
     int unroll; /* turns of a reduction's loop to run as one; 0 leaves it to the compiler */
     int loose;  /* vectors are stored through pointers of a lower alignment */
     int quick;  /* see qi_writer */
+    int has_whole_vectors; /* of functions: no vector runs over the end of a row */
     int features;
     int halo[2], is_periodic; /* of a stencil; see stencil.h */
 } qi_shaping;

@@ -58,7 +58,7 @@ static void build_function(qi_ir *ir, const char *name, int step, bool is_wide)
     qi_statement *heading = qi_ir_add(ir, QI_FUNCTION, "%s%s", name, is_wide ? "_wide" : "");
     *(step < 0 ? heading->from : heading->to) = value;
     qi_ir_indices(ir, qi_outer_axes(plan), "at", qi_operand_named(QN_I32, 1, "n%d", last).name, "");
-    if (ir->lanes > 1 && last > 0) {
+    if (ir->lanes > 1 && last > 0 && !plan->shaping.has_whole_vectors) {
         qi_ir_if(ir, "i%d + %d > n%d", last, ir->lanes, last);
         qi_statement *call = qi_ir_add(ir, QI_EACH_LANE, "%s", name);
         *(step < 0 ? call->from : call->to) = value;
