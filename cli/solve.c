@@ -40,6 +40,7 @@ static int solve(request *r)
     if (r->flags.guess)
         guess = read_arg(ctx, r->flags.guess, &r->inputs, 1);
     if (on_terminal) {
+        r->options.flags |= QN_SOLVE_PROGRESS_OPTIONAL;
         r->options.progress = show_solve_progress;
         r->options.progress_user = &r->flags;
         r->options.progress_interval = PROGRESS_INTERVAL;
@@ -70,7 +71,8 @@ static int run(const command *self, int argc, char **argv)
     if (!parse_options(self, options, COUNT(options), &argc, argv, &status))
         return status;
     if (argc < 1 || argc > 2)
-        return fail_usage(self, "a matrix is needed, and at most one right-hand side");
+        return fail_usage(
+            self, "a matrix is needed, and at most one B, with a column for each right-hand side");
     r.matrix = argv[0];
     r.right_side = argc > 1 ? argv[1] : NULL;
     status = read_solve_flags(self, &r.flags, &r.options);
@@ -86,15 +88,17 @@ const command solve_command = {
     "solve", "Solve a linear system, or a least-squares problem",
     "Usage: quern solve A [B] [OPTION]...\n"
     "\n"
-    "Solves A x = B by iteration, and prints x. Each is a file or a formula, and B may use the\n"
-    "name A. B is a vector or one column, and defaults to A times ones. A solve that does not\n"
-    "converge says why, gives no x, and ends with status 1.\n"
+    "Solves A x = B, and prints x. Each is a file or a formula, and B may use the name A. B is a\n"
+    "vector, or has a column for each right-hand side, and defaults to A times ones. Without\n"
+    "--method, it factorises a dense or small matrix, iterates on any other, and says what it\n"
+    "chose. A solve that fails says why, gives no x, and ends with status 1.\n"
     "\n"
     "  -o, --output FILE    save x; the extension picks the format\n" SOLVE_HELP
     "  --device SELECTOR    an index, 'gpu', 'cpu' or part of a name\n"
     "\n"
     "Examples:\n"
-    "  quern solve stiffness.mtx loads.npy --precondition diagonal -o x.npy\n"
+    "  quern solve stiffness.mtx loads.npy -o x.npy\n"
+    "  quern solve poisson.mtx --method cg --precondition multigrid\n"
     "  quern solve 'diags([-1, 2, -1], [-1, 0, 1], shape=(100, 100))' --json\n"
     "  quern solve '[[1, 0], [0, 1], [1, 1]]' '[1, 2, 4]'\n"
     "\n" FILE_HELP,

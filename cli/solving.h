@@ -26,15 +26,16 @@ typedef struct solve_flags {
     {"--restart", .count = &(flags)->restart},                  \
     {"--json", .flag = &(flags)->json}
 /* clang-format on */
-#define SOLVE_HELP                                                                          \
-    "  --method NAME        jacobi, cg, bicgstab, gmres or lsqr (default: by the matrix)\n" \
-    "  --tol T              on |r|/|b| (default 1e-5 in float32, 1e-8 in float64)\n"        \
-    "  --max-iterations N   (default ten for each unknown, and at least 10000)\n"           \
-    "  --guess VALUE        where to start (default zeros)\n"                               \
-    "  --precondition NAME  'diagonal' or 'none', for cg, bicgstab and gmres\n"             \
-    "  --relaxation W       Jacobi's first factor (default 1)\n"                            \
-    "  --damping D          lsqr minimises |r|^2 + D^2 |x|^2\n"                             \
-    "  --restart N          gmres restarts after N iterations (default 30)\n"               \
+#define SOLVE_HELP                                                                              \
+    "  --method NAME        lu, lstsq, cg, gmres, bicgstab, lsqr or jacobi (default: by the "   \
+    "matrix)\n"                                                                                 \
+    "  --tol T              on |r|/|b| (default 1e-5 in float32, 1e-8 in float64)\n"            \
+    "  --max-iterations N   (default ten for each unknown, and at least 10000)\n"               \
+    "  --guess VALUE        where to start (default zeros)\n"                                   \
+    "  --precondition NAME  multigrid, ilu, ic, diagonal or none; for cg, gmres and bicgstab\n" \
+    "  --relaxation W       Jacobi's first factor (default 1)\n"                                \
+    "  --damping D          lsqr minimises |r|^2 + D^2 |x|^2\n"                                 \
+    "  --restart N          gmres restarts after N iterations (default 30)\n"                   \
     "  --json               print the outcome as JSON, instead of x\n"
 
 /* Checks the flags and fills in all the options but the guess and the progress callback. Gives an

@@ -1,4 +1,4 @@
-"""Iterative solvers, each for a fixed number of steps, and loading a Matrix Market file."""
+"""Solvers for a fixed number of steps and to a tolerance, and the work on sparse matrices."""
 
 from __future__ import annotations
 
@@ -36,13 +36,15 @@ def poisson_system(side: int) -> dict[str, Any]:
     return {"a": a, "b": np.random.default_rng(0).random(side * side)}
 
 
+def upload_matrix(quern: Quern, a: Any) -> Any:
+    if not sparse.issparse(a):
+        return quern.upload(a)
+    return quern.context.lazy("csr_array((v, j, p))", v=a.data, j=a.indices, p=a.indptr)
+
+
 def quern_solver(method: str) -> Way:
     def prepare(quern: Quern, inputs: dict[str, Any]) -> Callable[[], Any]:
-        a, b = inputs["a"], quern.upload(inputs["b"])
-        if sparse.issparse(a):
-            a = quern.context.lazy("csr_array((v, j, p))", v=a.data, j=a.indices, p=a.indptr)
-        else:
-            a = quern.upload(a)
+        a, b = upload_matrix(quern, inputs["a"]), quern.upload(inputs["b"])
         array = quern.binding.Array
         solve = quern.function("bench_solve", array, array, array, c.c_char_p, c.c_int64)
         return lambda: solve(a, b, method.encode(), STEPS)
@@ -117,6 +119,57 @@ def poisson_work(method: str, side: int, kind: str, target: float) -> Workload:
     )
 
 
+def quern_converger(preconditioner: str, set_up_apart: bool = False) -> Way:
+    def prepare(quern: Quern, inputs: dict[str, Any]) -> Callable[[], Any]:
+        a, b = upload_matrix(quern, inputs["a"]), quern.upload(inputs["b"])
+        handle, name = quern.binding.Array, preconditioner.encode()
+        converge = quern.function("bench_converge", handle, handle, handle, c.c_char_p, handle)
+        if not set_up_apart:
+            return lambda: converge(a, b, name, handle())
+        kept = quern.function("bench_precondition", handle, handle, c.c_char_p)(a, name)
+        return lambda: converge(a, b, b"none", kept)
+
+    return prepare
+
+
+def pyamg_converger(peer: Peer, inputs: dict[str, Any]) -> Callable[[], Any]:
+    """PyAMG's defaults, which smooth by symmetric Gauss-Seidel, with its set-up."""
+    build = importlib.import_module("pyamg").smoothed_aggregation_solver
+    a, b = sparse.csr_matrix(inputs["a"]), inputs["b"]
+    return lambda: build(a).solve(b, tol=1e-8, accel="cg")
+
+
+def has_converged(x: Any, a: Any, b: Any) -> bool:
+    return bool(np.linalg.norm(b - a @ x) <= 1.05e-8 * np.linalg.norm(b))
+
+
+def converging_work(name: str, side: int, kind: str, rival: str, target: float) -> Workload:
+    """The host does the set-up, so a GPU is timed without it."""
+    apart = kind == "gpu"
+    ways = {"Quern": quern_converger(name, apart), "Quern/plain CG": quern_converger("none")}
+    if name == "multigrid" and not apart:
+        ways["NumPy/PyAMG"] = pyamg_converger
+    return Workload(
+        f"CG with {name} to 1e-8, Poisson on {side}², set-up {'apart' if apart else 'included'}",
+        kind,
+        lambda: poisson_system(side),
+        ways,
+        accepts=has_converged,
+        target=target,
+        against=(rival,),
+    )
+
+
+def quern_square(quern: Quern, inputs: dict[str, Any]) -> Callable[[], Any]:
+    return quern.formula("(a @ a).data", {"a": upload_matrix(quern, inputs["a"])})
+
+
+def scipy_square(peer: Peer, inputs: dict[str, Any]) -> Callable[[], Any]:
+    """Quern's rows are always sorted, so SciPy sorts its own."""
+    a = inputs["a"]
+    return lambda: (a @ a).sorted_indices().data
+
+
 @functools.lru_cache(maxsize=1)
 def scratch_folder() -> Any:
     return tempfile.TemporaryDirectory()
@@ -157,6 +210,19 @@ WORKLOADS = [
     poisson_work("cg", 2048, "gpu", 2),
     poisson_work("lsqr", 2048, "gpu", 2.5),
     poisson_work("cg", 1024, "cpu", 1),
+    converging_work("multigrid", 2048, "gpu", "plain CG", 10),
+    converging_work("multigrid", 512, "cpu", "PyAMG", 1),
+    converging_work("multigrid", 2048, "cpu", "plain CG", 5),
+    converging_work("ic", 512, "cpu", "plain CG", 1),
+    Workload(
+        "Sparse A @ A, Poisson on 1024²",
+        "cpu",
+        lambda: poisson_system(1024),
+        {"Quern": quern_square, "NumPy/SciPy": scipy_square},
+        expected=lambda **inputs: scipy_square(Peer(), inputs)(),
+        target=0.5,
+        against=("SciPy",),
+    ),
     Workload(
         "Matrix Market file of 1e7 entries",
         "cpu",

@@ -116,6 +116,7 @@ void qc_checkpoint_start(qc_checkpoint *checkpoint, qn_solve_options *options, q
     checkpoint->caller = *options;
     options->progress_interval = common_divisor(
         checkpoint->interval, options->progress ? qc_max(options->progress_interval, 1) : 0);
+    options->flags &= ~(uint32_t)QN_SOLVE_PROGRESS_OPTIONAL;
     options->progress = on_progress;
     options->progress_user = checkpoint;
     resume(checkpoint, guess);

@@ -33,8 +33,11 @@ static void open_dense(qc_operator *op, qn_array local)
 {
     qn_cluster *cluster = op->cluster;
     op->arrays[QC_OWN] = qn_eval(qn_copy(local));
-    if (op->rows == op->columns)
-        op->arrays[QC_DIAGONAL] = qn_diagonal_axes(local, op->rows->starts[cluster->rank], 0, 1);
+    if (op->rows == op->columns) {
+        qc_range range = qc_range_of(op->rows, cluster->rank);
+        op->arrays[QC_BLOCK] = qn_slice(op->arrays[QC_OWN], 1, range.first, range.end, 1);
+        op->arrays[QC_DIAGONAL] = qn_diagonal(op->arrays[QC_BLOCK]);
+    }
     int64_t *own = qc_new_starts(cluster), *theirs = qc_new_starts(cluster);
     if (!own || !theirs)
         return;
@@ -58,6 +61,13 @@ void qc_operator_add_adjoint(qc_operator *op)
         op->arrays[QC_OWN_ADJOINT] = qn_adjoint(op->arrays[QC_OWN]);
         op->arrays[QC_OUTER_ADJOINT] = qn_adjoint(op->arrays[QC_OUTER]);
     }
+}
+
+void qc_operator_add_magnitudes(qc_operator *op)
+{
+    op->arrays[QC_OWN_MAGNITUDES] = qn_abs(qn_astype(op->arrays[QC_OWN], op->dtype));
+    if (op->sparse)
+        op->arrays[QC_OUTER_MAGNITUDES] = qn_abs(qn_astype(op->arrays[QC_OUTER], op->dtype));
 }
 
 static void post(const qc_operator *op, const qc_route *route, qn_array values)
@@ -123,6 +133,30 @@ static qn_array adjoint_sparse(qn_array y, void *user)
     return finish_sparse(op, &op->backward, y, QC_OWN_ADJOINT, QC_MERGER, QC_SENT_ONCE);
 }
 
+/* The same routes with the magnitudes in place of the entries. The innermost scope owns the
+ * adjoints. */
+static qc_operator of_magnitudes(const qc_operator *op)
+{
+    qc_operator other = *op;
+    other.arrays[QC_OWN] = op->arrays[QC_OWN_MAGNITUDES];
+    other.arrays[QC_OUTER] = op->arrays[QC_OUTER_MAGNITUDES];
+    other.arrays[QC_OWN_ADJOINT] = qc_no_array(op->cluster);
+    qc_operator_add_adjoint(&other);
+    return other;
+}
+
+static qn_array apply_magnitudes(qn_array x, void *user)
+{
+    qc_operator op = of_magnitudes(user);
+    return (op.sparse ? apply_sparse : apply_dense)(x, &op);
+}
+
+static qn_array adjoint_magnitudes(qn_array y, void *user)
+{
+    qc_operator op = of_magnitudes(user);
+    return (op.sparse ? adjoint_sparse : adjoint_dense)(y, &op);
+}
+
 static void combine(double *sums, size_t count, void *user)
 {
     const qc_operator *op = user;
@@ -144,5 +178,8 @@ qn_linear_operator qc_operator_maps(qc_operator *op)
         .diagonal = op->arrays[QC_DIAGONAL],
         .combine = combine,
         .user = op,
+        .approximation = op->arrays[op->sparse ? QC_OWN : QC_BLOCK],
+        .apply_magnitudes = apply_magnitudes,
+        .adjoint_magnitudes = adjoint_magnitudes,
     };
 }

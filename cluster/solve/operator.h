@@ -14,17 +14,20 @@ typedef struct qc_route {
     int64_t outgoing_size, incoming_size; /* in elements */
 } qc_route;
 
-/* The arrays of an operator. A dense matrix has only the first. */
+/* The arrays of an operator. A dense matrix has no outer entries, and no places. */
 enum {
-    QC_OWN,           /* this rank's rows; of a sparse matrix, only in this rank's columns */
-    QC_OUTER,         /* the other entries, in only the rows and columns that have any */
-    QC_OUTER_ROWS,    /* those rows */
-    QC_SENT,          /* the places in x that other ranks need, rank by rank */
-    QC_SENT_ONCE,     /* the same without repeats */
-    QC_MERGER,        /* adds up what comes back for one such place */
-    QC_OWN_ADJOINT,   /* made at first need */
-    QC_OUTER_ADJOINT, /* likewise */
-    QC_DIAGONAL,      /* of a square matrix */
+    QC_OWN,            /* this rank's rows; of a sparse matrix, only in this rank's columns */
+    QC_OUTER,          /* the other entries, in only the rows and columns that have any */
+    QC_OUTER_ROWS,     /* those rows */
+    QC_SENT,           /* the places in x that other ranks need, rank by rank */
+    QC_SENT_ONCE,      /* the same without repeats */
+    QC_MERGER,         /* adds up what comes back for one such place */
+    QC_OWN_ADJOINT,    /* made at first need */
+    QC_OUTER_ADJOINT,  /* likewise */
+    QC_DIAGONAL,       /* of a square matrix */
+    QC_BLOCK,          /* of a square dense matrix: this rank's rows in its own columns */
+    QC_OWN_MAGNITUDES, /* abs of the first two, for an automatic solve */
+    QC_OUTER_MAGNITUDES,
     QC_OPERATOR_ARRAYS
 };
 
@@ -42,6 +45,8 @@ typedef struct qc_operator {
 void qc_operator_open(qc_operator *op, qn_array local);
 /* Makes what products with the adjoint need. */
 void qc_operator_add_adjoint(qc_operator *op);
+/* The same for products with abs(A), by which the solver scales rows and columns. */
+void qc_operator_add_magnitudes(qc_operator *op);
 /* For qn_solve_operator. Its maps talk without a meeting, so hold one before their first use. */
 qn_linear_operator qc_operator_maps(qc_operator *op);
 

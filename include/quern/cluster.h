@@ -140,7 +140,9 @@ typedef struct qn_sharded_solve_options {
 } qn_sharded_solve_options;
 
 /* Collective. qn_solve for a dense or sparse matrix whose rows are sharded. With a sparse one, a
- * rank receives only the entries of a vector that its rows use. Every rank gets the same `result`.
+ * rank receives only the entries of a vector that its rows use. Multigrid, ILU and IC work on each
+ * rank's block of the diagonal. To factorise, every rank gathers the dense matrix, which
+ * QN_METHOD_AUTO does only if that is small. Every rank gets the same `result`.
  * `options` and `result` may be NULL. */
 QN_API qn_sharded qn_sharded_solve(qn_sharded a, qn_sharded b,
                                    const qn_sharded_solve_options *options,

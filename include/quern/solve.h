@@ -1,30 +1,35 @@
-/* Iterative solvers for A x = b and for least squares, on a matrix or an operator of your own. */
+/* Solvers for A x = b and for least squares, on a matrix or an operator of your own. */
 #ifndef QUERN_SOLVE_H
 #define QUERN_SOLVE_H
 
 #include <quern/types.h>
 
 typedef enum qn_solve_method {
-    QN_METHOD_AUTO = 0,     /* see qn_solve_method_for */
+    QN_METHOD_AUTO = 0,     /* see qn_solve */
     QN_METHOD_JACOBI = 1,   /* square, with a diagonal that dominates */
     QN_METHOD_CG = 2,       /* Hermitian and definite */
     QN_METHOD_BICGSTAB = 3, /* square */
     QN_METHOD_GMRES = 4,    /* square; restarted */
-    QN_METHOD_LSQR = 5      /* any shape: the least ||b - A x||, and of those the shortest x */
+    QN_METHOD_LSQR = 5,     /* any shape: the least ||b - A x||, and of those the shortest x */
+    QN_METHOD_LU = 6,       /* square; factorises the scaled dense matrix, with pivoting */
+    QN_METHOD_LSTSQ = 7     /* what LSQR finds, by the singular values of the scaled dense matrix */
 } qn_solve_method;
 
-/* Why a solver stopped. Only the first two mean that it converged. */
+/* Why a solver stopped. CONVERGED, LEAST_SQUARES and ROUNDING_LIMIT mean that it converged. */
 typedef enum qn_solve_reason {
     QN_SOLVE_FAILED = 0,        /* the context has an error */
     QN_SOLVE_CONVERGED = 1,     /* ||r|| <= tolerance ||b|| */
     QN_SOLVE_LEAST_SQUARES = 2, /* ||A^H r|| <= tolerance ||A|| ||r|| */
     QN_SOLVE_ITERATION_LIMIT = 3,
-    QN_SOLVE_STOPPED = 4,      /* by the progress callback */
-    QN_SOLVE_STAGNATED = 5,    /* the true residual no longer falls */
-    QN_SOLVE_DIVERGED = 6,     /* the residual grows without bound */
-    QN_SOLVE_BREAKDOWN = 7,    /* the method met a zero divisor */
-    QN_SOLVE_NOT_FINITE = 8,   /* NaN or infinity */
-    QN_SOLVE_ZERO_DIAGONAL = 9 /* where Jacobi or the diagonal preconditioner divides by it */
+    QN_SOLVE_STOPPED = 4,       /* by the progress callback */
+    QN_SOLVE_STAGNATED = 5,     /* the true residual no longer falls */
+    QN_SOLVE_DIVERGED = 6,      /* the residual grows without bound */
+    QN_SOLVE_BREAKDOWN = 7,     /* the method met a zero divisor */
+    QN_SOLVE_NOT_FINITE = 8,    /* NaN or infinity */
+    QN_SOLVE_ZERO_DIAGONAL = 9, /* where Jacobi or the diagonal preconditioner divides by it */
+    /* The last two come only from QN_METHOD_AUTO, LU and LSTSQ. */
+    QN_SOLVE_ROUNDING_LIMIT = 10, /* r is all rounding error, though above the default tolerance */
+    QN_SOLVE_SINGULAR = 11        /* A is square, and singular to working precision */
 } qn_solve_reason;
 
 /* Such as "cg"; "unknown" for a value that is no method. */
@@ -58,6 +63,11 @@ typedef struct qn_linear_operator {
     void (*combine)(double *sums, size_t count, void *user);
     void *user;
     double norm; /* Frobenius, of the whole; it caps LSQR's estimate of ||A||. Default: unknown */
+    /* A matrix close to A, from which multigrid, ILU and IC are built. With `combine`, it is this
+     * process's block on the diagonal of A. */
+    qn_array approximation;
+    /* |A| x and |A|^T y, for real vectors. With both, QN_METHOD_AUTO scales rows and columns. */
+    qn_linear_map apply_magnitudes, adjoint_magnitudes;
 } qn_linear_operator;
 
 /* What the progress callback is told. It is valid during the call. */
@@ -73,9 +83,57 @@ typedef struct qn_solve_progress {
  * callback, whose scope owns the result. For GMRES it applies the preconditioner once. */
 QN_API qn_array qn_solve_iterate(const qn_solve_progress *progress);
 
+/* The first four each choose a preconditioner for CG, BiCGSTAB or GMRES, which the solve builds. */
 typedef enum qn_solve_flags {
-    QN_PRECONDITION_DIAGONAL = 1 /* for CG, BiCGSTAB and GMRES: divide by the diagonal of A */
+    QN_PRECONDITION_DIAGONAL = 1,  /* divides by the diagonal of A */
+    QN_PRECONDITION_MULTIGRID = 2, /* smoothed aggregation, for diffusion and graph Laplacians */
+    QN_PRECONDITION_ILU = 4,       /* incomplete LU without fill, for BiCGSTAB and GMRES */
+    QN_PRECONDITION_IC = 8, /* incomplete Cholesky without fill, from the lower triangle, for CG */
+    /* The progress callback only watches, so QN_METHOD_AUTO may factorise and never call it. */
+    QN_SOLVE_PROGRESS_OPTIONAL = 16
 } qn_solve_flags;
+
+/* "diagonal", "multigrid", "ilu" or "ic"; "none" for 0, and otherwise "unknown". */
+QN_API const char *qn_preconditioner_name(uint32_t kind);
+/* The flag with that name, or 0 when there is none. */
+QN_API uint32_t qn_preconditioner_from_name(const char *name);
+
+/* A preconditioner that is built once, for many solves. It is a handle like any other, and does not
+ * change when its matrix does. */
+typedef struct qn_preconditioner {
+    qn_context *context;
+    uint32_t slot;
+    uint32_t generation;
+} qn_preconditioner;
+
+/* Set `size` to sizeof(qn_preconditioner_options). */
+typedef struct qn_preconditioner_options {
+    size_t size;
+    /* For multigrid: a vector that A makes nearly zero. Default: ones. The vector 1 /
+     * sqrt(diagonal) takes its place where A makes that one smaller. */
+    qn_array near_null;
+} qn_preconditioner_options;
+
+/* Set `size` to sizeof(qn_preconditioner_info) before asking for one. */
+typedef struct qn_preconditioner_info {
+    size_t size;
+    qn_solve_flags kind;
+    int32_t levels;  /* of the hierarchy, or the stages of one substitution on this device */
+    int64_t entries; /* in all its matrices */
+    double shift;    /* IC factorised A with its diagonal times 1 + shift */
+} qn_preconditioner_info;
+
+/* Builds multigrid, ILU or IC for a square matrix, in the type that a solve with it would have. It
+ * reads the matrix, and works on the host. It is an error if the diagonal holds a zero for
+ * multigrid, or does not have one sign for IC. `options` may be NULL. */
+QN_API qn_preconditioner qn_preconditioner_create(qn_array a, qn_solve_flags kind,
+                                                  const qn_preconditioner_options *options);
+/* An approximation to the x with A x = r, for a vector r. It runs on the device, and does not wait.
+ */
+QN_API qn_array qn_preconditioner_apply(qn_preconditioner m, qn_array r);
+QN_API qn_status qn_preconditioner_describe(qn_preconditioner m, qn_preconditioner_info *info);
+QN_API qn_preconditioner qn_preconditioner_keep(qn_preconditioner m);
+QN_API void qn_preconditioner_free(qn_preconditioner m);
 
 /* Set `size` to sizeof(qn_solve_options); any other field left at zero takes its default. */
 typedef struct qn_solve_options {
@@ -94,10 +152,15 @@ typedef struct qn_solve_options {
     /* Returns false to stop. Each call waits for the device, so space them out for speed. */
     bool (*progress)(const qn_solve_progress *progress, void *user);
     void *progress_user;
-    int64_t progress_interval; /* iterations between calls; default 1 */
+    int64_t progress_interval;        /* iterations between calls; default 1 */
+    qn_preconditioner preconditioner; /* in place of a flag or the callback */
 } qn_solve_options;
 
-/* Set `size` to sizeof(qn_solve_result) before asking for one. */
+typedef enum qn_solve_scaling { QN_SCALED_ROWS = 1, QN_SCALED_COLUMNS = 2 } qn_solve_scaling;
+
+/* With several right-hand sides, it describes the one that went worst.
+ *
+ * Set `size` to sizeof(qn_solve_result) before asking for one. */
 typedef struct qn_solve_result {
     size_t size;
     qn_solve_method method; /* never QN_METHOD_AUTO, unless it failed */
@@ -109,20 +172,38 @@ typedef struct qn_solve_result {
     /* The running estimate of the relative residual at the start and after each iteration, so
      * iterations + 1 values. They belong to the innermost scope. */
     const double *history;
+    uint32_t preconditioner; /* the flag of the one that was used; 0 for none, and for a callback */
+    uint32_t scaling;        /* qn_solve_scaling; the history is that of the scaled system */
+    /* Estimates for the scaled system, from QN_METHOD_AUTO, LU and LSTSQ, or NaN where there is
+     * none: the condition number, which is infinite if x is one of many solutions, and the most
+     * that ||x - the true x|| / ||x|| is likely to be. */
+    double condition, error_bound;
+    /* The condition number may cost half the type's digits, or x is unsure to a hundredth. */
+    bool ill_conditioned;
+    /* The attempts that did not settle it, such as "cg with ic: breakdown after 3", or "". The text
+     * belongs to the innermost scope. */
+    const char *tried;
 } qn_solve_result;
 
-/* Solves A x = b for a dense or sparse matrix. b is a vector or one column, and x is like it. The
- * work is done in the common type of the two, with integers as float64 and float16 as float32.
- * A solver that does not converge still returns its x, and raises no error: look at `result`.
- * `options` and `result` may be NULL. */
+/* Solves A x = b for a dense or sparse matrix. b is a vector, or has a column for each right-hand
+ * side, and x and the guess are like it. The work is done in the common type of A and b, with
+ * integers as float64 and float16 as float32. It waits for the device. A solver that does not
+ * converge still returns its x, and raises no error: look at `result`. `options` and `result` may
+ * be NULL.
+ *
+ * QN_METHOD_AUTO scales rows and columns, factorises a matrix that is dense or small, iterates with
+ * a preconditioner on any other, and tries the next method when one fails. A square system
+ * converges only if x solves it. Options that speak of an iteration (a guess, a limit, a restart
+ * length, a preconditioner or a progress callback) put that of qn_solve_method_for first, and
+ * reaching the limit ends the solve. Damping chooses LSQR. */
 QN_API qn_array qn_solve(qn_array a, qn_array b, const qn_solve_options *options,
                          qn_solve_result *result);
 QN_API qn_array qn_solve_operator(const qn_linear_operator *a, qn_array b,
                                   const qn_solve_options *options, qn_solve_result *result);
 
-/* The method that suits a matrix: CG if it is Hermitian with a positive diagonal, GMRES if it is
- * square with no zero there, and otherwise LSQR. An operator gets GMRES, unless it is not square,
- * or has both `combine` and `adjoint`. Damping chooses LSQR, and a preconditioner rules it out. */
+/* The iteration that suits a matrix: CG if it is Hermitian with a positive diagonal, GMRES if it is
+ * square with no zero there, and otherwise LSQR. A square operator without a diagonal gets GMRES.
+ */
 QN_API qn_solve_method qn_solve_method_for(qn_array a);
 
 /* qn_solve with one method, which the options may leave out. */

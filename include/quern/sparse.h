@@ -4,7 +4,7 @@
  * - qn_matmul and qn_dot, with a dense vector or matrix on either side, or another sparse matrix;
  * - qn_transpose, qn_adjoint, qn_diagonal, qn_tril, qn_triu, qn_astype, qn_copy and qn_share;
  * - qn_slice, qn_take_axis and qn_gather, which give sparse rows or columns; qn_index, which gives
- * a dense vector; and qn_gather with two arrays, which gives the elements at those places;
+ *   a dense vector; and qn_gather with two arrays, which gives the elements at those places;
  * - qn_add, qn_subtract and qn_multiply with another sparse matrix;
  * - multiplication and division by a dense array that broadcasts to its shape, such as a vector;
  * - the functions that make 0 of 0, such as qn_abs and qn_sqrt, and qn_power with a weak exponent

@@ -198,6 +198,57 @@ static void iterations_allocate_nothing(void **state)
     assert_in_range(launches, 3 * 200, 5 * 200 + 20);
 }
 
+static void a_preconditioner_serves_many_solves(void **state)
+{
+    qn_context *ctx = *state;
+    qn_scope scope = qn_scope_begin(ctx);
+    qn_array a = QN_EXPR("diags([-1, 2, -1], [-1, 0, 1], shape=(200, 200), dtype=float32)", ctx);
+    qn_array b = qn_keep(QN_EXPR("a @ ones(200, float32)", a)), kept = qn_keep(qn_copy(a));
+    qn_preconditioner m =
+        qn_preconditioner_keep(qn_preconditioner_create(a, QN_PRECONDITION_MULTIGRID, NULL));
+    qn_scope_end(scope);
+    qn_preconditioner_info info = {sizeof info};
+    qn_preconditioner_describe(m, &info);
+    assert_int_equal(info.levels, 2);
+
+    const qn_solve_options options = {sizeof options, QN_METHOD_CG, .preconditioner = m};
+    qn_solve_result result = {sizeof result};
+    for (int i = 0; i < 2; i++) {
+        qn_context_reset_stats(ctx);
+        qn_solve(kept, b, &options, &result);
+        assert_true(result.converged && result.preconditioner == QN_PRECONDITION_MULTIGRID);
+        assert_in_range(result.iterations, 1, 8);
+        assert_in_range(stats_of(ctx).uploaded_bytes, 0, 4096);
+    }
+    qn_preconditioner_apply(m, FLOATS(ctx, 1, 2));
+    assert_error(ctx, QN_ERROR_SHAPE, "takes a vector of 200");
+    qn_preconditioner_free(m);
+    qn_solve(kept, b, &options, &result);
+    assert_error(ctx, QN_ERROR_HANDLE, "preconditioner");
+    qn_preconditioner_create(kept, QN_PRECONDITION_DIAGONAL, NULL);
+    assert_error(ctx, QN_ERROR_ARGUMENT, "must be QN_PRECONDITION_MULTIGRID");
+}
+
+static bool keep_iterate(const qn_solve_progress *progress, void *kept)
+{
+    *(qn_array *)kept = qn_keep(qn_solve_iterate(progress));
+    return false;
+}
+
+static void progress_sees_x_in_its_own_units(void **state)
+{
+    qn_context *ctx = *state;
+    qn_array a = QN_EXPR("csr_array(array([[4e8, 1e4], [1e4, 4]], float32))", ctx), seen;
+    qn_solve_options options = {sizeof options, .progress = keep_iterate, .progress_user = &seen};
+    qn_solve_result result = {sizeof result};
+    qn_array x = qn_solve(a, FLOATS(ctx, 1e4F, 3), &options, &result);
+    assert_true(result.reason == QN_SOLVE_STOPPED && result.scaling);
+    assert_true(qn_item(QN_EXPR("all(x == seen)", x, seen)) == 1);
+    options.flags = QN_SOLVE_PROGRESS_OPTIONAL;
+    qn_solve(a, FLOATS(ctx, 1e4F, 3), &options, &result);
+    assert_true(result.converged && result.method == QN_METHOD_LU);
+}
+
 static qn_array too_short(qn_array x, void *user)
 {
     (void)user;
@@ -285,11 +336,12 @@ static void processes_reach_the_result_of_one(void **state)
     }
 }
 
-/* The error comes before the solve, or in one of its first products. */
+/* The error comes before the solve, or in one of its first products. The last method is AUTO. */
 static void one_process_stops_or_fails_them_all(void **state)
 {
-    for (int i = 0; i < 4 * METHOD_COUNT; i++) {
-        process all[PROCESSES], model = {.options = {.method = METHODS[i / 4], .progress = watch}};
+    for (int i = 0; i < 4 * (METHOD_COUNT + 1); i++) {
+        qn_solve_method method = i / 4 < METHOD_COUNT ? METHODS[i / 4] : QN_METHOD_AUTO;
+        process all[PROCESSES], model = {.options = {.method = method, .progress = watch}};
         meeting others;
         int failing = i % 4;
         share_out(all, *state, &others, &model);
@@ -316,6 +368,8 @@ int main(void)
         cmocka_unit_test(an_argument_that_a_callback_keeps_does_not_change),
         cmocka_unit_test(progress_sees_the_iterate_and_can_stop),
         cmocka_unit_test(iterations_allocate_nothing),
+        cmocka_unit_test(a_preconditioner_serves_many_solves),
+        cmocka_unit_test(progress_sees_x_in_its_own_units),
         cmocka_unit_test(bad_operators_are_named),
         cmocka_unit_test(a_sparse_matrix_cannot_be_changed),
         cmocka_unit_test(processes_reach_the_result_of_one),

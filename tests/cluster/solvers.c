@@ -40,9 +40,50 @@ static void the_matrix_picks_the_method(void **state)
     assert_int_equal(solve_like_one_device(*state, BAND, diagonal), QN_METHOD_GMRES);
     assert_int_equal(solve_like_one_device(*state, "todense(" SYMMETRIC ")", diagonal),
                      QN_METHOD_CG);
-    assert_int_equal(
-        solve_like_one_device(*state, "todense(" BAND ")[:, :5]", (qn_solve_options){0}),
-        QN_METHOD_LSQR);
+    assert_int_equal(solve_like_one_device(*state, "todense(" BAND ")[:, :5]",
+                                           (qn_solve_options){.max_iterations = 99}),
+                     QN_METHOD_LSQR);
+}
+
+/* Solves for two right-hand sides whose solution is known, and gives the result. */
+static qn_solve_result solve_known(qn_cluster *cluster, const char *matrix, const char *units,
+                                   qn_solve_options solver)
+{
+    qn_context *ctx = qn_cluster_context(cluster);
+    qn_array a = qn_formula(ctx, matrix, NULL, NULL, 0),
+             unit = qn_formula(ctx, units, NULL, NULL, 0);
+    qn_array truth = QN_EXPR("float32(1 + arange(2 * a.shape[1]).reshape(-1, 2) % 3)", a);
+    qn_array b = qn_matmul(a, truth);
+    a = QN_EXPR("a * unit", a, unit);
+    solver.size = sizeof solver;
+    qn_solve_result result = {sizeof result};
+    qn_sharded_solve_options options = {sizeof options, &solver};
+    qn_array x =
+        whole_of(qn_sharded_solve(qn_shard(cluster, a), qn_shard(cluster, b), &options, &result));
+    assert_ok(ctx);
+    assert_true(result.converged);
+    assert_true(qn_item(QN_EXPR("max(abs(x * unit[:, None] - truth))", x, unit, truth)) < 1e-3);
+    return result;
+}
+
+static void unlike_scales_give_the_right_x(void **state)
+{
+    const char *twelve = "float32(10.0**(arange(12) % 3 * 4))", *five = "float32(100.0**arange(5))";
+    const qn_solve_options automatic = {0}, iterating = {.max_iterations = 99};
+    assert_int_equal(solve_known(*state, BAND, twelve, automatic).method, QN_METHOD_LU);
+    assert_int_equal(solve_known(*state, BAND "[:, :5]", five, automatic).method, QN_METHOD_LSTSQ);
+    assert_int_equal(solve_known(*state, BAND, twelve, iterating).method, QN_METHOD_GMRES);
+    assert_int_equal(solve_known(*state, BAND "[:, :5]", five, iterating).scaling,
+                     QN_SCALED_COLUMNS);
+}
+
+static void ranks_precondition_their_own_blocks(void **state)
+{
+    for (uint32_t kind = QN_PRECONDITION_MULTIGRID; kind <= QN_PRECONDITION_IC; kind *= 2) {
+        const qn_solve_options solver = {.method = QN_METHOD_CG, .flags = kind};
+        assert_int_equal(solve_known(*state, SYMMETRIC, "ones(12, float32)", solver).preconditioner,
+                         kind);
+    }
 }
 
 static bool stop_on_rank_1(const qn_solve_progress *progress, void *user)
@@ -146,6 +187,8 @@ int run_solver_tests(void)
     const struct CMUnitTest tests[] = {
         CLUSTER_TEST(every_method_works),
         CLUSTER_TEST(the_matrix_picks_the_method),
+        CLUSTER_TEST(unlike_scales_give_the_right_x),
+        CLUSTER_TEST(ranks_precondition_their_own_blocks),
         CLUSTER_TEST(one_rank_ends_the_solve_for_all),
         CLUSTER_TEST(only_the_needed_entries_travel),
         CLUSTER_TEST(the_checkpoint_of_rank_0_counts),

@@ -99,6 +99,16 @@ static qn_array solvers(qn_context *ctx, const char *folder)
     return qn_solve(qn_tosparse(matrix(ctx)), vector(ctx), &options, NULL);
 }
 
+static qn_array preconditioners(qn_context *ctx, const char *folder)
+{
+    (void)folder;
+    qn_array a = QN_EXPR("diags([-1, 2, -1], [-1, 0, 1], shape=(130, 130), dtype=float32)", ctx);
+    qn_array r = qn_ones(ctx, QN_F32, QN_SHAPE(130));
+    for (qn_solve_flags kind = QN_PRECONDITION_MULTIGRID; kind <= QN_PRECONDITION_IC; kind *= 2)
+        r = qn_preconditioner_apply(qn_preconditioner_create(a, kind, NULL), r);
+    return qn_slice(r, 0, 0, 8, 1);
+}
+
 static qn_array scans_by_template(qn_context *ctx, const char *folder)
 {
     (void)folder;
@@ -280,7 +290,10 @@ const stop STOPS[] = {
     {"convolution", "convolve(v, v)"},
     {"neural", "p = max_pool2d(conv2d(m[..., None], v.reshape(2, 2, 1, 1)), 2, 1); non_max_suppression(m, p.ravel(), 2)"},
     {"sparse", "s = csr_array(m); (s + s.T) @ v"},
+    {"sparse-parts", "s = csr_array(m); (tril(s @ s) * s * v[:, None])[i][:, 1:][i % 2, i % 3]"},
     {"solvers", .function = solvers},
+    {"preconditioners", .function = preconditioners},
+    {"automatic-solve", "spsolve(eye(4, dtype=float32) * 9**v + 1, v)"},
     {"own-kernel", .function = own_kernel},
     {"own-build", .function = own_build, .start = BUILT_AFRESH},
     {"own-structs", .function = own_structs},

@@ -7,7 +7,8 @@ import numpy as np
 import scipy.sparse as sp
 from binding import Array, declare, lib
 
-METHODS = ["auto", "jacobi", "cg", "bicgstab", "gmres", "lsqr"]
+METHODS = ["auto", "jacobi", "cg", "bicgstab", "gmres", "lsqr", "lu", "lstsq"]
+PRECONDITIONERS = {"none": 0, "diagonal": 1, "multigrid": 2, "ilu": 4, "ic": 8}
 
 
 class Options(c.Structure):
@@ -34,10 +35,18 @@ class Result(c.Structure):
         ("relative_residual", c.c_double),
         ("relaxation", c.c_double),
         ("history", c.POINTER(c.c_double)),
+        ("preconditioner", c.c_uint32),
+        ("scaling", c.c_uint32),
+        ("condition", c.c_double),
+        ("error_bound", c.c_double),
+        ("ill_conditioned", c.c_bool),
+        ("tried", c.c_char_p),
     ]
 
 
 declare("qn_solve", Array, Array, Array, c.c_void_p, c.c_void_p)
+declare("qn_preconditioner_create", Array, Array, c.c_int, c.c_void_p)
+declare("qn_preconditioner_apply", Array, Array, Array)
 declare("qn_solve_reason_name", c.c_char_p, c.c_int)
 
 
@@ -62,7 +71,9 @@ def to_scipy(q, handle):
     return a
 
 
-def solve(q, a, b, method="auto", guess=None, **settings):
+def solve(q, a, b, method="auto", guess=None, precondition=None, **settings):
+    if precondition:
+        settings["flags"] = PRECONDITIONERS[precondition]
     options = Options(c.sizeof(Options), METHODS.index(method), **settings)
     if guess is not None:
         options.guess = q.upload(guess)
@@ -77,7 +88,21 @@ def solve(q, a, b, method="auto", guess=None, **settings):
         residual=result.relative_residual,
         relaxation=result.relaxation,
         history=np.array(result.history[: result.iterations + 1]),
+        preconditioner={flag: name for name, flag in PRECONDITIONERS.items()}[
+            result.preconditioner
+        ],
+        scaling=["none", "rows", "columns", "both"][result.scaling],
+        condition=result.condition,
+        error_bound=result.error_bound,
+        ill_conditioned=result.ill_conditioned,
+        tried=result.tried.decode(),
     )
+
+
+def applied(q, a, kind, r):
+    """What a preconditioner makes of a vector."""
+    built = lib.qn_preconditioner_create(handle_of(q, a), PRECONDITIONERS[kind], None)
+    return q.download(q.check(lib.qn_preconditioner_apply(built, q.upload(r))))
 
 
 def relative_residual(a, b, x):
@@ -98,6 +123,18 @@ def dominant(rng, dtype, n, hermitian=False, density=0.2):
     return a
 
 
-def poisson(side):
-    line = sp.diags([-1.0, 2.0, -1.0], [-1, 0, 1], shape=(side, side))
-    return sp.csr_array(sp.kronsum(line, line))
+def line(length, free=False):
+    """Second differences, between fixed ends or free ones."""
+    diagonal = np.full(length, 2.0)
+    diagonal[[0, -1]] = 1 if free else 2
+    return sp.diags_array([-1.0, diagonal, -1.0], offsets=[-1, 0, 1], shape=(length, length))
+
+
+def poisson(side, free=False):
+    return sp.csr_array(sp.kronsum(line(side, free), line(side, free)))
+
+
+def convection(side, speed):
+    """Diffusion with a wind, by upwind differences."""
+    wind = speed * sp.diags_array([-1.0, 1.0], offsets=[-1, 0], shape=(side, side))
+    return sp.csr_array(sp.kronsum(line(side) + wind, line(side) + wind / 2))

@@ -53,7 +53,7 @@ def test_iteration_counts_on_real_matrices(q, shared, name, method, flags, row):
 def test_least_squares_with_a_published_right_side(q, shared, name):
     a, _, facts = sample_system(shared, name)
     b = scipy.io.mmread(shared / f"data/mtx/{name}_rhs1.mtx")
-    found = solve(q, a, b)
+    found = solve(q, a, b, "lsqr")
     r = b - a @ found.x
     assert (found.method, found.reason) == ("lsqr", "least-squares solution")
     assert found.x.shape == (320, 1)
@@ -70,9 +70,9 @@ def test_least_squares_with_a_published_right_side(q, shared, name):
         ("lp_afiro", "lsqr"),
     ],
 )
-def test_the_chosen_method_converges(q, shared, name, method):
+def test_a_limit_chooses_the_iteration_that_suits(q, shared, name, method):
     a, b, _ = sample_system(shared, name)
-    found = solve(q, a, b)
+    found = solve(q, a, b, max_iterations=10**4)
     assert found.method == method and relative_residual(a, b, found.x) < 1.01e-8
 
 
@@ -102,6 +102,23 @@ def test_iterations_queued_ahead_change_nothing(q, method):
     free = solve(q, a, b, method)
     exact = solve(q, a, b, method, max_iterations=free.iterations)
     assert exact.converged and exact.x.tobytes() == free.x.tobytes()
+
+
+@pytest.mark.parametrize("method", [*ALL, "lu", "lstsq"])
+def test_several_right_sides(q, method):
+    a, x = poisson(4), np.cos(np.arange(48.0)).reshape(16, 3) * [1e-9, 0, 1e9]
+    found = solve(q, a, a @ x, method)
+    assert found.converged and 0 < found.residual <= 1e-8
+    assert len(found.history) == found.iterations + 1
+    assert (np.abs(found.x - x).max(axis=0) <= 1e-6 * np.abs(x).max(axis=0)).all()
+    assert solve(q, a, np.ones((16, 0)), method).x.shape == (16, 0)
+
+
+def test_the_worst_right_side_is_reported(q):
+    a, b = poisson(7), np.stack([np.zeros(49), np.arange(49.0), np.zeros(49)], axis=1)
+    found, alone = (solve(q, a, side, "cg", max_iterations=3) for side in (b, b[:, 1]))
+    assert (found.reason, found.residual) == ("iteration limit", alone.residual)
+    assert np.array_equal(found.x[:, 1], alone.x) and not found.x[:, ::2].any()
 
 
 def test_the_same_bits_every_time(q):
@@ -183,10 +200,10 @@ def test_gmres_follows_scipy(q):
 
 def test_least_squares(q):
     a = sparse([[1, 0], [0, 1], [1, 1]])
-    found = solve(q, a, np.array([1.0, 2, 4]))
+    found = solve(q, a, np.array([1.0, 2, 4]), "lsqr")
     assert found.reason == "least-squares solution" and found.iterations == 2
     np.testing.assert_allclose(found.x, [4 / 3, 7 / 3])
-    orthogonal = solve(q, a, np.array([1.0, 1, -1]))
+    orthogonal = solve(q, a, np.array([1.0, 1, -1]), "lsqr")
     assert orthogonal.converged and not orthogonal.x.any() and orthogonal.residual == 1
 
 
@@ -195,7 +212,10 @@ def test_least_squares(q):
     [
         ((3, 2), 3, {"method": "cg"}, r"cg needs a square matrix, not shape \(3, 2\)"),
         ((3, 3), 4, {}, r"b has shape \(4,\)"),
-        ((3, 3), (3, 2), {}, "a vector or one column"),
+        ((3, 3), (3, 2), {"guess": np.ones(3)}, "for each right-hand side a column"),
+        ((3, 3), 3, {"flags": 6}, "2 preconditioners are given"),
+        ((3, 2), 3, {"method": "lu"}, "lu needs a square matrix"),
+        ((3, 2), 3, {"method": "auto", "flags": 4}, "a preconditioner needs a square matrix"),
         ((3,), 3, {}, "must have two axes"),
         ((3, 3), 3, {"guess": np.ones(2)}, "the guess has shape"),
         ((3, 3), 3, {"guess": np.ones(3) * 1j}, "the guess is complex"),
@@ -225,7 +245,7 @@ def test_formulas(q):
 
 def test_command_saves_and_reports(shared, tmp_path):
     folder = shared / "data/mtx"
-    run = quern("solve", folder / "gr_30_30.mtx", "--json", "-o", tmp_path / "x.npy")
+    run = quern("solve", folder / "gr_30_30.mtx", "--method=cg", "--json", "-o", tmp_path / "x.npy")
     report = json.loads(run.stdout)
     assert (run.returncode, run.stderr, report["method"]) == (0, "", "cg")
     assert report["converged"] and report["iterations"] == 41 and report["relative_residual"] < 1e-8
@@ -256,7 +276,9 @@ def test_command_shows_progress_on_a_terminal():
     [
         "",
         "a b c",
-        "a --method lu",
+        "a --method sor",
+        "a --precondition sor",
+        "a --method lu --precondition ilu",
         "a --tol -1",
         "a --tol 1e-3x",
         "a --max-iterations 0",

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 from binding import Context
-from solving import dominant, relative_residual, solve, values
+from solving import applied, dominant, poisson, relative_residual, solve, values
 
 SQUARE = ["jacobi", "cg", "bicgstab", "gmres"]
 
@@ -36,6 +36,44 @@ def test_types(grouped, method, dtype, is_sparse):
     if method in SQUARE[1:]:
         found = solve(grouped, sp.csr_array(a) if is_sparse else a, b, method, flags=1, restart=3)
         check_solution(found, a, b, tolerance)
+
+
+def incomplete_product(a):
+    """L U of ILU(0), by elimination that drops whatever falls outside the pattern."""
+    factors = a.astype("D")
+    for k in range(len(a)):
+        factors[k + 1 :, k] /= factors[k, k]
+        update = np.outer(factors[k + 1 :, k], factors[k, k + 1 :])
+        factors[k + 1 :, k + 1 :] -= update * (a[k + 1 :, k + 1 :] != 0)
+    return (np.tril(factors, -1) + np.eye(len(a))) @ np.triu(factors)
+
+
+@pytest.mark.parametrize("kind", ["ilu", "ic"])
+@pytest.mark.parametrize("dtype", ["f", "F"])
+def test_incomplete_factors_over_wide_and_narrow_levels(q, grouped, kind, dtype):
+    rng = np.random.default_rng(6)
+    a, r = dominant(rng, dtype, 60, kind == "ic", 0.04), values(rng, "F", 60)
+    expected = np.linalg.solve(incomplete_product(a), r)
+    for context in q, grouped:
+        np.testing.assert_allclose(applied(context, sp.csr_array(a), kind, r), expected, atol=1e-5)
+
+
+def test_a_multigrid_cycle_is_hermitian_on_every_shape_of_kernel(q, grouped):
+    rng = np.random.default_rng(7)
+    phases = sp.diags_array(np.exp(0.1j * rng.random(144)))
+    a = sp.csr_array(phases @ poisson(12) @ phases.conj(), dtype="F")
+    u, v = values(rng, "F", 2, 144)
+    of_u, of_v = applied(grouped, a, "multigrid", u), applied(grouped, a, "multigrid", v)
+    assert np.vdot(u, of_v) == pytest.approx(np.vdot(of_u, v), 1e-4)
+    assert relative_residual(a, u, of_u) < 0.3
+    np.testing.assert_allclose(applied(q, a, "multigrid", u), of_u, atol=1e-4)
+
+
+@pytest.mark.parametrize("kind", ["multigrid", "ilu", "ic"])
+def test_preconditioners_of_tiny_systems(grouped, kind):
+    a, b = poisson(2).astype("f"), np.float32([1, 2, 3, 4])
+    check_solution(solve(grouped, a, b, "cg", precondition=kind), a, b, 1e-5)
+    assert solve(grouped, a[:0, :0], np.zeros(0, "f"), "cg", precondition=kind).converged
 
 
 def test_a_real_matrix_with_a_long_row_and_a_complex_right_side(grouped):

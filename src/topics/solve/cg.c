@@ -5,6 +5,12 @@ extern const char qi_cl_cg[];
 
 enum { LENGTH = QI_FIRST_STEP, RESIDUAL, RESIDUAL_AND_TURN, TURN };
 enum { P = QI_FIRST_VECTOR, Q, Z };
+enum { MUST_BE_DEFINITE };
+
+static void prepare(qn_solver *solver)
+{
+    solver->given[MUST_BE_DEFINITE] = solver->is_tentative;
+}
 
 /* The preconditioned residual. */
 static int turn(qn_solver *solver)
@@ -30,4 +36,5 @@ static void iterate(qn_solver *solver)
     solver->halted = halted;
 }
 
-const qi_method qi_method_cg = {"cg", qi_cl_cg, .start = start, .iterate = iterate};
+const qi_method qi_method_cg = {"cg", qi_cl_cg, .prepare = prepare, .start = start,
+                                .iterate = iterate};

@@ -1,6 +1,7 @@
 /* Conjugate gradients. */
 
 enum { LENGTH = FIRST_STEP, RESIDUAL, RESIDUAL_AND_TURN, TURN };
+enum { MUST_BE_DEFINITE }; /* `given` */
 
 typedef struct state {
     common run;
@@ -12,8 +13,13 @@ void advance(global state *s, int step, number first, number second)
     if (step == START) {
         s->rho = second;
     } else if (step == LENGTH) {
-        if (is_divisor(&s->run, first) && is_divisor(&s->run, s->rho))
-            s->alpha = quotient(s->rho, first);
+        if (!is_divisor(&s->run, first) || !is_divisor(&s->run, s->rho))
+            return;
+        number alpha = quotient(s->rho, first);
+        /* The step lengths of a definite system all have one sign. */
+        if (s->run.given[MUST_BE_DEFINITE] != 0 && real_part(alpha) * real_part(s->alpha) < 0)
+            s->run.halt = BREAKDOWN;
+        s->alpha = alpha;
     } else {
         if (step != TURN)
             record(&s->run, sqrt(real_part(second)));

@@ -5,15 +5,21 @@
 #include <math.h>
 #include <quern/linalg.h>
 
+void qi_combine_with(qn_context *ctx, const qn_linear_operator *system, bool *over, double *sums,
+                     size_t count)
+{
+    if (!system->combine || *over)
+        return;
+    sums[count] = ctx->status != QN_OK;
+    system->combine(sums, count + 1, system->user);
+    *over = sums[count] != 0;
+    if (*over)
+        qi_raise(ctx, QN_ERROR_DEVICE, "another process of the solve has failed");
+}
+
 bool qi_combine(qn_solver *solver, size_t count)
 {
-    if (solver->system.combine && !solver->over) {
-        solver->sums[count] = solver->ctx->status != QN_OK;
-        solver->system.combine(solver->sums, count + 1, solver->system.user);
-        solver->over = solver->sums[count] != 0;
-        if (solver->over)
-            qi_raise(solver->ctx, QN_ERROR_DEVICE, "another process of the solve has failed");
-    }
+    qi_combine_with(solver->ctx, &solver->system, &solver->over, solver->sums, count);
     return !qi_is_over(solver);
 }
 
@@ -55,18 +61,22 @@ void qi_agree(qn_solver *solver, double *value)
 }
 
 /* Squares are summed at three scales, one of which holds the largest without harm. */
+double qi_combine_norm(qn_context *ctx, const qn_linear_operator *system, bool *over, double norm)
+{
+    if (!system->combine)
+        return norm;
+    int band = norm > 0x1p400 ? 2 : norm < 0x1p-400 ? 0 : 1;
+    double sums[4] = {0}, scaled = ldexp(norm, 600 * (1 - band));
+    sums[band] = scaled * scaled;
+    qi_combine_with(ctx, system, over, sums, 3);
+    if (isnan(sums[1]))
+        return NAN;
+    return hypot(ldexp(sqrt(sums[2]), 600), hypot(sqrt(sums[1]), ldexp(sqrt(sums[0]), -600)));
+}
+
 double qi_vector_norm(qn_solver *solver, int vector)
 {
     double norm = qn_item(qn_norm(qi_lend(solver, vector)));
     qn_scope_reset(solver->scratch);
-    if (!solver->system.combine)
-        return norm;
-    int band = norm > 0x1p400 ? 2 : norm < 0x1p-400 ? 0 : 1;
-    double *sums = solver->sums, scaled = ldexp(norm, 600 * (1 - band));
-    sums[0] = sums[1] = sums[2] = 0;
-    sums[band] = scaled * scaled;
-    qi_combine(solver, 3);
-    if (isnan(sums[1]))
-        return NAN;
-    return hypot(ldexp(sqrt(sums[2]), 600), hypot(sqrt(sums[1]), ldexp(sqrt(sums[0]), -600)));
+    return qi_combine_norm(solver->ctx, &solver->system, &solver->over, norm);
 }

@@ -3,6 +3,7 @@
 #include "topics/solve/solver.h"
 
 #include <math.h>
+#include <quern/elementwise.h>
 
 enum {
     AHEAD_WITH_CALLBACKS = 8, /* which still run for the iterations queued after a halt */
@@ -64,9 +65,9 @@ static void look(qn_solver *solver)
 static void report(qn_solver *solver)
 {
     qn_context *ctx = solver->ctx;
-    const qn_solve_progress progress = {sizeof progress, solver->iterations,
-                                        ctx->status ? NAN : solver->history[solver->iterations],
-                                        solver->relaxation, solver};
+    const qn_solve_progress progress = {
+        sizeof progress, solver->iterations_before + solver->iterations,
+        ctx->status ? NAN : solver->history[solver->iterations], solver->relaxation, solver};
     const qi_place place = ctx->place;
     ctx->place.pinned = false;
     bool goes_on = solver->options.progress(&progress, solver->options.progress_user);
@@ -94,7 +95,7 @@ qn_array qn_solve_iterate(const qn_solve_progress *progress)
     qn_array x = qi_lend(solver, QI_SNAPSHOT);
     qi_buffer_release(solver->vectors[QI_SNAPSHOT]);
     solver->vectors[QI_SNAPSHOT] = NULL;
-    return x;
+    return solver->x_scale.context ? qn_multiply(x, solver->x_scale) : x;
 }
 
 /* How many iterations to queue before the next look. */
@@ -106,6 +107,8 @@ static int64_t batch_length(const qn_solver *solver)
                    solver->adjoint.kind == QI_MAP_CALLBACK);
     int64_t length = wastes ? AHEAD_WITH_CALLBACKS
                             : qi_min(QI_HISTORY, qi_max(AHEAD_WITH_CALLBACKS, solver->queued));
+    if (options->preconditioner.context)
+        length = 1; /* a look costs less than one application in vain */
     if (options->progress)
         length = qi_min(length, options->progress_interval -
                                     solver->iterations % options->progress_interval);

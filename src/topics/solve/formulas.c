@@ -6,6 +6,9 @@
 
 enum { MATRIX, RIGHT_SIDE, GUESS, TOLERANCE, LIMIT, OWN, RESTART };
 
+static const uint32_t PRECONDITIONERS[] = {0, QN_PRECONDITION_DIAGONAL, QN_PRECONDITION_MULTIGRID,
+                                           QN_PRECONDITION_ILU, QN_PRECONDITION_IC};
+
 /* Gives 0, which picks the default, for None alone. */
 static double positive_at(const qi_call *call, int index)
 {
@@ -34,8 +37,8 @@ static qn_array run_solver(qi_call *call)
         options.relaxation = positive_at(call, OWN);
     else if (method == QN_METHOD_LSQR)
         options.damping = qi_real_at(call, OWN);
-    else if (qi_given(call, OWN) && qi_choice_at(call, OWN, "none|diagonal"))
-        options.flags = QN_PRECONDITION_DIAGONAL;
+    else if (qi_given(call, OWN))
+        options.flags = PRECONDITIONERS[qi_choice_at(call, OWN, "none|diagonal|multigrid|ilu|ic")];
     if (method == QN_METHOD_GMRES)
         options.restart = count_at(call, RESTART);
     qn_array x =
@@ -50,9 +53,27 @@ static qn_array run_solver(qi_call *call)
     return x;
 }
 
+/* A formula cannot warn, so an x that may have no right digit is an error too. */
+static qn_array run_spsolve(qi_call *call)
+{
+    qn_solve_result result = {sizeof result};
+    qn_array x = qn_solve(qi_array_at(call, MATRIX), qi_array_at(call, RIGHT_SIDE), NULL, &result);
+    if (!result.converged)
+        qi_raise(call->ctx, QN_ERROR_ARGUMENT,
+                 "no solution was found (%s: %s, with a relative residual of %.3g); lsqr gives the "
+                 "x with the least residual",
+                 qn_solve_method_name(result.method), qn_solve_reason_name(result.reason),
+                 result.relative_residual);
+    else if (result.error_bound >= 1)
+        qi_raise(call->ctx, QN_ERROR_ARGUMENT,
+                 "the matrix is singular to working precision; lsqr gives the shortest x");
+    return x;
+}
+
 #define SYSTEM "A, b, x0=None, rtol=None, maxiter=None, "
 
 static const qi_function FUNCTIONS[] = {
+    {"spsolve", "A, b", "x with A @ x = b, by the method that suits A", run_spsolve},
     {"jacobi", SYSTEM "relaxation=1", "x with A @ x = b, by Jacobi sweeps", run_solver,
      .variant = QN_METHOD_JACOBI},
     {"cg", SYSTEM "M='none'", "x with A @ x = b, for a Hermitian, definite A", run_solver,

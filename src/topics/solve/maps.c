@@ -72,6 +72,20 @@ void qi_close_map(qi_solver_map *map)
     qi_text_free(&map->source);
 }
 
+void qi_check_given(qn_context *ctx, const char *name, qn_array y, int64_t length, qn_dtype dtype)
+{
+    if (!qi_array_get(ctx, y))
+        return;
+    qn_shape given = qn_shape_of(y), needed = QN_SHAPE(length);
+    if (!qi_shape_equal(&given, &needed))
+        qi_raise(ctx, QN_ERROR_SHAPE, "the %s gave shape %s, where %s is needed", name,
+                 qi_shape_show(&given).text, qi_shape_show(&needed).text);
+    else if (qi_is_complex(qn_dtype_of(y)) && !qi_is_complex(dtype))
+        qi_raise(ctx, QN_ERROR_TYPE,
+                 "the %s gave %s for a real system; make b or the operator's dtype complex", name,
+                 qi_types[qn_dtype_of(y)].name);
+}
+
 /* A reference to a buffer with what the callback makes of x. */
 static qi_buffer *call(qn_solver *solver, const qi_solver_map *map, const qi_product *product)
 {
@@ -82,16 +96,8 @@ static qi_buffer *call(qn_solver *solver, const qi_solver_map *map, const qi_pro
     qn_array y = map->callback(x, map->user);
     ctx->place = place;
 
-    qn_shape shape = QN_SHAPE(qi_vector_length(solver, product->y));
-    qi_node *node = qi_read(ctx, y);
-    if (node && !qi_shape_equal(&node->layout.shape, &shape))
-        qi_raise(ctx, QN_ERROR_SHAPE, "the %s gave shape %s, where %s is needed", map->name,
-                 qi_shape_show(&node->layout.shape).text, qi_shape_show(&shape).text);
-    else if (node && qi_is_complex(node->dtype) && !qi_is_complex(solver->dtype))
-        qi_raise(ctx, QN_ERROR_TYPE,
-                 "the %s gave %s for a real system; make b or the operator's dtype complex",
-                 map->name, qi_types[node->dtype].name);
-    node = qi_node_cast(node, solver->dtype);
+    qi_check_given(ctx, map->name, y, qi_vector_length(solver, product->y), solver->dtype);
+    qi_node *node = qi_node_cast(qi_read(ctx, y), solver->dtype);
     qi_buffer *result =
         !ctx->status && (node || qi_fail_memory(ctx)) ? qi_computed(ctx, node, NULL) : NULL;
     qi_node_release(node);

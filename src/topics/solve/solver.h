@@ -10,9 +10,8 @@
 #ifndef QI_SOLVE_SOLVER_H
 #define QI_SOLVE_SOLVER_H
 
+#include "topics/solve/preconditioner.h"
 #include "topics/sparse/product.h"
-
-#include <quern/solve.h>
 
 enum { QI_HISTORY = 64, QI_GIVEN = 4, QI_MAX_RESTART = 1000 };
 enum { QI_NO_STEP, QI_START, QI_FIRST_STEP };
@@ -82,7 +81,10 @@ struct qn_solver {
     qn_context *ctx;
     const qi_method *method;
     qn_linear_operator system;
-    qn_solve_options options; /* with the defaults filled in */
+    qn_solve_options options;  /* with the defaults filled in */
+    qn_array x_scale;          /* see qi_run */
+    int64_t iterations_before; /* likewise */
+    bool is_tentative;         /* likewise */
     qn_dtype dtype;
     double epsilon;
     int64_t rows, columns; /* here */
@@ -183,6 +185,12 @@ void qi_scalar_kernel(qn_solver *solver, const char *name, int step, int64_t gro
 
 /* combine.c */
 
+/* Sums `count` values over all processes, unless *over, and sets that if any has an error. `sums`
+ * has room for one more. */
+void qi_combine_with(qn_context *ctx, const qn_linear_operator *system, bool *over, double *sums,
+                     size_t count);
+/* The norm of a whole vector, from that of this process's part. */
+double qi_combine_norm(qn_context *ctx, const qn_linear_operator *system, bool *over, double norm);
 /* Sums the first `count` of solver->sums over all processes. False once the solve is over. */
 bool qi_combine(qn_solver *solver, size_t count);
 /* The same for the sums that the latest kernel left, as if one group had left them. */
@@ -201,6 +209,9 @@ typedef struct qi_product {
     const int *own; /* the method's own vectors; NULL passes null pointers */
 } qi_product;
 
+/* Refuses what the callback `name` gave, unless it is a vector of that length that `dtype` holds.
+ */
+void qi_check_given(qn_context *ctx, const char *name, qn_array y, int64_t length, qn_dtype dtype);
 /* A NULL map is the identity. */
 void qi_apply_map(qn_solver *solver, const qi_solver_map *map, qi_product product);
 /* Applies the preconditioner if there is one, and says which vector holds the result. */

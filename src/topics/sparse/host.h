@@ -21,7 +21,7 @@ typedef struct qi_host_csr {
 
 /* A loop over the positions of one row's entries. */
 #define QI_FOR_ENTRIES(at, matrix, row) \
-    for (int32_t at = (matrix)->offsets[row]; at < (matrix)->offsets[(row) + 1]; at++)
+    for (int32_t at = (matrix)->offsets[row]; (at) < (matrix)->offsets[(row) + 1]; (at)++)
 
 static inline int32_t qi_host_count(const qi_host_csr *a)
 {

@@ -1,5 +1,4 @@
 /* The product of two sparse matrices: its pattern on the host, and its values on the device. */
-#include "array/schedule.h"
 #include "graph/promote.h"
 #include "topics/sparse/entries.h"
 #include "topics/sparse/host.h"

@@ -33,7 +33,7 @@ static void destroy(qi_counted *counted)
     free(pattern);
 }
 
-static qi_buffer *uploaded(qn_context *ctx, const int32_t *list, int64_t count)
+qi_buffer *qi_upload_indices(qn_context *ctx, const int32_t *list, int64_t count)
 {
     uint64_t bytes = (uint64_t)count * sizeof *list;
     qi_buffer *buffer =
@@ -92,10 +92,10 @@ qi_pattern *qi_pattern_create(qn_context *ctx, int32_t rows, int32_t columns,
     void *pieces = qi_host_list(ctx, pattern->piece_count, sizeof(int32_t[2]));
     if (blocks && pieces)
         deal(pattern, offsets, blocks, pieces);
-    pattern->offsets = uploaded(ctx, offsets, (int64_t)rows + 1);
-    pattern->indices = uploaded(ctx, indices, pattern->count);
-    pattern->blocks = uploaded(ctx, blocks, 4 * ((int64_t)pattern->block_count + 1));
-    pattern->pieces = uploaded(ctx, pieces, 2 * (int64_t)pattern->piece_count);
+    pattern->offsets = qi_upload_indices(ctx, offsets, (int64_t)rows + 1);
+    pattern->indices = qi_upload_indices(ctx, indices, pattern->count);
+    pattern->blocks = qi_upload_indices(ctx, blocks, 4 * ((int64_t)pattern->block_count + 1));
+    pattern->pieces = qi_upload_indices(ctx, pieces, 2 * (int64_t)pattern->piece_count);
     free(blocks);
     free(pieces);
     if (!ctx->status)
@@ -127,7 +127,7 @@ bool qi_pattern_list_rows(qn_context *ctx, qi_pattern *pattern)
         for (int32_t row = 0; row < pattern->rows; row++)
             for (int32_t at = offsets[row]; at < offsets[row + 1]; at++)
                 rows[at] = row;
-        pattern->entry_rows = uploaded(ctx, rows, pattern->count);
+        pattern->entry_rows = qi_upload_indices(ctx, rows, pattern->count);
     }
     free(offsets);
     free(rows);
@@ -159,7 +159,7 @@ bool qi_pattern_transpose(qn_context *ctx, qi_pattern *pattern)
                          memcmp(starts, offsets, (size_t)pattern->rows * sizeof *starts) == 0 &&
                          memcmp(rows, indices, (size_t)pattern->count * sizeof *rows) == 0;
         if (!pattern->order)
-            pattern->order = uploaded(ctx, order, pattern->count);
+            pattern->order = qi_upload_indices(ctx, order, pattern->count);
         if (pattern->order)
             pattern->transposed =
                 symmetric ? pattern

@@ -48,6 +48,9 @@ bool qi_pattern_list_rows(qn_context *ctx, qi_pattern *pattern);
 bool qi_pattern_download(qn_context *ctx, const qi_pattern *pattern, int32_t **offsets,
                          int32_t **indices);
 
+/* A buffer with the list, or NULL after an error. */
+qi_buffer *qi_upload_indices(qn_context *ctx, const int32_t *list, int64_t count);
+
 /* Zeroed memory for `count` items and one more, or the error. */
 void *qi_host_list(qn_context *ctx, int64_t count, size_t size);
 
