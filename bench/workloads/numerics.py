@@ -1,47 +1,16 @@
-"""Matrix products, Fourier transforms and convolution."""
+"""Fourier transforms and convolution."""
 
 from __future__ import annotations
 
-import ctypes
 import importlib
-import os
 from typing import Any, Callable
 
 import numpy as np
-from peers import Peer, Quern
+from peers import Peer
 from workload import Way, Workload, everywhere, floats, formula, function, on_device
 
 Inputs = dict[str, Any]
 EAGER = ("NumPy", "CuPy", "PyTorch", "JAX")
-
-
-def through_clblast(text: str) -> Way:
-    """Quern's way in a context of its own, which sends every product to CLBlast."""
-
-    def prepare(quern: Quern, inputs: Inputs) -> Callable[[], Any]:
-        tuning = ",".join(filter(None, [os.environ.get("QUERN_TUNE"), "libraries=2"]))
-        usual, other = quern.context, quern.binding.Context(tuning)
-        quern.context = other
-        try:
-            run = quern.formula(text, on_device(quern, inputs))
-        finally:
-            quern.context = usual
-        scope = quern.binding.lib.qn_scope_begin(other.pointer)
-
-        def afresh() -> Any:
-            quern.reset_scope(scope)
-            return run()
-
-        quern.binding.declare("qn_explain_begin", None, ctypes.c_void_p)
-        quern.binding.declare("qn_explain_end", ctypes.c_char_p, ctypes.c_void_p)
-        quern.binding.lib.qn_explain_begin(other.pointer)
-        afresh()
-        plan = quern.binding.lib.qn_explain_end(other.pointer).decode()
-        if "CLBlast multiplies" not in plan:
-            raise RuntimeError(plan.partition("\n")[0])
-        return afresh
-
-    return prepare
 
 
 def waves(side: int) -> Callable[[], Inputs]:
@@ -50,18 +19,6 @@ def waves(side: int) -> Callable[[], Inputs]:
         return {"a": (parts["a"] - 0.5) + 1j * (parts["b"] - 0.5)}
 
     return make
-
-
-def product(side: int, kind: str, target: float, library: bool) -> Workload:
-    ways = {"Quern": formula("a @ b"), **everywhere(function(lambda xp, a, b: a @ b), EAGER)}
-    return Workload(
-        f"matrix product, {side}²",
-        kind,
-        floats("ab", side, side),
-        {**ways, **({"Quern/CLBlast": through_clblast("a @ b")} if library else {})},
-        expected=lambda a, b: a @ b,
-        target=target,
-    )
 
 
 def transform(side: int, kind: str, target: float) -> Workload:
@@ -102,10 +59,8 @@ def blur(side: int, kind: str) -> Workload:
 
 
 WORKLOADS = [
-    product(4096, "gpu", 0.55, library=True),
     transform(4096, "gpu", 0.9),
     blur(4096, "gpu"),
-    product(1024, "cpu", 0.55, library=False),
     transform(1024, "cpu", 1),
     blur(1024, "cpu"),
 ]

@@ -11,7 +11,8 @@ typedef enum qn_context_flags {
     QN_REPEATABLE = 8,    /* float scans and scatter-adds give the same bits on every run */
     QN_PORTABLE = 16,     /* use no fast path that rests on one driver's behaviour */
     QN_PROFILING = 32,    /* the queue takes times from the start, and not from the first request */
-    QN_OUT_OF_ORDER = 64  /* an out-of-order queue, if the device has them; see quern/opencl.h */
+    QN_OUT_OF_ORDER = 64, /* an out-of-order queue, if the device has them; see quern/opencl.h */
+    QN_COARSE_PRODUCTS = 128 /* tensor cores may round float32 factors to 11 significant bits */
 } qn_context_flags;
 
 /* Set `size` to sizeof(qn_context_options); any other field left at zero takes its default. */

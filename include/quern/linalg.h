@@ -4,7 +4,8 @@
 
 #include <quern/types.h>
 
-/* NumPy's `a @ b`. With a vector on either side it is lazy, and fuses like a reduction. */
+/* NumPy's `a @ b`. Lazy: the elementwise work after it runs in the same kernel, and so does the
+ * work before it where that costs less than storing it. float16 is summed in float32. */
 QN_API qn_array qn_matmul(qn_array a, qn_array b);
 /* NumPy's dot: sums over the last axis of `a` and the last but one (or only) axis of `b`. */
 QN_API qn_array qn_dot(qn_array a, qn_array b);

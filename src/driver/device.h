@@ -21,6 +21,15 @@ typedef enum qi_library_use {
     QI_LIBRARIES_ALWAYS /* wherever they can run */
 } qi_library_use;
 
+/* Where matrix products use NVIDIA's tensor cores. */
+typedef enum qi_core_use {
+    QI_CORES_NEVER,
+    QI_CORES_WHERE_FASTER,
+    QI_CORES_TILES, /* from here, that kernel wherever it can run, and otherwise this one */
+    QI_CORES_PANELS,
+    QI_CORES_TERMS
+} qi_core_use;
+
 /* The choices of kernel shape. Results are right with any of them. */
 typedef struct qi_tuning {
     int chunks;          /* 1: groups of one, each with a run of memory; 0: neighbours in step */
@@ -33,6 +42,7 @@ typedef struct qi_tuning {
     int fusion;          /* 0 stores the result of every operation, to compare with */
     int argument_bytes;  /* the most that a kernel may take */
     int libraries;       /* a qi_library_use, for CLBlast */
+    int tensor_cores;    /* a qi_core_use */
 } qi_tuning;
 
 typedef struct qi_device {

@@ -21,6 +21,7 @@ static void keep_within_limits(qi_device *device)
     tuning->groups_per_unit = (int)qi_max(1, qi_min(tuning->groups_per_unit, 256));
     tuning->item_vectors = (int)qi_max(1, qi_min(tuning->item_vectors, 4096));
     tuning->libraries = (int)qi_min(tuning->libraries, QI_LIBRARIES_ALWAYS);
+    tuning->tensor_cores = (int)qi_min(tuning->tensor_cores, QI_CORES_TERMS);
     tuning->tile = power_within(tuning->tile, 4, 128);
     tuning->argument_bytes =
         (int)qi_min(qi_max(tuning->argument_bytes, 256), (int64_t)device->max_argument_bytes);
@@ -42,6 +43,7 @@ void qi_tuning_default(qi_device *device)
         .fast_paths = 1,
         .fusion = 1,
         .libraries = QI_LIBRARIES_WHERE_FASTER,
+        .tensor_cores = QI_CORES_WHERE_FASTER,
         .argument_bytes = 1024, /* where more are allowed, they only slow the compiler */
     };
     keep_within_limits(device);
@@ -61,6 +63,7 @@ static int *find_setting(qi_tuning *tuning, const char *name, size_t length)
                     {"fast_paths", &tuning->fast_paths},
                     {"fusion", &tuning->fusion},
                     {"libraries", &tuning->libraries},
+                    {"tensor_cores", &tuning->tensor_cores},
                     {"argument_bytes", &tuning->argument_bytes}};
     for (size_t i = 0; i < QI_COUNT(settings); i++)
         if (strlen(settings[i].name) == length && memcmp(settings[i].name, name, length) == 0)
@@ -80,7 +83,7 @@ bool qi_tuning_apply(qi_device *device, const char *settings, qi_error *error)
             return qi_error_set(error, QN_ERROR_ARGUMENT,
                                 "'%.*s' is no tuning setting: write NAME=NUMBER with chunks, "
                                 "vector_bytes, group_size, groups_per_unit, item_vectors, tile, "
-                                "fast_paths, fusion, libraries or argument_bytes",
+                                "fast_paths, fusion, libraries, tensor_cores or argument_bytes",
                                 (int)qi_min(80, (int64_t)strcspn(at, ",")), at);
         *setting = (int)value;
         at = end + (*end == ',');

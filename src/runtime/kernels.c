@@ -66,7 +66,8 @@ static const char AS_KERNEL[] =
     "#define QI_GROUPS get_num_groups(0)\n\n";
 
 /* Builds the kernels as one program. A single one has the `source`; several have their units. */
-static bool build_together(qn_context *ctx, qi_kernel **kernels, int count, const char *source)
+static bool build_together(qn_context *ctx, qi_kernel **kernels, int count, const char *source,
+                           void (*edit)(qi_text *binary))
 {
     qi_text text = {0};
     add_prelude(&text, ctx);
@@ -85,7 +86,8 @@ static bool build_together(qn_context *ctx, qi_kernel **kernels, int count, cons
                               .options = ctx->device.has_exact_division
                                              ? "-w -cl-fp32-correctly-rounded-divide-sqrt"
                                              : "-w",
-                              .title = count == 1 ? name : "a program of Quern's kernels"};
+                              .title = count == 1 ? name : "a program of Quern's kernels",
+                              .edit_binary = edit};
     qi_program *program = !text.failed || qi_fail_memory(ctx) ? qi_program_get(ctx, &recipe) : NULL;
     bool ok = program != NULL;
     for (int i = 0; ok && i < count; i++) {
@@ -115,7 +117,7 @@ bool qi_kernels_build(qn_context *ctx, qi_kernel *wanted)
     }
     /* Keys hold addresses, so their order would give each process a program of its own. */
     qsort(waiting, (size_t)count, sizeof(qi_kernel *), by_source);
-    return build_together(ctx, waiting, count, wanted->unit);
+    return build_together(ctx, waiting, count, wanted->unit, NULL);
 }
 
 /* Whether a kernel is sure to take the group size that it declares, so that it need not be built
@@ -128,7 +130,7 @@ static bool takes_declared_group(const qi_device *device)
 }
 
 static qi_kernel *build(qn_context *ctx, qi_hash key, const char *preamble, const char *source,
-                        const char *name)
+                        const char *name, void (*edit)(qi_text *binary))
 {
     qi_text text = {0};
     qi_text_put(&text, preamble);
@@ -144,7 +146,7 @@ static qi_kernel *build(qn_context *ctx, qi_hash key, const char *preamble, cons
             outermost = outermost->outer;
         kernel->waits_with = outermost->serial;
         kernel->max_group_size = ctx->device.info.max_group_size;
-    } else if (kernel && !build_together(ctx, &kernel, 1, text.data)) {
+    } else if (kernel && !build_together(ctx, &kernel, 1, text.data, edit)) {
         qi_kernel_destroy(ctx, kernel);
         kernel = NULL;
     }
@@ -166,11 +168,17 @@ static qi_kernel *build(qn_context *ctx, qi_hash key, const char *preamble, cons
 
 qi_kernel *qi_kernel_add(qn_context *ctx, qi_hash key, const char *source, const char *name)
 {
-    return build(ctx, key, "", source, name);
+    return build(ctx, key, "", source, name, NULL);
 }
 
 qi_kernel *qi_kernel_get(qn_context *ctx, const char *file, const char *name,
                          const qi_text *preamble)
+{
+    return qi_kernel_get_edited(ctx, file, name, preamble, NULL);
+}
+
+qi_kernel *qi_kernel_get_edited(qn_context *ctx, const char *file, const char *name,
+                                const qi_text *preamble, void (*edit)(qi_text *binary))
 {
     if (preamble && preamble->failed) {
         qi_raise(ctx, QN_ERROR_MEMORY, "out of host memory");
@@ -179,5 +187,5 @@ qi_kernel *qi_kernel_get(qn_context *ctx, const char *file, const char *name,
     const char *before = preamble ? qi_text_string(preamble) : "";
     qi_hash key = qi_hash_string(qi_hash_string((qi_hash){(uintptr_t)file, 0}, name), before);
     qi_kernel *kernel = qi_kernel_find(ctx, key);
-    return kernel ? kernel : build(ctx, key, before, file, name);
+    return kernel ? kernel : build(ctx, key, before, file, name, edit);
 }

@@ -89,11 +89,28 @@ static bool load(qn_context *ctx, qi_program *program, const qi_recipe *recipe)
     return loaded;
 }
 
+static int rebuild_edited(qn_context *ctx, qi_program *program, const qi_recipe *recipe)
+{
+    qi_text binary = {0};
+    int code = qi_cl_program_binary(program->handle, ctx->device.id, &binary);
+    if (!code)
+        recipe->edit_binary(&binary);
+    if (!code && (!binary.failed || qi_fail_memory(ctx))) {
+        qi_cl_program_release(program->handle);
+        code = qi_cl_program_load(ctx->family->context, ctx->device.id, binary.data, binary.length,
+                                  recipe->options, &program->handle);
+    }
+    qi_text_free(&binary);
+    return code;
+}
+
 static bool build(qn_context *ctx, qi_program *program, const qi_recipe *recipe)
 {
     qi_text log = {0};
     int code = qi_cl_program_build(ctx->family->context, ctx->device.id, recipe->source,
                                    recipe->options, &log, &program->handle);
+    if (!code && recipe->edit_binary)
+        code = rebuild_edited(ctx, program, recipe);
     ctx->stats.compiles++;
     if (recipe->tidy_log)
         recipe->tidy_log(&log, recipe->user);

@@ -44,6 +44,8 @@ typedef struct qi_recipe {
     void (*annotate)(qi_cl_program program, const char *log, qi_text *notes, void *user);
     /* Optional. Rewrites the compiler's log before it is shown or annotated. */
     void (*tidy_log)(qi_text *log, void *user);
+    /* Optional. Changes the binary of a build from source, which is then built in its place. */
+    void (*edit_binary)(qi_text *binary);
     void *user;
 } qi_recipe;
 
@@ -106,6 +108,9 @@ qi_kernel *qi_kernel_add(qn_context *ctx, qi_hash key, const char *source, const
 /* The kernel `name` of an embedded .cl `file`, specialised by the text that goes before it. */
 qi_kernel *qi_kernel_get(qn_context *ctx, const char *file, const char *name,
                          const qi_text *preamble);
+/* The same, not for a QI_KERNEL, with a program whose binary `edit` changes; see qi_recipe. */
+qi_kernel *qi_kernel_get_edited(qn_context *ctx, const char *file, const char *name,
+                                const qi_text *preamble, void (*edit)(qi_text *binary));
 /* Builds a kernel that is waiting, in one program with the others that are. */
 bool qi_kernels_build(qn_context *ctx, qi_kernel *wanted);
 void qi_kernels_end(qn_context *ctx);

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from binding import lib
+from binding import Context, lib
 from oracle import check, sample
 from signals import check_signal, noise
 
@@ -86,3 +86,14 @@ def test_a_long_sort_leaves_out_digits_that_are_all_alike(shaped, varying):
     for keys in ("a", "a | 0"):
         found = shaped(f"argsort({keys})", a=a)
         np.testing.assert_array_equal(found, np.argsort(a, kind="stable"))
+
+
+@pytest.mark.parametrize("tuning", ["chunks=1", "chunks=0,vector_bytes=16,group_size=256"])
+def test_products_of_many_blocks_slices_and_parts(tuning):
+    q = Context(tuning)
+    rng = np.random.default_rng(8)
+    for rows, depth, columns in [(401, 530, 301), (5, 70001, 131)]:
+        a = rng.integers(-3, 4, (rows, depth)).astype(np.float32)
+        b = rng.integers(-3, 4, (depth, columns)).astype(np.float32)
+        np.testing.assert_array_equal(q("a @ b + 1", a=a, b=b), a @ b + 1)
+    q.close()

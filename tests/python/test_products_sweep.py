@@ -97,3 +97,55 @@ def test_infinity_stays_in_its_row(shaped):
 def test_batches_must_broadcast(q):
     with pytest.raises(QuernError, match=r"\(2, 8, 8\) and \(3, 8, 8\) do not fit"):
         q("ones((2, 8, 8)) @ ones((3, 8, 8))")
+
+
+def launches(q, formula, **shapes):
+    """Checks a formula, and counts its launches."""
+    rng = np.random.default_rng(3)
+    values = {name: sample(rng, "float32", shape) for name, shape in shapes.items()}
+    before = q.stats().launches
+    check(q, formula, floor=1, **values)
+    return q.stats().launches - before
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        "a @ b + a @ b",
+        "unused = a @ a.T; a @ b",
+        "tanh(a @ b / 8 + bias)",
+        "astype(a @ b > bias, int8)",
+        "exp(a / 4) @ b",
+        "(a + 1) @ (b * 2) - bias",
+        "(a.T * 2).T @ b",
+    ],
+)
+def test_one_launch(shaped, formula):
+    columns = 16 if "exp" not in formula else 4
+    assert launches(shaped, formula, a=(16, 16), b=(16, columns), bias=(columns,)) == 1
+
+
+def test_costly_factor_is_stored_where_it_is_read_often():
+    q = Context(TUNINGS["tiles"])
+    assert launches(q, "exp(a / 4) @ b", a=(8, 8), b=(8, 70)) == 2
+    q.close()
+
+
+@pytest.mark.parametrize("dtype", ["int8", "int64", "float16", "complex64"])
+def test_fused_in_other_types(shaped, dtype):
+    if not shaped.has(dtype):
+        pytest.skip(f"the device lacks {dtype}")
+    check_product(shaped, "(a + a).T @ (b - a) * 2", (16, 16), (16, 16), dtype)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "complex64"])
+@pytest.mark.parametrize(
+    ("formula", "left", "right"),
+    [
+        ("a @ b + 1", (3, 35), (35, 70)),
+        ("a.T @ b.T", (19, 53), (18, 19)),
+        ("(a * 2).T @ b", (4, 208), (4, 5)),
+    ],
+)
+def test_packing_and_streaming(shaped, dtype, formula, left, right):
+    check_product(shaped, formula, left, right, dtype)

@@ -176,19 +176,26 @@ static int multiply(qi_cl_queue queue, const qi_gemm *gemm, matrix a, matrix b, 
     }
 }
 
+bool qi_clblast_suits(qn_context *ctx, const qi_gemm *gemm)
+{
+    if (!qi_is_inexact(gemm->dtype) || !is_wanted(&ctx->device, gemm))
+        return false;
+    pthread_once(&once, load);
+    if (*refusal && ctx->explaining)
+        qi_text_add(&ctx->explained_launches, "CLBlast is passed over: %s\n", refusal);
+    return gemms[gemm->dtype] != NULL;
+}
+
 qi_buffer *qi_gemm_clblast(qn_context *ctx, const qi_gemm *gemm)
 {
     const qi_factor *left = &gemm->left, *right = &gemm->right;
     matrix a, b;
-    if (!is_wanted(&ctx->device, gemm) || !can_run(&ctx->device, gemm) ||
+    if (!can_run(&ctx->device, gemm) ||
         !describe(left->lines, left->line_stride, gemm->depth, left->depth_stride, &a) ||
         !describe(gemm->depth, right->depth_stride, right->lines, right->line_stride, &b))
         return NULL;
-    pthread_once(&once, load);
-    if (*refusal && ctx->explaining)
-        qi_text_add(&ctx->explained_launches, "CLBlast is passed over: %s\n", refusal);
     history *state = qi_attached(ctx, &once, sizeof *state, NULL);
-    if (!state || !gemms[gemm->dtype] || state->failed[gemm->dtype])
+    if (!state || state->failed[gemm->dtype])
         return NULL;
     if (!state->used)
         qi_family_at_end(ctx->family, release_programs);

@@ -1,115 +1,233 @@
-/* A matrix product for CPUs: one work-item packs a block of the left factor and a panel of the
- * right one so that they stay in the caches, and sums STRIP rows of one vector in registers.
+/* A matrix product for CPUs. One work-item computes a block of the result, a slice of the depth at a
+ * time, and keeps STRIP rows of VECTORS vectors in registers. Sums wait in local memory for the next
+ * slice, and are written after the last.
  *
- * A complex product is a real one of twice the depth: each row of the panel is followed by that row
- * times i, which meets the imaginary parts of the block. */
+ * A factor is packed into local memory so that it stays in the caches, unless the preamble says
+ * LEFT_IN_PLACE (its rows are runs already) or RIGHT_IN_PLACE (few rows read it).
+ *
+ * In a complex product, the real parts of the left factor meet a row of the right one, and the
+ * imaginary parts meet that row times i. */
 
-#define WIDTH (LANES / PARTS) /* elements in a vector */
+#define PANEL (VECTORS * RUN) /* columns that are summed together */
 
-/* Strip after strip, with the STRIP values of each depth together. Spare rows repeat the last. */
-static void pack_block(local real *block, global const real *left, index_t row_stride, index_t step,
-                       int height, int depth)
+/* PoCL compiles a kernel's body several times over, but a function that is kept apart only once. */
+#define APART static __attribute__((noinline))
+
+#define LOCAL_VECTOR(at) (*(local loose_vector *)(at))
+
+#if LEFT_IN_PLACE
+#define LEFT_SPACE global
+#define LEFT_STEP PARTS
+#else
+#define LEFT_SPACE local
+#define LEFT_STEP (BAND * PARTS)
+#endif
+
+#if RIGHT_IN_PLACE
+#define RIGHT_SPACE global
+#else
+#define RIGHT_SPACE local
+#endif
+
+INLINE void transpose(vector *square)
 {
-    for (int top = 0; top < height; top += STRIP) {
-        global const real *rows[STRIP];
 #pragma unroll
-        for (int i = 0; i < STRIP; i++)
-            rows[i] = left + PARTS * min(top + i, height - 1) * row_stride;
+    for (int round = 1; round < RUN; round *= 2) {
+        vector mixed[RUN];
+#pragma unroll
+        for (int i = 0; i < RUN / 2; i++) {
+            mixed[i] = (vector)(square[2 * i].even, square[2 * i + 1].even);
+            mixed[i + RUN / 2] = (vector)(square[2 * i].odd, square[2 * i + 1].odd);
+        }
+#pragma unroll
+        for (int i = 0; i < RUN; i++)
+            square[i] = mixed[i];
+    }
+}
+
+/* Where a run of lines starts in a packed factor. It is made of bands of `width` lines, and in a
+ * band the values of each depth lie together. */
+INLINE local real *packed_at(local real *packed, uint width, int depth, uint line, int k)
+{
+    return packed + PARTS * ((line / width * depth + k) * width + line % width);
+}
+
+/* Packs some lines, and fills the spare ones that will be multiplied too. What the memory held
+ * before might be denormal, and so slow. */
+INLINE void pack(SOURCE_PARAMETERS, bool is_left, local real *packed, factor matrix, int lines,
+                 int depth)
+{
+    const int width = is_left ? BAND : PANEL;
+    const int unit = is_left ? STRIP : PANEL, used_lines = (lines + unit - 1) / unit * unit;
+    int whole_lines = lines / RUN * RUN, whole_depth = 0;
+    if (has_runs(is_left) && !lies_along_depth(is_left)) {
+        whole_depth = depth;
 #pragma nounroll
-        for (int k = 0; k < PARTS * depth; k++, block += STRIP) {
+        for (int k = 0; k < depth; k++)
+#pragma nounroll
+            for (int line = 0; line < whole_lines; line += RUN)
+                LOCAL_VECTOR(packed_at(packed, width, depth, line, k)) =
+                    read_run(SOURCES, is_left, position_in(matrix, is_left, line, k));
+    } else if (has_runs(is_left) && PARTS == 1) {
+        whole_depth = depth / RUN * RUN;
+        whole_lines = used_lines;
+#pragma nounroll
+        for (int line = 0; line < used_lines; line += RUN) {
+#pragma nounroll
+            for (int k = 0; k < whole_depth; k += RUN) {
+                vector square[RUN];
+#pragma nounroll
+                for (int i = 0; i < RUN; i++)
+                    square[i] = read_run(SOURCES, is_left,
+                                         position_in(matrix, is_left, min(line + i, lines - 1), k));
+                transpose(square);
+#pragma unroll
+                for (int i = 0; i < RUN; i++)
+                    LOCAL_VECTOR(packed_at(packed, width, depth, line, k) + i * width) = square[i];
+            }
+        }
+    }
+#pragma nounroll
+    for (int line = 0; line < used_lines; line += RUN) {
+#pragma nounroll
+        for (int k = line < whole_lines ? whole_depth : 0; k < depth; k++) {
+            local element *to = (local element *)packed_at(packed, width, depth, line, k);
+            LOCAL_VECTOR(to) = 0;
+#pragma nounroll
+            for (int i = 0; i < min(RUN, lines - line); i++)
+                to[i] = read_element(SOURCES, is_left, position_in(matrix, is_left, line + i, k));
+        }
+    }
+}
+
+APART void pack_left(SOURCE_PARAMETERS, local real *packed, factor matrix, int lines, int depth)
+{
+    pack(SOURCES, true, packed, matrix, lines, depth);
+}
+
+APART void pack_right(SOURCE_PARAMETERS, local real *packed, factor matrix, int lines, int depth)
+{
+    pack(SOURCES, false, packed, matrix, lines, depth);
+}
+
+INLINE vector times_i(vector values)
+{
+    vector turned;
+    turned.even = -values.odd;
+    turned.odd = values.even;
+    return turned;
+}
+
+/* Sets a strip of one panel of `sums` to a product, or adds the product to it. */
+APART void multiply_strip(local real *sums, int pitch, LEFT_SPACE const real *const *strip,
+                           RIGHT_SPACE const real *panel, index_t panel_step, int depth,
+                           bool is_first)
+{
+    vector totals[STRIP][VECTORS];
+#pragma unroll
+    for (int i = 0; i < STRIP; i++)
+#pragma unroll
+        for (int j = 0; j < VECTORS; j++)
+            totals[i][j] = 0;
+#pragma nounroll
+    for (size_t k = 0; k < depth * LEFT_STEP; k += LEFT_STEP, panel += RIGHT_IN_PLACE ? panel_step : PARTS * PANEL) {
+        vector row[VECTORS];
+#pragma unroll
+        for (int j = 0; j < VECTORS; j++)
+            row[j] = ((RIGHT_SPACE const loose_vector *)panel)[j];
+#pragma unroll
+        for (int part = 0; part < PARTS; part++) {
 #pragma unroll
             for (int i = 0; i < STRIP; i++)
-                block[i] = rows[i][k / PARTS * PARTS * step + k % PARTS];
+#pragma unroll
+                for (int j = 0; j < VECTORS; j++)
+                    totals[i][j] += strip[i][k + part] * (part ? times_i(row[j]) : row[j]);
+        }
+    }
+#pragma unroll
+    for (int i = 0; i < STRIP; i++) {
+#pragma unroll
+        for (int j = 0; j < VECTORS; j++) {
+            local real *at = sums + i * pitch + j * PARTS * RUN;
+            LOCAL_VECTOR(at) = is_first ? totals[i][j] : totals[i][j] + LOCAL_VECTOR(at);
         }
     }
 }
 
-static void pack_panel(local real *panel, global const real *right, index_t column_stride,
-                       index_t step, int width, int depth)
+APART void write_rows(WRITER_PARAMETERS, index_t at, index_t columns, local const real *sums,
+                      int pitch, int height, int width)
 {
 #pragma nounroll
-    for (int k = 0; k < depth; k++, panel += PARTS * LANES, right += PARTS * step) {
-        if (column_stride == 1 && width == WIDTH) {
-            STORE(LOAD(right), panel);
-        } else {
-#pragma unroll
-            for (int i = 0; i < LANES; i++)
-                panel[i] = right[PARTS * min(i / PARTS, width - 1) * column_stride + i % PARTS];
+    for (int i = 0; i < height; i++, at += columns, sums += pitch) {
+#pragma nounroll
+        for (int j = 0; j < width;) {
+            if (j + RUN <= width && (at + j) % RUN == 0) {
+                WRITE_VECTOR(at + j, LOCAL_VECTOR(sums + PARTS * j));
+                j += RUN;
+            } else {
+                WRITE_ELEMENT(at + j, ((local const element *)sums)[j]);
+                j++;
+            }
         }
-#if PARTS == 2
-        vector row = LOAD(panel), turned;
-        turned.even = -row.odd;
-        turned.odd = row.even;
-        STORE(turned, panel + LANES);
-#endif
     }
 }
 
-static void multiply_strip(global real *out, index_t pitch, local const real *strip,
-                           local const real *panel, int height, int width, int steps, bool is_first)
+/* `block_rows` is a multiple of STRIP, and `block_columns` of PANEL. The memory holds a slice of the
+ * right factor, a band of the left one, and the sums: of the whole block, or with one slice, of a
+ * strip. */
+QI_KERNEL(1)
+multiply_blocks(QI_TASK WRITER_PARAMETERS, SOURCE_PARAMETERS, PRODUCT_PARAMETERS, int block_rows,
+                int block_columns, int slice, local vector *memory)
 {
-    vector sums[STRIP];
-#pragma unroll
-    for (int i = 0; i < STRIP; i++)
-        sums[i] = 0;
-#pragma unroll 2
-    for (int k = 0; k < steps; k++, strip += STRIP, panel += LANES) {
-        vector row = LOAD(panel);
-#pragma unroll
-        for (int i = 0; i < STRIP; i++)
-            sums[i] += strip[i] * row;
-    }
-    if (height == STRIP && width == WIDTH) {
-#pragma unroll
-        for (int i = 0; i < STRIP; i++)
-            STORE(is_first ? sums[i] : sums[i] + LOAD(out + i * pitch), out + i * pitch);
-        return;
-    }
-    real edge[STRIP * LANES];
-#pragma unroll
-    for (int i = 0; i < STRIP; i++)
-        STORE(sums[i], edge + i * LANES);
-    for (int i = 0; i < height; i++, out += pitch)
+    local real *panels = (local real *)memory;
+    local real *band = panels + !RIGHT_IN_PLACE * PARTS * slice * block_columns;
+    local real *block = band + !LEFT_IN_PLACE * PARTS * slice * BAND;
+    const int pitch = PARTS * block_columns;
+
+    task at = task_at(QI_GROUP, block_rows, block_columns, PRODUCT_ARGUMENTS);
+    factor left = at.left, right = at.right;
+    const int height = at.height, width = at.width, length = at.length;
+    /* Panels that are read in place must be whole, so the last block reaches back into the one
+     * before, and does not write those columns. */
+    const int overlap = RIGHT_IN_PLACE ? -width & (PANEL - 1) : 0;
+    right.start -= overlap;
+
 #pragma nounroll
-        for (int j = 0; j < PARTS * width; j++)
-            out[j] = is_first ? edge[i * LANES + j] : edge[i * LANES + j] + out[j];
-}
-
-kernel void multiply_blocks(global const real *left, index_t left_offset, index_t rows,
-                            index_t row_stride, index_t left_step, index_t left_outer,
-                            index_t left_inner, global const real *right, index_t right_offset,
-                            index_t columns, index_t column_stride, index_t right_step,
-                            index_t right_outer, index_t right_inner, global real *out,
-                            index_t depth, index_t batches, index_t inner_batches, int span,
-                            int block_rows, int block_columns, int slice, local real *panel)
-{
-    local real *block = panel + PARTS * slice * LANES;
-    index_t blocks_across = (columns + block_columns - 1) / block_columns;
-    index_t blocks_down = (rows + block_rows - 1) / block_rows;
-    index_t group = get_group_id(0), matrix = group / blocks_across / blocks_down;
-    index_t first_row = group / blocks_across % blocks_down * block_rows;
-    index_t first_column = group % blocks_across * block_columns;
-    index_t start = matrix / batches * span, batch = matrix % batches;
-    index_t outer = batch / inner_batches, inner = batch % inner_batches;
-    int height = min(rows - first_row, (index_t)block_rows);
-    int width = min(columns - first_column, (index_t)block_columns);
-    int length = min(depth - start, (index_t)span);
-    left += PARTS * (left_offset + outer * left_outer + inner * left_inner +
-                     first_row * row_stride + start * left_step);
-    right += PARTS * (right_offset + outer * right_outer + inner * right_inner +
-                      first_column * column_stride + start * right_step);
-    out += PARTS * ((matrix * rows + first_row) * columns + first_column);
-
     for (int k = 0; k < length; k += slice) {
         int thickness = min(slice, length - k);
-        pack_block(block, left + PARTS * k * left_step, row_stride, left_step, height, thickness);
-        for (int x = 0; x < width; x += WIDTH) {
-            pack_panel(panel, right + PARTS * (k * right_step + x * column_stride), column_stride,
-                       right_step, min(WIDTH, width - x), thickness);
-            for (int y = 0; y < height; y += STRIP)
-                multiply_strip(out + PARTS * (y * columns + x), PARTS * columns,
-                               block + y * PARTS * thickness, panel, min(STRIP, height - y),
-                               min(WIDTH, width - x), PARTS * thickness, k == 0);
+        if (!RIGHT_IN_PLACE)
+            pack_right(SOURCES, panels, right, width, thickness);
+#pragma nounroll
+        for (int y = 0; y < height; y += STRIP) {
+            LEFT_SPACE const real *strip[STRIP];
+#if LEFT_IN_PLACE
+#pragma unroll
+            for (int i = 0; i < STRIP; i++)
+                strip[i] = left_data + PARTS * position_in(left, true, min(y + i, height - 1), 0);
+#else
+            factor lower = {left.start + y * row_stride, row_stride, left_step};
+            if (y % BAND == 0)
+                pack_left(SOURCES, band, lower, min(height - y, BAND), thickness);
+#pragma unroll
+            for (int i = 0; i < STRIP; i++)
+                strip[i] = band + PARTS * (y % BAND + i);
+#endif
+            local real *sums = block + (length > slice ? y * pitch : 0);
+#pragma nounroll
+            for (int x = 0; x < width; x += PANEL) {
+#if RIGHT_IN_PLACE
+                multiply_strip(sums + PARTS * x, pitch, strip, right_data + PARTS * (right.start + x),
+                               PARTS * right_step, thickness, k == 0);
+#else
+                multiply_strip(sums + PARTS * x, pitch, strip, panels + PARTS * x * thickness,
+                               0, thickness, k == 0);
+#endif
+            }
+            if (k + slice >= length)
+                write_rows(WRITER_ARGUMENTS, at.corner + y * columns, columns,
+                           sums + PARTS * overlap, pitch, min(STRIP, height - y), width);
         }
+        left.start += slice * left_step;
+        right.start += slice * right_step;
     }
 }

@@ -1,37 +1,9 @@
-/* A matrix product for GPUs: a group stages slices of both factors in local memory, and each of its
- * ACROSS by DOWN work-items keeps part of a TILE by TILE result in registers.
- *
- * Where local memory gains nothing, ACROSS and DOWN are 1: each work-item has a small tile to
- * itself and stages in registers, in groups of any size. */
+/* A matrix product for GPUs: a group stages slices of both factors (gemm_stage.cl), and each of its
+ * work-items keeps part of a tile of the result in registers. */
 
-#define RUN (LANES / PARTS) /* elements in a vector */
-#define ITEMS (ACROSS * DOWN)
-#define FETCHES (TILE * SLICE / RUN / ITEMS)
-#define ROWS (TILE / DOWN)
-#define COLUMNS (TILE / ACROSS)
+#define SET (SLICE_RUNS(TILE_ROWS) + SLICE_RUNS(TILE_COLUMNS)) /* the runs of both slices */
 
-#if ITEMS > 1
-#define STAGING local
-#define GROUP_SIZE __attribute__((reqd_work_group_size(ITEMS, 1, 1)))
-#define TILE_NUMBER get_group_id(0)
-#define ITEM (int)get_local_id(0)
-#define SETS 2                 /* so that one barrier a turn keeps writers behind readers */
-#define PITCH (TILE / RUN + 1) /* in vectors; the spare one spreads a column over the banks */
-#else
-#define STAGING private
-#define GROUP_SIZE
-#define TILE_NUMBER get_global_id(0)
-#define ITEM 0
-#define SETS 1
-#define PITCH (TILE / RUN)
-#endif
-
-typedef union {
-    vector whole;
-    element at[RUN];
-} run;
-
-static inline element add_product(element sum, element a, element b)
+INLINE element add_product(element sum, element a, element b)
 {
 #if PARTS == 2
     return (element)(sum.x + a.x * b.x - a.y * b.y, sum.y + a.x * b.y + a.y * b.x);
@@ -40,96 +12,113 @@ static inline element add_product(element sum, element a, element b)
 #endif
 }
 
-/* Where in a slice the work-item's fetch number `i` starts: (line, depth). */
-static inline int2 place_of(int i, bool along_depth)
+INLINE void multiply_slice(element sums[ROWS][COLUMNS], STAGING const run *left,
+                           STAGING const run *right)
 {
-    int at = (i * ITEMS + ITEM) * RUN;
-    return along_depth ? (int2)(at / SLICE, at % SLICE) : (int2)(at % TILE, at / TILE);
+    uint first = ITEM / (DOWN * ACROSS) % LAYERS * (SLICE / LAYERS);
+#pragma unroll
+    for (int k = 0; k < SLICE / LAYERS; k++) {
+        run a[ROWS / RUN], b[COLUMNS / RUN];
+#pragma unroll
+        for (int i = 0; i < ROWS / RUN; i++)
+            a[i].whole = left[cell_of(true, first + k, row_run(i))].whole;
+#pragma unroll
+        for (int j = 0; j < COLUMNS / RUN; j++)
+            b[j].whole = right[cell_of(false, first + k, column_run(j))].whole;
+#pragma unroll
+        for (int i = 0; i < ROWS; i++)
+#pragma unroll
+            for (int j = 0; j < COLUMNS; j++)
+                sums[i][j] =
+                    add_product(sums[i][j], a[i / RUN].at[i % RUN], b[j / RUN].at[j % RUN]);
+    }
 }
 
-/* Reads the work-item's share of a slice, with zeros past its `lines` and its `depth`. */
-static inline void fetch(run *share, global const real *slice, index_t line_stride,
-                         index_t depth_stride, int lines, int depth, bool along_depth, bool runs)
+INLINE run run_of(const element *values)
 {
-    if (runs && lines == TILE && depth >= SLICE) {
+    run result;
 #pragma unroll
-        for (int i = 0; i < FETCHES; i++) {
-            int2 place = place_of(i, along_depth);
-            index_t at = along_depth ? place.x * line_stride + place.y
-                                     : place.x + place.y * depth_stride;
-            share[i].whole = *(global const vector *)(slice + PARTS * at);
+    for (int i = 0; i < RUN; i++)
+        result.at[i] = values[i];
+    return result;
+}
+
+#if LAYERS == 1
+
+INLINE void write_tile(WRITER_PARAMETERS, element sums[ROWS][COLUMNS], STAGING run *memory,
+                       index_t corner, index_t columns, int height, int width)
+{
+#pragma unroll
+    for (int i = 0; i < ROWS; i++) {
+        int row = row_run(i / RUN) * RUN + i % RUN;
+#pragma unroll
+        for (int j = 0; j < COLUMNS; j += RUN) {
+            int column = column_run(j / RUN) * RUN;
+            run values = run_of(&sums[i][j]);
+            if (row < height && column < width)
+                WRITE_RUN(corner + row * columns + column, values, width - column);
         }
-        return;
     }
-#pragma unroll
-    for (int i = 0; i < FETCHES; i++) {
-#pragma unroll
-        for (int j = 0; j < RUN; j++) {
-            int2 place = place_of(i, along_depth) + (along_depth ? (int2)(0, j) : (int2)(j, 0));
-            element value = 0;
-            if (place.x < lines && place.y < depth) {
-                global const real *at =
-                    slice + PARTS * (place.x * line_stride + place.y * depth_stride);
-#if PARTS == 2
-                value = vload2(0, at);
+}
+
 #else
-                value = *at;
+
+/* Adds up the layers in a fixed order, with the results spread over the whole group. */
+INLINE void write_tile(WRITER_PARAMETERS, element sums[ROWS][COLUMNS], local run *memory,
+                       index_t corner, index_t columns, int height, int width)
+{
+    const uint area = TILE_ROWS * TILE_COLUMNS;
+    local run *layer = memory + ITEM / (DOWN * ACROSS) * (area / RUN);
+    barrier(CLK_LOCAL_MEM_FENCE);
+#pragma unroll
+    for (int i = 0; i < ROWS; i++)
+#pragma unroll
+        for (int j = 0; j < COLUMNS; j += RUN)
+            layer[(row_run(i / RUN) * RUN + i % RUN) * (TILE_COLUMNS / RUN) + column_run(j / RUN)]
+                .whole = run_of(&sums[i][j]).whole;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (uint at = ITEM; at < area; at += ITEMS) {
+        element total = ((local element *)memory)[at];
+#pragma unroll
+        for (int other = 1; other < LAYERS; other++)
+            total += ((local element *)memory)[other * area + at];
+        int row = at / TILE_COLUMNS, column = at % TILE_COLUMNS;
+        if (row < height && column < width)
+            WRITE_ELEMENT(corner + row * columns + column, total);
+    }
+}
+
 #endif
-            }
-            share[i].at[j] = value;
-        }
-    }
-}
 
-static inline void stage(STAGING run *slice, const run *share, bool along_depth)
+#if JUDGED
+#define JUDGED_PARAMETERS , global const uchar *verdicts
+#else
+#define JUDGED_PARAMETERS
+#endif
+
+/* The memory holds two sets of slices, so that one barrier a turn keeps writers behind readers.
+ * With JUDGED, this computes only the tiles that the tensor cores have left. */
+QI_KERNEL(GROUP_SIZE)
+multiply_tiles(QI_TASK WRITER_PARAMETERS, SOURCE_PARAMETERS, PRODUCT_PARAMETERS JUDGED_PARAMETERS,
+               local run *memory)
 {
-#pragma unroll
-    for (int i = 0; i < FETCHES; i++) {
-        int2 place = place_of(i, along_depth);
-        if (along_depth) {
-#pragma unroll
-            for (int j = 0; j < RUN; j++)
-                slice[(place.y + j) * PITCH + place.x / RUN].at[place.x % RUN] = share[i].at[j];
-        } else {
-            slice[place.y * PITCH + place.x / RUN].whole = share[i].whole;
-        }
-    }
-}
-
-kernel GROUP_SIZE void
-multiply_tiles(global const real *restrict left, index_t left_offset, index_t rows,
-               index_t row_stride, index_t left_step, index_t left_outer, index_t left_inner,
-               global const real *restrict right, index_t right_offset, index_t columns,
-               index_t column_stride, index_t right_step, index_t right_outer, index_t right_inner,
-               global element *restrict out, index_t depth, index_t batches, index_t inner_batches,
-               int span)
-{
-    STAGING run left_slices[SETS][SLICE * PITCH], right_slices[SETS][SLICE * PITCH];
-
-    index_t tiles_across = (columns + TILE - 1) / TILE, tiles_down = (rows + TILE - 1) / TILE;
-    index_t group = TILE_NUMBER, matrix = group / tiles_across / tiles_down;
-    index_t first_row = group / tiles_across % tiles_down * TILE;
-    index_t first_column = group % tiles_across * TILE;
-    index_t start = matrix / batches * span, batch = matrix % batches;
+#if ITEMS > 1
+    index_t tile = QI_GROUP;
+    local run *sets = memory;
+#else
+    index_t tile = QI_GROUP * GROUP_SIZE + get_local_id(0);
+    run sets[SET];
+#endif
+    task at = task_at(tile, TILE_ROWS, TILE_COLUMNS, PRODUCT_ARGUMENTS);
 #if ITEMS == 1
-    if (start >= depth)
+    if (at.length == 0)
         return;
 #endif
-    index_t outer = batch / inner_batches, inner = batch % inner_batches;
-    int height = min(rows - first_row, (index_t)TILE);
-    int width = min(columns - first_column, (index_t)TILE);
-    int remaining = min(depth - start, (index_t)span);
-    left += PARTS * (left_offset + outer * left_outer + inner * left_inner +
-                     first_row * row_stride + start * left_step);
-    right += PARTS * (right_offset + outer * right_outer + inner * right_inner +
-                      first_column * column_stride + start * right_step);
-
-    /* Neighbours form blocks eight wide, which share more of their reads than a row would. */
-    int item = ITEM;
-#if ACROSS > 8
-    int x = item % 8 + item / (8 * DOWN) * 8, y = item / 8 % DOWN;
-#else
-    int x = item % ACROSS, y = item / ACROSS;
+#if JUDGED
+    index_t y = at.matrix * ((rows + JUDGED_ROWS - 1) / JUDGED_ROWS) + at.first_row / JUDGED_ROWS;
+    index_t x = at.first_column / JUDGED_COLUMNS;
+    if (verdicts[y * ((columns + JUDGED_COLUMNS - 1) / JUDGED_COLUMNS) + x])
+        return;
 #endif
 
     element sums[ROWS][COLUMNS];
@@ -139,60 +128,28 @@ multiply_tiles(global const real *restrict left, index_t left_offset, index_t ro
         for (int j = 0; j < COLUMNS; j++)
             sums[i][j] = 0;
 
-    run left_share[FETCHES], right_share[FETCHES];
-    fetch(left_share, left, row_stride, left_step, height, remaining, LEFT_ALONG_DEPTH, LEFT_RUNS);
-    fetch(right_share, right, column_stride, right_step, width, remaining, RIGHT_ALONG_DEPTH,
-          RIGHT_RUNS);
-    for (int turn = 0; remaining > 0; turn ^= SETS - 1) {
-        stage(left_slices[turn], left_share, LEFT_ALONG_DEPTH);
-        stage(right_slices[turn], right_share, RIGHT_ALONG_DEPTH);
+    run left_share[FETCHES(TILE_ROWS)], right_share[FETCHES(TILE_COLUMNS)];
+    fetch(SOURCES, true, left_share, at.left, at.height, at.length);
+    fetch(SOURCES, false, right_share, at.right, at.width, at.length);
+    for (int turn = 0; at.length > 0; turn ^= ITEMS > 1) {
+        STAGING run *left_slice = sets + turn * SET;
+        STAGING run *right_slice = left_slice + SLICE_RUNS(TILE_ROWS);
+        stage(true, left_slice, left_share);
+        stage(false, right_slice, right_share);
+        /* The barrier keeps the compiler from putting off these reads until they are needed. */
+        at.length -= SLICE;
+        at.left.start += SLICE * left_step;
+        at.right.start += SLICE * right_step;
+        fetch(SOURCES, true, left_share, at.left, at.height, at.length);
+        fetch(SOURCES, false, right_share, at.right, at.width, at.length);
 #if ITEMS > 1
         barrier(CLK_LOCAL_MEM_FENCE);
 #endif
-        remaining -= SLICE;
-        left += PARTS * SLICE * left_step;
-        right += PARTS * SLICE * right_step;
-        fetch(left_share, left, row_stride, left_step, height, remaining, LEFT_ALONG_DEPTH,
-              LEFT_RUNS);
-        fetch(right_share, right, column_stride, right_step, width, remaining, RIGHT_ALONG_DEPTH,
-              RIGHT_RUNS);
-#pragma unroll
-        for (int k = 0; k < SLICE; k++) {
-            run a[ROWS / RUN], b[COLUMNS / RUN];
-#pragma unroll
-            for (int i = 0; i < ROWS / RUN; i++)
-                a[i].whole = left_slices[turn][k * PITCH + i * DOWN + y].whole;
-#pragma unroll
-            for (int j = 0; j < COLUMNS / RUN; j++)
-                b[j].whole = right_slices[turn][k * PITCH + j * ACROSS + x].whole;
-#pragma unroll
-            for (int i = 0; i < ROWS; i++)
-#pragma unroll
-                for (int j = 0; j < COLUMNS; j++)
-                    sums[i][j] =
-                        add_product(sums[i][j], a[i / RUN].at[i % RUN], b[j / RUN].at[j % RUN]);
-        }
+#if USES_CORES
+        multiply_on_cores(sums, left_slice, right_slice);
+#else
+        multiply_slice(sums, left_slice, right_slice);
+#endif
     }
-
-    out += (matrix * rows + first_row) * columns + first_column;
-#pragma unroll
-    for (int i = 0; i < ROWS; i++) {
-        int row = (i / RUN * DOWN + y) * RUN + i % RUN;
-#pragma unroll
-        for (int j = 0; j < COLUMNS; j += RUN) {
-            int column = j * ACROSS + x * RUN;
-            run part;
-#pragma unroll
-            for (int k = 0; k < RUN; k++)
-                part.at[k] = sums[i][j + k];
-            if (row < height && column < width && columns % RUN == 0) {
-                *(global vector *)(out + row * columns + column) = part.whole;
-            } else if (row < height) {
-#pragma unroll
-                for (int k = 0; k < RUN; k++)
-                    if (column + k < width)
-                        out[row * columns + column + k] = part.at[k];
-            }
-        }
-    }
+    write_tile(WRITER_ARGUMENTS, sums, sets, at.corner, columns, at.height, at.width);
 }

@@ -1,10 +1,10 @@
-/* Turns a product of arrays into batches of strided matrices, and has them multiplied. */
-#include "array/schedule.h"
+/* The matrix product as a primitive, whose body turns arrays into batches of strided matrices. */
+#include "array/primitive.h"
 #include "graph/promote.h"
+#include "schedule/evaluate.h"
 #include "topics/linalg/arithmetic.h"
 #include "topics/linalg/gemm.h"
 
-#include <quern/reduce.h>
 #include <quern/view.h>
 
 /* Results this small, or sums this short, leave most of a tile idle. */
@@ -29,36 +29,24 @@ bool qi_wants_matrix_product(const qn_shape *a, const qn_shape *b, bool is_dot)
            a->dims[a->rank - 1] >= LEAST_DEPTH;
 }
 
-/* A reference to a buffer with the elements of `a` as `dtype`. A view of data is not copied. */
-static qi_buffer *locate(qn_array a, qn_dtype dtype, qi_layout *layout)
+/* Gives the factor a reference to its source. A view of data is not copied. */
+static bool load_factor(qn_array a, bool is_left, qi_factor *factor, qi_layout *batch)
 {
-    qn_context *ctx = a.context;
-    qi_node *node = qi_read(ctx, a);
-    if (node && node->dtype != dtype)
-        node = qi_node_cast(node, dtype);
-    if (!node) {
-        qi_raise(ctx, QN_ERROR_MEMORY, "out of host memory");
-        return NULL;
-    }
+    qi_node *node = qi_read(a.context, a);
+    if (!node)
+        return false;
     /* Of pending work, compute no more elements than are used, and none twice. */
     qi_node *source = node->kind == QI_NODE_VIEW ? qi_node_input(node, 0) : NULL;
     if (source && (source->kind == QI_NODE_DATA || source->size <= node->size)) {
-        *layout = node->layout;
+        *batch = node->layout;
     } else {
         source = node;
-        qi_layout_dense(layout, &node->layout.shape);
+        qi_layout_dense(batch, &node->layout.shape);
     }
-    qi_buffer *buffer = qi_computed(ctx, source, NULL);
+    factor->source = qi_node_retain(source);
+    factor->buffer = source->kind == QI_NODE_DATA ? qi_buffer_retain(qi_buffer_of(source)) : NULL;
     qi_node_release(node);
-    return buffer;
-}
 
-static bool load_factor(qn_array a, qn_dtype dtype, bool is_left, qi_factor *factor,
-                        qi_layout *batch)
-{
-    factor->buffer = locate(a, dtype, batch);
-    if (!factor->buffer)
-        return false;
     batch->shape.rank -= 2;
     int line = batch->shape.rank + !is_left, depth = batch->shape.rank + is_left;
     factor->offset = batch->offset;
@@ -66,6 +54,15 @@ static bool load_factor(qn_array a, qn_dtype dtype, bool is_left, qi_factor *fac
     factor->line_stride = batch->strides[line];
     factor->depth_stride = batch->strides[depth];
     return true;
+}
+
+static void release_factors(qi_gemm *gemm)
+{
+    qi_buffer_release(gemm->left.buffer);
+    qi_buffer_release(gemm->right.buffer);
+    qi_node_release(gemm->left.source);
+    qi_node_release(gemm->right.source);
+    gemm->left = gemm->right = (qi_factor){0};
 }
 
 /* Joins the batch axes that step as one on both sides. False if more than two remain. */
@@ -107,35 +104,89 @@ static qn_array spread(qn_array a, const qn_shape *batch)
     return qn_eval(qn_copy(qn_broadcast_to(a, with_matrix(*batch, rows, columns))));
 }
 
-static qn_array run(qn_context *ctx, const qi_gemm *gemm, const qn_shape *shape)
+/* Only the types and the lengths, of factors that have one type and at least two axes. */
+static qi_gemm outline(const qn_array *factors, qn_shape *batch, qn_shape *shape)
 {
-    int64_t parts = 1;
-    qi_buffer *result = qi_gemm_clblast(ctx, gemm);
-    if (!result && !ctx->status)
-        result = qi_gemm_own(ctx, gemm, &parts);
-    if (parts == 1)
-        return qi_wrap_buffer(ctx, gemm->dtype, shape, result);
-    qn_shape stacked = QN_SHAPE(parts, qi_shape_size(shape));
-    qn_array total = qn_sum_axes(qi_wrap_buffer(ctx, gemm->dtype, &stacked, result), QN_AXES(0));
-    return qn_eval(qn_reshape(qn_astype(total, gemm->dtype), *shape));
+    qn_shape a = qn_shape_of(factors[0]), b = qn_shape_of(factors[1]);
+    qn_dtype dtype = qn_dtype_of(factors[0]);
+    qi_gemm gemm = {qi_product_type(dtype), dtype == QN_F16, a.dims[a.rank - 1],
+                    .left.lines = a.dims[a.rank - 2], .right.lines = b.dims[b.rank - 1]};
+    qn_shape other = qn_shape_from(b.rank - 2, b.dims);
+    *batch = qn_shape_from(a.rank - 2, a.dims);
+    qi_shape_broadcast(batch, &other);
+    *shape = with_matrix(*batch, gemm.left.lines, gemm.right.lines);
+    return gemm;
 }
 
-/* Both have at least two axes, and their batches broadcast to `batch`. */
-static qn_array multiply(qn_array a, qn_array b, qn_dtype dtype, const qn_shape *batch,
-                         const qn_shape *shape)
+static bool load_factors(qn_array a, qn_array b, const qn_shape *batch, qi_gemm *gemm)
+{
+    qi_layout left, right;
+    if (!load_factor(a, true, &gemm->left, &left) || !load_factor(b, false, &gemm->right, &right))
+        return false;
+    if (fold_batches(gemm, batch, &left, &right))
+        return true;
+    release_factors(gemm);
+    return load_factors(spread(a, batch), spread(b, batch), batch, gemm);
+}
+
+static void product_body(qn_context *ctx, const void *parameters, const qn_array *inputs,
+                         qn_array *outputs)
+{
+    (void)parameters;
+    qn_shape batch, shape;
+    qi_gemm gemm = outline(inputs, &batch, &shape);
+    if (load_factors(inputs[0], inputs[1], &batch, &gemm))
+        outputs[0] = qi_gemm_own(ctx, &gemm, &shape);
+    release_factors(&gemm);
+}
+
+/* The inputs are matrices of one type whose batches broadcast. That is the type of the result too,
+ * except that float16 gives float32. */
+static const qi_primitive PRODUCT = {"matmul", QI_FUSION_TEMPLATE, .body = product_body};
+
+static void clblast_body(qn_context *ctx, const void *parameters, const qn_array *inputs,
+                         qn_array *outputs)
+{
+    (void)parameters;
+    qn_shape batch;
+    qi_spec spec;
+    qi_gemm gemm = outline(inputs, &batch, &spec.shape);
+    spec.dtype = gemm.dtype;
+    bool is_stored =
+        load_factors(inputs[0], inputs[1], &batch, &gemm) && gemm.left.buffer && gemm.right.buffer;
+    qi_buffer *result = is_stored ? qi_gemm_clblast(ctx, &gemm) : NULL;
+    release_factors(&gemm);
+    if (result)
+        outputs[0] = qi_wrap_buffer(ctx, spec.dtype, &spec.shape, result);
+    else
+        qi_apply_primitive(ctx, &PRODUCT, NULL, 0, inputs, 2, &spec, outputs, 1);
+}
+
+static const qi_primitive CLBLAST_PRODUCT = {"matmul", QI_FUSION_OPAQUE, .body = clblast_body,
+                                             .flags = QI_PRIMITIVE_WAITS};
+
+static qn_array as_type(qn_array a, qn_dtype dtype)
+{
+    return qn_dtype_of(a) == dtype ? a : qn_astype(a, dtype);
+}
+
+static qn_array multiply(qn_array a, qn_array b, qn_dtype dtype)
 {
     qn_context *ctx = a.context;
-    qi_gemm gemm = {.dtype = dtype, .depth = qn_dim(a, -1)};
-    qi_layout left, right;
-    qn_array result = qi_no_array(ctx);
-    if (load_factor(a, dtype, true, &gemm.left, &left) &&
-        load_factor(b, dtype, false, &gemm.right, &right))
-        result = fold_batches(&gemm, batch, &left, &right)
-                     ? run(ctx, &gemm, shape)
-                     : multiply(spread(a, batch), spread(b, batch), dtype, batch, shape);
-    qi_buffer_release(gemm.left.buffer);
-    qi_buffer_release(gemm.right.buffer);
-    return result;
+    qn_dtype working = dtype == QN_F16 ? dtype : qi_product_type(dtype);
+    qn_array factors[2] = {as_type(a, working), as_type(b, working)}, result;
+    if (ctx->status)
+        return qi_no_array(ctx);
+    qn_shape batch;
+    qi_spec spec;
+    qi_gemm gemm = outline(factors, &batch, &spec.shape);
+    spec.dtype = gemm.dtype;
+    bool uses_clblast = qi_clblast_suits(ctx, &gemm);
+    for (int i = 0; uses_clblast && i < 2; i++)
+        factors[i] = as_type(factors[i], gemm.dtype);
+    qi_apply_primitive(ctx, uses_clblast ? &CLBLAST_PRODUCT : &PRODUCT, NULL, 0, factors, 2, &spec,
+                       &result, 1);
+    return as_type(result, dtype);
 }
 
 static bool shape_of_dot(qn_context *ctx, const qn_shape *a, const qn_shape *b, qn_shape *shape)
@@ -174,14 +225,11 @@ qn_array qi_matrix_product(qn_array a, qn_array b, bool is_dot)
     if (depth == 0 || qi_shape_size(&shape) == 0)
         return qn_zeros(ctx, dtype, shape);
 
-    qn_shape batch = qn_shape_from(shape.rank - 2, shape.dims);
     if (is_dot || right.rank == 2) {
         /* Every row meets every column, so this is one tall product. */
-        a = qn_reshape(a, QN_SHAPE(-1, depth));
-        b = qn_reshape(qn_moveaxis(b, -2, 0), QN_SHAPE(depth, -1));
-        batch.rank = 0;
+        a = left.rank == 2 ? a : qn_reshape(a, QN_SHAPE(-1, depth));
+        b = right.rank == 2 ? b : qn_reshape(qn_moveaxis(b, -2, 0), QN_SHAPE(depth, -1));
     }
-    qn_dtype working = qi_product_type(dtype);
-    qn_array result = multiply(a, b, working, &batch, &shape);
-    return working == dtype ? result : qn_astype(result, dtype);
+    qn_array result = multiply(a, b, dtype);
+    return qn_ndim(result) == shape.rank ? result : qn_reshape(result, shape);
 }
