@@ -101,6 +101,15 @@ class Quern(Peer):
         )
         return lambda: run(*arguments)
 
+    def repeated(self, routine: Any, count: int, inputs: list[Any]) -> Callable[[], Any]:
+        """A function that repeats one of the tests' routines, waits, and gives its last output."""
+        run = self.function(
+            "bench_repeat", binding.Array, binding.Array, c.c_int64, *[c.c_void_p] * 2, c.c_size_t
+        )
+        given = (binding.Array * len(inputs))(*inputs)
+        outputs = (binding.Array * routine.output_count)()
+        return lambda: run(routine.handle, count, given, outputs, len(outputs))
+
     def upload(self, values: Any) -> Any:
         return self.context.upload(values)
 
@@ -200,6 +209,7 @@ class CompiledPyTorch(PyTorch):
 
 class Jax(Peer):
     name = "JAX"
+    kind = "gpu"
 
     def __init__(self) -> None:
         os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
@@ -207,10 +217,10 @@ class Jax(Peer):
         self.jax.config.update("jax_enable_x64", True)
         self.jax.config.update("jax_default_matmul_precision", "highest")
         self.xp = importlib.import_module("jax.numpy")
-        self.gpu = self.jax.devices("gpu")[0]
+        self.device = self.jax.devices(self.kind)[0]
 
     def upload(self, values: Any) -> Any:
-        return self.jax.device_put(values, self.gpu).block_until_ready()
+        return self.jax.device_put(values, self.device).block_until_ready()
 
     def finish(self, result: Any) -> None:
         if hasattr(result, "block_until_ready"):
@@ -221,11 +231,16 @@ class Jax(Peer):
         return compiled
 
 
+class JaxOnCpu(Jax):
+    name = "JAX on the CPU"
+    kind = "cpu"
+
+
 def open_peers(quern: Quern, names: list[str] | None) -> list[Peer]:
     """The peers that are installed and run on Quern's kind of device."""
     makers: dict[str, Callable[[], Peer]] = {"PyOpenCL": lambda: PyOpenCL(quern.device)}
     if quern.kind == "cpu":
-        makers["NumPy"] = Peer
+        makers.update(NumPy=Peer, JAX=JaxOnCpu)
     else:
         makers.update(CuPy=CuPy, PyTorch=PyTorch, compiled=CompiledPyTorch, JAX=Jax)
     peers = []

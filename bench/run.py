@@ -18,7 +18,6 @@ from peers import Peer, Quern, open_peers
 from workload import Workload, floats, formula
 
 CHECKED_ELEMENTS = 2_000_000
-MET = 0.95  # of a target
 
 
 def settle() -> None:
@@ -95,16 +94,26 @@ def show(ms: float | None) -> str:
     return "failed" if ms is None else f"{ms:.4g}"
 
 
-def row(work: Workload, times: dict[str, float | None], rate: float) -> str:
+def times_as_fast(work: Workload, times: dict[str, float | None]) -> float | None:
     ours = times["Quern"]
     rivals = [ms for name, ms in times.items() if ms and name in work.against]
-    ratio = min(rivals) / ours if ours and rivals else None
+    return min(rivals) / ours if ours and rivals else None
+
+
+def mean_row(target: float, ratios: list[float]) -> str:
+    mean = statistics.geometric_mean(ratios)
+    verdict = f"{target:g}" + (" missed" if mean < target else "")
+    return f"| Geometric mean of {len(ratios)} programs | | | {mean:.2f} | {verdict} | |"
+
+
+def row(work: Workload, times: dict[str, float | None], rate: float) -> str:
+    ours, ratio = times["Quern"], times_as_fast(work, times)
     cells = [
         work.name,
         show(ours),
         ", ".join(f"{name} {show(ms)}" for name, ms in times.items() if name != "Quern"),
         f"{ratio:.2f}" if ratio else "",
-        f"{work.target:g}" + (" missed" if ratio and ratio < MET * work.target else ""),
+        f"{work.target:g}" + (" missed" if ratio and ratio < work.target else ""),
         f"{work.moved_bytes / ours / rate:.0%}" if ours and work.moved_bytes else "",
     ]
     return "| " + " | ".join(cells) + " |"
@@ -132,11 +141,16 @@ def main() -> int:
     print("| Workload | Quern | Peers | Times as fast | Target | Of the copy rate |")
     print("|---|---|---|---|---|---|")
     failed = False
+    means: dict[float, list[float]] = {}
     for work in all_workloads():
         if work.kind == quern.kind and any(word in work.name for word in options.words or [""]):
             times = measure(work, peers, options.seconds)
             failed |= times["Quern"] is None
             print(row(work, times, rate), flush=True)
+            if work.mean_target and (ratio := times_as_fast(work, times)):
+                means.setdefault(work.mean_target, []).append(ratio)
+    for target, ratios in means.items():
+        print(mean_row(target, ratios))
     return int(failed)
 
 

@@ -29,6 +29,7 @@ class Workload:
     accepts: Callable[..., bool] | None = None
     # Times as fast as the fastest of `against`.
     target: float = 1.0
+    mean_target: float = 0  # of the geometric mean over the rows that have the same one
     against: tuple[str, ...] = field(default=ARRAY_LIBRARIES)
     moved_bytes: float = 0  # the least that memory must give and take
 

@@ -36,3 +36,11 @@ QN_API double bench_small_dots(qn_array a, qn_array b, int steps)
     }
     return total;
 }
+
+QN_API qn_array bench_repeat(qn_routine routine, int64_t count, const qn_array *inputs,
+                             qn_array *outputs, size_t output_count)
+{
+    qn_routine_repeat(routine, count, inputs, outputs);
+    qn_finish(routine.context);
+    return outputs[output_count - 1];
+}

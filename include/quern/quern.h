@@ -31,6 +31,7 @@
 #include <quern/random.h>
 #include <quern/rearrange.h>
 #include <quern/reduce.h>
+#include <quern/routine.h>
 #include <quern/sampled.h>
 #include <quern/scan.h>
 #include <quern/select.h>

@@ -23,6 +23,10 @@ typedef struct qn_seed {
 
 QN_API qn_seed qn_philox(uint64_t seed, uint32_t stream);
 QN_API qn_seed qn_threefry(uint64_t seed, uint32_t stream);
+/* The same sequence for a seed and a stream that are single integers in arrays, which are not read
+ * on the host. So they may be inputs of a routine, with other values at each run. A negative one
+ * wraps round. The result lasts as long as the innermost scope, and its fields have no meaning. */
+QN_API qn_seed qn_seed_from(qn_array seed, qn_array stream, qn_generator generator);
 
 /* These take a float type, and QN_DEFAULT_DTYPE means float32. */
 

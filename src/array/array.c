@@ -1,6 +1,7 @@
 /* Array handles: making them, reading their values as nodes, and asking about them. */
 #include "array/array.h"
 
+#include "array/outside.h"
 #include "array/sparse_hooks.h"
 #include "schedule/orphans.h"
 #include "schedule/survey.h"
@@ -10,6 +11,16 @@
 /* Pending work deeper than this is computed, which bounds every walk over the graph. */
 enum { MOST_DEPTH = 256 };
 
+void qi_storage_release(qn_context *ctx, qi_storage *storage)
+{
+    if (--storage->references == 0) {
+        qi_note_orphan(ctx, storage->node);
+        qi_node_release(storage->node);
+        qi_counted_release((qi_counted *)storage->sparse);
+        free(storage);
+    }
+}
+
 static void destroy_array(qn_context *ctx, void *object)
 {
     qi_array *array = object;
@@ -18,12 +29,7 @@ static void destroy_array(qn_context *ctx, void *object)
         qi_cl_unmap(ctx->queue, qi_buffer_of(storage->node)->memory, storage->mapped);
         storage->mapped = NULL;
     }
-    if (--storage->references == 0) {
-        qi_note_orphan(ctx, storage->node);
-        qi_node_release(storage->node);
-        qi_counted_release((qi_counted *)storage->sparse);
-        free(storage);
-    }
+    qi_storage_release(ctx, storage);
     free(array);
 }
 
@@ -31,7 +37,8 @@ const qi_handle_kind qi_array_kind = {"array", destroy_array};
 
 qi_array *qi_array_get_any(qn_context *ctx, qn_array a)
 {
-    return qi_status(ctx) ? NULL : qi_handle_get(ctx, QI_HANDLE(a), &qi_array_kind);
+    qi_array *array = qi_status(ctx) ? NULL : qi_handle_get(ctx, QI_HANDLE(a), &qi_array_kind);
+    return array && ctx->tracing && !qi_meet_array(ctx, a, array->storage) ? NULL : array;
 }
 
 qi_array *qi_array_get(qn_context *ctx, qn_array a)
@@ -86,6 +93,9 @@ bool qi_weak_value(qn_array a, qi_scalar *value)
     const qi_node *node = weak_node(a);
     if (!node || node->variable)
         return false;
+    /* A trace that takes the value must end when the value does. */
+    if (a.context->tracing)
+        qi_array_get_any(a.context, a);
     *value = node->value;
     return true;
 }
@@ -159,6 +169,7 @@ static qn_array wrap(qn_context *ctx, qi_node *node, bool pinned)
         return qi_no_array(ctx);
     }
     *array.storage = (qi_storage){.references = 1, .node = node, .pinned = pinned};
+    array.storage->made_in = ctx->tracing ? ctx->tracing->serial : 0;
     qi_layout_dense(&array.layout, &node->layout.shape);
     qn_array handle = qi_wrap_view(ctx, &array);
     if (--array.storage->references == 0) {

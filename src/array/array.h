@@ -16,8 +16,11 @@ typedef struct qi_storage {
     bool invalid; /* a write to it was skipped */
     bool pinned;  /* it keeps its buffer through writes; the buffer is marked too */
     void *mapped;
-    struct qi_sparse *sparse; /* see array/sparse_hooks.h */
+    struct qi_sparse *sparse;  /* see array/sparse_hooks.h */
+    uint64_t made_in, seen_in; /* the serials of traces; see array/outside.h */
 } qi_storage;
+
+void qi_storage_release(qn_context *ctx, qi_storage *storage);
 
 typedef enum qi_part { QI_PART_WHOLE, QI_PART_REAL, QI_PART_IMAG } qi_part;
 

@@ -35,7 +35,7 @@ static qi_node *selected(qi_node *const *parts, const qi_join *join, const qn_sh
     for (int i = 0; i < join->count; i++) {
         int64_t length = parts[i]->layout.shape.dims[join->axis];
         qi_node *part =
-            qi_node_shift(qi_node_retain(parts[i]), (qi_shift){start, join->axis, QI_CLAMPED},
+            qi_node_shift(qi_node_retain(parts[i]), (qi_shift){start, join->axis, QI_MASKED},
                           shape->dims[join->axis]);
         whole = i == 0 ? part
                        : qi_node_op(&qi_ops[QI_WHERE], parts[i]->dtype, shape,

@@ -1,6 +1,7 @@
 /* Versions of an array's storage: computing it, and writing to it without harm to its readers. */
 #include "array/storage.h"
 
+#include "array/outside.h"
 #include "runtime/transfer.h"
 #include "schedule/orphans.h"
 #include "schedule/survey.h"
@@ -114,6 +115,11 @@ static bool fork_version(qn_context *ctx, qi_storage *storage, bool keep_content
 
 bool qi_check_writable(qn_context *ctx, const qi_array *array)
 {
+    if (qi_is_outside(ctx, array->storage))
+        return qi_fail(ctx, QN_ERROR_ARGUMENT,
+                       "the body of a routine cannot write to an input or to an array from "
+                       "outside; write to a "
+                       "qn_copy and make that an output, or declare a kernel's pointer const");
     return qi_array_check(ctx, array, false) &&
            (!array->read_only ||
             qi_fail(
@@ -148,7 +154,7 @@ qi_buffer *qi_writable(qn_context *ctx, const qi_array *array, bool overwrites, 
 void qi_invalidate(qn_array target)
 {
     const qi_array *array = qi_handle_peek(QI_HANDLE(target), &qi_array_kind);
-    if (array && !array->read_only)
+    if (array && !array->read_only && !qi_is_outside(target.context, array->storage))
         array->storage->invalid = true;
 }
 

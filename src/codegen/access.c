@@ -162,7 +162,7 @@ static void print_source(const access *a, const qi_operand *result)
         add_neighbours(&value, a);
         qi_text_put(&value, " : ");
         /* Outside its part of a join, a whole vector is clamped to one element. */
-        if (a->plan->steps[a->plan->shaping.derived[rolled]].op == &qi_ops[QI_CLAMPED]) {
+        if (a->plan->steps[a->plan->shaping.derived[rolled]].op == &qi_ops[QI_MASKED]) {
             qi_operand element = loaded(a, lane_position(a, 0).name, 1);
             qi_operand enclosed = qi_operand_named(element.dtype, 1, "(%s)", element.name);
             qi_text_add(&value, "%s == %s ? %s : ", qi_operand_lane(&index, a->width - 1).name,

@@ -108,7 +108,7 @@ typedef struct qi_shaping {
     int quick;  /* see qi_writer */
     int has_whole_vectors; /* of functions: no vector runs over the end of a row */
     int features;
-    int halo[2], is_periodic; /* of a stencil; see stencil.h */
+    int reach[2]; /* of a stencil's reads, down and across */
 } qi_shaping;
 
 typedef struct qi_plan {

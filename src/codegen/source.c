@@ -2,6 +2,7 @@
 #include "codegen/source.h"
 
 #include "codegen/print.h"
+#include "codegen/stencil.h"
 #include "codegen/steps.h"
 
 #include <stdlib.h>
@@ -29,6 +30,8 @@ void qi_write_kernel(const qi_plan *plan, qi_text *source)
         qi_build_loops(&ir);
     else if (plan->shaping.form == QI_FORM_TILED)
         qi_build_tiled(&ir);
+    else if (plan->shaping.form == QI_FORM_STENCIL)
+        qi_build_stencil(&ir);
     else
         qi_build_elementwise(&ir);
     qi_ir_end(&ir);

@@ -92,6 +92,11 @@ int qi_cl_sampler_create(qi_cl_context context, uint32_t flags, qi_cl_sampler *s
     return code;
 }
 
+int qi_cl_sampler_retain(qi_cl_sampler sampler)
+{
+    return qi_cl.clRetainSampler(sampler);
+}
+
 void qi_cl_sampler_release(qi_cl_sampler sampler)
 {
     if (sampler)

@@ -24,6 +24,7 @@ int qi_cl_image_copy(qi_cl_queue queue, bool to_image, qi_cl_memory image, const
 
 /* `flags` are qn_sampler_flags. */
 int qi_cl_sampler_create(qi_cl_context context, uint32_t flags, qi_cl_sampler *sampler);
+int qi_cl_sampler_retain(qi_cl_sampler sampler);
 void qi_cl_sampler_release(qi_cl_sampler sampler);
 
 #endif

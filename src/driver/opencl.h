@@ -63,6 +63,7 @@
     X(clReleaseMemObject)               \
     X(clReleaseProgram)                 \
     X(clReleaseSampler)                 \
+    X(clRetainSampler)                  \
     X(clRetainCommandQueue)             \
     X(clRetainContext)                  \
     X(clRetainEvent)                    \

@@ -207,6 +207,11 @@ qi_node *qi_node_cast(qi_node *input, qn_dtype dtype)
     return create(QI_NODE_CAST, dtype, &input->layout.shape, &input, 1);
 }
 
+qi_node *qi_node_converted(qi_node *scalar, qn_dtype dtype)
+{
+    return scalar ? remake_scalar(scalar, dtype, &scalar->layout.shape) : NULL;
+}
+
 qi_node *qi_node_copy(qi_node *input)
 {
     return input ? create(QI_NODE_CAST, input->dtype, &input->layout.shape, &input, 1) : NULL;

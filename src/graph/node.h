@@ -29,7 +29,7 @@ typedef enum qi_node_kind {
 typedef struct qi_shift {
     int64_t by;
     int32_t axis;
-    int32_t boundary; /* QI_WRAPPED, QI_CLAMPED, QI_REFLECTED or QI_MIRRORED */
+    int32_t boundary; /* from QI_WRAPPED to QI_MIRRORED */
 } qi_shift;
 
 /* Where an update's value goes, counted in elements of the value's type. That is the type of the
@@ -163,6 +163,8 @@ qi_node *qi_node_position(qn_dtype dtype, const qn_shape *shape);
 qi_node *qi_node_op(const qi_op *op, qn_dtype dtype, const qn_shape *shape, qi_node **inputs);
 /* The result is never weak. */
 qi_node *qi_node_cast(qi_node *input, qn_dtype dtype);
+/* A cast of a scalar that is made on the host, even if the scalar is a variable. */
+qi_node *qi_node_converted(qi_node *scalar, qn_dtype dtype);
 /* The same value in a node that gets a buffer of its own when it is computed. */
 qi_node *qi_node_copy(qi_node *input);
 qi_node *qi_node_view(qi_node *input, const qi_layout *layout);

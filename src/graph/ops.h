@@ -152,9 +152,10 @@ typedef enum qi_op_id {
     QI_IMAG_PART,
     QI_QUOTIENT, /* of integers that are not negative, by ones that are positive */
     QI_MODULO,   /* likewise */
-    /* These four bring an index that is less than a length outside it back into that length. */
+    /* These five bring an index that is less than a length outside it back into that length. */
     QI_WRAPPED,
     QI_CLAMPED,
+    QI_MASKED,    /* as the one before, where what is then read is never used */
     QI_REFLECTED, /* about the first and the last element */
     QI_MIRRORED,  /* about the ends, so that those elements come twice */
     QI_BEATS_MIN, /* whether the first is a better minimum than the second; NaN is the best */

@@ -58,6 +58,7 @@ struct qn_context {
     bool faults_armed;             /* a kernel may have written to `faults` since the last look */
     uint64_t fault_round;          /* counts those looks */
     struct qi_schedule *recording; /* see runtime/schedule.h */
+    struct qi_tracing *tracing;    /* see array/outside.h */
     const char *note;              /* what explanations say of the commands that are queued now */
     struct {
         struct qi_node *first;

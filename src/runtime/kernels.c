@@ -58,7 +58,7 @@ static void add_prelude(qi_text *text, const qn_context *ctx)
                 !!(features & QN_HAS_INF_NAN), device->tuning.chunks, qi_device_has_ptx(device));
 }
 
-/* How a kernel is declared when it is launched itself. routine/loop_kernel.c has the other way. */
+/* How a kernel is declared when it is launched itself. routine/loop_source.c has the other way. */
 static const char AS_KERNEL[] =
     "#define QI_KERNEL(size) __attribute__((reqd_work_group_size(size, 1, 1))) kernel void\n"
     "#define QI_TASK\n"
@@ -73,12 +73,8 @@ static bool build_together(qn_context *ctx, qi_kernel **kernels, int count, cons
     add_prelude(&text, ctx);
     qi_text_put(&text, kernels[0]->unit ? AS_KERNEL : "");
     qi_text_put(&text, count == 1 ? source : "");
-    for (int i = 0; count > 1 && i < count; i++) {
-        /* A unit may have turned contraction on. */
-        qi_text_add(&text, "\n#pragma OPENCL FP_CONTRACT %s\n",
-                    ctx->flags & QN_CONTRACT ? "ON" : "OFF");
-        qi_add_unit(&text, kernels[i]->unit, i);
-    }
+    for (int i = 0; count > 1 && i < count; i++)
+        qi_add_unit(&text, kernels[i]->unit, i, ctx->flags & QN_CONTRACT);
     char name[128];
     qi_print(name, sizeof name, "Quern's kernel '%s'", kernels[0]->name);
     /* Without -w, PoCL prints a count of warnings to the program's standard error. */
@@ -137,7 +133,7 @@ static qi_kernel *build(qn_context *ctx, qi_hash key, const char *preamble, cons
     qi_text_put(&text, source);
     qi_kernel *kernel =
         !text.failed || qi_fail_memory(ctx) ? qi_kernel_create(ctx, NULL, name) : NULL;
-    bool is_unit = kernel && strstr(source, "QI_KERNEL(");
+    bool is_unit = kernel && strstr(source, "QI_KERNEL(") && !strstr(source, "#define QI_KERNEL(");
     if (is_unit)
         kernel->unit = text.data;
     if (is_unit && ctx->recording && takes_declared_group(&ctx->device)) {

@@ -64,9 +64,10 @@ static const char *after(const char *at, const char *end)
     return found ? found + strlen(end) : at + strlen(at);
 }
 
-void qi_add_unit(qi_text *program, const char *source, int number)
+void qi_add_unit(qi_text *program, const char *source, int number, bool contracts)
 {
     scan s = {.number = number};
+    qi_text_add(program, "\n#pragma OPENCL FP_CONTRACT %s\n", contracts ? "ON" : "OFF");
     for (const char *at = source; *at;) {
         if (*at == '#') {
             at = pass_directive(&s, at);

@@ -5,7 +5,8 @@
 #include "base/text.h"
 
 /* Appends `source` with "_`number`" after each function, type, tag and table that it declares at
- * file scope, and undefines its macros afterwards. The constants of an enum are not renamed. */
-void qi_add_unit(qi_text *program, const char *source, int number);
+ * file scope, and undefines its macros afterwards. The constants of an enum are not renamed. It
+ * starts with contraction as `contracts` says, whatever the unit before it has left. */
+void qi_add_unit(qi_text *program, const char *source, int number, bool contracts);
 
 #endif

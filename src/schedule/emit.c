@@ -27,6 +27,11 @@ bool qi_arrange_group(qn_context *ctx, qi_group *group, int width, int spare_byt
         qi_arrange_functions(plan, &ctx->device, width);
     else
         qi_arrange(plan, &ctx->device);
+    return qi_plan_fits(ctx, plan, spare_bytes);
+}
+
+bool qi_plan_fits(const qn_context *ctx, const qi_plan *plan, int spare_bytes)
+{
     qi_parameters parameters;
     qi_plan_parameters(plan, ctx->device.address_bits / 8, &parameters);
     return parameters.count <= QI_MAX_PARAMETERS &&
@@ -50,7 +55,7 @@ static qi_kernel *kernel_of(qn_context *ctx, const qi_plan *plan)
 qi_kernel *qi_plan_kernel(qn_context *ctx, qi_plan *plan)
 {
     qi_kernel *kernel = kernel_of(ctx, plan);
-    while (kernel && plan->shaping.group > 1 &&
+    while (kernel && plan->shaping.form != QI_FORM_STENCIL && plan->shaping.group > 1 &&
            kernel->max_group_size < (size_t)plan->shaping.group) {
         qi_arrange_launch(plan, &ctx->device, (int64_t)kernel->max_group_size);
         kernel = kernel_of(ctx, plan);

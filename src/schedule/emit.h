@@ -6,6 +6,8 @@
 #include "schedule/evaluate.h"
 #include "schedule/group.h"
 
+/* Whether the device takes an arranged plan's arguments, and `spare_bytes` of others. */
+bool qi_plan_fits(const qn_context *ctx, const qi_plan *plan, int spare_bytes);
 /* Arranges a formed group as a kernel, or for a `width` as functions, beside `spare_bytes` of other
  * arguments. False with no error if the device takes no such list of arguments. */
 bool qi_arrange_group(qn_context *ctx, qi_group *group, int width, int spare_bytes);
@@ -32,7 +34,8 @@ void qi_release_operands(qi_operands *operands);
 
 /* Adds the arguments of a plan without loops to `args`. `phase` is that of QI_PARAMETER_PHASE. */
 bool qi_add_plan_arguments(qn_context *ctx, const qi_plan *plan, int64_t phase, qi_arguments *args);
-/* Finds or builds a bound plan's kernel. Its group shrinks if the kernel takes no larger. */
+/* Finds or builds a bound plan's kernel. Its group shrinks if the kernel takes no larger,
+ * unless it is a stencil's. */
 qi_kernel *qi_plan_kernel(qn_context *ctx, qi_plan *plan);
 bool qi_launch_plan(qn_context *ctx, qi_plan *plan);
 

@@ -172,6 +172,7 @@ static bool run_call(qn_context *ctx, qi_planner *p, qi_node *call, qi_open_temp
     p->open_template = outer_template;
     p->note = outer_note;
     ctx->note = outer_text;
+    ok = ok && (!note.failed || qi_fail_memory(ctx));
     qi_text_free(&note);
 
     if (ok && !(template && template->has_epilogue))
@@ -214,6 +215,8 @@ static bool emit(qn_context *ctx, qi_planner *p, qi_buffer *base, bool has_hazar
     const char *outer = ctx->note;
     if (qi_takes_notes(ctx))
         qi_describe_group(&p->group, &note);
+    if (note.failed)
+        qi_raise(ctx, QN_ERROR_MEMORY, "out of host memory");
     ctx->note = note.data;
     qi_operands operands;
     bool ok = qi_bind_outputs(ctx, &p->group, base, has_hazard, &operands) &&

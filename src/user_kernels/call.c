@@ -2,8 +2,11 @@
 #include "user_kernels/call.h"
 
 #include "array/storage.h"
+#include "driver/images.h"
+#include "runtime/schedule.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 void qi_call_raise(const qi_call *call, qn_status status, const char *format, ...)
@@ -93,12 +96,36 @@ static bool take_image(qi_call *call, const qi_user_parameter *parameter, const 
     return true;
 }
 
+typedef struct kept_sampler {
+    qi_counted counted;
+    qi_cl_sampler sampler;
+} kept_sampler;
+
+static void release_sampler(qi_counted *counted)
+{
+    qi_cl_sampler_release(((kept_sampler *)counted)->sampler);
+    free(counted);
+}
+
+/* A routine may outlive the sampler's handle. */
+static bool keep_for_replays(qn_context *ctx, qi_cl_sampler sampler)
+{
+    kept_sampler *kept = malloc(sizeof *kept);
+    if (!(kept || qi_fail_memory(ctx)) ||
+        !qi_check_cl(ctx, qi_cl_sampler_retain(sampler), "keeping a sampler")) {
+        free(kept);
+        return false;
+    }
+    *kept = (kept_sampler){{1, release_sampler}, sampler};
+    return qi_record_keep(ctx, &kept->counted);
+}
+
 static bool take_sampler(qi_call *call, const qn_arg *arg)
 {
     if (arg->kind != QN_ARG_SAMPLER)
         return qi_refuse_kind(call, "a sampler from qn_sampler_create");
     void *sampler = qi_handle_get(call->ctx, QI_HANDLE(*arg), &qi_sampler_kind);
-    if (!sampler)
+    if (!sampler || (call->ctx->recording && !keep_for_replays(call->ctx, sampler)))
         return false;
     /* A new sampler may get the address of a released one, so it is set at every launch. */
     void *kept = qi_call_room(call, sizeof sampler);

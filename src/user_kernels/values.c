@@ -82,6 +82,23 @@ static bool take_scalar(qi_call *call, const qi_kernel_type *type, qi_scalar val
     return true;
 }
 
+/* A routine's scalar, which each run passes afresh. */
+static bool take_variable(qi_call *call, const qi_kernel_type *type, qn_array a)
+{
+    char element[16];
+    qi_node *node = qi_read_weak(call->ctx, a);
+    if (!node || !store(call, node->value, type->dtype, element)) {
+        qi_node_release(node);
+        return false;
+    }
+    /* The handle holds the node until the launch has been recorded. */
+    node = qi_node_converted(node, type->dtype);
+    if (!qi_wrap_as_it_is(call->ctx, node).generation)
+        return false;
+    qi_arg_node(&call->args, node);
+    return true;
+}
+
 /* Reads a small array back, which waits for it. */
 static bool take_array(qi_call *call, const qi_kernel_type *type, qn_array a)
 {
@@ -91,6 +108,9 @@ static bool take_array(qi_call *call, const qi_kernel_type *type, qn_array a)
         return false;
     if (qi_weak_value(a, &value))
         return take_scalar(call, type, value);
+    if (array->storage->node->variable && array->layout.shape.rank == 0 &&
+        type->form == QI_TYPE_NUMBER && type->width == 1)
+        return take_variable(call, type, a);
     qn_dtype dtype = qi_array_dtype(array), component = qi_types[dtype].component;
     size_t size = (size_t)qi_shape_size(&array->layout.shape), bytes = size * qi_types[dtype].size;
     if (type->width == 1 && (array->layout.shape.rank > 0 || dtype != component))

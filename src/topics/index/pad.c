@@ -63,7 +63,7 @@ static qn_array padded_axis(qn_array a, int axis, const int64_t widths[2], qn_pa
                         : mode == QN_PAD_SYMMETRIC ? QI_MIRRORED
                                                    : QI_REFLECTED;
     if (mode == QN_PAD_ZERO || mode == QN_PAD_EDGE || length == 1)
-        boundary = QI_CLAMPED;
+        boundary = mode == QN_PAD_ZERO ? QI_MASKED : QI_CLAMPED;
     else if (qi_max(widths[0], widths[1]) >= length)
         return padded_far(a, axis, widths[0], count, mode);
     return shifted(a, (qi_shift){widths[0], axis, boundary}, count);

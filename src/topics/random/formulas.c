@@ -20,12 +20,25 @@ static uint64_t natural_at(const qi_call *call, int index, uint64_t most)
     return (uint64_t)integer;
 }
 
+/* Whether an argument is an integer that has no value on the host, as in the body of a routine. */
+static bool is_unknown(const qi_call *call, int index)
+{
+    qi_scalar number;
+    const qi_value *value = &call->arguments[index];
+    return call->ctx->tracing && value->kind == QI_VALUE_ARRAY &&
+           !qi_weak_value(value->array, &number);
+}
+
 static qn_seed seed_of(const qi_call *call)
 {
-    qn_seed seed;
-    seed.seed = natural_at(call, call->count - 3, UINT64_MAX);
-    seed.stream = (uint32_t)natural_at(call, call->count - 2, UINT32_MAX);
-    seed.generator = (qn_generator)qi_choice_at(call, call->count - 1, "philox|threefry");
+    int first = call->count - 3;
+    qn_seed seed = {.generator = (qn_generator)qi_choice_at(call, first + 2, "philox|threefry")};
+    if (!is_unknown(call, first))
+        seed.seed = natural_at(call, first, UINT64_MAX);
+    if (!is_unknown(call, first + 1))
+        seed.stream = (uint32_t)natural_at(call, first + 1, UINT32_MAX);
+    if (is_unknown(call, first) || is_unknown(call, first + 1))
+        return qn_seed_from(qi_array_at(call, first), qi_array_at(call, first + 1), seed.generator);
     return seed;
 }
 

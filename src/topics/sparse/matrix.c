@@ -99,14 +99,28 @@ static qi_node *index_node(qi_buffer *buffer, int64_t count)
 
 qn_array qi_entry_rows(qn_context *ctx, qi_pattern *pattern)
 {
-    return qi_pattern_list_rows(ctx, pattern)
-               ? qi_wrap(ctx, index_node(pattern->entry_rows, pattern->count))
-               : qi_no_array(ctx);
+    struct qi_schedule *recording = ctx->recording;
+    ctx->recording = NULL;
+    bool ok = qi_pattern_list_rows(ctx, pattern);
+    ctx->recording = recording;
+    return ok ? qi_wrap(ctx, index_node(pattern->entry_rows, pattern->count)) : qi_no_array(ctx);
 }
 
 qn_array qi_entry_columns(qn_context *ctx, const qi_pattern *pattern)
 {
     return qi_wrap(ctx, index_node(pattern->indices, pattern->count));
+}
+
+static bool transpose_values(qn_context *ctx, matrix *stored, qi_node *values)
+{
+    const qi_pattern *pattern = stored->pattern;
+    if (stored->transposed_values)
+        return true;
+    qi_node_retain(values);
+    stored->transposed_values =
+        pattern->count ? qi_node_gather(values, index_node(pattern->order, pattern->count))
+                       : values;
+    return stored->transposed_values || qi_fail_memory(ctx);
 }
 
 bool qi_csr_of(qn_context *ctx, qn_array a, qi_csr *csr)
@@ -116,17 +130,17 @@ bool qi_csr_of(qn_context *ctx, qn_array a, qi_csr *csr)
     if (!stored || !transposed)
         return stored != NULL;
     qi_pattern *pattern = stored->pattern;
-    if (!qi_check_sparse_shape(ctx, &(qn_shape){2, {pattern->columns, pattern->rows}}) ||
-        !qi_pattern_transpose(ctx, pattern))
+    if (!qi_check_sparse_shape(ctx, &(qn_shape){2, {pattern->columns, pattern->rows}}))
         return false;
-    if (!stored->transposed_values) {
-        qi_node *values = qi_node_retain(csr->values);
-        stored->transposed_values =
-            pattern->count ? qi_node_gather(values, index_node(pattern->order, pattern->count))
-                           : values;
-    }
+    /* The transpose outlives a routine that first asks for it, so it is made for good. */
+    struct qi_schedule *recording = ctx->recording;
+    bool is_lasting = csr->values->kind == QI_NODE_DATA && !qi_buffer_of(csr->values)->recorded_in;
+    ctx->recording = NULL;
+    bool ok = qi_pattern_transpose(ctx, pattern) && transpose_values(ctx, stored, csr->values) &&
+              (!recording || !is_lasting || qi_evaluate(ctx, &stored->transposed_values, 1));
+    ctx->recording = recording;
     *csr = (qi_csr){pattern->transposed, stored->transposed_values};
-    return csr->values || qi_fail_memory(ctx);
+    return ok;
 }
 
 bool qn_is_sparse(qn_array a)

@@ -1,0 +1,56 @@
+/* Routines: C functions of arrays that are traced once, and then replayed with almost no work on
+ * the host. A loop of small steps runs inside one kernel, and a stencil takes several steps at a
+ * time. */
+#ifndef QUERN_ROUTINE_H
+#define QUERN_ROUTINE_H
+
+#include <quern/types.h>
+
+typedef struct qn_routine {
+    qn_context *context;
+    uint32_t slot;
+    uint32_t generation;
+} qn_routine;
+
+/* Sets each output from the inputs. It runs in a scope of its own.
+ *
+ * While it is traced, arrays have shapes and types but no values. So it may use any lazy operation,
+ * write to arrays that it made, launch your kernels and run other routines. These are errors that
+ * name the call: reading a value on the host, an operation whose shape depends on values, and a
+ * write to an input or to an array from outside (write to a qn_copy of it).
+ *
+ * It may read arrays from outside, such as through `user`, and each run sees their present values.
+ * Whatever else it takes from `user`, such as C numbers and which handles it reads, is fixed when
+ * it is traced. It is traced again once such a handle has been released. */
+typedef void (*qn_routine_body)(qn_context *ctx, const qn_array *inputs, qn_array *outputs,
+                                void *user);
+
+/* Makes a routine, which belongs to the innermost scope. The body is not called yet. With
+ * QUERN_ROUTINES=off in the environment, it is never traced, but called at each run and step. */
+QN_API qn_routine qn_compile(qn_context *ctx, qn_routine_body body, size_t input_count,
+                             size_t output_count, void *user);
+
+/* Gives what the body gives, as new arrays of the innermost scope; after an error, as empty
+ * handles. `outputs` may be the same list as `inputs`. The body is traced for each new set of
+ * shapes and types. Weak scalars among the inputs are values, so new ones trace nothing. This does
+ * not wait. */
+QN_API qn_status qn_routine_run(qn_routine routine, const qn_array *inputs, qn_array *outputs);
+
+/* Runs `count` steps, in which output i of each is input i of the next, and gives the last outputs.
+ * Further inputs are the same at each step, and the inputs stay as they were. The results are those
+ * of calling qn_routine_run that many times. With a count of 0, each output is a copy of its input.
+ */
+QN_API qn_status qn_routine_repeat(qn_routine routine, int64_t count, const qn_array *inputs,
+                                   qn_array *outputs);
+
+/* The same until the last output, a single bool that is not fed back, is true after a step, or for
+ * `most_steps` steps, which is at least 1. Sets `*steps`, unless it is NULL, to the number taken.
+ * This waits, so it cannot be called from a body. The host looks only once in many small steps. */
+QN_API qn_status qn_routine_until(qn_routine routine, int64_t most_steps, const qn_array *inputs,
+                                  qn_array *outputs, int64_t *steps);
+
+/* As qn_keep and qn_free do for arrays. */
+QN_API qn_routine qn_routine_keep(qn_routine routine);
+QN_API void qn_routine_free(qn_routine routine);
+
+#endif
