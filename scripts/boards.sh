@@ -46,7 +46,7 @@ start gc7000 oclgrind '' bench --quick
 wait
 
 find src -name '*.cl' -print0 |
-    xargs -0 grep -Pzoh '(?m)^(?![\s#/]).*(\bkernel|KERNEL)\b(.*\bvoid)?\s+\K\w+(?=\([A-Za-z])' |
+    xargs -0 grep -Pzoh '(?m)^(?![\s#/]).*(\bkernel|KERNEL)\b(.*\bvoid|\(\w+\))?\s+\K\w+(?=\([A-Za-z])' |
     tr '\0' '\n' | sort -u >"$work/written"
 # This one is written in PTX, and `quern check` runs it on NVIDIA's cards.
 echo scan_look_back >>"$work/kernels"

@@ -7,11 +7,18 @@
 #include <quern/array.h>
 #include <quern/formula.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* Primes that span several tiles of any kernel. */
 enum { LONG_VECTOR = 300007, LONG_VECTOR_ON_SMALL_DEVICE = 10007 };
 /* What lies between the elements of a strided input. No sample holds it. */
 enum { FILLER = 111 };
+
+int64_t qi_first_input(const qi_sample *in, double *out)
+{
+    memcpy(out, in->a, (size_t)in->count * sizeof *out);
+    return in->count;
+}
 
 static void draw_values(qn_dtype dtype, uint64_t seed, int64_t count, double *values)
 {
@@ -74,7 +81,7 @@ static void compare_with_reference(qi_checker *checker, const qi_case *c, const 
 {
     const bool is_complex = qn_dtype_kind(qn_dtype_of(result)) == 'c';
     const int64_t count = qn_size(result) * (is_complex ? 2 : 1);
-    const size_t room = (size_t)qi_max(qi_max(4 * in->count, in->rows * in->rows), c->room);
+    const size_t room = (size_t)qi_max(4 * in->count, c->room);
     const double tolerance = c->tolerance * (checker->result.dtype == QN_F64 ? 1e-4 : 1);
     double *expected = calloc(2 * room, sizeof *expected);
     if (!expected) {

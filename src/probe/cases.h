@@ -29,8 +29,8 @@ typedef enum qi_input_form {
 typedef struct qi_case {
     const char *formula; /* over a, b and their size n */
     /* Writes the result in row order, a complex one in pairs, and gives the number of doubles.
-     * They start as zeros, with room for four times the sample's count, its rows squared, or
-     * `room`, whichever is most. */
+     * They start as zeros, with room for four times the sample's count, or `room` if that is more.
+     */
     int64_t (*reference)(const qi_sample *in, double *out);
     /* Of the inputs. The first runs in each of the forms, and the others dense. */
     qn_dtype dtypes[5];
@@ -46,7 +46,11 @@ typedef struct qi_case {
 
 extern const qi_case qi_memory_cases[], qi_arithmetic_cases[], qi_reduction_cases[],
     qi_scan_cases[], qi_sort_cases[], qi_index_cases[], qi_random_cases[], qi_product_cases[],
-    qi_sparse_cases[], qi_solver_cases[], qi_fft_cases[], qi_kernel_cases[];
+    qi_sparse_cases[], qi_solver_cases[], qi_fft_cases[], qi_kernel_cases[],
+    qi_factorisation_cases[];
+
+/* The reference of a case whose result is `a`. */
+int64_t qi_first_input(const qi_sample *in, double *out);
 
 /* A check under way. */
 typedef struct qi_checker {

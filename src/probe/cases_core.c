@@ -6,12 +6,6 @@
 #include <quern/quern.h>
 #include <string.h>
 
-static int64_t same(const qi_sample *in, double *out)
-{
-    memcpy(out, in->a, (size_t)in->count * sizeof *out);
-    return in->count;
-}
-
 static int64_t transposed(const qi_sample *in, double *out)
 {
     for (int64_t i = 0; i < in->count; i++)
@@ -29,7 +23,7 @@ static int64_t every_third_backwards(const qi_sample *in, double *out)
 
 static int64_t joined(const qi_sample *in, double *out)
 {
-    memcpy(out + same(in, out), in->b, (size_t)in->count * sizeof *out);
+    memcpy(out + qi_first_input(in, out), in->b, (size_t)in->count * sizeof *out);
     return 2 * in->count;
 }
 
@@ -79,9 +73,9 @@ static int64_t added_after_first(const qi_sample *in, double *out)
 }
 
 const qi_case qi_memory_cases[] = {
-    {"a", same, {QN_U8, QN_F32}, .forms = QI_INPUT_DENSE, .vital = true},
+    {"a", qi_first_input, {QN_U8, QN_F32}, .forms = QI_INPUT_DENSE, .vital = true},
     /* Enough for transfers through staging buffers, in several lanes. */
-    {"a", same, {QN_F32}, QI_VECTOR, 3000017, .forms = QI_INPUT_DENSE, .large = true},
+    {"a", qi_first_input, {QN_F32}, QI_VECTOR, 3000017, .forms = QI_INPUT_DENSE, .large = true},
     {"a + b, through a mapping", added, {QN_F32}, .run = negate_mapped, .forms = QI_INPUT_DENSE},
     {"a[::-3]", every_third_backwards, {QN_I16}},
     {"a.T + 1", transposed, {QN_F32}, 67, 131},
@@ -289,7 +283,7 @@ const qi_case qi_kernel_cases[] = {
     {"local memory and a barrier", added, {QN_I32}, QI_VECTOR, 1920, .run = add_through_local},
     {"atomic_add", totals_by_bin, {QN_I32}, .run = add_atomically, .forms = QI_INPUT_DENSE},
     {"to a padded image and back",
-     same,
+     qi_first_input,
      {QN_F32},
      13,
      44,

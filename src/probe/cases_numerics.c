@@ -3,7 +3,6 @@
 
 #include <math.h>
 #include <quern/quern.h>
-#include <string.h>
 
 /* Entry (i, j) of a @ b.T, without the entries of `a` up to `threshold`. */
 static double row_product(const qi_sample *in, int64_t i, int64_t j, double threshold)
@@ -187,6 +186,12 @@ const qi_case qi_sparse_cases[] = {
      .forms = QI_INPUT_DENSE},
     {THINNED ".T @ b[:, 0]", vector_times_sparse, {QN_F32}, 67, 131},
     {THINNED " @ b.T", sparse_times_matrix, {QN_F32}, 19, 67},
+    {"todense(" THINNED " @ csr_array(b.T))",
+     sparse_times_matrix,
+     {QN_F32},
+     19,
+     67,
+     .forms = QI_INPUT_DENSE},
     {"todense(" THINNED ")", thinned, {QN_F32}, 19, 67},
     {NULL},
 };
@@ -230,19 +235,20 @@ static qn_array by_lsqr(qn_array a, qn_array b)
     return solve_by(QN_METHOD_LSQR, a, banded(b));
 }
 
-static int64_t solution(const qi_sample *in, double *out)
-{
-    memcpy(out, in->a, (size_t)in->count * sizeof *out);
-    return in->count;
-}
-
 /* A solver copies its inputs before it starts, so one method is enough to try the other forms. */
 const qi_case qi_solver_cases[] = {
-    {"jacobi, dense", solution, {QN_F32}, QI_VECTOR, 211, 2e-3, by_jacobi, .forms = QI_INPUT_DENSE},
-    {"cg", solution, {QN_F32, QN_F64}, QI_VECTOR, 211, 2e-3, by_cg},
+    {"jacobi, dense",
+     qi_first_input,
+     {QN_F32},
+     QI_VECTOR,
+     211,
+     2e-3,
+     by_jacobi,
+     .forms = QI_INPUT_DENSE},
+    {"cg", qi_first_input, {QN_F32, QN_F64}, QI_VECTOR, 211, 2e-3, by_cg},
     /* Long vectors, whose sums span many groups. */
     {"cg",
-     solution,
+     qi_first_input,
      {QN_F32},
      QI_VECTOR,
      QI_LONG,
@@ -250,9 +256,30 @@ const qi_case qi_solver_cases[] = {
      by_cg,
      .forms = QI_INPUT_DENSE,
      .large = true},
-    {"cg, dense", solution, {QN_F32}, QI_VECTOR, 211, 2e-3, by_dense_cg, .forms = QI_INPUT_DENSE},
-    {"bicgstab", solution, {QN_F32}, QI_VECTOR, 211, 2e-3, by_bicgstab, .forms = QI_INPUT_DENSE},
-    {"gmres", solution, {QN_F32}, QI_VECTOR, 211, 2e-3, by_gmres, .forms = QI_INPUT_DENSE},
-    {"lsqr, damped", solution, {QN_F32}, QI_VECTOR, 211, 2e-3, by_lsqr, .forms = QI_INPUT_DENSE},
+    {"cg, dense",
+     qi_first_input,
+     {QN_F32},
+     QI_VECTOR,
+     211,
+     2e-3,
+     by_dense_cg,
+     .forms = QI_INPUT_DENSE},
+    {"bicgstab",
+     qi_first_input,
+     {QN_F32},
+     QI_VECTOR,
+     211,
+     2e-3,
+     by_bicgstab,
+     .forms = QI_INPUT_DENSE},
+    {"gmres", qi_first_input, {QN_F32}, QI_VECTOR, 211, 2e-3, by_gmres, .forms = QI_INPUT_DENSE},
+    {"lsqr, damped",
+     qi_first_input,
+     {QN_F32},
+     QI_VECTOR,
+     211,
+     2e-3,
+     by_lsqr,
+     .forms = QI_INPUT_DENSE},
     {NULL},
 };

@@ -68,12 +68,6 @@ static int64_t half_spectrum(const qi_sample *in, double *out)
     return first_bins(in, false, in->columns / 2 + 1, out);
 }
 
-static int64_t unchanged(const qi_sample *in, double *out)
-{
-    memcpy(out, in->a, (size_t)in->count * sizeof *out);
-    return in->count;
-}
-
 /* With the top left corner of b. */
 static int64_t convolved(const qi_sample *in, int64_t rows, int64_t columns, double *out)
 {
@@ -138,8 +132,8 @@ const qi_case qi_fft_cases[] = {
      .forms = QI_INPUT_DENSE,
      .large = true},
     {"rfft2(a)", half_spectrum, {QN_F32}, 12, 64, 1e-4},
-    {"irfft(rfft(a))", unchanged, {QN_F32}, QI_VECTOR, 250, 1e-4},
-    {"irfft(rfft(a), n)", unchanged, {QN_F32}, QI_VECTOR, 143, 1e-4, .forms = QI_INPUT_DENSE},
+    {"irfft(rfft(a))", qi_first_input, {QN_F32}, QI_VECTOR, 250, 1e-4},
+    {"irfft(rfft(a), n)", qi_first_input, {QN_F32}, QI_VECTOR, 143, 1e-4, .forms = QI_INPUT_DENSE},
     {"convolve(a, b[:5])", convolved_vector, {QN_F32}, QI_VECTOR, 1009, 1e-5},
     {"convolve2d(a, b[:3, :5])", convolved_matrix, {QN_F32}, 19, 37, 1e-5},
     /* On a CPU, a filter this large runs over a copy of the image with its edges extended. */

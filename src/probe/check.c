@@ -18,6 +18,7 @@ static const struct {
     {"solvers", qi_solver_cases},
     {"fft", qi_fft_cases},
     {"kernels", qi_kernel_cases},
+    {"factors", qi_factorisation_cases},
 };
 
 const char *qn_check_family(size_t index)
