@@ -40,17 +40,6 @@ class Peer:
         """Gives pooled memory back, after a workload."""
 
 
-class DeviceInfo(c.Structure):
-    _fields_ = [
-        ("size", c.c_size_t),
-        ("index", c.c_int32),
-        ("kind", c.c_int),
-        ("facts", c.c_uint32 * 4),
-        ("sizes", c.c_uint64 * 4),
-        ("name", c.c_char * 256),
-    ]
-
-
 class Quern(Peer):
     """`context` is the tests' binding, and `native` the library built from native/*.c."""
 
@@ -60,10 +49,7 @@ class Quern(Peer):
         self.binding = binding
         self.context = binding.Context()
         self.native = c.CDLL(str(binding.BUILD / "lib" / "libquern_bench.so"))
-        info = DeviceInfo(size=c.sizeof(DeviceInfo))
-        binding.declare("qn_context_device", c.c_int, c.c_void_p, c.c_void_p)(
-            self.context.pointer, c.byref(info)
-        )
+        info = self.context.device()
         self.device = info.name.decode(errors="replace")
         self.kind = "cpu" if info.kind == 1 else "gpu"
         self.reset_scope = binding.declare("qn_scope_reset", None, binding.Array)

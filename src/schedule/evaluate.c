@@ -106,6 +106,10 @@ static void spoil_reused_inputs(const qi_capture *capture, const qi_schedule *sc
 static void settle(qn_context *ctx, const qi_capture *capture, const qi_planned *planned,
                    qi_buffer **buffers, bool is_doubted)
 {
+    /* A result may be in the buffer of an input that dies on the way. */
+    for (size_t i = 0; i < capture->count; i++)
+        if (planned->result_slots[i] >= 0)
+            qi_buffer_retain(buffers[planned->result_slots[i]]);
     for (size_t i = 0; i < capture->count; i++) {
         qi_node *node = capture->nodes[i];
         int slot = planned->result_slots[i];
@@ -114,7 +118,7 @@ static void settle(qn_context *ctx, const qi_capture *capture, const qi_planned 
             continue;
         if (is_doubted)
             qi_doubt(ctx, buffers[slot]);
-        qi_node_settle(node, &qi_buffer_retain(buffers[slot])->counted);
+        qi_node_settle(node, &buffers[slot]->counted);
         if (!capture->marks[i])
             qi_note_orphan(ctx, node);
     }

@@ -43,6 +43,20 @@ class Stats(c.Structure):
     _fields_ = [("size", c.c_size_t)] + [(name, c.c_uint64) for name in COUNTERS.split()]
 
 
+class DeviceInfo(c.Structure):
+    _fields_ = [
+        ("size", c.c_size_t),
+        ("index", c.c_int32),
+        ("kind", c.c_int),
+        ("facts", c.c_uint32 * 4),
+        ("memory_bytes", c.c_uint64),
+        ("max_buffer_bytes", c.c_uint64),
+        ("local_memory_bytes", c.c_uint64),
+        ("max_group_size", c.c_uint64),
+        ("name", c.c_char * 256),
+    ]
+
+
 lib = c.CDLL(str(BUILD / "lib" / "libquern.so"))
 
 
@@ -59,6 +73,9 @@ declare("qn_error_message", c.c_char_p, c.c_void_p)
 declare("qn_error_clear", None, c.c_void_p)
 declare("qn_context_stats", c.c_int, c.c_void_p, c.c_void_p)
 declare("qn_context_has_dtype", c.c_bool, c.c_void_p, c.c_int)
+declare("qn_context_device", c.c_int, c.c_void_p, c.c_void_p)
+declare("qn_explain_begin", None, c.c_void_p)
+declare("qn_explain_end", c.c_char_p, c.c_void_p)
 declare("qn_scope_begin", Array, c.c_void_p)
 declare("qn_scope_end", None, Array)
 declare("qn_from_host", Array, c.c_void_p, c.c_int, Shape, c.c_void_p, c.c_size_t)
@@ -113,6 +130,15 @@ class Context:
         stats = Stats(size=c.sizeof(Stats))
         lib.qn_context_stats(self.pointer, c.byref(stats))
         return stats
+
+    def device(self):
+        info = DeviceInfo(size=c.sizeof(DeviceInfo))
+        lib.qn_context_device(self.pointer, c.byref(info))
+        return info
+
+    def explained(self):
+        """What has been queued since qn_explain_begin."""
+        return self.check(lib.qn_explain_end(self.pointer)).decode()
 
     def upload(self, values):
         values = np.asarray(values, order="C")

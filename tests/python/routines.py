@@ -5,6 +5,8 @@ import ctypes as c
 from binding import Array, declare, lib
 
 BODY = c.CFUNCTYPE(None, c.c_void_p, c.POINTER(Array), c.POINTER(Array), c.c_void_p)
+declare("qn_eval", Array, Array)
+declare("qn_free", None, Array)
 declare("qn_compile", Array, c.c_void_p, BODY, c.c_size_t, c.c_size_t, c.c_void_p)
 declare("qn_routine_repeat", c.c_int, Array, c.c_int64, c.c_void_p, c.c_void_p)
 declare("qn_routine_until", c.c_int, Array, c.c_int64, c.c_void_p, c.c_void_p, c.c_void_p)
