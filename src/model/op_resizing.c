@@ -108,7 +108,8 @@ static bool prepare_resize(qi_operation *op)
            prepare_axis(op, 1);
 }
 
-/* The images at one neighbour of each row, or of each column. */
+/* The images at one neighbour of each row, or of each column. Callers store the first of the two
+ * gathers, since a gather of a gather divides to find each element. */
 static qn_array neighbours(const resizing *self, qn_array images, int axis, int side)
 {
     qn_array places = qn_index(qi_array_of(images.context, self->places[axis]), 0, side);
@@ -129,11 +130,11 @@ static qn_array apply_resize(qn_context *ctx, const qi_operation *op, int index)
     if (qi_shape_equal(&op->inputs[0]->shape, &op->outputs[index]->shape) && !self->has_half_pixels)
         return images;
     if (op->kind->variant == NEAREST)
-        return neighbours(self, neighbours(self, images, 1, 0), 0, 0);
+        return neighbours(self, qn_eval(neighbours(self, images, 1, 0)), 0, 0);
 
     /* The order of these products and sums decides which way a uint8 rounds. */
     for (int right = 0; right < 2; right++) {
-        qn_array columns = neighbours(self, images, 1, right);
+        qn_array columns = qn_eval(neighbours(self, images, 1, right));
         for (int lower = 0; lower < 2; lower++) {
             qn_array corner =
                 qn_astype(neighbours(self, columns, 0, lower), self->weights[0]->dtype);
