@@ -167,7 +167,7 @@ const command check_command = {
     "\n"
     "  --device SELECTOR    an index, 'gpu', 'cpu' or part of a name\n"
     "  --only FAMILY,...    memory, arithmetic, functions, reductions, scan, sort, indexing,\n"
-    "                       random, products, sparse, solvers, fft, kernels or factors\n"
+    "                       random, products, sparse, solvers, fft, neural, kernels or factors\n"
     "  --all                list the checks that pass or are skipped too\n"
     "  --timeout SECONDS    give up on a check after this long; 600 by default, 0 for never\n"
     "  --json               print one JSON object\n"

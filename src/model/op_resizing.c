@@ -99,7 +99,9 @@ static bool prepare_resize(qi_operation *op)
     if (is_bilinear && input->dtype != QN_F32 && !qi_is_byte(input->dtype))
         return qi_check_real(op, input);
     if (size.dims[0] > LONGEST_SIDE || size.dims[1] > LONGEST_SIDE)
-        return qi_error_set(op->network->error, QN_ERROR_LIMIT, "it resizes to %s; the limit of a side is %d", qi_shape_show(&size).text, LONGEST_SIDE);
+        return qi_error_set(op->network->error, QN_ERROR_LIMIT,
+                            "it resizes to %s; the limit of a side is %d",
+                            qi_shape_show(&size).text, LONGEST_SIDE);
     int first_field = is_bilinear ? 2 : 0;
     self->aligns_corners = qi_flat_int(op->options, first_field, 1, 0);
     self->has_half_pixels = qi_flat_int(op->options, first_field + 1, 1, 0);

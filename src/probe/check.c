@@ -17,6 +17,7 @@ static const struct {
     {"sparse", qi_sparse_cases},
     {"solvers", qi_solver_cases},
     {"fft", qi_fft_cases},
+    {"neural", qi_neural_cases},
     {"kernels", qi_kernel_cases},
     {"factors", qi_factorisation_cases},
 };
