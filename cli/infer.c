@@ -104,7 +104,6 @@ static void run_once(inference *self, const qn_array *inputs, bool is_picture)
         run_on_picture(self, inputs[0]);
     else
         qn_model_run(self->model, inputs, self->input_count, self->results, self->output_count);
-    qn_eval_all(self->results, self->output_count);
     qn_finish(self->ctx);
 }
 

@@ -42,6 +42,7 @@ typedef struct inference {
 
     /* From a picture to the model's input: see infer_input.c. */
     qn_array taps[2], tap_weights[2], gain, offset;
+    qn_routine from_picture; /* that work and the model, as one */
 
     qn_array results[MOST_PORTS];
     finding *findings;

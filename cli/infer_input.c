@@ -121,15 +121,6 @@ static void prepare_normalisation(inference *self)
     self->offset = qn_from_host(self->ctx, QN_F32, QN_SHAPE(channels), offset, bytes);
 }
 
-void prepare_for_pictures(inference *self, int64_t rows, int64_t columns)
-{
-    if (!check_picture_input(self))
-        return;
-    prepare_axis(self, 0, rows, self->inputs[0].shape.dims[1]);
-    prepare_axis(self, 1, columns, self->inputs[0].shape.dims[2]);
-    prepare_normalisation(self);
-}
-
 static qn_array input_from_picture(const inference *self, qn_array rgb)
 {
     const qn_tensor_info *input = &self->inputs[0];
@@ -154,8 +145,25 @@ static qn_array input_from_picture(const inference *self, qn_array rgb)
     return qn_astype(a, input->dtype);
 }
 
+static void trace_picture(qn_context *ctx, const qn_array *inputs, qn_array *outputs, void *user)
+{
+    (void)ctx;
+    const inference *self = user;
+    qn_array input = input_from_picture(self, inputs[0]);
+    qn_model_run(self->model, &input, 1, outputs, self->output_count);
+}
+
+void prepare_for_pictures(inference *self, int64_t rows, int64_t columns)
+{
+    if (!check_picture_input(self))
+        return;
+    prepare_axis(self, 0, rows, self->inputs[0].shape.dims[1]);
+    prepare_axis(self, 1, columns, self->inputs[0].shape.dims[2]);
+    prepare_normalisation(self);
+    self->from_picture = qn_compile(self->ctx, trace_picture, 1, self->output_count, self);
+}
+
 void run_on_picture(inference *self, qn_array rgb)
 {
-    qn_array input = input_from_picture(self, rgb);
-    qn_model_run(self->model, &input, 1, self->results, self->output_count);
+    qn_routine_run(self->from_picture, &rgb, self->results);
 }

@@ -8,7 +8,6 @@ QN_API qn_array bench_model(qn_model model, qn_array input, size_t wanted)
     size_t count = qn_model_output_count(model);
     count = count < 4 ? count : 4;
     qn_model_run(model, &input, 1, outputs, count);
-    qn_eval_all(outputs, count);
     qn_finish(model.context);
     return outputs[wanted];
 }

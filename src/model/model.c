@@ -3,18 +3,23 @@
 #include "io/stream.h"
 #include "model/operator.h"
 
+#include <quern/routine.h>
 #include <stdlib.h>
 #include <string.h>
 
 typedef struct model {
     qi_text file;
     qi_network network;
+    /* It belongs to the context. Its handle is older than the model's, so qn_close reaches it
+     * later. */
+    qn_routine routine;
 } model;
 
 static void destroy_model(qn_context *ctx, void *object)
 {
     (void)ctx;
     model *self = object;
+    qn_routine_free(self->routine);
     qi_network_free(&self->network);
     qi_text_free(&self->file);
     free(self);
@@ -95,6 +100,9 @@ static void start_model(qn_context *ctx, model *self, const char *path)
         free(tensor->owned);
         tensor->owned = NULL;
     }
+    qi_network *network = &self->network;
+    self->routine = qn_routine_keep(qn_compile(ctx, trace_model, (size_t)network->input_count,
+                                               (size_t)network->output_count, network));
 }
 
 /* Makes a model of the file at `path`, or without one, of the bytes. */
@@ -235,10 +243,10 @@ qn_status qn_model_run(qn_model handle, const qn_array *inputs, size_t input_cou
         qi_raise(ctx, QN_ERROR_ARGUMENT, "the model has %d inputs and %d outputs, not %zu and %zu",
                  network->input_count, network->output_count, inputs ? input_count : 0,
                  outputs ? output_count : 0);
-    for (int i = 0; network && !ctx->status && i < network->input_count; i++)
+    for (int i = 0; network && inputs && !ctx->status && i < network->input_count; i++)
         check_input(ctx, network->inputs[i], i, inputs[i]);
     if (network && !ctx->status)
-        trace_model(ctx, inputs, outputs, network);
+        qn_routine_run(self->routine, inputs, outputs);
     for (size_t i = 0; outputs && qi_status(ctx) && i < output_count; i++)
         outputs[i] = qi_no_array(ctx);
     return qi_status(ctx);

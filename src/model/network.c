@@ -182,6 +182,7 @@ static bool read_tensors(qi_network *network, qi_flat_vector tables)
     network->tensor_count = tables.count;
     for (int64_t i = 0; i < tables.count; i++) {
         qi_tensor *tensor = &network->tensors[i];
+        tensor->name = "";
         tensor->next = network->first;
         network->first = tensor;
         if (!read_tensor(network, tensor, qi_flat_table_at(tables, i)))

@@ -17,7 +17,7 @@ typedef struct qi_operator {
     int options_type; /* its place in the schema's union BuiltinOptions */
     int least_inputs; /* that must be there, or QI_ANY_COUNT for one or more */
     int outputs;      /* or QI_ANY_COUNT */
-    size_t state_size;
+    unsigned state_size;
     bool (*prepare)(qi_operation *op);
     /* Gives result `index`. Operators whose results share work give them all at index 0, through
      * qi_give, and an empty handle. */
