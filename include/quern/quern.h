@@ -24,6 +24,7 @@
 #include <quern/kernel.h>
 #include <quern/linalg.h>
 #include <quern/model.h>
+#include <quern/ndimage.h>
 #include <quern/neural.h>
 #include <quern/npy.h>
 #include <quern/profile.h>

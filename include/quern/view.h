@@ -28,6 +28,12 @@ QN_API qn_array qn_moveaxis(qn_array a, int source, int destination);
 /* A view that repeats elements. It cannot be written. */
 QN_API qn_array qn_broadcast_to(qn_array a, qn_shape shape);
 
+/* Every window of that shape, as NumPy's: the array's axes count the windows' places, and new last
+ * axes run through a window. `window` has a length for each axis, or for each given one. Windows
+ * overlap, so the view cannot be written. */
+QN_API qn_array qn_sliding_window_view(qn_array a, qn_shape window);
+QN_API qn_array qn_sliding_window_view_axes(qn_array a, qn_shape window, qn_axes axes);
+
 /* Drops every axis of length 1, or the given ones. */
 QN_API qn_array qn_squeeze(qn_array a);
 QN_API qn_array qn_squeeze_axes(qn_array a, qn_axes axes);

@@ -24,6 +24,7 @@ extern const qi_topic qi_topic_fit;
 extern const qi_topic qi_topic_fft;
 extern const qi_topic qi_topic_convolution;
 extern const qi_topic qi_topic_neural;
+extern const qi_topic qi_topic_ndimage;
 extern const qi_topic qi_topic_sparse;
 extern const qi_topic qi_topic_solvers;
 
@@ -48,6 +49,7 @@ static const qi_topic *const TOPICS[] = {
     &qi_topic_fft,
     &qi_topic_convolution,
     &qi_topic_neural,
+    &qi_topic_ndimage,
     &qi_topic_sparse,
     &qi_topic_solvers,
 };
