@@ -14,7 +14,10 @@ typedef enum qi_primitive_flags {
     /* The body reads results back or calls a library on the host. It is then not recorded, but
      * called at every run of the schedule, on inputs that have been computed. */
     QI_PRIMITIVE_WAITS = 1,
-    QI_PRIMITIVE_KEEPS_WEAK = 2 /* with the first: weak scalars reach the body as they are */
+    QI_PRIMITIVE_KEEPS_WEAK = 2, /* with the first: weak scalars reach the body as they are */
+    /* Costly work is slow in its reads. So where a kernel has to run before it anyway, as for the
+     * sums of a softmax, that kernel finishes the input. */
+    QI_PRIMITIVE_READS_TILES = 4
 } qi_primitive_flags;
 
 typedef struct qi_primitive {

@@ -97,12 +97,27 @@ bool qi_plan_reads(qn_context *ctx, qi_node *const *nodes, int count, int width,
     return p && plan_reads(ctx, p, &(qi_request){QI_TO_READ, nodes, count}, width, spare_bytes);
 }
 
+/* See QI_PRIMITIVE_READS_TILES. */
+static bool finish_costly_input(qn_context *ctx, const qi_planner *p, qi_node *input)
+{
+    while (input->kind == QI_NODE_VIEW && qi_node_input(input, 0)->size <= input->size)
+        input = qi_node_input(input, 0);
+    qi_survey(input, ++ctx->stamp);
+    if (!input->visit.has_anchors || !qi_is_worth_storing(&p->costs, input))
+        return true;
+    input->reason = "it is costly, and is read in tiles";
+    return qi_evaluate(ctx, &input, 1);
+}
+
 /* Computes what no reader of a call's inputs could fuse. Bodies have large frames, so this keeps
  * one from running inside another. */
 static bool prepare(qn_context *ctx, qi_planner *p, qi_node *call)
 {
     for (int i = 0; !(call->marks & QI_MARK_PREPARED) && i < call->input_count; i++) {
         qi_node *input = qi_node_input(call, i);
+        if (call->primitive->flags & QI_PRIMITIVE_READS_TILES &&
+            !finish_costly_input(ctx, p, input))
+            return false;
         if (input->size > 0 && qi_node_is_pending(input) &&
             !plan_reads(ctx, p, &(qi_request){QI_TO_READ, &input, 1, call}, 0, 0))
             return false;

@@ -97,3 +97,10 @@ def test_products_of_many_blocks_slices_and_parts(tuning):
         b = rng.integers(-3, 4, (depth, columns)).astype(np.float32)
         np.testing.assert_array_equal(q("a @ b + 1", a=a, b=b), a @ b + 1)
     q.close()
+
+
+@pytest.mark.parametrize("formula", ["v @ m + 1", "m.T @ v + 1", "v[None] @ m + 1"])
+def test_vector_against_long_rows(q, formula):
+    rng = np.random.default_rng(9)
+    v, m = sample(rng, "float32", (515,)), sample(rng, "float32", (515, 601))
+    check(q, formula, tolerance=0, v=v, m=m)

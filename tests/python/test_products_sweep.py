@@ -125,6 +125,11 @@ def test_one_launch(shaped, formula):
     assert launches(shaped, formula, a=(16, 16), b=(16, columns), bias=(columns,)) == 1
 
 
+def test_softmax_is_finished_before_a_product_reads_it(shaped):
+    formula = "p = exp(a - amax(a, axis=1, keepdims=True)); p / sum(p, axis=1, keepdims=True) @ b"
+    assert launches(shaped, formula, a=(8, 18), b=(18, 6)) == 2
+
+
 def test_costly_factor_is_stored_where_it_is_read_often():
     q = Context(TUNINGS["tiles"])
     assert launches(q, "exp(a / 4) @ b", a=(8, 8), b=(8, 70)) == 2

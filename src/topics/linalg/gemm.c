@@ -52,7 +52,9 @@ static bool is_worth_fusing(qn_context *ctx, const qi_gemm *gemm, const qi_gemm_
     double reads = (double)tiles * (double)qi_gemm_batches(gemm) * (double)factor->lines *
                    (double)gemm->depth / (double)factor->source->size;
     qi_survey(factor->source, ++ctx->stamp);
-    return (reads - 1) * factor->source->visit.cost <= COST_OF_STORING;
+    /* One computation is needed either way, but it would keep the tensor cores waiting. */
+    double extra = cut->uses_cores ? reads : reads - 1;
+    return extra * factor->source->visit.cost <= COST_OF_STORING;
 }
 
 static void store_unless_fused(qn_context *ctx, const qi_gemm *gemm, const qi_gemm_cut *cut,

@@ -20,7 +20,7 @@ typedef struct qi_gemm_cut {
     int item_rows, item_columns; /* what a work-item sums in its registers */
     int group_size;
     int layers;          /* see gemm_stage.cl */
-    bool uses_cores;     /* see gemm_mma.cl */
+    bool uses_cores;     /* tensor cores, in the kernel that reads the factors */
     bool right_in_place; /* see gemm_blocks.cl */
 } qi_gemm_cut;
 

@@ -79,8 +79,8 @@ bool qi_suits_panels(const qn_context *ctx, const qi_gemm *gemm)
     /* Each packed value must be used often, and the whole must outlast several launches. */
     double uses = rows * columns / (rows + columns);
     bool has_rival = plan.terms == 2 && plan.parts == 1; /* gemm_terms.c */
-    double least_slabs = has_rival ? 3000 : plan.terms == 2 ? 1000 : 250;
-    return uses >= 256 && plan.slabs >= 4 && tiles >= 32 &&
+    double least_slabs = has_rival ? 1500 : plan.terms == 2 ? 1000 : 250;
+    return uses >= 256 && plan.parts * gemm->depth >= SLAB && tiles >= 32 &&
            tiles * (double)plan.slabs >= least_slabs;
 }
 

@@ -106,14 +106,22 @@ INLINE void stage(bool is_left, STAGING run *slice, const run *share)
  * follow. Neighbours form blocks four wide and eight high, which is the layout of the tensor cores. */
 #define BLOCK_WIDTH (ACROSS < 4 ? ACROSS : 4)
 
+/* The work-item's number in that layout. Without the cores a block is in Z order, in which NVIDIA's
+ * local memory serves half a warp at a time and not a quarter. */
+#if USES_CORES || ITEMS < 8
+#define SEAT ITEM
+#else
+#define SEAT ((ITEM & ~6u) | (0x6240u >> 2 * (ITEM & 6) & 6))
+#endif
+
 INLINE uint row_run(uint i)
 {
-    return i * DOWN + ITEM / BLOCK_WIDTH % DOWN;
+    return i * DOWN + SEAT / BLOCK_WIDTH % DOWN;
 }
 
 INLINE uint column_run(uint j)
 {
-    uint block = ITEM / BLOCK_WIDTH / DOWN % (ACROSS / BLOCK_WIDTH);
-    return (block * (COLUMNS / RUN) + j) * BLOCK_WIDTH + ITEM % BLOCK_WIDTH;
+    uint block = SEAT / BLOCK_WIDTH / DOWN % (ACROSS / BLOCK_WIDTH);
+    return (block * (COLUMNS / RUN) + j) * BLOCK_WIDTH + SEAT % BLOCK_WIDTH;
 }
 

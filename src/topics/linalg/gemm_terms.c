@@ -11,7 +11,8 @@ static const double LEAST_WORK = 0x1p28;
 
 qi_gemm_cut qi_cut_terms(const qn_context *ctx, const qi_gemm *gemm)
 {
-    qi_gemm_cut cut = {.rows = TILE, .columns = TILE, .slice = SLAB, .group_size = 2 * TILE};
+    qi_gemm_cut cut = {
+        .rows = TILE, .columns = TILE, .slice = SLAB, .group_size = 2 * TILE, .uses_cores = true};
     cut.span =
         qi_choose_span(gemm, &cut, GROUPS_PER_UNIT * (int64_t)ctx->device.info.compute_units);
     return cut;

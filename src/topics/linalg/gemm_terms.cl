@@ -21,28 +21,30 @@
                  : THIRTY_TWO(c, 0)                                                                \
                  : "r"(left.x), "r"(left.y), "r"(left.z), "r"(left.w), "l"(right), "n"(adds))
 
-/* What a work-item has seen: each factor's mantissas, and the range of both, without the signs. */
+/* What a work-item has seen: each factor's mantissas, twice the bits of the smallest size other than
+ * zero, less one, and whether some sum is not finite. */
 typedef struct {
-    uint left_bits, right_bits, least, most;
+    uint left_bits, right_bits, least, overflowed;
 } survey;
 
-/* The cores ignore the last 13 bits, so adding half of their range rounds to nearest. */
+/* Adding a number to 2^13 times itself rounds it to 11 bits. This is done in floats, which have
+ * twice the rate of integers. The cores ignore the low term's last bit. */
 INLINE void split(float4 values, bool is_left, survey *seen, uint4 *high, uint4 *low)
 {
-    uint4 words = as_uint4(values), sizes = 2 * words, nonzero = sizes - 1;
-    *high = (words + 0x1000) & 0xffffe000;
-    *low = as_uint4(values - as_float4(*high)) + 0x1000;
+    float4 rounded = fma(values, (float4)-0x1p13f, fma(values, (float4)0x1p13f, values));
+    *high = as_uint4(rounded);
+    *low = as_uint4(values - rounded);
+    uint4 words = as_uint4(values), sizes = 2 * words - 1;
     uint bits = words.x | words.y | words.z | words.w;
     seen->left_bits |= is_left ? bits : 0;
     seen->right_bits |= is_left ? 0 : bits;
-    seen->least = min(min(min(min(seen->least, nonzero.x), nonzero.y), nonzero.z), nonzero.w);
-    seen->most = max(max(max(max(seen->most, sizes.x), sizes.y), sizes.z), sizes.w);
+    seen->least = min(min(min(min(seen->least, sizes.x), sizes.y), sizes.z), sizes.w);
 }
 
-/* A low term must not underflow, and no product of high ones may overflow. */
+/* No low term may underflow. A number that is infinite, NaN or too large to split shows in the sums. */
 INLINE bool terms_serve(survey seen)
 {
-    if (seen.least < 2 * as_uint(0x1p-100f) || seen.most >= 2 * as_uint(0x1p63f))
+    if (seen.least < 2 * as_uint(0x1p-100f) || seen.overflowed)
         return false;
     return !spoils_exact_products(seen.left_bits, seen.right_bits);
 }
@@ -137,15 +139,15 @@ INLINE void multiply_slab(float *terms, const uint4 *high, const uint4 *low, loc
 INLINE survey combine(local survey *all, survey seen)
 {
     asm volatile("redux.sync.or.b32 %0, %0, -1; redux.sync.or.b32 %1, %1, -1; "
-                 "redux.sync.min.u32 %2, %2, -1; redux.sync.max.u32 %3, %3, -1;"
-                 : "+r"(seen.left_bits), "+r"(seen.right_bits), "+r"(seen.least), "+r"(seen.most));
+                 "redux.sync.min.u32 %2, %2, -1; redux.sync.or.b32 %3, %3, -1;"
+                 : "+r"(seen.left_bits), "+r"(seen.right_bits), "+r"(seen.least), "+r"(seen.overflowed));
     if (ITEM % 32 == 0)
         all[ITEM / 32] = seen;
     barrier(CLK_LOCAL_MEM_FENCE);
 #pragma unroll
     for (int warp = 0; warp < GROUP_SIZE / 32; warp++)
         seen = (survey){seen.left_bits | all[warp].left_bits, seen.right_bits | all[warp].right_bits,
-                        min(seen.least, all[warp].least), max(seen.most, all[warp].most)};
+                        min(seen.least, all[warp].least), seen.overflowed | all[warp].overflowed};
     return seen;
 }
 
@@ -190,6 +192,9 @@ multiply_terms(WRITER_PARAMETERS, SOURCE_PARAMETERS, PRODUCT_PARAMETERS, global 
             sums[i] += terms[i];
     }
 
+#pragma unroll
+    for (int i = 0; i < 32; i++)
+        seen.overflowed |= !isfinite(sums[i]);
     bool is_served = terms_serve(combine(surveys, seen));
     if (ITEM == 0)
         verdicts[get_group_id(0)] = is_served;

@@ -15,7 +15,7 @@ INLINE element add_product(element sum, element a, element b)
 INLINE void multiply_slice(element sums[ROWS][COLUMNS], STAGING const run *left,
                            STAGING const run *right)
 {
-    uint first = ITEM / (DOWN * ACROSS) % LAYERS * (SLICE / LAYERS);
+    uint first = SEAT / (DOWN * ACROSS) % LAYERS * (SLICE / LAYERS);
 #pragma unroll
     for (int k = 0; k < SLICE / LAYERS; k++) {
         run a[ROWS / RUN], b[COLUMNS / RUN];
@@ -68,7 +68,7 @@ INLINE void write_tile(WRITER_PARAMETERS, element sums[ROWS][COLUMNS], local run
                        index_t corner, index_t columns, int height, int width)
 {
     const uint area = TILE_ROWS * TILE_COLUMNS;
-    local run *layer = memory + ITEM / (DOWN * ACROSS) * (area / RUN);
+    local run *layer = memory + SEAT / (DOWN * ACROSS) * (area / RUN);
     barrier(CLK_LOCAL_MEM_FENCE);
 #pragma unroll
     for (int i = 0; i < ROWS; i++)

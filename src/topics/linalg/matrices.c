@@ -142,7 +142,8 @@ static void product_body(qn_context *ctx, const void *parameters, const qn_array
 
 /* The inputs are matrices of one type whose batches broadcast. That is the type of the result too,
  * except that float16 gives float32. */
-static const qi_primitive PRODUCT = {"matmul", QI_FUSION_TEMPLATE, .body = product_body};
+static const qi_primitive PRODUCT = {"matmul", QI_FUSION_TEMPLATE, .body = product_body,
+                                     .flags = QI_PRIMITIVE_READS_TILES};
 
 static void clblast_body(qn_context *ctx, const void *parameters, const qn_array *inputs,
                          qn_array *outputs)
@@ -217,6 +218,8 @@ qn_array qi_matrix_product(qn_array a, qn_array b, bool is_dot)
 {
     qn_context *ctx = a.context;
     qn_shape left = qn_shape_of(a), right = qn_shape_of(b), shape;
+    if (qi_status(ctx))
+        return qi_no_array(ctx);
     qn_dtype dtype = qi_fit(ctx, qi_promote(qn_dtype_of(a), qn_dtype_of(b)));
     if (!(is_dot ? shape_of_dot : shape_of_matmul)(ctx, &left, &right, &shape) ||
         !qi_check_new(ctx, &dtype, &shape))

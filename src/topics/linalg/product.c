@@ -9,6 +9,8 @@
 #include <quern/reduce.h>
 #include <quern/view.h>
 
+enum { LONG_LINE = 512 };
+
 /* sum(a * b, axis) in the operands' common type; float16 is rounded only at the end. */
 static qn_array contract(qn_array a, qn_array b, int axis)
 {
@@ -39,6 +41,25 @@ static qn_array strong(qn_array a)
     return qn_is_weak(a) ? qn_astype(a, qn_dtype_of(a)) : a;
 }
 
+/* Whether `a` is a large stored matrix whose elements are neighbours along `axis`. A CPU adds up
+ * such lines twice as fast in the matrix product's kernel, which reads many of them side by side.
+ */
+static bool has_long_lines(qn_array a, int axis)
+{
+    const qi_array *array = qi_array_get(a.context, a);
+    if (!array || !a.context->device.tuning.chunks || array->layout.shape.rank != 2)
+        return false;
+    const int64_t *lengths = array->layout.shape.dims;
+    bool is_stored = array->storage->node->kind == QI_NODE_DATA && array->part == QI_PART_WHOLE;
+    return is_stored && array->layout.strides[axis] == 1 && lengths[axis] >= LONG_LINE &&
+           lengths[1 - axis] >= LONG_LINE;
+}
+
+static qn_array vector_by_matrix(qn_array vector, qn_array matrix)
+{
+    return qn_ravel(qi_matrix_product(qn_expand_dims(vector, 0), matrix, false));
+}
+
 static qn_array product(const char *operation, qn_array a, qn_array b, bool is_dot)
 {
     qn_context *ctx = qi_either_context(a, b);
@@ -56,6 +77,12 @@ static qn_array product(const char *operation, qn_array a, qn_array b, bool is_d
         return qi_end(&call, qi_no_array(ctx));
     if (qi_wants_matrix_product(&left, &right, is_dot))
         return qi_end(&call, qi_matrix_product(a, b, is_dot));
+    if (left.rank == 2 && left.dims[0] == 1 && has_long_lines(b, 1))
+        return qi_end(&call, qi_matrix_product(a, b, false));
+    if (left.rank == 1 && has_long_lines(b, 1))
+        return qi_end(&call, vector_by_matrix(a, b));
+    if (right.rank == 1 && has_long_lines(a, 0))
+        return qi_end(&call, vector_by_matrix(b, qn_swapaxes(a, 0, 1)));
     if (right.rank == 1)
         return qi_end(&call, contract(a, b, -1));
     a = qn_expand_dims(a, -1);
