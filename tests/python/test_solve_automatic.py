@@ -82,7 +82,7 @@ def test_a_stiff_bar_with_lagrange_multipliers(q, nodes):
         (lambda: sp.eye(LARGE**2) + poisson(LARGE), "cg", "diagonal"),
         (lambda: convection(LARGE, 0.2), "gmres", "multigrid"),
         (lambda: sp.kron(poisson(34), [[0, 1], [1, 0]]), None, None),
-        (lambda: poisson(LARGE) - 0.5 * sp.eye(LARGE**2), None, None),
+        (lambda: poisson(LARGE) - 0.02 * sp.eye(LARGE**2), None, None),
     ],
     ids=["poisson", "dominant", "convection", "zero diagonal", "helmholtz"],
 )
@@ -138,6 +138,9 @@ def test_one_of_many_solutions_is_flagged(q):
     np.testing.assert_allclose(found.x, x - x.mean(), atol=1e-12)
     assert solve(q, a, a @ x, "lu").reason == "singular matrix"
     assert solve(q, a, np.ones(25), "lstsq").reason == "least-squares solution"
+    large = poisson(LARGE, free=True)
+    iterated = solve(q, large, large @ np.cos(np.arange(LARGE**2)))
+    assert iterated.converged and iterated.ill_conditioned and iterated.iterations > 0
 
 
 @BOTH_WAYS

@@ -287,5 +287,7 @@ qi_outcome qi_attempt_iteration(qi_problem *problem, const qi_scaled *scaled, qi
     outcome.x = qn_scope_return(scope, qn_eval(outcome.x));
     outcome.result.scaling = scaled->flags;
     outcome.result.condition = state.norm * state.inverse_norm;
+    if (qi_is_singular(problem, outcome.result.condition))
+        outcome.result.condition = outcome.result.error_bound = INFINITY;
     return outcome;
 }

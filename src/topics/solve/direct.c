@@ -10,9 +10,7 @@
 enum {
     COPIES = 4, /* of the dense matrix, while it is scaled and factorised */
     POWER_STEPS = 4,
-    MOST_REFINEMENTS = 3,
-    /* From a condition number of 1 / (this times epsilon) on, a matrix counts as singular. */
-    SINGULAR_ERRORS = 4
+    MOST_REFINEMENTS = 3
 };
 
 bool qi_can_factorise(const qi_problem *problem, int64_t most_elements)
@@ -194,9 +192,9 @@ qi_outcome qi_attempt_lu(qi_problem *problem, const qi_scaled *scaled)
     solution s = {qn_eval(qi_times_scale(problem->b, scaled->rows)), .condition = INFINITY};
     if (all_are_sound(problem->ctx, qn_diagonal(inverse.matrix), false)) {
         s.norm = estimate_norm(problem, (linear_map){scaled->system.matrix});
-        s.condition = fmax(s.norm * estimate_norm(problem, inverse), 0);
+        s.condition = s.norm * estimate_norm(problem, inverse);
     }
-    if (!(s.condition > 0 && s.condition * SINGULAR_ERRORS * problem->epsilon < 1)) {
+    if (!(s.condition > 0) || qi_is_singular(problem, s.condition)) {
         qn_scope_end(scope);
         qi_outcome singular = qi_zero_outcome(problem, QN_METHOD_LU, QN_SOLVE_SINGULAR, 1);
         singular.result.condition = singular.result.error_bound = INFINITY;
@@ -215,7 +213,7 @@ static int64_t fit(const qi_problem *problem, const qi_scaled *scaled, solution 
     qn_array rank = qi_no_array(problem->ctx), values = rank;
     int64_t full = qi_min(problem->equations, problem->unknowns);
     /* NumPy's default grows with the longer side, and would cut a tall float32 matrix's rank. */
-    double cutoff = SINGULAR_ERRORS * problem->epsilon * sqrt((double)full);
+    double cutoff = QI_SINGULAR_ERRORS * problem->epsilon * sqrt((double)full);
     *s = (solution){qn_eval(qi_times_scale(problem->b, scaled->rows)), rank};
     qn_lstsq(dense_matrix(problem, scaled), s->b, cutoff, &s->y, NULL, &rank, &values);
     int64_t found = qn_item_int(rank);

@@ -37,6 +37,15 @@ typedef struct qi_outcome {
 /* An x that may be further off than this is flagged, and kept only if no method does better. */
 #define QI_TRUSTED_ERROR 1e-2
 
+/* Singular values up to this many times epsilon, of the largest, are rounding errors. */
+enum { QI_SINGULAR_ERRORS = 4 };
+
+/* Whether a matrix with this condition number is singular to working precision. */
+static inline bool qi_is_singular(const qi_problem *problem, double condition)
+{
+    return condition * QI_SINGULAR_ERRORS * problem->epsilon >= 1;
+}
+
 /* problem.c */
 
 static inline bool qi_problem_is_over(const qi_problem *problem)
