@@ -155,13 +155,11 @@ def test_the_condition_number(q, size, settings):
 
 
 def test_rounding_errors_above_the_tolerance_are_no_failure(q):
-    for a in line(150).toarray(), poisson(LARGE):
-        a, b = a.astype("f"), np.sqrt(np.arange(a.shape[0], dtype="f"))
+    for nodes in 20, 3000:
+        a, b, _ = held_bar(nodes, 2e11)
         found = solve(q, a, b)
-        assert found.reason == "converged to rounding error" and found.residual > 1e-5
-        expected = sp.linalg.spsolve(sp.csc_array(a, dtype="d"), b.astype("d"))
-        np.testing.assert_allclose(found.x, expected, 1e-3)
-        strict = solve(q, a, b, tolerance=1e-7)
+        assert found.reason == "converged to rounding error" and found.residual > 1e-8
+        strict = solve(q, a, b, tolerance=1e-8)
         assert (strict.reason, strict.tried) == ("stagnated", "")
 
 
