@@ -120,7 +120,7 @@ static bool choose_cpu_tile(qi_plan *plan, const qi_device *device, int cell_byt
     int64_t inside =
         qi_min(qi_power_below(cells / shaping->tile_height - 32), shaping->rank == 1 ? 8192 : 512);
     shaping->tile = (int)inside + 32;
-    return shaping->width >= FEWEST_LANES && inside >= 32;
+    return shaping->width >= FEWEST_LANES && inside >= 16;
 }
 
 static bool choose_gpu_tile(qi_plan *plan, const qi_device *device, int cell_bytes)
