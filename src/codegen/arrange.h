@@ -27,6 +27,9 @@ int qi_main_space(const qi_plan *plan);
  * each of some points meets each of some others. Arithmetic bounds such a kernel, not memory. */
 bool qi_is_all_pairs(const qi_plan *plan);
 
+/* Whether an arranged plan that is to total its rows can hold a row of sums, with no tail. */
+bool qi_can_total(const qi_plan *plan);
+
 /* The groups in a reduction's second launch. */
 int64_t qi_merging_groups(const qi_plan *plan);
 

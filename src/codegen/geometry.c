@@ -14,9 +14,10 @@ enum {
     PARTIAL_BYTES = 4 << 20,
     LOCAL_BYTES = 16 << 10,
     COALESCED_ITEMS = 32,
-    HELD_ELEMENTS = 32,     /* of a row, that a GPU's work-item keeps in registers */
-    HELD_VECTORS = 1 << 10, /* of a row, that a CPU keeps */
-    ITEMS_A_UNIT = 1 << 10  /* that keep a GPU's arithmetic busy */
+    MOST_TOTALLED = 1 << 10, /* rows that a team adds up one after another */
+    HELD_ELEMENTS = 32,      /* of a row, that a GPU's work-item keeps in registers */
+    HELD_VECTORS = 1 << 10,  /* of a row, that a CPU keeps */
+    ITEMS_A_UNIT = 1 << 10   /* that keep a GPU's arithmetic busy */
 };
 
 static int64_t ample_groups(const qi_device *device)
@@ -169,6 +170,24 @@ static void spread_loops(qi_plan *plan, const qi_device *device)
     plan->groups = slot_groups * plan->splits;
     if (shaping->chunks)
         plan->groups = qi_min(plan->groups, wanted);
+    if (!shaping->totalled)
+        return;
+    int64_t accurate = qi_divide_up(slot_groups, MOST_TOTALLED);
+    plan->groups = qi_min(slot_groups, qi_max(accurate, shaping->chunks ? wanted : wanted / 2));
+    int bytes_each = qi_types[plan->steps[shaping->totalled - 1].dtype].size * shaping->width;
+    if (!shaping->chunks)
+        plan->local_bytes = qi_max(plan->local_bytes, (int64_t)shaping->group * bytes_each);
+}
+
+bool qi_can_total(const qi_plan *plan)
+{
+    const qi_shaping *shaping = &plan->shaping;
+    const qi_space *row = &shaping->spaces[1];
+    const qi_step *store = &plan->steps[shaping->totalled - 1];
+    return plan->steps[store->inputs[0]].axes == store->axes && shaping->form == QI_FORM_ROWS &&
+           shaping->loop_count > 1 && qi_outer_axes(plan) == 1 && row->turns &&
+           qi_plan_size(plan, row->axes) % shaping->width == 0 &&
+           plan->local_bytes <= LOCAL_BYTES + 16;
 }
 
 void qi_arrange_launch(qi_plan *plan, const qi_device *device, int64_t limit)

@@ -70,6 +70,7 @@ static void build_for_chunks(qi_ir *ir, const qi_pass *only)
 {
     if (only)
         declare_partials(ir, only);
+    qi_start_sums(ir);
     qi_ir_index(ir, "tasks = %s, items = QI_GROUPS",
                 only ? "merging ? slots : slots * splits" : "slots");
     qi_ir_index(ir, "each = (tasks + items - 1) / items, first = (index_t)QI_GROUP * each");
@@ -80,6 +81,7 @@ static void build_for_chunks(qi_ir *ir, const qi_pass *only)
         add_passes(ir);
         qi_store_results(ir);
         qi_ir_end(ir);
+        qi_store_sums(ir);
         return;
     }
     qi_ir_index(ir, "split = task < slots ? 0 : task / slots, slot = task - split * slots");
@@ -162,6 +164,10 @@ static void build_for_teams(qi_ir *ir, const qi_pass *only)
         qi_ir_index(ir, "blocks = (uindex_t)(slots + across - 1) / (uindex_t)across");
         qi_ir_index(
             ir, "split = (uindex_t)QI_GROUP / (uindex_t)blocks, block = QI_GROUP - split * blocks");
+    } else if (shaping->totalled) {
+        qi_start_sums(ir);
+        qi_ir_index(ir, "split = 0, splits = 1");
+        qi_ir_for(ir, 1, "index_t block = QI_GROUP; block * across < slots; block += QI_GROUPS");
     } else {
         qi_ir_index(ir, "split = 0, splits = 1, block = QI_GROUP");
     }
@@ -180,6 +186,9 @@ static void build_for_teams(qi_ir *ir, const qi_pass *only)
     }
     qi_store_results(ir);
     qi_ir_end(ir);
+    if (shaping->totalled)
+        qi_ir_end(ir);
+    qi_store_sums(ir);
 }
 
 void qi_build_loops(qi_ir *ir)

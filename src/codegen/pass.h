@@ -40,4 +40,8 @@ void qi_run_pass(qi_ir *ir, const qi_pass *pass);
 /* Combines the totals of a team. Its first member gets the result, or with `for_all`, each does. */
 void qi_reduce_team(qi_ir *ir, const qi_pass *pass, bool for_all);
 
+/* Around all the rows of a kernel that totals them: starts its sums, and stores the group's. */
+void qi_start_sums(qi_ir *ir);
+void qi_store_sums(qi_ir *ir);
+
 #endif

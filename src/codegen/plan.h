@@ -108,6 +108,9 @@ typedef struct qi_shaping {
     int quick;  /* see qi_writer */
     int has_whole_vectors; /* of functions: no vector runs over the end of a row */
     int features;
+    /* The store that adds its values up over space 0, plus 1; or 0. Each group leaves its sums at
+     * its own number as the index of space 0, for another kernel to add. */
+    int totalled;
     int reach[2]; /* of a stencil's reads, down and across */
 } qi_shaping;
 

@@ -63,6 +63,23 @@ static V quick_tan_V(V x)
     return some_V(is_far_V(x)) ? select(near, tan(x), is_far_V(x)) : near;
 }
 
+/* exp(r) 2^n, with r within ln 2 / 2 of 0. The power is applied in two halves, so that results beyond
+ * the normal range round as they should. A NaN passes both bounds. */
+static V quick_exp_V(V x)
+{
+#pragma OPENCL FP_CONTRACT ON
+    x = x < -104 ? -104 : x;
+    x = x > 89 ? 89 : x;
+    const V rounded = x * 0x1.715476p0f + 0x1.8p23f, n = rounded - 0x1.8p23f;
+    const V r = x - n * 0x1.62e4p-1f - n * 0x1.7f7d1cp-20f;
+    const V rest =
+        0.5f + r * (0x1.555554p-3f +
+                    r * (0x1.5554e4p-5f + r * (0x1.11126p-7f + r * (0x1.6d44p-10f + r * 0x1.9f08p-13f))));
+    const int_N power = as_int_N(rounded) - as_int(0x1.8p23f), lower = power >> 1;
+    return (1 + (r + r * r * rest)) * as_float_N(as_uint_N(lower + 127) << 23) *
+           as_float_N(as_uint_N(power - lower + 127) << 23);
+}
+
 static V quick_pow_V(V base, V exponent)
 {
 #if QI_FLOAT64

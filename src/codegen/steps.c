@@ -133,6 +133,13 @@ static qi_operand held_element(const qi_ir *ir, int step)
     return (qi_operand){.width = 1};
 }
 
+static void add_to_row_of_sums(qi_ir *ir, const qi_step *store)
+{
+    qi_operand sum = qi_operand_named((qn_dtype)store->dtype, ir->lanes, "sums[turn1]");
+    qi_operand value = qi_ir_value(ir, store->inputs[0]);
+    qi_ir_combine(ir, &qi_reducers[QI_REDUCE_SUM], &sum, &value);
+}
+
 void qi_need(qi_ir *ir, int index)
 {
     const qi_step *step = &ir->plan->steps[index];
@@ -147,7 +154,10 @@ void qi_need(qi_ir *ir, int index)
         int inputs[QI_MAX_STEP_INPUTS];
         for (int i = 0, count = qi_step_inputs(ir->plan, step, inputs); i < count; i++)
             qi_need(ir, inputs[i]);
-        qi_ir_bare(ir, QI_STEP)->number = index;
+        if (index + 1 == ir->plan->shaping.totalled && ir->turning)
+            add_to_row_of_sums(ir, step);
+        else
+            qi_ir_bare(ir, QI_STEP)->number = index;
     }
     if (held.dtype && ir->holding[index] == QI_TO_BE_HELD)
         qi_ir_copy(ir, QI_ASSIGN, held, qi_ir_value(ir, index))->number = index + 1;

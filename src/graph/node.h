@@ -57,7 +57,7 @@ typedef enum qi_mark {
     QI_MARK_SHARED = 4,   /* pending work that was not asked for uses it */
     QI_MARK_SPENT = 8,    /* it was a call, and running that may have used up its inputs */
     QI_MARK_EARLY = 16,   /* it reads what the evaluation's update overwrites */
-    QI_MARK_PREPARED = 32 /* a call whose inputs have nothing left to be computed first */
+    QI_MARK_PREPARED = 32 /* a call whose inputs are ready, or a sum that was tried as totals */
 } qi_mark;
 
 /* The notes of the walk that is under way, valid while `stamp` is that walk's. */

@@ -14,6 +14,9 @@ enum {
     COLUMN = 1024,
     COLUMNS_A_UNIT = 64,
 
+    STREAMED = 1 << 16, /* elements */
+    ROWS_FOR_TOTALS = 64,
+
     SHORT_LOOP = 16, /* neighbours' elements share cache lines, so they need not be read in step */
     LONG_LOOP = 1 << 12,
     LEAST_REUSE = 4,
@@ -75,4 +78,13 @@ bool qi_suits_inner_loop(const qi_costs *costs, const qi_node *reduction, int64_
     bool is_small = work <= SMALL_WORK && count <= SMALL_LOOP;
     bool is_mostly_result = footprint / SHORT_LOOP <= reduction->size && reduction->size >= count;
     return work / LEAST_REUSE >= footprint && (is_small || is_mostly_result);
+}
+
+/* Small operands come from a cache the second time. Each group leaves a whole row of partial sums.
+ */
+bool qi_suits_totals(const qi_costs *costs, const qi_node *sum)
+{
+    int64_t rows = qi_reduced_count(sum);
+    return sum->visit.footprint >= STREAMED && rows >= ROWS_FOR_TOTALS * costs->units &&
+           costs->longest_loop > rows && (qi_is_float(sum->dtype) || qi_is_integer(sum->dtype));
 }

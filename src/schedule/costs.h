@@ -29,4 +29,8 @@ bool qi_suits_passes(const qi_costs *costs, const qi_node *reduction, int64_t ro
 /* Whether one work-item should loop over a reduction alone, inside loops of `turns` turns. */
 bool qi_suits_inner_loop(const qi_costs *costs, const qi_node *reduction, int64_t turns);
 
+/* Whether a sum over rows is large enough to be worth a pass that it shares with other reductions.
+ */
+bool qi_suits_totals(const qi_costs *costs, const qi_node *sum);
+
 #endif

@@ -52,6 +52,8 @@ void qi_describe_group(const qi_group *group, qi_text *note)
     if (plan->shaping.loop_count > 1)
         qi_text_add(note, ", in %d passes over each row", plan->shaping.loop_count);
     qi_text_put(note, "\n");
+    if (plan->shaping.totalled)
+        qi_text_put(note, "stores each group's sum over its rows: a later kernel adds those up\n");
     for (int slot = 0; slot < plan->buffer_count; slot++) {
         const qi_node *node = group->outputs[slot];
         if (node)

@@ -17,6 +17,7 @@ typedef struct scope {
     uint32_t axes;
     uint32_t within; /* the axes of all the loops around it, and of space 0 */
     const struct scope *outer;
+    qi_node *reduction;
 } scope;
 
 typedef struct site {
@@ -173,6 +174,20 @@ static void add_frame(qi_group *group, const qi_node *node, int map)
         group->frames[group->frame_count++] = (qi_frame){&node->layout.shape, map};
 }
 
+/* Notes it if a refused reduction runs along the very rows that the loop around it sums. */
+static void consider_totals(qi_group *group, const qi_node *refused, site at)
+{
+    const scope *loop = at.loops;
+    qi_node *sum = loop && !loop->outer ? loop->reduction : NULL;
+    if (!sum || !refused || refused->kind != QI_NODE_REDUCE ||
+        qi_locator_axes(group, at.locator) != loop->axes)
+        return;
+    if (sum->reducer == &qi_reducers[QI_REDUCE_SUM] && !(sum->marks & QI_MARK_PREPARED) &&
+        sum->size == qi_plan_size(&group->plan, loop->within) &&
+        sum->size == qi_reduced_count(refused) && qi_suits_totals(group->costs, sum))
+        group->could_total = sum;
+}
+
 static int lower_fold(qi_group *group, qi_node *node, site at)
 {
     qi_plan *plan = &group->plan;
@@ -182,13 +197,15 @@ static int lower_fold(qi_group *group, qi_node *node, site at)
     uint32_t axes = qi_locator_axes(group, first), within = enclosure(group, at.loops, axes);
     const char *refusal = first.map < 0 ? "the reduction is read at computed positions"
                                         : refusal_of_fold(group, node, at, axes);
-    if (refusal)
+    if (refusal) {
+        consider_totals(group, node, at);
         return need(group, with_its_work(group, node, at.crest), refusal);
+    }
     int space = space_for(group, node, within);
     if (group->restarts || group->overflowed)
         return 0;
 
-    const scope loop = {plan->shaping.spaces[space].axes, within, at.loops};
+    const scope loop = {plan->shaping.spaces[space].axes, within, at.loops, node};
     int map = along_space(group, plan->maps[first.map], node, space, false);
     qi_step fold = {.kind = QI_STEP_FOLD,
                     .dtype = (int16_t)input->dtype,
@@ -339,9 +356,10 @@ static int lower_afresh(qi_group *group, qi_node *node, site at)
         at.crest = node->visit.anchor ? node : NULL;
     if (!group->costs->fuses && node->kind != QI_NODE_VIEW && !is_root(group, node))
         return need(group, node, "fusion is off");
-    if (is_repeated(group, node, at))
-        return need(group, node, "it is costly, and each element is used several times");
-    return compute(group, node, at);
+    if (!is_repeated(group, node, at))
+        return compute(group, node, at);
+    consider_totals(group, node->visit.anchor, at);
+    return need(group, node, "it is costly, and each element is used several times");
 }
 
 static int lower_at(qi_group *group, qi_node *node, site at)
@@ -459,7 +477,7 @@ static void start_plan(qi_group *group, const qn_shape *shape)
     plan->steps[0] = (qi_step){.dtype = QN_I32};
     group->overflowed = group->restarts = false;
     group->need_count = group->memo_count = group->frame_count = group->fold_count = 0;
-    group->template_node = NULL;
+    group->template_node = group->could_total = NULL;
     group->member_count = 1;
     group->largest = qi_shape_size(shape);
     group->leader_axes = 0;
@@ -475,6 +493,31 @@ static void start_plan(qi_group *group, const qn_shape *shape)
     qi_layout dense;
     qi_layout_dense(&dense, shape);
     group->leader_map = leader_map(group, shape, 0, dense.strides, 0);
+}
+
+/* The axis that a sum keeps becomes the loop, and its rows space 0. */
+static void lower_total(qi_group *group)
+{
+    const qi_node *sum = group->request.roots[0];
+    qi_node *terms = qi_node_input(sum, 0);
+    const qn_shape *shape = &terms->layout.shape;
+    int64_t strides[QN_MAX_RANK], stride = sum->size;
+    uint32_t axis = 1;
+    group->looped = 0;
+    for (int j = 0; j < shape->rank; j++) {
+        group->looped |= shape->dims[j] > 1 && !(sum->axes >> j & 1) ? axis : 0;
+        axis <<= shape->dims[j] > 1;
+    }
+    for (int j = shape->rank - 1; j >= 0; j--) {
+        strides[j] = sum->axes >> j & 1 ? stride : 1;
+        stride *= sum->axes >> j & 1 ? shape->dims[j] : 1;
+    }
+    qi_survey(terms, group->stamp);
+    start_plan(group, shape);
+    int step = lower_at(group, terms, (site){{group->leader_map, -1}});
+    group->target = qi_add_buffer(group, NULL, sum->dtype);
+    qi_add_store(group, NULL, step, leader_map(group, shape, 0, strides, 0), group->target);
+    group->plan.shaping.totalled = group->plan.step_count;
 }
 
 static void lower_roots(qi_group *group)
@@ -560,7 +603,7 @@ void qi_form_group(qi_group *group, const qi_request *request, const qi_costs *c
     group->may_unroll = request->purpose != QI_TO_READ;
     do {
         group->stamp = ++*stamps;
-        lower_roots(group);
+        (request->purpose == QI_TO_TOTAL ? lower_total : lower_roots)(group);
         if (!group->restarts && !group->overflowed)
             conclude(group);
         if (group->restarts || group->need_count)

@@ -16,6 +16,8 @@ enum { QI_MAX_NEEDS = 16, QI_MAX_MEMBERS = 32, QI_MAX_MEMOS = 4 * QI_MAX_STEPS, 
 typedef enum qi_use {
     QI_TO_STORE,  /* the first root leads, and the others join it where they can */
     QI_TO_UPDATE, /* likewise, where the first is an update */
+    QI_TO_TOTAL,  /* the root is a sum over rows, and the kernel leaves partial sums; see `totalled`
+                   */
     QI_TO_READ    /* the roots have one size, and another kernel calls for their elements */
 } qi_use;
 
@@ -65,9 +67,12 @@ typedef struct qi_group {
     int need_count;
     qi_node *needs[QI_MAX_NEEDS]; /* borrowed, each with its `reason` set */
 
-    qi_node *template_node;           /* whose kernel is to run the plan as its epilogue, or NULL */
+    qi_node *template_node; /* whose kernel is to run the plan as its epilogue, or NULL */
+    /* A sum over rows that needs a reduction along each of them, such as X.T @ f(X @ w). A kernel
+     * of rows can do both in one pass over memory. */
+    qi_node *could_total;
     int steps[QI_MAX_MEMBERS];        /* that give the roots that are read */
-    int target;                       /* the buffer that an update writes */
+    int target;                       /* the buffer that an update or a total writes */
     qi_node *outputs[QI_MAX_BUFFERS]; /* for each buffer, the node that it will hold, or NULL */
     int memo_count;
     qi_memo memos[QI_MAX_MEMOS];

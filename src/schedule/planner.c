@@ -1,6 +1,7 @@
 /* Decides the order of a schedule's kernels: a group's needs come before it. */
 #include "schedule/planner.h"
 
+#include "codegen/arrange.h"
 #include "schedule/evaluate.h"
 
 #include <stdlib.h>
@@ -17,6 +18,8 @@ qi_planner *qi_planner_of(qn_context *ctx)
 }
 
 static bool run_call(qn_context *ctx, qi_planner *p, qi_node *call, qi_open_template *template);
+
+static bool try_totalling(qn_context *ctx, qi_planner *p, qi_node *sum);
 
 static qi_node *opaque_call_of(qi_node *node)
 {
@@ -35,6 +38,8 @@ static void form(qn_context *ctx, qi_planner *p, const qi_request *request)
 static outcome try_forming(qn_context *ctx, qi_planner *p, const qi_request *request)
 {
     form(ctx, p, request);
+    if (p->group.could_total)
+        return try_totalling(ctx, p, p->group.could_total) ? PROGRESSED : FAILED;
     int count = p->group.need_count;
     if (!count)
         return p->group.overflowed ? TOO_LARGE : READY;
@@ -240,6 +245,36 @@ static bool emit(qn_context *ctx, qi_planner *p, qi_buffer *base, bool has_hazar
     ctx->note = outer;
     qi_text_free(&note);
     return ok;
+}
+
+/* Where it can, turns a sum over rows into the sum of the partial sums that a kernel of rows
+ * leaves. */
+static bool try_totalling(qn_context *ctx, qi_planner *p, qi_node *sum)
+{
+    const qi_request request = {QI_TO_TOTAL, &sum, 1};
+    qi_plan *plan = &p->group.plan;
+    sum->marks |= QI_MARK_PREPARED;
+    qi_node_retain(sum);
+    outcome result;
+    while ((result = try_forming(ctx, p, &request)) == PROGRESSED)
+        continue;
+    if (result == READY && !p->group.template_node && arrange(ctx, p, 0, 0) == READY &&
+        qi_can_total(plan)) {
+        /* A smaller group would change the number of groups, so the kernel settles that first. */
+        const qn_shape shape = {2, {qi_plan_kernel(ctx, plan) ? plan->groups : 0, sum->size}};
+        qi_buffer *partials =
+            qi_buffer_create(ctx, (uint64_t)(shape.dims[0] * qi_node_bytes(sum)), "reductions");
+        plan->buffers[p->group.target] = (qi_counted *)partials;
+        if (partials && qi_can_total(plan) && emit(ctx, p, NULL, false)) {
+            qi_node *data = qi_node_data(sum->dtype, &shape, &qi_buffer_retain(partials)->counted);
+            qi_node *rest = qi_node_reduce(sum->reducer, data, 1, false, sum->dtype);
+            if (rest || qi_fail_memory(ctx))
+                adopt(sum, rest, true);
+        }
+        qi_buffer_release(partials);
+    }
+    qi_node_release(sum);
+    return !ctx->status;
 }
 
 static outcome try_kernel(qn_context *ctx, qi_planner *p, const qi_request *request)

@@ -18,8 +18,9 @@ static void inherit(const qi_group *group, qi_node *node)
     visit->lingers = node->references - planner_holds > node->user_count;
     for (const qi_edge *edge = node->users; edge && !visit->is_needed; edge = edge->next) {
         const qi_node *user = edge->user;
-        bool is_update = group->request.purpose == QI_TO_UPDATE && user == group->request.roots[0];
-        if (is_update || user == group->request.reader)
+        bool takes_value =
+            group->request.purpose == QI_TO_UPDATE || group->request.purpose == QI_TO_TOTAL;
+        if ((takes_value && user == group->request.roots[0]) || user == group->request.reader)
             continue;
         if (!is_in_group(group, user)) {
             *(qi_node_is_pending(user) ? &visit->is_needed : &visit->lingers) = true;

@@ -27,6 +27,14 @@ def test_angles(q, name, ulps):
         assert_within(found, getattr(np, name)(x.astype(np.float64)), ulps)
 
 
+def test_exponentials(q):
+    """From results that underflow, through those below the normal range, to those that overflow."""
+    rng = np.random.default_rng(3)
+    x = np.float32([*rng.uniform(-110, 95, 50_000), *rng.normal(size=50_000), *RARE])
+    with np.errstate(over="ignore"):
+        assert_within(q("exp(x)", x=x), np.exp(x.astype(np.float64)), 3)
+
+
 def test_a_result_depends_on_neither_its_neighbours_nor_its_place(q):
     x = np.random.default_rng(1).uniform(0.1, 10, 1003).astype(np.float32)
     formula = "stack([sin(x), cos(x), tan(x), x**sqrt(abs(x))])"

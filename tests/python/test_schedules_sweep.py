@@ -79,6 +79,17 @@ def test_work_fuses_through_joins_and_pads(each, formula):
     assert launches(each, formula, a=floats(20, 37)) == 1
 
 
+@pytest.mark.parametrize(
+    ("formula", "columns"),
+    [("X.T @ tanh(X @ w / 9)", 32), ("w - sum(X / sum(X, axis=1, keepdims=True), axis=0)", 48)],
+)
+def test_a_sum_over_rows_shares_their_pass(each, formula, columns):
+    rows = max(64 * each.device().facts[1], 2**16 // columns) + 3
+    lib.qn_explain_begin(each.pointer)
+    check(each, formula, floor=1, X=floats(rows, columns), w=floats(columns))
+    assert ("sum over its rows" in each.explained()) != (b"llvmpipe" in each.device().name)
+
+
 def test_equal_work_is_done_once(each):
     lib.qn_explain_begin(each.pointer)
     check(each, "tanh(a * 2) + tanh(a * 2) * tanh(a * 3)", a=floats(9))
