@@ -91,19 +91,16 @@ static void multiply_strip(local total_vector *totals, int pitch, local const RE
     }
 }
 
-/* A block is `block_size.x` pixels, a multiple of STRIP, by `block_size.y` outputs, one of PANEL.
- */
-QI_KERNEL(1)
-convolve_blocks(QI_TASK WRITER_PARAMETERS, global const SAMPLE *images, global const REAL *filters,
-                GEOMETRY_PARAMETERS, place_t batch, int zero_point, int2 block_size,
-                local vector *panel)
+OUT_OF_LINE static void convolve_block(WRITER_PARAMETERS, global const SAMPLE *images,
+                                       global const REAL *filters, GEOMETRY_PARAMETERS,
+                                       place_t batch, int zero_point, int2 block_size,
+                                       local vector *panel, place_t task)
 {
     const geometry g = GEOMETRY;
     local REAL *block = (local REAL *)(panel + 2 * SLICE);
     local TOTAL *totals = (local TOTAL *)(block + block_size.x * PITCH);
     const int groups = g.outputs / g.width, length = g.taps.x * g.taps.y * g.depth;
     const int blocks_across = (g.width + block_size.y - 1) / block_size.y;
-    const place_t task = QI_GROUP;
     const int group = task / blocks_across % groups, skipped = task % blocks_across * block_size.y;
     const place_t first_pixel = task / blocks_across / groups * block_size.x;
     const int first_output = group * g.width + skipped;
@@ -137,4 +134,15 @@ convolve_blocks(QI_TASK WRITER_PARAMETERS, global const SAMPLE *images, global c
 #endif
         }
     }
+}
+
+/* A block is `block_size.x` pixels, which STRIP divides, by `block_size.y` outputs, which PANEL
+ * does. */
+QI_KERNEL(1)
+convolve_blocks(QI_TASK WRITER_PARAMETERS, global const SAMPLE *images, global const REAL *filters,
+                GEOMETRY_PARAMETERS, place_t batch, int zero_point, int2 block_size,
+                local vector *panel)
+{
+    convolve_block(WRITER_ARGUMENTS, images, filters, sizes, steps, spacing, counts, batch,
+                   zero_point, block_size, panel, QI_GROUP);
 }

@@ -26,6 +26,10 @@
 #endif
 #define CONVERT(type, value) JOIN(convert_, type)(value)
 
+/* PoCL makes three copies of a kernel, and optimises each. The work of a kernel for CPUs is one
+ * function that is kept out of them, which halves the time to compile it. */
+#define OUT_OF_LINE __attribute__((noinline))
+
 /* Pairs are (y, x), in the fields x and y of a vector. */
 typedef struct geometry {
     int2 image, result, taps, stride, dilation, before;

@@ -55,14 +55,11 @@ static vector sum_inner_window(global const SAMPLE *images, global const REAL *f
     return sum;
 }
 
-/* A work-item takes `run` pixels. */
-QI_KERNEL(1)
-convolve_depthwise(QI_TASK WRITER_PARAMETERS, global const SAMPLE *restrict images,
-                   global const REAL *restrict filters, GEOMETRY_PARAMETERS, place_t batch,
-                   int zero_point, int run)
+OUT_OF_LINE static void convolve_run(WRITER_PARAMETERS, global const SAMPLE *restrict images,
+                                     global const REAL *restrict filters, GEOMETRY_PARAMETERS,
+                                     place_t batch, int zero_point, place_t first, int run)
 {
     const geometry g = GEOMETRY;
-    const place_t first = (place_t)QI_GROUP * run;
     const place_t end = min(first + run, batch * g.result.x * g.result.y);
     const place_t down = place_of(&g, 0, g.dilation.x, 0),
                   across = place_of(&g, 0, 0, g.dilation.y);
@@ -80,6 +77,16 @@ convolve_depthwise(QI_TASK WRITER_PARAMETERS, global const SAMPLE *restrict imag
             WRITE(WRITER_ARGUMENTS, pixel * g.channels + c, CONVERT(VECTOR(TOTAL), sum));
         }
     }
+}
+
+/* A work-item takes `run` pixels. */
+QI_KERNEL(1)
+convolve_depthwise(QI_TASK WRITER_PARAMETERS, global const SAMPLE *restrict images,
+                   global const REAL *restrict filters, GEOMETRY_PARAMETERS, place_t batch,
+                   int zero_point, int run)
+{
+    convolve_run(WRITER_ARGUMENTS, images, filters, sizes, steps, spacing, counts, batch,
+                 zero_point, (place_t)QI_GROUP * run, run);
 }
 
 #else
