@@ -165,7 +165,7 @@ static void infer_once(inference *self)
     if (is_picture) {
         const qn_load_options upright = {sizeof upright, QN_LOAD_UPRIGHT};
         inputs[0] = as_rgb(qn_load_with(ctx, request->input, &upright));
-        prepare_for_pictures(self, qn_dim(inputs[0], 0), qn_dim(inputs[0], 1));
+        prepare_for_pictures(self);
     }
     for (size_t i = 0; !is_picture && i < self->input_count; i++)
         inputs[i] = load_array(self, i);

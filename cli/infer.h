@@ -41,7 +41,7 @@ typedef struct inference {
     int64_t label_count;
 
     /* From a picture to the model's input: see infer_input.c. */
-    qn_array taps[2], tap_weights[2], gain, offset;
+    qn_array gain, offset;
     qn_routine from_picture; /* that work and the model, as one */
 
     qn_array results[MOST_PORTS];
@@ -60,8 +60,8 @@ const void *load_plugin(qn_context *ctx, const char *name, const char *packages)
 
 /* Any picture as uint8 of shape (rows, columns, 3). */
 qn_array as_rgb(qn_array loaded);
-/* Gets ready for pictures of this size, and says so where it has to guess. */
-void prepare_for_pictures(inference *self, int64_t rows, int64_t columns);
+/* Gets ready for pictures, and says so where it has to guess. */
+void prepare_for_pictures(inference *self);
 /* Resizes and normalises one, and sets `results`. */
 void run_on_picture(inference *self, qn_array rgb);
 

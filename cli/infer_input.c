@@ -1,13 +1,6 @@
 /* Turns a picture into a model's input: stretches it to size, and normalises it. */
 #include "infer.h"
 
-#include <math.h>
-#include <stdlib.h>
-
-/* Weights are whole parts of 2^22, and each pass rounds to bytes, so the pixels are those that
- * Pillow 13's BILINEAR gives. */
-enum { WEIGHT_BITS = 22 };
-
 qn_array as_rgb(qn_array loaded)
 {
     qn_context *ctx = loaded.context;
@@ -24,45 +17,17 @@ qn_array as_rgb(qn_array loaded)
     return qn_broadcast_to(a, QN_SHAPE(qn_dim(a, 0), qn_dim(a, 1), 3));
 }
 
-/* A triangle around each new pixel, which widens to cover all the old ones when they shrink. */
-static void prepare_axis(inference *self, int axis, int64_t from, int64_t to)
+/* An axis at a time, with bytes in between and in Pillow's order, since most models were tried on
+ * pictures that it resized. A tall picture loses its rows first. */
+static qn_array stretch(qn_array a, const int64_t sides[2])
 {
-    double scale = (double)from / (double)to, reach = fmax(scale, 1);
-    int64_t count = (int64_t)ceil(2 * reach) + 1;
-    size_t bytes = (size_t)(count * to) * sizeof(int32_t);
-    int32_t *places = allocate_or_exit(bytes), *weights = allocate_or_exit(bytes);
-    double *heights = allocate_or_exit((size_t)count * sizeof *heights);
-    for (int64_t at = 0; at < to; at++) {
-        double centre = ((double)at + 0.5) * scale, total = 0;
-        int64_t first = (int64_t)fmax(centre - reach + 0.5, 0);
-        for (int64_t tap = 0; tap < count; tap++) {
-            double distance = fabs((double)(first + tap) - centre + 0.5) / reach;
-            heights[tap] = first + tap < from ? fmax(1 - distance, 0) : 0;
-            total += heights[tap];
-        }
-        for (int64_t tap = 0; tap < count; tap++) {
-            places[tap * to + at] = (int32_t)(first + tap);
-            weights[tap * to + at] = (int32_t)(ldexp(heights[tap] / total, WEIGHT_BITS) + 0.5);
-        }
+    int64_t rows_lost = qn_dim(a, 0) - sides[0], columns_lost = qn_dim(a, 1) - sides[1];
+    int axis = rows_lost > 0 && rows_lost > 2 * columns_lost ? 0 : 1;
+    for (int pass = 0; pass < 2; pass++, axis = 1 - axis) {
+        const qn_resize_options along = {sizeof along, .axes = QN_AXES(axis)};
+        a = qn_eval(qn_resize_image_with(a, QN_SHAPE(sides[axis]), &along));
     }
-    self->taps[axis] = qn_from_host(self->ctx, QN_I32, QN_SHAPE(count, to), places, bytes);
-    self->tap_weights[axis] =
-        qn_from_host(self->ctx, QN_I32, axis ? QN_SHAPE(count, to, 1) : QN_SHAPE(count, to, 1, 1),
-                     weights, bytes);
-    free(heights);
-    free(weights);
-    free(places);
-}
-
-static qn_array stretch_axis(const inference *self, qn_array a, int axis)
-{
-    qn_context *ctx = self->ctx;
-    if (qn_dim(a, axis) == qn_dim(self->taps[axis], 1))
-        return a;
-    qn_array neighbours = qn_take_axis(a, self->taps[axis], axis, QN_INDEX_CLIP);
-    qn_array sums = qn_sum_axes(qn_multiply(neighbours, self->tap_weights[axis]), QN_AXES(axis));
-    sums = qn_add(qn_astype(sums, QN_I32), qn_scalar_int(ctx, 1 << (WEIGHT_BITS - 1)));
-    return qn_astype(qn_right_shift(sums, qn_scalar_int(ctx, WEIGHT_BITS)), QN_U8);
+    return a;
 }
 
 static bool check_picture_input(const inference *self)
@@ -124,11 +89,7 @@ static void prepare_normalisation(inference *self)
 static qn_array input_from_picture(const inference *self, qn_array rgb)
 {
     const qn_tensor_info *input = &self->inputs[0];
-    /* A tall picture loses its rows first, which leaves less for the second pass. */
-    int64_t rows_lost = qn_dim(rgb, 0) - input->shape.dims[1];
-    int64_t columns_lost = qn_dim(rgb, 1) - input->shape.dims[2];
-    int first = rows_lost > 0 && rows_lost > 2 * columns_lost ? 0 : 1;
-    qn_array a = stretch_axis(self, stretch_axis(self, rgb, first), 1 - first);
+    qn_array a = stretch(rgb, input->shape.dims + 1);
     if (input->shape.dims[3] == 1) {
         a = qn_astype(a, QN_I32);
         a = QN_EXPR("(299 * a[..., 0] + 587 * a[..., 1] + 114 * a[..., 2] + 500) // 1000", a);
@@ -153,12 +114,10 @@ static void trace_picture(qn_context *ctx, const qn_array *inputs, qn_array *out
     qn_model_run(self->model, &input, 1, outputs, self->output_count);
 }
 
-void prepare_for_pictures(inference *self, int64_t rows, int64_t columns)
+void prepare_for_pictures(inference *self)
 {
     if (!check_picture_input(self))
         return;
-    prepare_axis(self, 0, rows, self->inputs[0].shape.dims[1]);
-    prepare_axis(self, 1, columns, self->inputs[0].shape.dims[2]);
     prepare_normalisation(self);
     self->from_picture = qn_compile(self->ctx, trace_picture, 1, self->output_count, self);
 }

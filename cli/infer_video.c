@@ -77,7 +77,7 @@ static void take_frame(inference *self, playback *play, video_frame *frame)
     const char *output = self->request->output;
     plugin_error error;
     if (!play->done) {
-        prepare_for_pictures(self, frame->image.height, frame->image.width);
+        prepare_for_pictures(self);
         if (output)
             play->writer = play->plugin->create(output, &frame->image, play->facts.rate, &error);
         if (output && !play->writer)

@@ -11,6 +11,7 @@ target_link_libraries(failing_allocations INTERFACE quern::static m pthread ${CM
 
 add_executable(fault_tour main.c stops.c)
 quern_target(fault_tour)
+target_compile_definitions(fault_tour PRIVATE TOUR_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
 target_include_directories(fault_tour PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(fault_tour PRIVATE failing_allocations)
 

@@ -249,6 +249,15 @@ static qn_array pictures(qn_context *ctx, const char *folder)
     return pixels;
 }
 
+/* The file has a fully connected layer of int8 with random weights, and a RELU. */
+static qn_array model(qn_context *ctx, const char *folder)
+{
+    (void)folder;
+    qn_array input = qn_astype(matrix(ctx), QN_I8), output;
+    qn_model_run(qn_model_load(ctx, TOUR_DIR "/layer.tflite"), &input, 1, &output, 1);
+    return output;
+}
+
 static void count_property(const qn_property *property, void *count)
 {
     *(int *)count += property->kind != QN_PROPERTY_FAILED;
@@ -304,6 +313,7 @@ const stop STOPS[] = {
     {"tables", .function = tables},
     {"sparse-files", .function = sparse_files},
     {"pictures", .function = pictures},
+    {"model", .function = model},
     {"properties", .function = properties},
 };
 /* clang-format on */

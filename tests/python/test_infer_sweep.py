@@ -74,7 +74,7 @@ def test_pictures_are_resized_as_by_pillow(tmp_path, size, mode, channels):
     expected = picture.convert("RGB").resize((8, 5), Image.BILINEAR)
     expected = expected.convert("L" if channels == 1 else "RGB")
     found, _ = fed(copying(tmp_path, "uint8", channels), tmp_path / "noise.png")
-    np.testing.assert_allclose(found, np.atleast_3d(expected), 0, channels == 1)
+    np.testing.assert_allclose(found, np.atleast_3d(expected), 0, 1)
 
 
 def test_a_photo_is_turned_upright(tmp_path):

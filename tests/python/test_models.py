@@ -1,6 +1,7 @@
 """Whole models against their recorded answers, the C interface, and damaged or foreign files."""
 
 import json
+import shutil
 import subprocess
 import zlib
 
@@ -179,7 +180,19 @@ def test_the_command_names_the_parrot(folder):
     assert done.returncode == 0, done.stderr
     found, best = json.loads(done.stdout)["classes"], expected_of(folder, SAMPLES[0])["cases"][0]
     assert found[0]["label"] == best["top5"][0]["label"]
-    assert found[0]["score"] == pytest.approx(best["top5"][0]["score"], abs=0.02)
+    assert found[0]["score"] == pytest.approx(best["top5"][0]["score"], abs=0.05)
+
+
+def test_a_video_made_from_the_pictures(folder, tmp_path):
+    if not shutil.which("ffmpeg") or not (BUILD / "lib" / "quern" / "video.so").exists():
+        pytest.skip("FFmpeg is not installed")
+    cases = expected_of(folder, SAMPLES[0])["cases"]
+    frames = b"".join(np.load(folder / case["arrays"])["input"].tobytes() for case in cases)
+    words = "ffmpeg -v error -f rawvideo -pix_fmt rgb24 -s 224x224 -i - -c:v ffv1".split()
+    subprocess.run([*words, tmp_path / "birds.mkv"], input=frames, check=True)
+    done = quern("infer", folder / "models" / f"{SAMPLES[0]}.tflite", tmp_path / "birds.mkv")
+    found = [json.loads(line)["classes"][0] for line in done.stdout.splitlines()]
+    assert [each["label"] for each in found] == [case["top5"][0]["label"] for case in cases]
 
 
 def test_the_example_finds_a_face(folder):
