@@ -1,7 +1,7 @@
 /* Convolution and correlation: NumPy's for vectors, and SciPy's for images.
  *
- * The result has the operands' common type, and is computed at the call. Correlation takes the
- * conjugate of its second operand. */
+ * The result has the operands' common type. It is lazy, and fuses with the elementwise work before
+ * and after it. Correlation takes the conjugate of its second operand. */
 #ifndef QUERN_CONVOLVE_H
 #define QUERN_CONVOLVE_H
 

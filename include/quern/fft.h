@@ -1,8 +1,9 @@
 /* Discrete Fourier transforms of any length, with NumPy's signs, scaling and types.
  *
- * They run at the call, and leave their input as it was. float16, float32 and complex64 are
- * transformed in single precision, and the other types in double precision where the device has
- * it. The context keeps the plans of recent transforms, so repeating one prepares nothing. */
+ * They are lazy, and the elementwise work before and after them runs inside their kernels. float16,
+ * float32 and complex64 are transformed in single precision, and the other types in double
+ * precision where the device has it. The context keeps the tables of recent transforms, so
+ * repeating one prepares nothing. */
 #ifndef QUERN_FFT_H
 #define QUERN_FFT_H
 

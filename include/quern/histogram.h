@@ -1,4 +1,4 @@
-/* Counting values in bins. These run at the call. Counts are int64, and sums of weights are
+/* Counting values in bins. The counting is lazy. Counts are int64, and sums of weights are
  * accumulated in float64, in varying order on a GPU unless the context has QN_REPEATABLE. */
 #ifndef QUERN_HISTOGRAM_H
 #define QUERN_HISTOGRAM_H
@@ -12,7 +12,7 @@ QN_API qn_array qn_bincount(qn_array a, int64_t least_length);
 QN_API qn_array qn_bincount_weighted(qn_array a, qn_array weights, int64_t least_length);
 
 typedef enum qn_histogram_flags {
-    QN_HISTOGRAM_RANGE = 1,  /* `low` and `high` are set; otherwise it waits for the extremes */
+    QN_HISTOGRAM_RANGE = 1,  /* `low` and `high` are set; otherwise the extremes are found first */
     QN_HISTOGRAM_DENSITY = 2 /* divide by the total and by each bin's width */
 } qn_histogram_flags;
 
@@ -29,7 +29,7 @@ typedef struct qn_histogram_options {
  * values outside and NaN are left out. `options` and `edges` may be NULL. */
 QN_API qn_array qn_histogram(qn_array a, int64_t bins, const qn_histogram_options *options,
                              qn_array *edges);
-/* The same between the given edges, a vector that never falls. It waits to check that. */
+/* The same between the given edges, a vector that never falls. The device checks that. */
 QN_API qn_array qn_histogram_between(qn_array a, qn_array edges,
                                      const qn_histogram_options *options);
 

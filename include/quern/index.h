@@ -27,9 +27,9 @@ QN_API qn_array qn_take_along_axis(qn_array a, qn_array indices, int axis);
  * broadcast together, and their axes take the place of those that they index. */
 QN_API qn_array qn_gather(qn_array a, const qn_array *indices, size_t count, int axis);
 
-/* Writes run at the call, and otherwise follow qn_assign: the values are broadcast to the shape
- * that reading would give, and may overlap the target. Where indices repeat, the last value stays,
- * on every device. The good indices beside a bad one are written all the same. */
+/* Writes run when those of qn_assign do, and follow its rules: the values are broadcast to the
+ * shape that reading would give, and may overlap the target. Where indices repeat, the last value
+ * stays, on every device. The good indices beside a bad one are written all the same. */
 
 /* Into the flattened target. As in NumPy, too few values are used again from their start. */
 QN_API qn_status qn_put(qn_array target, qn_array indices, qn_array values);

@@ -1,6 +1,6 @@
 /* Scans: running sums, products and extremes, and a template for operators of your own.
  *
- * A scan starts at the call, and the pending work behind its input fuses into it. The plain forms
+ * A scan is lazy, and the pending work behind its input fuses into it. The plain forms
  * run over the flattened array. On some GPUs the last bits of a float sum or product vary from run
  * to run, unless the context has QN_REPEATABLE or the call QN_SCAN_REPEATABLE. */
 #ifndef QUERN_SCAN_H

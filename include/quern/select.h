@@ -25,7 +25,8 @@ QN_API qn_array qn_argwhere(qn_array a);
 QN_API qn_status qn_nonzero(qn_array a, qn_array *indices, size_t count);
 
 /* The flattened elements where the condition is not zero, followed by the others, each part in
- * its old order. The two have one shape. `selected`, unless NULL, gets the first part's length. */
+ * its old order. The two have one shape. `selected`, unless NULL, gets the first part's length.
+ * Without it the result is lazy. */
 QN_API qn_array qn_stable_partition(qn_array a, qn_array condition, int64_t *selected);
 
 #endif

@@ -1,8 +1,9 @@
 /* Sorting, and what stands on it: searching, distinct values, quantiles and groups.
  *
  * Every sort is stable, ascending or descending. NaN goes last in both directions, -0 equals 0,
- * and complex numbers are ordered by real, then imaginary part. Places are int64. A sort starts at
- * the call. Where a function has several results, pass NULL for those that you do not need. */
+ * and complex numbers are ordered by real, then imaginary part. Places are int64. Sorts and
+ * searches are lazy. Where a function has several results, pass NULL for those that you do not
+ * need. */
 #ifndef QUERN_SORT_H
 #define QUERN_SORT_H
 

@@ -38,7 +38,7 @@ static bool compute(qn_context *ctx, qi_storage *storage)
            qi_check_contents(ctx, qi_buffer_of(storage->node));
 }
 
-static void place_in_storage(const qi_array *array, qi_layout *layout)
+void qi_place_in_storage(const qi_array *array, qi_layout *layout)
 {
     *layout = array->layout;
     if (array->part == QI_PART_WHOLE)
@@ -51,7 +51,7 @@ static void place_in_storage(const qi_array *array, qi_layout *layout)
 static qi_buffer *locate(const qi_array *array, qi_layout *layout)
 {
     if (layout)
-        place_in_storage(array, layout);
+        qi_place_in_storage(array, layout);
     return qi_buffer_of(array->storage->node);
 }
 
@@ -234,7 +234,7 @@ static bool update(qn_context *ctx, const qi_array *array, qi_node *value)
 {
     qi_storage *storage = array->storage;
     qi_layout layout;
-    place_in_storage(array, &layout);
+    qi_place_in_storage(array, &layout);
     bool is_void = value->size == 0 ||
                    (array->part == QI_PART_WHOLE && is_same_view(value, storage->node, &layout));
     if (is_void || !make_computable(ctx, storage)) {

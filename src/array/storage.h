@@ -15,6 +15,9 @@ qi_buffer *qi_strided(qn_context *ctx, const qi_array *array, qi_layout *layout)
  * `overwrites`, the caller will write all of the array's elements. Refuses a read-only array. */
 qi_buffer *qi_writable(qn_context *ctx, const qi_array *array, bool overwrites, qi_layout *layout);
 
+/* Only the layout, without computing anything. */
+void qi_place_in_storage(const qi_array *array, qi_layout *layout);
+
 /* Refuses an array that is mapped or read-only. */
 bool qi_check_writable(qn_context *ctx, const qi_array *array);
 /* A value, which is borrowed, in a target's type and shape, by the rules of qn_assign. */

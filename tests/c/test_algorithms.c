@@ -141,7 +141,7 @@ static void a_template_places_its_results(void **state)
     qn_array rows = qn_reshape(FLOATS(ctx, 0, 5, -1, 7, 1, 0, 0, 0), QN_SHAPE(2, 4));
     assert_values(qn_scan_with(&scan, names, &rows, 1, 1, NULL), 5, 7, 0, 0, 1, 0, 0, 0);
     qn_array beyond = FLOATS(ctx, 1, 9, 1, 1);
-    qn_scan_with(&scan, names, &beyond, 1, 0, NULL);
+    qn_eval(qn_scan_with(&scan, names, &beyond, 1, 0, NULL));
     qn_finish(ctx);
     assert_error(ctx, QN_ERROR_INDEX, "out of range");
 }

@@ -84,7 +84,7 @@ static void a_repeated_transform_prepares_nothing(void **state)
     qn_stats after[2];
     for (int i = 0; i < 2; i++) {
         qn_scope scope = qn_scope_begin(ctx);
-        qn_irfft(qn_rfft(signal), 60);
+        qn_eval(qn_irfft(qn_rfft(signal), 60));
         qn_scope_end(scope);
         after[i] = stats_of(ctx);
     }
@@ -104,7 +104,7 @@ static void old_plans_make_room(void **state)
     for (int64_t first = 30; first > 0; first--) {
         for (int64_t second = first; second > 0; second -= 3) {
             qn_scope scope = qn_scope_begin(ctx);
-            qn_fft(qn_slice(signal, 0, 0, first * second, 1));
+            qn_eval(qn_fft(qn_slice(signal, 0, 0, first * second, 1)));
             qn_scope_end(scope);
             tables += 8 * (uint64_t)(first * second);
         }

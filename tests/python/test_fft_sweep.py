@@ -127,7 +127,7 @@ def test_a_nan_stays_in_its_line(shaped):
         ("fftn(x, (2, 2), 0)", "2 lengths for 1 axes"),
         ("fft(x, norm='none')", "backward|ortho|forward"),
         ("fft(x, 2**61)", "elements"),
-        ("fft(x, 2**50 + 1)", "memory"),
+        ("fft(x, 2**50 + 1)[0]", "memory"),
         ("fftshift(x, 2)", "axis 2"),
         ("fftfreq(0)", "no frequencies"),
         ("fftfreq(4, dtype=int32)", "float type"),

@@ -104,3 +104,11 @@ def test_vector_against_long_rows(q, formula):
     rng = np.random.default_rng(9)
     v, m = sample(rng, "float32", (515,)), sample(rng, "float32", (515, 601))
     check(q, formula, tolerance=0, v=v, m=m)
+
+
+@pytest.mark.parametrize(
+    ("image", "taps"), [((70, 301), (3, 5)), ((20, 9, 700), (2, 9)), ((30, 40), (150, 27))]
+)
+def test_a_filter_spans_tiles_and_blocks_of_taps(shaped, image, taps):
+    a, v = noise("float32", *image), noise("float32", *taps, seed=1)
+    check_signal(shaped, "convolve2d(2 * a, v, 'same', 'wrap', method='direct') + a", a=a, v=v)

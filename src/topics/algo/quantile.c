@@ -6,7 +6,6 @@
 #include <quern/elementwise.h>
 #include <quern/reduce.h>
 #include <quern/view.h>
-#include <stdlib.h>
 
 typedef enum nan_rule { KEEP_NAN, SKIP_NAN } nan_rule;
 
@@ -64,12 +63,11 @@ static qn_array element_at(const sample *s, qn_array places)
     return qi_gathered_in_rows(s->rows, places);
 }
 
-/* Computed now, so that the result does not hold the sorted rows. */
 static qn_array finished(const sample *s, qn_array values, qn_shape shape)
 {
     if (s->undefined.generation)
         values = qn_where(s->undefined, qn_scalar(s->ctx, NAN), values);
-    return qn_eval(qn_reshape(values, shape));
+    return qn_reshape(values, shape);
 }
 
 static qn_dtype mean_type(qn_array a)
@@ -116,22 +114,20 @@ qn_array qn_nanmedian_axes(qn_array a, qn_axes axes)
     return median_as(__func__, a, axes, SKIP_NAN);
 }
 
-static bool check_fractions(qn_context *ctx, qn_array q)
+/* A number is checked now, and an array on the device. */
+static bool check_fractions(qn_context *ctx, qn_array *q)
 {
     qi_scalar number;
-    size_t count = (size_t)qn_size(q);
-    double *fractions = qi_scope_own(ctx, calloc(count + 1, sizeof(double)));
-    if (!fractions)
-        return false;
-    if (qi_weak_value(q, &number))
-        fractions[0] = qi_scalar_to_double(number);
-    else
-        qn_to_host(q, QN_F64, fractions, count * sizeof(double));
-    for (size_t i = 0; i < count && !ctx->status; i++)
-        if (!(fractions[i] >= 0 && fractions[i] <= 1))
-            qi_raise(ctx, QN_ERROR_ARGUMENT, "the quantile %s (percentile %g) is not from 0 to 1",
-                     qi_scalar_show(qi_scalar_real(fractions[i])).text, 100 * fractions[i]);
-    return !ctx->status;
+    if (!qi_weak_value(*q, &number)) {
+        qn_array holds = qn_logical_and(qn_greater_equal(*q, qn_scalar(ctx, 0)),
+                                        qn_less_equal(*q, qn_scalar(ctx, 1)));
+        *q = qi_checked(*q, holds, QI_FAULT_QUANTILE);
+        return !ctx->status;
+    }
+    double fraction = qi_scalar_to_double(number);
+    return (fraction >= 0 && fraction <= 1) ||
+           qi_fail(ctx, QN_ERROR_ARGUMENT, "the quantile %s (percentile %g) is not from 0 to 1",
+                   qi_scalar_show(qi_scalar_real(fraction)).text, 100 * fraction);
 }
 
 static bool check_quantiles(qn_context *ctx, qn_array a, qn_array q, qn_quantile_method method)
@@ -142,7 +138,7 @@ static bool check_quantiles(qn_context *ctx, qn_array a, qn_array q, qn_quantile
         return qi_fail(ctx, QN_ERROR_ARGUMENT, "%d is no qn_quantile_method", (int)method);
     if (qi_is_complex(qn_dtype_of(a)) || qi_is_complex(qn_dtype_of(q)))
         return qi_fail(ctx, QN_ERROR_TYPE, "complex numbers have no quantiles; take a part or abs");
-    return check_fractions(ctx, q);
+    return true;
 }
 
 /* From the nearer end, so that each end is exact. */
@@ -225,7 +221,8 @@ static qn_array quantile_as(const char *operation, qn_array a, const qn_array *g
     if (!qi_begin(&call, ctx, operation))
         return qi_no_array(ctx);
     qn_array q = given ? *given : qn_scalar(ctx, fraction);
-    if (!check_quantiles(ctx, a, q, method))
+    bool is_weak = qn_is_weak(q);
+    if (!check_quantiles(ctx, a, q, method) || !check_fractions(ctx, &q))
         return qi_end(&call, a);
     sample s = sample_of(a, axes, rule);
     qn_shape shape = qn_shape_of(q);
@@ -233,7 +230,7 @@ static qn_array quantile_as(const char *operation, qn_array a, const qn_array *g
         if (shape.rank < QN_MAX_RANK)
             shape.dims[shape.rank] = s.shape.dims[axis];
     qn_dtype dtype = mean_type(a);
-    if (!qn_is_weak(q) && qi_is_float(qn_dtype_of(q)))
+    if (!is_weak && qi_is_float(qn_dtype_of(q)))
         dtype = qi_fit(ctx, qi_promote(qn_dtype_of(a), qn_dtype_of(q)));
     /* Only the NaN of an empty sample keeps these from the type of the elements. */
     if (picks_an_element(method) && (qi_is_inexact(qn_dtype_of(a)) || !qi_shape_size(&s.shape)))

@@ -1,7 +1,8 @@
 /* Chooses a sort's kernels for the device and the rows, and runs its passes. */
 #include "topics/algo/radix.h"
 
-#include "array/schedule.h"
+#include "runtime/schedule.h"
+#include "runtime/transfer.h"
 
 extern const char qi_cl_warp[], qi_cl_sort_keys[], qi_cl_sort_chunks[], qi_cl_sort_rows[],
     qi_cl_sort_count[], qi_cl_sort_pass[];
@@ -91,19 +92,24 @@ static uint64_t flip_for(qn_dtype dtype, qn_order order)
     return (qi_is_signed(dtype) ? sign : 0) ^ (order == QN_DESCENDING ? 2 * sign - 1 : 0);
 }
 
-static bool open_stream(job *work, stream *flow, qi_node *node)
+/* Frees `a`. If that was the last use of its elements, the sort takes their buffer over. */
+static bool open_stream(job *work, stream *flow, qn_array a)
 {
     qn_context *ctx = work->ctx;
-    const qi_node *data = qi_node_is_reshape(node) ? qi_node_input(node, 0) : node;
-    if (data->kind == QI_NODE_DATA && !qi_buffer_of(data)->unaligned) {
-        flow->in = qi_buffer_retain(qi_buffer_of(data));
-        return true;
+    flow->in = qi_elements_of(a);
+    qn_free(a);
+    if (flow->in && flow->in->unaligned) {
+        qi_buffer *loose = flow->in;
+        flow->in = qi_buffer_create(ctx, loose->used, ctx->place.operation);
+        if (flow->in)
+            qi_copy(ctx, flow->in, 0, loose, 0, loose->used);
+        qi_buffer_release(loose);
     }
-    qi_layout layout;
-    qi_layout_dense(&layout, &work->shape);
-    flow->owns_input = true;
-    flow->in = qi_buffer_for(ctx, flow->dtype, node->size);
-    return flow->in && qi_evaluate_into(ctx, node, flow->in, &layout);
+    if (ctx->status)
+        return false;
+    flow->owns_input = flow->in->counted.references == 1 && !flow->in->frozen &&
+                       flow->in->recorded_in == ctx->recording->serial;
+    return true;
 }
 
 /* Which buffers a sort needs beside the input's, and for which of them that one can serve. */
@@ -313,34 +319,52 @@ static bool sort(job *work)
     return sort_in_local_memory(work) || (!work->ctx->status && sort_in_tiles(work));
 }
 
+static qn_dtype cargo_type(qi_cargo cargo, const qn_array *inputs)
+{
+    if (cargo == QI_CARGO_VALUES)
+        return qn_dtype_of(inputs[1]);
+    return cargo == QI_CARGO_PLACES ? qi_place_type(qn_dim(inputs[0], -1)) : QN_U8;
+}
+
+static void launch_sort(qn_context *ctx, const void *parameters, const qn_array *inputs,
+                        qn_array *outputs)
+{
+    const qi_sort_parameters *p = parameters;
+    qn_dtype dtype = qn_dtype_of(inputs[0]);
+    job work = {ctx,
+                qn_shape_of(inputs[0]),
+                .carries = p->cargo != QI_CARGO_NONE,
+                .flip = flip_for(dtype, (qn_order)p->order),
+                .keys.dtype = dtype,
+                .loads.dtype = cargo_type((qi_cargo)p->cargo, inputs)};
+    work.length = qn_dim(inputs[0], -1);
+    work.rows = qn_size(inputs[0]) / qi_max(work.length, 1);
+    work.wide = qi_is_wide(qi_max(work.length, work.rows));
+    if (open_stream(&work, &work.keys, inputs[0]) &&
+        (p->cargo != QI_CARGO_VALUES || open_stream(&work, &work.loads, inputs[1])))
+        sort(&work);
+    close_stream(&work.keys);
+    close_stream(&work.loads);
+    qi_text_free(&work.source);
+    outputs[0] = qi_wrap_buffer(ctx, work.keys.dtype, &work.shape, work.keys.out);
+    if (work.carries)
+        outputs[1] = qi_wrap_buffer(ctx, work.loads.dtype, &work.shape, work.loads.out);
+}
+
+const qi_primitive qi_sort_primitive = {"sort", QI_FUSION_OPAQUE, .body = launch_sort};
+
 qi_sorted qi_radix_sort(qn_array keys, qn_order order, qi_cargo cargo, qn_array values)
 {
     qn_context *ctx = keys.context;
-    qi_node *key_node = qi_read(ctx, keys);
-    qi_node *value_node = cargo == QI_CARGO_VALUES ? qi_read(ctx, values) : NULL;
-    qi_sorted sorted = {qi_no_array(ctx), qi_no_array(ctx)};
-    if (key_node && !ctx->status) {
-        job work = {ctx, key_node->layout.shape, .carries = cargo != QI_CARGO_NONE,
-                    .flip = flip_for(key_node->dtype, order), .keys.dtype = key_node->dtype};
-        work.length = work.shape.dims[work.shape.rank - 1];
-        work.rows = work.length ? key_node->size / work.length : 0;
-        work.wide = qi_is_wide(qi_max(work.length, work.rows));
-        work.loads.dtype = value_node     ? value_node->dtype
-                           : work.carries ? qi_place_type(work.length)
-                                          : QN_U8;
-        if (!work.rows)
-            make_buffers(&work, OUTPUT_ONLY);
-        else if (open_stream(&work, &work.keys, key_node) &&
-                 (!value_node || open_stream(&work, &work.loads, value_node)))
-            sort(&work);
-        close_stream(&work.keys);
-        close_stream(&work.loads);
-        qi_text_free(&work.source);
-        sorted.keys = qi_wrap_buffer(ctx, work.keys.dtype, &work.shape, work.keys.out);
-        if (work.carries)
-            sorted.cargo = qi_wrap_buffer(ctx, work.loads.dtype, &work.shape, work.loads.out);
-    }
-    qi_node_release(key_node);
-    qi_node_release(value_node);
-    return sorted;
+    const qi_sort_parameters p = {order, cargo};
+    const qn_array inputs[] = {keys, values};
+    const qi_spec specs[] = {{qn_dtype_of(keys), qn_shape_of(keys)},
+                             {cargo_type(cargo, inputs), qn_shape_of(keys)}};
+    qn_array results[] = {qi_no_array(ctx), qi_no_array(ctx)};
+    if (qn_size(keys) == 0)
+        return (qi_sorted){qn_copy(keys), qn_zeros(ctx, specs[1].dtype, specs[1].shape)};
+    qi_apply_primitive(ctx, &qi_sort_primitive, &p, sizeof p, inputs,
+                       1 + (cargo == QI_CARGO_VALUES), specs, results,
+                       1 + (cargo != QI_CARGO_NONE));
+    return (qi_sorted){results[0], results[1]};
 }

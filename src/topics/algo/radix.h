@@ -17,9 +17,18 @@ typedef struct qi_sorted {
     qn_array cargo;
 } qi_sorted;
 
+/* The parameters of qi_sort_primitive, which sorts along the last axis. Its inputs are the keys
+ * and any values, and its results the sorted keys and any cargo. */
+typedef struct qi_sort_parameters {
+    int32_t order; /* a qn_order */
+    int32_t cargo; /* a qi_cargo */
+} qi_sort_parameters;
+
+extern const qi_primitive qi_sort_primitive;
+
 bool qi_can_carry(const qn_context *ctx, qn_dtype dtype);
 
-/* Sorts along the last axis. The keys are not complex, and have at least one axis. */
+/* Applies the primitive. The keys are not complex, and have at least one axis. */
 qi_sorted qi_radix_sort(qn_array keys, qn_order order, qi_cargo cargo, qn_array values);
 
 #endif

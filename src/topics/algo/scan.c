@@ -35,12 +35,12 @@ static bool read_options(qn_context *ctx, qn_scan_options *options, const qn_sca
     return !options->dtype || qi_check_dtype(ctx, options->dtype);
 }
 
-/* Gives the scan its arrays, its axis and what the options say, and runs it. */
-static qn_array run(qn_context *ctx, qi_scan *scan, const qn_array *inputs, int axis,
-                    const qn_scan_options *options)
+/* Brings the inputs to one shape, puts any segment starts after them, and describes the scan. */
+static bool prepare(qn_context *ctx, qn_array *inputs, int count, int axis,
+                    const qn_scan_options *options, qi_scan_parameters *how)
 {
     qn_shape shape = {0};
-    for (int i = 0; i < scan->input_count; i++) {
+    for (int i = 0; i < count; i++) {
         qn_shape other = qi_array_get(ctx, inputs[i]) ? qn_shape_of(inputs[i]) : shape;
         if (!qi_shape_broadcast(&shape, &other))
             qi_raise(ctx, QN_ERROR_SHAPE, "shapes %s and %s do not broadcast",
@@ -49,26 +49,20 @@ static qn_array run(qn_context *ctx, qi_scan *scan, const qn_array *inputs, int 
     if (!shape.rank)
         shape = QN_SHAPE(1);
     if (ctx->status || !qi_check_axis(ctx, &axis, shape.rank))
-        return qi_no_array(ctx);
-    bool reverses = options->flags & QN_SCAN_REVERSE;
-    scan->axis = axis;
-    scan->segmented = options->starts.context != NULL;
-    scan->repeatable |= options->flags & QN_SCAN_REPEATABLE;
-    if (!scan->text.output)
-        scan->text.output = options->flags & QN_SCAN_EXCLUSIVE ? "previous" : "item";
-    int count = scan->input_count + scan->segmented;
-    for (int i = 0; i < count; i++) {
-        qn_array a = i < scan->input_count ? inputs[i] : options->starts;
-        if (!qi_array_get(ctx, a))
-            break;
-        a = qn_broadcast_to(i < scan->input_count ? a : qn_astype(a, QN_BOOL), shape);
-        scan->nodes[i] = qi_read(ctx, reverses ? qn_flip_axes(a, QN_AXES(axis)) : a);
-    }
-    qi_buffer *buffer = ctx->status ? NULL : qi_scan_launch(ctx, scan);
+        return false;
+    *how = (qi_scan_parameters){0, axis, options->flags, options->starts.context != NULL};
+    if (ctx->flags & QN_REPEATABLE)
+        how->flags |= QN_SCAN_REPEATABLE;
+    if (how->segmented && qi_array_get(ctx, options->starts))
+        inputs[count++] = qn_astype(options->starts, QN_BOOL);
     for (int i = 0; i < count; i++)
-        qi_node_release(scan->nodes[i]);
-    qn_array result = qi_wrap_buffer(ctx, scan->dtype, &shape, buffer);
-    return reverses ? qn_copy(qn_flip_axes(result, QN_AXES(axis))) : result;
+        inputs[i] = qn_broadcast_to(inputs[i], shape);
+    return !ctx->status;
+}
+
+static const char *usual_output(uint32_t flags)
+{
+    return flags & QN_SCAN_EXCLUSIVE ? "previous" : "item";
 }
 
 static qi_scalar identity_of(const qn_context *ctx, qn_combiner op, qn_dtype dtype, uint32_t flags)
@@ -81,6 +75,29 @@ static qi_scalar identity_of(const qn_context *ctx, qn_combiner op, qn_dtype dty
     return qi_reducer_identity(&qi_reducers[OPERATORS[op].reducer], dtype,
                                ctx->device.info.features);
 }
+
+static void launch_by_operator(qn_context *ctx, const void *parameters, const qn_array *inputs,
+                               qn_array *outputs)
+{
+    const qi_scan_parameters *how = parameters;
+    qn_dtype dtype = qn_dtype_of(inputs[0]), running = qi_computed_as(dtype);
+    qi_operand identity =
+        qi_operand_literal(identity_of(ctx, (qn_combiner)how->combiner, running, how->flags));
+    const qi_scan scan = {.text = {.type = qi_types[running].value,
+                                   .type_bytes = qi_types[running].size,
+                                   .input = "element",
+                                   .identity = identity.name,
+                                   .output = usual_output(how->flags)},
+                          .op = &qi_ops[OPERATORS[how->combiner].combine],
+                          .names = (const char *const[]){"element"},
+                          .input_count = 1,
+                          .input_types = {dtype, QN_BOOL},
+                          .how = *how,
+                          .dtype = dtype};
+    outputs[0] = qi_scan_launch(ctx, &scan, inputs);
+}
+
+const qi_primitive qi_scan_primitive = {"scan", QI_FUSION_OPAQUE, .body = launch_by_operator};
 
 static qn_array scan_by_operator(qn_array a, qn_combiner op, int axis,
                                  const qn_scan_options *theirs)
@@ -100,23 +117,16 @@ static qn_array scan_by_operator(qn_array a, qn_combiner op, int axis,
                  qi_types[dtype].name);
         return qi_no_array(ctx);
     }
-    qn_dtype running = qi_computed_as(dtype);
-    qi_operand identity = qi_operand_literal(identity_of(ctx, op, running, options.flags));
-    qi_scan scan = {.text = {.type = qi_types[running].value,
-                             .type_bytes = qi_types[running].size,
-                             .input = "element",
-                             .identity = identity.name},
-                    .op = row,
-                    .names = (const char *const[]){"element"},
-                    .input_count = 1,
-                    .dtype = dtype};
+    qn_array inputs[2] = {qn_astype(a, dtype)};
+    qi_scan_parameters how;
+    if (!prepare(ctx, inputs, 1, axis, &options, &how))
+        return qi_no_array(ctx);
+    how.combiner = op;
     /* Everything else gives the same bits in any order. */
-    if (rounds && qi_is_inexact(dtype))
-        scan.repeatable = ctx->flags & QN_REPEATABLE;
-    else
-        options.flags &= ~(uint32_t)QN_SCAN_REPEATABLE;
-    a = qn_astype(a, dtype);
-    return run(ctx, &scan, &a, axis, &options);
+    if (!rounds || !qi_is_inexact(dtype))
+        how.flags &= ~(uint32_t)QN_SCAN_REPEATABLE;
+    return qi_apply_for_one(&qi_scan_primitive, &how, sizeof how, inputs, 1 + how.segmented,
+                            (qi_spec){dtype, qn_shape_of(inputs[0])});
 }
 
 typedef enum extent { ALONG_AXIS, FLATTENED } extent;
@@ -222,24 +232,28 @@ qn_array qn_scan_with(const qn_scan_template *scan, const char *const *names,
     if (!ctx || !qi_begin(&call, ctx, __func__))
         return qi_no_array(ctx);
     qn_scan_options ours;
-    qi_scan job = {.names = names, .input_count = (int)count};
-    job.dtype = qn_dtype_of(inputs[0]);
-    if (ctx->status || !read_template(ctx, &job.text, scan, names, count) ||
+    qn_scan_template text;
+    qn_dtype dtype = qn_dtype_of(inputs[0]);
+    if (ctx->status || !read_template(ctx, &text, scan, names, count) ||
         !read_options(ctx, &ours, options))
         return qi_end(&call, qi_no_array(ctx));
-    job.dtype = ours.dtype ? ours.dtype : job.dtype;
-    job.repeatable = ctx->flags & QN_REPEATABLE;
+    dtype = ours.dtype ? ours.dtype : dtype;
     /* OpenCL C would copy a real number to both parts. */
-    if (!job.text.type && !job.text.input && qi_is_complex(job.dtype) &&
-        qn_dtype_of(inputs[0]) != job.dtype)
+    if (!text.type && !text.input && qi_is_complex(dtype) && qn_dtype_of(inputs[0]) != dtype)
         qi_raise(ctx, QN_ERROR_TYPE,
                  "the first input is not %s, as the result is; convert it, or set `input`",
-                 qi_types[job.dtype].name);
-    if (!job.text.type) {
-        job.text.type = qi_types[job.dtype].value;
-        job.text.type_bytes = qi_types[qi_computed_as(job.dtype)].size;
+                 qi_types[dtype].name);
+    if (!text.type) {
+        text.type = qi_types[dtype].value;
+        text.type_bytes = qi_types[qi_computed_as(dtype)].size;
     }
-    job.text.type_bytes = job.text.type_bytes ? job.text.type_bytes : DEFAULT_TYPE_BYTES;
-    job.text.input = job.text.input ? job.text.input : names[0];
-    return qi_end(&call, run(ctx, &job, inputs, axis, &ours));
+    text.type_bytes = text.type_bytes ? text.type_bytes : DEFAULT_TYPE_BYTES;
+    text.input = text.input ? text.input : names[0];
+    text.output = text.output ? text.output : usual_output(ours.flags);
+    qn_array arrays[QN_MAX_SCAN_INPUTS + 1];
+    qi_scan_parameters how;
+    memcpy(arrays, inputs, count * sizeof *inputs);
+    if (!prepare(ctx, arrays, (int)count, axis, &ours, &how))
+        return qi_end(&call, qi_no_array(ctx));
+    return qi_end(&call, qi_scan_by_template(&text, names, arrays, (int)count, how, dtype));
 }

@@ -2,6 +2,8 @@
 #include "array/reader.h"
 #include "topics/algo/scan.h"
 
+#include <quern/view.h>
+
 extern const char qi_cl_warp[], qi_cl_scan_chunks[], qi_cl_scan_teams[], qi_cl_scan_look_back[];
 
 enum {
@@ -130,39 +132,39 @@ static bool launch(job *work, const qi_scan *scan)
     const qi_device *device = &work->ctx->device;
     if (device->tuning.chunks)
         return launch_chunks(work);
-    bool looks_back = qi_device_has_ptx(device) && !scan->repeatable && work->lines == 1 &&
-                      work->state_bytes <= MOST_LOOK_BACK_STATE;
+    bool looks_back = qi_device_has_ptx(device) && !(scan->how.flags & QN_SCAN_REPEATABLE) &&
+                      work->lines == 1 && work->state_bytes <= MOST_LOOK_BACK_STATE;
     return looks_back ? launch_look_back(work) : launch_teams(work);
 }
 
-qi_buffer *qi_scan_launch(qn_context *ctx, const qi_scan *scan)
+/* A buffer with the results in row order. */
+static qi_buffer *scan_forward(qn_context *ctx, const qi_scan *scan, qi_node *const *nodes)
 {
-    const qn_shape *shape = &scan->nodes[0]->layout.shape;
-    int64_t size = scan->nodes[0]->size, bytes = (int64_t)scan->text.type_bytes;
-    if (!size)
-        return qi_buffer_for(ctx, scan->dtype, 0);
+    const qn_shape *shape = &nodes[0]->layout.shape;
+    int64_t size = nodes[0]->size, bytes = (int64_t)scan->text.type_bytes;
     job work;
     work.ctx = ctx;
-    work.length = shape->dims[scan->axis];
+    work.length = shape->dims[scan->how.axis];
     work.lines = size / work.length;
     work.inner = 1;
-    for (int axis = scan->axis + 1; axis < shape->rank; axis++)
+    for (int axis = scan->how.axis + 1; axis < shape->rank; axis++)
         work.inner *= shape->dims[axis];
     /* A flag is padded to the value's alignment, which divides its size, and is aligned itself. */
-    work.state_bytes = scan->segmented ? qi_max(2 * bytes, 4 * qi_divide_up(bytes, 4) + 4) : bytes;
+    work.state_bytes =
+        scan->how.segmented ? qi_max(2 * bytes, 4 * qi_divide_up(bytes, 4) + 4) : bytes;
     work.width = ctx->device.tuning.chunks ? 8 : qi_types[scan->dtype].size > 4 ? 2 : 4;
 
     qi_buffer *out = NULL;
-    if (qi_reader_open(ctx, &work.reader, scan->nodes, scan->input_count + scan->segmented,
+    if (qi_reader_open(ctx, &work.reader, nodes, scan->input_count + scan->how.segmented,
                        work.width, QI_OWN_ARGUMENT_BYTES))
         out = (scan->text.place ? qi_zeroed_buffer : qi_buffer_for)(ctx, scan->dtype, size);
     if (out) {
         /* Opening the reader has surveyed the nodes. */
         work.costly = false;
-        for (int i = 0; i < scan->input_count + scan->segmented; i++)
-            work.costly |= scan->nodes[i]->visit.cost >= QI_COST_FUNCTION;
+        for (int i = 0; i < scan->input_count + scan->how.segmented; i++)
+            work.costly |= nodes[i]->visit.cost >= QI_COST_FUNCTION;
         /* Oclgrind cannot run the mark that LLVM leaves where it inlines a struct's return. */
-        if (ctx->device.driver == QI_DRIVER_OCLGRIND && (scan->segmented || !scan->op))
+        if (ctx->device.driver == QI_DRIVER_OCLGRIND && (scan->how.segmented || !scan->op))
             qi_text_put(&work.reader.source, "#define static static __attribute__((noinline))\n");
         qi_scan_write(scan, work.width, &work.reader.source);
         qi_arg_buffer(&work.reader.args, out);
@@ -174,4 +176,20 @@ qi_buffer *qi_scan_launch(qn_context *ctx, const qi_scan *scan)
     }
     qi_reader_close(&work.reader);
     return out;
+}
+
+qn_array qi_scan_launch(qn_context *ctx, const qi_scan *scan, const qn_array *inputs)
+{
+    bool reverses = scan->how.flags & QN_SCAN_REVERSE;
+    const qn_axes axis = QN_AXES(scan->how.axis);
+    qn_shape shape = qn_shape_of(inputs[0]);
+    qi_node *nodes[QN_MAX_SCAN_INPUTS + 1] = {NULL};
+    int count = scan->input_count + scan->how.segmented;
+    for (int i = 0; i < count; i++)
+        nodes[i] = qi_read(ctx, reverses ? qn_flip_axes(inputs[i], axis) : inputs[i]);
+    qi_buffer *buffer = nodes[0] && !ctx->status ? scan_forward(ctx, scan, nodes) : NULL;
+    for (int i = 0; i < count; i++)
+        qi_node_release(nodes[i]);
+    qn_array result = qi_wrap_buffer(ctx, scan->dtype, &shape, buffer);
+    return reverses ? qn_flip_axes(result, axis) : result;
 }

@@ -7,7 +7,7 @@ extern const char qi_cl_scan_common[];
 
 static qn_dtype input_type(const qi_scan *scan, int input)
 {
-    return qi_computed_as(scan->nodes[input]->dtype);
+    return qi_computed_as(scan->input_types[input]);
 }
 
 /* An expression has lines of its own, so that it may end in a comment. */
@@ -44,7 +44,7 @@ static void add_loads(qi_text *source, const qi_scan *scan, int width)
     qi_text_put(source, "#define SCAN_INPUTS(at)");
     for (int i = 0; i < scan->input_count; i++)
         qi_text_add(source, "%s read%d(READER_ARGUMENTS, at)", i ? "," : "", i);
-    if (scan->segmented)
+    if (scan->how.segmented)
         qi_text_add(source, "\n#define SCAN_STARTS(at) read%d(READER_ARGUMENTS, at)",
                     scan->input_count);
     else
@@ -52,7 +52,7 @@ static void add_loads(qi_text *source, const qi_scan *scan, int width)
 
     qi_operand vectors[QN_MAX_SCAN_INPUTS + 1];
     qi_text_put(source, "\n#define SCAN_LOAD_WIDE(states, at, i)");
-    for (int i = 0; i < scan->input_count + scan->segmented; i++) {
+    for (int i = 0; i < scan->input_count + scan->how.segmented; i++) {
         vectors[i] = qi_operand_named(input_type(scan, i), width, "wide%d", i);
         qi_text_add(source, " \\\n    const %s wide%d = read%d_wide(READER_ARGUMENTS, at);",
                     qi_vector_type(vectors[i].dtype, width).text, i, i);
@@ -62,8 +62,8 @@ static void add_loads(qi_text *source, const qi_scan *scan, int width)
         for (int i = 0; i < scan->input_count; i++)
             qi_text_add(source, "%s, ", qi_operand_lane(&vectors[i], lane).name);
         qi_text_add(source, "i + %d), %s);", lane,
-                    scan->segmented ? qi_operand_lane(&vectors[scan->input_count], lane).name
-                                    : "0");
+                    scan->how.segmented ? qi_operand_lane(&vectors[scan->input_count], lane).name
+                                        : "0");
     }
     qi_text_put(source, "\n\n");
 }
@@ -77,7 +77,7 @@ static void add_results(qi_text *source, const qi_scan *scan, int width)
         qi_text_add(source, "SCAN_RESULT(%d)%s", lane, lane + 1 < width ? ", " : ")\n\n");
 }
 
-void qi_scan_write(const qi_scan *scan, int width, qi_text *source)
+void qi_scan_write_functions(const qi_scan *scan, qi_text *source)
 {
     static const char RUNNING[] = ", const scan_value previous, const scan_value item";
     const qn_scan_template *text = &scan->text;
@@ -98,11 +98,16 @@ void qi_scan_write(const qi_scan *scan, int width, qi_text *source)
                             "typedef int scan_place_t;\n#endif\n\n");
         add_function(source, scan, "scan_place_t scan_place", RUNNING, text->place);
     }
+}
+
+void qi_scan_write(const qi_scan *scan, int width, qi_text *source)
+{
+    qi_scan_write_functions(scan, source);
     add_loads(source, scan, width);
     add_results(source, scan, width);
     qi_text_add(source,
                 "#define SCAN_WIDTH %d\n#define SCAN_SEGMENTED %d\n#define SCAN_PLACED %d\n"
                 "#define SCAN_FAULT_INDEX %d\n\n",
-                width, scan->segmented, text->place != NULL, QI_FAULT_INDEX);
+                width, scan->how.segmented, scan->text.place != NULL, QI_FAULT_INDEX);
     qi_text_put(source, qi_cl_scan_common);
 }

@@ -1,7 +1,7 @@
 /* Looks values up in a sorted vector. */
-#include "array/reader.h"
 #include "graph/promote.h"
 #include "topics/algo/support.h"
+#include "topics/common/template.h"
 
 #include <quern/elementwise.h>
 #include <quern/sort.h>
@@ -11,32 +11,31 @@ extern const char qi_cl_search[];
 
 enum { CHUNK_VALUES = 1 << 11 };
 
-static bool launch(qn_context *ctx, qi_node *sorted, qi_node *values, qn_side side, qi_buffer *out)
+/* The one parameter is a qn_side, as an int32. The inputs are the sorted vector and the values. */
+static void launch(qn_context *ctx, const void *parameters, const qn_array *inputs,
+                   qn_array *outputs)
 {
-    qi_buffer *table = qi_computed(ctx, sorted, NULL);
-    if (!table)
-        return false;
-    qi_reader reader;
-    if (qi_reader_open(ctx, &reader, &values, 1, 1, QI_OWN_ARGUMENT_BYTES)) {
-        qn_dtype place_type = qi_place_type(sorted->size);
+    (void)outputs;
+    int64_t length = qn_size(inputs[0]), size = qn_size(inputs[1]);
+    const qi_spec result = {qi_place_type(length), qn_shape_of(inputs[1])};
+    qi_buffer *table = qi_elements_of(inputs[0]);
+    qi_template kernel;
+    if (qi_template_open(&kernel, inputs[1], 1, qi_shape_size(&result.shape), 1)) {
         int group = ctx->device.tuning.group_size;
         int64_t share = ctx->device.tuning.chunks ? CHUNK_VALUES : 1;
-        qi_add_types(&reader.source, "", values->dtype, 1);
-        qi_text_add(&reader.source, "typedef %s place_t;\n", qi_types[place_type].value);
-        qi_kernel *kernel =
-            qi_kernel_for_group(ctx, qi_cl_search, "search_sorted", &reader.source, &group);
-        qi_arg_buffer(&reader.args, table);
-        qi_arg_buffer(&reader.args, out);
-        qi_arg_index(&reader.args, sorted->size, place_type == QN_I64);
-        qi_arg_index(&reader.args, values->size, reader.wide);
-        qi_arg_index(&reader.args, share, reader.wide);
-        qi_arg_int(&reader.args, side == QN_SIDE_RIGHT);
-        qi_launch_groups(ctx, kernel, qi_divide_up(values->size, share * group), group,
-                         &reader.args);
+        qi_add_types(&kernel.source, "", qn_dtype_of(inputs[1]), 1);
+        qi_text_add(&kernel.source, "typedef %s place_t;\n", qi_types[result.dtype].value);
+        qi_arg_input(&kernel.args, table);
+        qi_arg_index(&kernel.args, length, qi_is_wide(length));
+        qi_arg_index(&kernel.args, size, kernel.wide);
+        qi_arg_index(&kernel.args, share, kernel.wide);
+        qi_arg_int(&kernel.args, *(const int32_t *)parameters == QN_SIDE_RIGHT);
+        qi_kernel *built =
+            qi_kernel_for_group(ctx, qi_cl_search, "search_sorted", &kernel.source, &group);
+        qi_launch_groups(ctx, built, qi_divide_up(size, share * group), group, &kernel.args);
     }
-    qi_reader_close(&reader);
+    qi_template_close(&kernel);
     qi_buffer_release(table);
-    return !ctx->status;
 }
 
 /* The type in which the two are compared. As in NumPy, a number is not weak here. */
@@ -50,19 +49,15 @@ static qn_dtype common_type(qn_context *ctx, qn_array a, qn_array b)
 /* The places, in the type of qi_place_type. */
 static qn_array search(qn_context *ctx, qn_array sorted, qn_array values, qn_side side)
 {
+    static const qi_primitive SEARCH = {"searchsorted", QI_FUSION_TEMPLATE, .body = launch};
     qn_dtype dtype = common_type(ctx, sorted, values);
     if (ctx->status)
         return qi_no_array(ctx);
-    qn_shape shape = qn_shape_of(values);
-    qn_dtype place_type = qi_place_type(qn_size(sorted));
-    qi_node *table = qi_read(ctx, qn_astype(sorted, dtype));
-    qi_node *wanted = qi_read(ctx, qn_astype(values, dtype));
-    qi_buffer *out = table && wanted ? qi_buffer_for(ctx, place_type, wanted->size) : NULL;
-    if (out && wanted->size)
-        launch(ctx, table, wanted, side, out);
-    qi_node_release(table);
-    qi_node_release(wanted);
-    return qi_wrap_buffer(ctx, place_type, &shape, out);
+    const qi_spec result = {qi_place_type(qn_size(sorted)), qn_shape_of(values)};
+    if (qn_size(sorted) == 0)
+        return qn_zeros(ctx, result.dtype, result.shape);
+    const qn_array inputs[] = {qn_astype(sorted, dtype), qn_astype(values, dtype)};
+    return qi_apply_for_one(&SEARCH, &(int32_t){side}, sizeof(int32_t), inputs, 2, result);
 }
 
 qn_array qn_searchsorted(qn_array sorted, qn_array values, qn_side side)

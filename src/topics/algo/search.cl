@@ -30,8 +30,8 @@ static element element_at(global const real *sorted, const place_t at)
 }
 
 /* A work-item takes `share` consecutive values. The search halves its range without a branch. */
-QI_KERNEL(GROUP) search_sorted(QI_TASK READER_PARAMETERS, global const real *sorted,
-                               global place_t *out, const place_t length, const index_t size,
+QI_KERNEL(GROUP) search_sorted(QI_TASK READER_PARAMETERS, WRITER_PARAMETERS,
+                               global const real *sorted, const place_t length, const index_t size,
                                const index_t share, const int right)
 {
     const index_t first = ((index_t)QI_GROUP * GROUP + (index_t)get_local_id(0)) * share;
@@ -43,6 +43,6 @@ QI_KERNEL(GROUP) search_sorted(QI_TASK READER_PARAMETERS, global const real *sor
             const bool passes = right ? !goes_before(value, probe) : goes_before(probe, value);
             low += passes ? range / 2 : 0;
         }
-        out[at] = low;
+        write0(WRITER_ARGUMENTS, at, low);
     }
 }

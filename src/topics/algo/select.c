@@ -160,9 +160,11 @@ qn_array qn_stable_partition(qn_array a, qn_array condition, int64_t *selected)
     if (!qi_shape_equal(&shape, &other))
         qi_raise(ctx, QN_ERROR_SHAPE, "the array has shape %s, but the condition %s",
                  qi_shape_show(&shape).text, qi_shape_show(&other).text);
+    if (!selected)
+        return qi_end(&call, qi_partition(a, condition));
     qi_selection selection = qi_select(condition);
     qn_array result = qi_end(&call, qi_partitioned(&selection, a));
-    if (selected && !ctx->status)
+    if (!ctx->status)
         *selected = selection.count;
     return result;
 }

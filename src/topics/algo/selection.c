@@ -44,25 +44,19 @@ static qn_array packed(qn_context *ctx, qi_node *mask)
     return qi_wrap_buffer(ctx, QN_U32, &shape, words);
 }
 
-/* The buffer of an array that is computed already, borrowed from it; NULL after an error. */
-static qi_buffer *buffer_of(qn_array a)
-{
-    const qi_array *array = qi_array_get(a.context, a);
-    return array ? qi_buffer_of(array->storage->node) : NULL;
-}
-
 static int64_t last_of(qn_array ends)
 {
     qn_dtype dtype = qn_dtype_of(ends);
     size_t bytes = qi_types[dtype].size, last = (size_t)qn_size(ends) - 1;
-    qi_buffer *buffer = buffer_of(ends);
+    qi_buffer *buffer = qi_elements_of(ends);
     int64_t element;
-    return buffer && qi_download(ends.context, &element, buffer, last * bytes, bytes)
-               ? qi_scalar_load(dtype, &element).integer
-               : 0;
+    bool ok = buffer && qi_download(ends.context, &element, buffer, last * bytes, bytes);
+    qi_buffer_release(buffer);
+    return ok ? qi_scalar_load(dtype, &element).integer : 0;
 }
 
-qi_selection qi_select(qn_array mask)
+/* A selection without its count, which would take a wait. */
+static qi_selection ranked(qn_array mask)
 {
     qn_context *ctx = mask.context;
     qi_selection selection = {qi_no_array(ctx), qi_no_array(ctx), 0, 0};
@@ -72,10 +66,17 @@ qi_selection qi_select(qn_array mask)
         selection.words = packed(ctx, node);
         selection.ends = qn_scan(qi_elementwise(NULL, &COUNT_BITS, &selection.words),
                                  QN_COMBINE_SUM, 0, &counts);
-        selection.count = last_of(selection.ends);
         selection.size = ctx->status ? 0 : node->size;
     }
     qi_node_release(node);
+    return selection;
+}
+
+qi_selection qi_select(qn_array mask)
+{
+    qi_selection selection = ranked(mask);
+    selection.count = selection.size ? last_of(selection.ends) : 0;
+    selection.size = qi_status(mask.context) ? 0 : selection.size;
     return selection;
 }
 
@@ -88,7 +89,9 @@ static qn_array compacted(const qi_selection *selection, qn_array a, bool partit
         return qi_no_array(ctx);
     qn_dtype dtype = node->dtype;
     qi_buffer *out = qi_buffer_for(ctx, dtype, shape.dims[0]);
-    if (out && shape.dims[0]) {
+    qi_buffer *words = out && shape.dims[0] ? qi_elements_of(selection->words) : NULL;
+    qi_buffer *ends = words ? qi_elements_of(selection->ends) : NULL;
+    if (ends) {
         qi_reader reader;
         if (qi_reader_open(ctx, &reader, &node, 1, 1, QI_OWN_ARGUMENT_BYTES)) {
             qi_add_types(&reader.source, "", dtype, 1);
@@ -97,13 +100,15 @@ static qn_array compacted(const qi_selection *selection, qn_array a, bool partit
                         "#define ITEMS %d\n",
                         qi_types[qi_place_type(selection->size)].value, partitions, ITEMS);
             qi_arg_buffer(&reader.args, out);
-            qi_arg_buffer(&reader.args, buffer_of(selection->words));
-            qi_arg_buffer(&reader.args, buffer_of(selection->ends));
+            qi_arg_input(&reader.args, words);
+            qi_arg_input(&reader.args, ends);
             qi_arg_index(&reader.args, selection->size, reader.wide);
             launch(ctx, &reader, "compact", selection->size, ITEMS);
         }
         qi_reader_close(&reader);
     }
+    qi_buffer_release(ends);
+    qi_buffer_release(words);
     qi_node_release(node);
     return qi_wrap_buffer(ctx, dtype, &shape, out);
 }
@@ -116,6 +121,23 @@ qn_array qi_selected(const qi_selection *selection, qn_array a)
 qn_array qi_partitioned(const qi_selection *selection, qn_array a)
 {
     return compacted(selection, a, true);
+}
+
+static void launch_partition(qn_context *ctx, const void *parameters, const qn_array *inputs,
+                             qn_array *outputs)
+{
+    (void)parameters;
+    const qi_selection selection = ranked(inputs[1]);
+    outputs[0] = ctx->status ? qi_no_array(ctx) : qi_partitioned(&selection, inputs[0]);
+}
+
+qn_array qi_partition(qn_array a, qn_array mask)
+{
+    static const qi_primitive PARTITION = {"stable_partition", QI_FUSION_OPAQUE,
+                                           .body = launch_partition};
+    const qn_array inputs[] = {a, qn_astype(mask, QN_BOOL)};
+    return qi_apply_for_one(&PARTITION, NULL, 0, inputs, 2,
+                            (qi_spec){qn_dtype_of(a), QN_SHAPE(qn_size(a))});
 }
 
 qn_array qi_selected_places(const qi_selection *selection)

@@ -20,6 +20,9 @@ qn_array qi_selected(const qi_selection *selection, qn_array a);
 /* The selected elements, and then the others. */
 qn_array qi_partitioned(const qi_selection *selection, qn_array a);
 
+/* The same as a lazy result, for a caller that does not need the count. */
+qn_array qi_partition(qn_array a, qn_array mask);
+
 /* The places of the selected elements, in the type of qi_place_type. */
 qn_array qi_selected_places(const qi_selection *selection);
 

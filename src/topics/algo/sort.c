@@ -141,22 +141,48 @@ qn_array qn_lexsort(const qn_array *keys, size_t count, int axis)
     return qi_end(&call, indices_along(places, axis));
 }
 
-/* Sorts enough of each row for its first `k` to be right. In a long vector, nothing that goes after
- * the kth of a sample can be among them. The step makes sample and remainder about equally long. */
+typedef struct sifting {
+    int64_t k, step;
+    int32_t order, cargo;
+} sifting;
+
+/* In a long vector, nothing that goes after the kth of a sample can be among the first k. How much
+ * remains to be sorted is known only on the device, so this waits for it. */
+static void sift(qn_context *ctx, const void *parameters, const qn_array *inputs, qn_array *outputs)
+{
+    const sifting *p = parameters;
+    qn_order order = (qn_order)p->order;
+    qn_array sample = qn_slice(inputs[0], 0, 0, QN_NONE, p->step);
+    qn_array bound =
+        qn_index(qi_radix_sort(sample, order, QI_CARGO_NONE, sample).keys, 0, p->k - 1);
+    qn_array after = (order == QN_ASCENDING ? qn_greater : qn_less)(inputs[0], bound);
+    qi_selection left = qi_select(qn_logical_not(after));
+    bool carries = p->cargo != QI_CARGO_NONE;
+    qn_array places = carries ? qi_selected_places(&left) : qi_no_array(ctx);
+    qi_sorted sorted = qi_radix_sort(qi_selected(&left, inputs[0]), order,
+                                     carries ? QI_CARGO_VALUES : QI_CARGO_NONE, places);
+    outputs[0] = qn_slice(sorted.keys, 0, 0, p->k, 1);
+    if (carries)
+        outputs[1] = qn_slice(sorted.cargo, 0, 0, p->k, 1);
+}
+
+/* Sorts enough of each row for its first `k` to be right. The step makes a sample and what remains
+ * about equally long. */
 static qi_sorted sorted_front(qn_array rows, int64_t k, qn_order order, qi_cargo cargo)
 {
+    static const qi_primitive SIFT = {"top_k", QI_FUSION_OPAQUE, .body = sift,
+                                      .flags = QI_PRIMITIVE_WAITS};
+    qn_context *ctx = rows.context;
     int64_t size = qn_size(rows), step = k > 0 ? (int64_t)sqrt((double)size / (double)k) : 0;
     if (qn_ndim(rows) != 1 || size < LEAST_SIFTED || step < LEAST_SIFTING_STEP ||
         qi_is_complex(qn_dtype_of(rows)))
         return qi_sort_rows(rows, order, cargo, rows);
-    qn_array sample = qn_slice(rows, 0, 0, size, step);
-    qn_array bound = qn_index(qi_radix_sort(sample, order, QI_CARGO_NONE, sample).keys, 0, k - 1);
-    qn_array after = (order == QN_ASCENDING ? qn_greater : qn_less)(rows, bound);
-    qi_selection left = qi_select(qn_logical_not(after));
-    qn_array keys = qi_selected(&left, rows);
-    return cargo == QI_CARGO_NONE
-               ? qi_sort_rows(keys, order, cargo, keys)
-               : qi_sort_rows(keys, order, QI_CARGO_VALUES, qi_selected_places(&left));
+    const sifting p = {k, step, order, cargo};
+    const qi_spec specs[] = {{qn_dtype_of(rows), QN_SHAPE(k)}, {qi_place_type(size), QN_SHAPE(k)}};
+    qn_array results[] = {qi_no_array(ctx), qi_no_array(ctx)};
+    qi_apply_primitive(ctx, &SIFT, &p, sizeof p, &rows, 1, specs, results,
+                       1 + (cargo != QI_CARGO_NONE));
+    return (qi_sorted){results[0], results[1]};
 }
 
 qn_status qn_top_k(qn_array a, int64_t k, int axis, qn_order order, qn_array *values,
@@ -172,10 +198,9 @@ qn_status qn_top_k(qn_array a, int64_t k, int axis, qn_order order, qn_array *va
                  (long long)k, (long long)qn_dim(a, axis));
     qi_sorted sorted =
         sorted_front(qn_moveaxis(a, axis, -1), k, order, indices ? QI_CARGO_PLACES : QI_CARGO_NONE);
-    /* Computed now, so that they do not hold the whole sorted rows. */
     if (values)
-        results[0] = qn_eval(values_along(qn_slice(sorted.keys, -1, 0, k, 1), axis));
+        results[0] = values_along(qn_slice(sorted.keys, -1, 0, k, 1), axis);
     if (indices)
-        results[1] = qn_eval(qn_copy(indices_along(qn_slice(sorted.cargo, -1, 0, k, 1), axis)));
+        results[1] = qn_copy(indices_along(qn_slice(sorted.cargo, -1, 0, k, 1), axis));
     return qi_end_several(ctx, &call, results, targets, 2);
 }

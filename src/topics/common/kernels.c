@@ -1,7 +1,15 @@
 /* Writes the types of hand-written kernels, and builds and launches them. */
 #include "topics/common/kernels.h"
 
-#include "array/schedule.h"
+#include "graph/apply.h"
+
+#include <quern/view.h>
+
+void qi_add_index_types(qi_text *source, bool wide)
+{
+    const char *type = wide ? "long" : "int";
+    qi_text_add(source, "#define index_t %s\n#define uindex_t u%s\n\n", type, type);
+}
 
 void qi_add_types(qi_text *source, const char *prefix, qn_dtype dtype, int lanes)
 {
@@ -41,6 +49,26 @@ bool qi_launch_groups(qn_context *ctx, qi_kernel *kernel, int64_t groups, int gr
 {
     qi_grid grid = qi_grid_of_groups(groups, group);
     return kernel && !ctx->status && qi_launch(ctx, kernel, &grid, args);
+}
+
+qn_array qi_apply_for_one(const qi_primitive *primitive, const void *parameters, size_t bytes,
+                          const qn_array *inputs, int count, qi_spec result)
+{
+    qn_context *ctx = qi_first_context(inputs, (size_t)count);
+    qn_array output = qi_no_array(ctx);
+    if (qi_status(ctx))
+        return output;
+    if (qi_shape_size(&result.shape) == 0)
+        return qn_zeros(ctx, result.dtype, result.shape);
+    qi_apply_primitive(ctx, primitive, parameters, bytes, inputs, count, &result, &output, 1);
+    return output;
+}
+
+qn_array qi_checked(qn_array a, qn_array holds, qi_fault fault)
+{
+    qn_context *ctx = a.context;
+    holds = qn_broadcast_to(holds, qn_shape_of(a));
+    return qi_wrap(ctx, qi_node_checked(qi_read(ctx, a), qi_read(ctx, holds), fault));
 }
 
 qi_buffer *qi_elements_of(qn_array a)

@@ -3,7 +3,8 @@
 #ifndef QI_COMMON_KERNELS_H
 #define QI_COMMON_KERNELS_H
 
-#include "array/array.h"
+#include "array/primitive.h"
+#include "base/fault.h"
 #include "runtime/launch.h"
 
 /* Room for a kernel's own arguments beside those of a reader or a writer. */
@@ -22,6 +23,9 @@ static inline qn_dtype qi_place_type(int64_t size)
     return qi_is_wide(size) ? QN_I64 : QN_I32;
 }
 
+/* Defines index_t and uindex_t, after any named readers and epilogue, which undefine them. */
+void qi_add_index_types(qi_text *source, bool wide);
+
 /* Defines these for values of `dtype`, each name after `prefix`:
  *   element      the type that kernels compute in
  *   real         one of its parts; there are two if it is complex
@@ -38,6 +42,12 @@ qi_kernel *qi_kernel_for_group(qn_context *ctx, const char *file, const char *na
 /* Launches a kernel from that function, which may be NULL after an error. */
 bool qi_launch_groups(qn_context *ctx, qi_kernel *kernel, int64_t groups, int group,
                       const qi_arguments *args);
+
+/* qi_apply_primitive for one result and at least one input. An empty result needs no primitive. */
+qn_array qi_apply_for_one(const qi_primitive *primitive, const void *parameters, size_t bytes,
+                          const qn_array *inputs, int count, qi_spec result);
+/* `a`, with a fault when it is computed unless `holds`, which broadcasts to its shape. */
+qn_array qi_checked(qn_array a, qn_array holds, qi_fault fault);
 
 /* Computes `a`, and gives a reference to its elements in row order. NULL after any error. */
 qi_buffer *qi_elements_of(qn_array a);

@@ -1,7 +1,6 @@
 /* The public convolutions and correlations: their modes, options and types. */
 #include "graph/promote.h"
 #include "topics/convolve/filter.h"
-#include "topics/linalg/arithmetic.h"
 
 #include <quern/elementwise.h>
 #include <quern/view.h>
@@ -72,24 +71,32 @@ static bool arrange(qi_filter *filter, variant kind, qn_convolve_mode mode)
                            "mode needs",
                            (long long)image.dims[0], (long long)image.dims[1],
                            qi_shape_show(&taps).text);
-        filter->boundary = QN_BOUNDARY_FILL;
-        filter->fill = (qi_scalar){filter->fill.dtype};
+        filter->is.boundary = QN_BOUNDARY_FILL;
+        filter->is.fill = 0;
     }
     /* Among zeros a convolution is symmetric, and the smaller operand makes the better taps. */
-    bool has_zeros = filter->boundary == QN_BOUNDARY_FILL && qi_scalar_to_double(filter->fill) == 0;
+    bool has_zeros = filter->is.boundary == QN_BOUNDARY_FILL && filter->is.fill == 0;
     bool swaps = has_zeros && image.dims[2] == 1 && qi_shape_size(&taps) > qi_shape_size(&image);
-    filter->skips = swaps || (has_zeros && !(kind & CONVOLVE_2D));
+    filter->is.skips = swaps || (has_zeros && !(kind & CONVOLVE_2D));
     for (int axis = 0; axis < 2; axis++)
-        filter->origin[axis] =
-            place_result(kind, mode, image.dims[axis], taps.dims[axis], &filter->size[axis]) -
+        filter->is.origin[axis] =
+            place_result(kind, mode, image.dims[axis], taps.dims[axis], &filter->is.size[axis]) -
             ((swaps ? image : taps).dims[axis] - 1);
     if (swaps) {
-        qn_array larger = filter->flipped ? filter->taps : qn_flip(filter->taps);
+        qn_array larger = filter->is.flipped ? filter->taps : qn_flip(filter->taps);
         filter->taps = qn_index(filter->image, 2, 0);
         filter->image = qn_expand_dims(larger, 2);
-        filter->flipped = true;
+        filter->is.flipped = true;
     }
     return !ctx->status;
+}
+
+/* Integers are summed without a sign, so that they wrap, and in at least 32 bits. */
+static qn_dtype summed_type(qn_dtype dtype)
+{
+    if (qi_is_inexact(dtype))
+        return qi_computed_as(dtype);
+    return qi_types[dtype].size == 8 ? QN_U64 : QN_U32;
 }
 
 static qn_array compute(qn_array a, qn_array b, variant kind, const qn_convolve_options *options)
@@ -97,7 +104,7 @@ static qn_array compute(qn_array a, qn_array b, variant kind, const qn_convolve_
     qn_context *ctx = a.context;
     qn_shape left = qn_shape_of(a), right = qn_shape_of(b);
     qn_dtype dtype = qi_fit(ctx, qi_promote(qn_dtype_of(a), qn_dtype_of(b)));
-    qn_dtype working = qi_product_type(dtype);
+    qn_dtype working = summed_type(dtype);
     bool is_planar = kind & CONVOLVE_2D, correlates = kind & CORRELATE;
     if (!check_shapes(ctx, &left, &right, is_planar) || !check_options(ctx, options, dtype))
         return qi_no_array(ctx);
@@ -107,15 +114,15 @@ static qn_array compute(qn_array a, qn_array b, variant kind, const qn_convolve_
                                             is_planar ? QN_SHAPE(left.dims[0], left.dims[1], -1)
                                                       : QN_SHAPE(1, -1, 1)),
                         .taps = is_planar ? b : qn_reshape(b, QN_SHAPE(1, -1)),
-                        .flipped = !correlates,
-                        .boundary = options->boundary,
-                        .fill = qi_scalar_cast(
-                            qi_scalar_cast(qi_scalar_real(options->fill_value), dtype), working)};
+                        .is = {.fill = qi_scalar_to_double(
+                                   qi_scalar_cast(qi_scalar_real(options->fill_value), dtype)),
+                               .boundary = options->boundary,
+                               .method = options->method,
+                               .flipped = !correlates}};
     qn_convolve_mode usual = kind == CORRELATE ? QN_CONVOLVE_VALID : QN_CONVOLVE_FULL;
     if (!arrange(&filter, kind, options->mode ? options->mode : usual))
         return qi_no_array(ctx);
-    qn_array result = options->method == QN_CONVOLVE_AUTO ? qi_filter_by_best_method(&filter)
-                                                          : qi_filter_run(&filter, options->method);
+    qn_array result = qi_filtered(&filter);
     if (left.rank < 3)
         result = is_planar ? qn_index(result, 2, 0) : qn_ravel(result);
     return qn_astype(result, dtype);

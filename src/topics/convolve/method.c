@@ -24,11 +24,11 @@ static bool is_accurate_by_fft(const qi_filter *filter)
 {
     qn_context *ctx = filter->image.context;
     qn_scope scope = qn_scope_begin(ctx);
-    double fill = fabs(filter->fill.real);
+    double fill = fabs(filter->is.fill);
     qi_filter magnitudes = *filter;
     magnitudes.image = qn_abs(filter->image);
     magnitudes.taps = qn_abs(filter->taps);
-    magnitudes.fill = qi_scalar_cast(qi_scalar_real(fill), qn_dtype_of(magnitudes.image));
+    magnitudes.is.fill = fill;
     qn_array peak = qn_maximum(qn_max(magnitudes.image), qn_scalar(ctx, fill));
     qn_array largest = qn_multiply(peak, qn_sum(magnitudes.taps));
     qn_array smallest = qn_min(qi_filter_run(&magnitudes, QN_CONVOLVE_FFT));
@@ -46,8 +46,8 @@ static bool is_accurate_by_fft(const qi_filter *filter)
 /* The results from `start` up to `stop` along an axis. */
 static qi_filter part_of(qi_filter filter, int axis, int64_t start, int64_t stop)
 {
-    filter.origin[axis] += start;
-    filter.size[axis] = stop - start;
+    filter.is.origin[axis] += start;
+    filter.is.size[axis] = stop - start;
     return filter;
 }
 
@@ -55,11 +55,11 @@ static qi_filter part_of(qi_filter filter, int axis, int64_t start, int64_t stop
 static qi_filter without_idle_taps(qi_filter filter, int axis)
 {
     int64_t length = qn_dim(filter.taps, axis);
-    int64_t start = qi_max(0, -(filter.origin[axis] + filter.size[axis] - 1));
-    int64_t stop = qi_min(length, qn_dim(filter.image, axis) - filter.origin[axis]);
-    filter.origin[axis] += start;
-    filter.taps = filter.flipped ? qn_slice(filter.taps, axis, length - stop, length - start, 1)
-                                 : qn_slice(filter.taps, axis, start, stop, 1);
+    int64_t start = qi_max(0, -(filter.is.origin[axis] + filter.is.size[axis] - 1));
+    int64_t stop = qi_min(length, qn_dim(filter.image, axis) - filter.is.origin[axis]);
+    filter.is.origin[axis] += start;
+    filter.taps = filter.is.flipped ? qn_slice(filter.taps, axis, length - stop, length - start, 1)
+                                    : qn_slice(filter.taps, axis, start, stop, 1);
     return filter;
 }
 
@@ -69,11 +69,11 @@ static void find_middle(const qi_filter *filter, int axis, int64_t *start, int64
     int64_t taps = qn_dim(filter->taps, axis), image = qn_dim(filter->image, axis);
     int64_t fewest = qi_divide_up(qi_min(taps, image), EDGE_SHARE);
     *start = 0;
-    *stop = filter->size[axis];
-    if (filter->boundary != QN_BOUNDARY_FILL || filter->fill.real != 0)
+    *stop = filter->is.size[axis];
+    if (filter->is.boundary != QN_BOUNDARY_FILL || filter->is.fill != 0)
         return;
-    *start = qi_max(*start, fewest - taps - filter->origin[axis]);
-    *stop = qi_min(*stop, image - fewest - filter->origin[axis] + 1);
+    *start = qi_max(*start, fewest - taps - filter->is.origin[axis]);
+    *stop = qi_min(*stop, image - fewest - filter->is.origin[axis] + 1);
 }
 
 /* Puts the edges that `middle` lacks along an axis around it. */
@@ -87,9 +87,9 @@ static qn_array add_edges(const qi_filter *filter, int axis, qn_array middle, in
         parts[count++] = qi_filter_by_best_method(&edge);
     }
     parts[count++] = middle;
-    if (stop < filter->size[axis]) {
+    if (stop < filter->is.size[axis]) {
         const qi_filter edge =
-            without_idle_taps(part_of(*filter, axis, stop, filter->size[axis]), axis);
+            without_idle_taps(part_of(*filter, axis, stop, filter->is.size[axis]), axis);
         parts[count++] = qi_filter_by_best_method(&edge);
     }
     return count > 1 ? qn_concatenate(parts, count, axis) : middle;
@@ -97,7 +97,7 @@ static qn_array add_edges(const qi_filter *filter, int axis, qn_array middle, in
 
 qn_array qi_filter_by_best_method(const qi_filter *filter)
 {
-    if (!qi_is_inexact(filter->fill.dtype) || !qi_filter_is_faster_by_fft(filter))
+    if (!qi_filter_is_faster_by_fft(filter))
         return qi_filter_run(filter, QN_CONVOLVE_DIRECT);
     int64_t start[2], stop[2];
     for (int axis = 0; axis < 2; axis++)

@@ -2,10 +2,7 @@
 #ifndef QI_FFT_BUTTERFLIES_H
 #define QI_FFT_BUTTERFLIES_H
 
-#include "base/dtype.h"
-#include "base/text.h"
-
-enum { QI_LARGEST_RADIX = 31 };
+#include "topics/fft/transform.h"
 
 /* Defines `dft<radix>(vector *v)`, the forward transform of v[0] to v[radix - 1] in place, for a
  * radix from 2 to QI_LARGEST_RADIX. It needs fft_common.cl before it. */

@@ -4,67 +4,42 @@
 
 #include <quern/elementwise.h>
 #include <quern/view.h>
-#include <stdlib.h>
 
-static qi_buffer *make_spectrum(qn_array chirp, const qi_transform *key, int64_t padded)
+static qn_array spectrum_of(qn_array chirp, int64_t padded)
 {
-    qn_array ahead = qn_conj(qn_ravel(chirp)), behind = qn_slice(ahead, 0, QN_NONE, 0, -1);
-    const qn_array parts[] = {qi_resize_axis(ahead, 0, padded - key->length + 1), behind};
-    const qi_transform transform = {key->dtype, 1, padded, 1};
-    return qi_transform_complex(chirp.context, &transform,
-                                qi_take_buffer(qn_concatenate(parts, 2, 0)));
+    qn_array ahead = qn_conj(chirp), behind = qn_slice(ahead, 0, QN_NONE, 0, -1);
+    const qn_array parts[] = {qi_resize_axis(ahead, 0, padded - qn_size(chirp) + 1), behind};
+    const qi_transform transform = {1, padded, 1, 1, qn_dtype_of(chirp)};
+    return qi_transform_smooth(qn_concatenate(parts, 2, 0), &transform,
+                               &(qn_shape){2, {padded, 1}});
 }
 
-/* The chirp, or with the chirp given, the spectrum to convolve with; as a column of `length`. */
-static qn_array column(qn_context *ctx, const qi_transform *transform, const qn_array *chirp,
-                       int64_t length)
+static qn_array as_complex(qn_array pairs)
 {
-    const qi_transform key = {
-        .dtype = transform->dtype, .length = transform->length, .inverse = transform->inverse};
-    const qi_table_key kept = {QI_TABLE_CHIRP_SPECTRUM, key.dtype, key.length, key.inverse};
-    qi_buffer *buffer = chirp ? (qi_buffer *)qi_fft_find(ctx, kept)
-                              : qi_chirp(ctx, key.dtype, key.length, key.inverse);
-    if (!buffer && !ctx->status) {
-        buffer = make_spectrum(*chirp, &key, length);
-        if (buffer) {
-            buffer->origin = "FFT plans";
-            qi_fft_keep(ctx, kept, &buffer->counted, buffer->bytes);
-        }
-    }
-    qn_shape shape = QN_SHAPE(length, 1);
-    return qi_wrap_buffer(ctx, key.dtype, &shape, buffer);
+    pairs = qn_reshape(pairs, QN_SHAPE(-1, 2));
+    return qn_complex(qn_index(pairs, 1, 0), qn_index(pairs, 1, 1));
 }
 
-/* The buffer times a column, cut or padded to `length`. It takes over the reference. */
-static qi_buffer *weigh(const qi_transform *layout, qi_buffer *buffer, qn_array weights,
-                        int64_t length)
+qn_array qi_transform_chirp(qn_array a, const qi_transform *transform, const qn_shape *shape)
 {
-    qn_context *ctx = weights.context;
-    qn_shape shape = QN_SHAPE(layout->outer, layout->length, layout->inner);
-    qn_scope scope = qn_scope_begin(ctx);
-    qn_array a = qi_wrap_buffer(ctx, layout->dtype, &shape, buffer);
-    a = qn_multiply(qn_slice(a, 1, 0, length, 1), weights);
-    qi_buffer *result = qi_take_buffer(qi_resize_axis(a, 1, length));
-    qn_scope_end(scope);
-    return result;
-}
-
-qi_buffer *qi_transform_chirp(qn_context *ctx, const qi_transform *transform, qi_buffer *input)
-{
+    qn_context *ctx = a.context;
     int64_t length = transform->length;
-    qi_transform padded = {transform->dtype, transform->outer, qi_fast_length(2 * length - 1),
-                           transform->inner};
-    qn_scope scope = qn_scope_begin(ctx);
-    qn_array chirp = column(ctx, transform, NULL, length);
-    qn_array spectrum = column(ctx, transform, &chirp, padded.length);
+    qi_transform padded = {transform->outer, qi_fast_length(2 * length - 1), transform->inner, 1,
+                           transform->dtype};
+    const qn_shape longer = QN_SHAPE(padded.outer, padded.length, padded.inner);
+    qn_array chirp = qi_wrap_buffer(ctx, padded.dtype, &(qn_shape){2, {length, 1}},
+                                    qi_chirp(ctx, padded.dtype, length, transform->inverse));
+    if (ctx->status)
+        return qi_no_array(ctx);
 
-    qi_buffer *buffer =
-        qi_transform_complex(ctx, &padded, weigh(transform, input, chirp, padded.length));
-    padded.inverse = padded.divides = true;
-    buffer = qi_transform_complex(ctx, &padded, weigh(&padded, buffer, spectrum, padded.length));
-    if (transform->divides)
-        chirp = qn_multiply(chirp, qn_scalar(ctx, 1 / (double)length));
-    buffer = weigh(&padded, buffer, chirp, length);
-    qn_scope_end(scope);
-    return buffer;
+    a = qn_reshape(transform->reads_pairs ? as_complex(a) : a,
+                   QN_SHAPE(padded.outer, length, padded.inner));
+    a = qi_resize_axis(qn_multiply(a, chirp), 1, padded.length);
+    a = qn_multiply(qi_transform_smooth(a, &padded, &longer), spectrum_of(chirp, padded.length));
+    padded.inverse = true;
+    padded.scale = transform->scale / (double)padded.length;
+    a = qn_multiply(qn_slice(qi_transform_smooth(a, &padded, &longer), 1, 0, length, 1), chirp);
+    if (transform->writes_pairs)
+        a = qn_stack((const qn_array[]){qn_real(a), qn_imag(a)}, 2, -1);
+    return qn_reshape(a, *shape);
 }

@@ -73,97 +73,44 @@ static bool resolve(qn_array a, const qn_fft_options *options, request *r)
     return qi_check_new(ctx, &r->dtype, &largest);
 }
 
-/* The functions below take over the handle `a`, so that memory is reused from axis to axis. */
-
-/* The elements of `a` as `dtype`, with `length` of them along the axis. */
-static qi_buffer *take_as(qn_array a, qn_dtype dtype, int axis, int64_t length)
+static double scale_of(const request *r, int64_t length)
 {
-    qn_scope scope = qn_scope_begin(a.context);
-    qn_array typed = qn_dtype_of(a) == dtype ? a : qn_astype(a, dtype);
-    qi_buffer *buffer = qi_take_buffer(qi_resize_axis(typed, axis, length));
-    qn_scope_end(scope);
-    qn_free(a);
-    return buffer;
-}
-
-static qi_transform describe(const request *r, const qn_shape *shape, int axis, int64_t length)
-{
-    bool inverse = r->way & INVERSE;
-    qi_transform transform = {r->dtype, 1,       length,
-                              1,        inverse, inverse && r->norm == QN_FFT_BACKWARD};
-    for (int i = 0; i < shape->rank; i++)
-        if (i != axis)
-            *(i < axis ? &transform.outer : &transform.inner) *= shape->dims[i];
-    return transform;
-}
-
-static qn_array complex_axis(qn_array a, const request *r, int axis, int64_t length)
-{
-    qn_context *ctx = a.context;
-    qn_shape shape = qn_shape_of(a);
-    qi_transform transform = describe(r, &shape, axis, length);
-    shape.dims[axis] = length;
-    if (qi_shape_size(&shape) == 0)
-        return qn_zeros(ctx, r->dtype, shape);
-    return qi_wrap_buffer(
-        ctx, r->dtype, &shape,
-        qi_transform_complex(ctx, &transform, take_as(a, r->dtype, axis, length)));
-}
-
-static qn_array real_last_axis(qn_array a, const request *r, int last, int64_t length)
-{
-    qn_context *ctx = a.context;
-    qn_shape shape = qn_shape_of(a);
-    qi_transform transform = describe(r, &shape, last, length);
-    qn_dtype real = qi_types[r->dtype].component;
-    qn_dtype given = transform.inverse ? r->dtype : real,
-             made = transform.inverse ? real : r->dtype;
-    int64_t bins = length / 2 + 1;
-    shape.dims[last] = transform.inverse ? length : bins;
-    if (qi_shape_size(&shape) == 0)
-        return qn_zeros(ctx, made, shape);
-    if (length % 2 == 0) {
-        qi_buffer *input = take_as(a, given, last, transform.inverse ? bins : length);
-        return qi_wrap_buffer(ctx, made, &shape, qi_transform_even(ctx, &transform, input));
-    }
-    if (!transform.inverse)
-        return qn_copy(qn_slice(complex_axis(a, r, last, length), last, 0, bins, 1));
-    qi_buffer *all = qi_mirror_bins(ctx, &transform, take_as(a, given, last, bins));
-    return qn_copy(qn_real(complex_axis(qi_wrap_buffer(ctx, given, &shape, all), r, last, length)));
-}
-
-static qn_array real_axis(qn_array a, const request *r, int axis, int64_t length)
-{
-    int last = qn_ndim(a) - 1;
-    if (qi_status(a.context))
-        return qi_no_array(a.context);
-    if (axis == last)
-        return real_last_axis(a, r, last, length);
-    qn_array moved = real_last_axis(qn_swapaxes(a, axis, last), r, last, length);
-    return qn_copy(qn_swapaxes(moved, axis, last));
-}
-
-/* What remains to be applied, given that the engines divide only for the usual inverse. */
-static double scale_of(const request *r)
-{
-    double points = 1;
-    for (int i = 0; i < r->count; i++)
-        points *= (double)r->lengths[i];
     if (r->norm == QN_FFT_ORTHO)
-        return 1 / sqrt(points);
-    return r->norm == QN_FFT_FORWARD && !(r->way & INVERSE) ? 1 / points : 1;
+        return 1 / sqrt((double)length);
+    bool divides = r->norm == (r->way & INVERSE ? QN_FFT_BACKWARD : QN_FFT_FORWARD);
+    return divides ? 1 / (double)length : 1;
 }
 
+/* Transforms the request's axis number `i`. */
+static qn_array along(qn_array a, const request *r, int i, bool is_real)
+{
+    int axis = r->axes[i];
+    int64_t length = r->lengths[i], bins = length / 2 + 1;
+    bool inverse = r->way & INVERSE;
+    qn_dtype real = qi_types[r->dtype].component;
+    qn_shape shape = qn_shape_of(a);
+    shape.dims[axis] = is_real && !inverse ? bins : length;
+    if (qi_shape_size(&shape) == 0)
+        return qn_zeros(a.context, is_real && inverse ? real : r->dtype, shape);
+    a = qn_astype(a, is_real && !inverse ? real : r->dtype);
+    a = qi_resize_axis(a, axis, is_real && inverse ? bins : length);
+    return qi_fft(a, (qi_fft_parameters){length, scale_of(r, length), axis, inverse, is_real});
+}
+
+/* Different axes commute. The innermost goes last, where the operands of the work that fuses into
+ * the result are read in row order. One that is listed twice keeps NumPy's order. */
 static qn_array run(qn_array a, const request *r)
 {
-    int last = r->count - 1;
-    for (int step = 0; step <= last && !qi_status(a.context); step++) {
-        int i = r->way == REAL_INVERSE ? step : last - step;
-        bool is_real = (r->way & REAL) && i == last;
-        a = (is_real ? real_axis : complex_axis)(a, r, r->axes[i], r->lengths[i]);
-    }
-    double scale = scale_of(r);
-    return scale == 1 ? a : qn_multiply(a, qn_scalar(a.context, scale));
+    int complex_count = r->way & REAL ? r->count - 1 : r->count;
+    if (r->way == REAL)
+        a = along(a, r, complex_count, true);
+    for (int axis = 0; axis < QN_MAX_RANK; axis++)
+        for (int step = 0; step < complex_count; step++) {
+            int i = r->way == REAL_INVERSE ? step : complex_count - 1 - step;
+            if (r->axes[i] == axis)
+                a = along(a, r, i, false);
+        }
+    return r->way == REAL_INVERSE ? along(a, r, complex_count, true) : a;
 }
 
 static qn_array transform_with(const char *operation, qn_array a, direction way,

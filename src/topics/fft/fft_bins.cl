@@ -4,6 +4,10 @@
  *   FROM_BINS   back
  *   MIRROR      from the bins of a signal of odd length to its whole spectrum, by its symmetry */
 
+#define TO_BINS 0
+#define FROM_BINS 1
+#define MIRROR 2
+
 /* A work-item writes `run` of the `total` results. */
 QI_KERNEL(GROUP) rearrange_bins(QI_TASK READER_PARAMETERS, WRITER_PARAMETERS,
                                 global const element *roots, index_t total, index_t bins,

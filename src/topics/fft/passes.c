@@ -1,18 +1,22 @@
 /* Builds and launches the transform kernels. */
-#include "array/reader.h"
+#include "topics/common/template.h"
+#include "topics/fft/butterflies.h"
 #include "topics/fft/plans.h"
 
 extern const char qi_cl_fft_common[], qi_cl_fft_stages[], qi_cl_fft_passes[], qi_cl_fft_bins[];
 
-static void add_types(qi_text *source, qn_dtype dtype, int lanes)
+enum { CPU_SHARE = 4096 }; /* bins for a work-item */
+
+/* On a side that holds pairs, element `at` is the reals from 2 * at on. */
+static void add_basics(qi_text *source, const qi_transform *transform, int lanes)
 {
-    qi_add_types(source, "", dtype, lanes);
-    qi_text_add(source, "#pragma OPENCL FP_CONTRACT ON\n#define FINE_ROOTS %d\n", QI_FINE_ROOTS);
-    qi_text_put(source,
-                "#define WRITER_PARAMETERS global element *out\n#define WRITER_ARGUMENTS out\n"
-                "#define READ(at) read0_wide(READER_ARGUMENTS, at)\n"
-                "#define WRITE(at, run) (*(global write_run *)(out + (at)) = (run))\n");
-    qi_text_put(source, qi_cl_fft_common);
+    qi_add_types(source, "", transform->dtype, lanes);
+    qi_text_add(source,
+                "#pragma OPENCL FP_CONTRACT ON\n#define FINE_ROOTS %d\n"
+                "#define READ(at) read0_wide(READER_ARGUMENTS, %s(at))\n"
+                "#define WRITE(at, run) write0_wide(WRITER_ARGUMENTS, %s(at), run)\n\n%s",
+                QI_FINE_ROOTS, transform->reads_pairs ? "2 * " : "",
+                transform->writes_pairs ? "2 * " : "", qi_cl_fft_common);
 }
 
 static void add_specialised(qi_text *source, const qi_tiling *t, bool inverse)
@@ -70,128 +74,111 @@ static void add_real(qi_arguments *args, qn_dtype dtype, double value)
     qi_arg_scalar(args, qi_scalar_cast(qi_scalar_real(value), qi_types[dtype].component));
 }
 
-static bool open_buffer(qn_context *ctx, qi_reader *reader, qi_buffer *input, qn_dtype dtype,
-                        int64_t size, int width)
+/* The parameters are a qi_transform, of which this does the next pass. */
+static void launch_pass(qn_context *ctx, const void *parameters, const qn_array *inputs,
+                        qn_array *outputs)
 {
-    qn_array a = qi_wrap_buffer(ctx, dtype, &(qn_shape){1, {size}}, input);
-    qi_node *node = qi_read(ctx, a);
-    reader->source = (qi_text){0};
-    reader->buffer_count = 0;
-    bool ok = node && qi_reader_open(ctx, reader, &node, 1, width, QI_OWN_ARGUMENT_BYTES);
-    qi_node_release(node);
-    qn_free(a);
-    return ok;
-}
-
-static qi_buffer *run_pass(qn_context *ctx, const qi_transform *left, const qi_tiling *t,
-                           double scale, qi_buffer *input)
-{
-    qi_reader reader;
-    int64_t size = qi_transform_size(left);
+    (void)outputs;
+    const qi_transform *left = parameters;
     int group = ctx->device.tuning.group_size;
-    qi_buffer *output = open_buffer(ctx, &reader, input, t->dtype, size, t->read_run)
-                            ? qi_buffer_for(ctx, t->dtype, size)
-                            : NULL;
-    qi_buffer *table = output ? qi_stage_table(ctx, t) : NULL;
-    qi_buffer *turns = table && t->gap != t->done ? qi_roots(ctx, t->dtype, left->length) : NULL;
-    add_types(&reader.source, t->dtype, t->lanes);
-    add_tiling(&reader.source, t, left->inverse);
-    qi_text_put(&reader.source, qi_cl_fft_stages);
-    qi_kernel *kernel =
-        qi_kernel_for_group(ctx, qi_cl_fft_passes, "transform_pass", &reader.source, &group);
-    if (kernel) {
-        qi_arguments *args = &reader.args;
-        qi_arg_buffer(args, output);
-        qi_arg_buffer(args, table);
-        qi_arg_buffer(args, turns);
-        qi_arg_index(args, t->lines, reader.wide);
-        qi_arg_index(args, t->gap, reader.wide);
-        qi_arg_index(args, t->done, reader.wide);
-        qi_arg_int(args, t->length);
-        qi_arg_int(args, t->shift);
-        qi_arg_int(args, t->row_pitch);
+    const qi_tiling t = qi_next_pass(&ctx->device, left, group);
+    qi_buffer *table = qi_stage_table(ctx, &t);
+    qi_buffer *turns =
+        table && t.length < left->length ? qi_roots(ctx, t.dtype, left->length) : NULL;
+    qi_template kernel;
+    if (qi_template_open(&kernel, inputs[0], t.read_run << left->reads_pairs,
+                         qi_transform_size(left) << left->writes_pairs,
+                         t.write_run << left->writes_pairs)) {
+        add_basics(&kernel.source, left, t.lanes);
+        add_tiling(&kernel.source, &t, left->inverse);
+        qi_text_put(&kernel.source, qi_cl_fft_stages);
+        qi_arguments *args = &kernel.args;
+        qi_arg_input(args, table);
+        qi_arg_input(args, turns);
+        qi_arg_index(args, t.lines, kernel.wide);
+        qi_arg_index(args, t.gap, kernel.wide);
+        qi_arg_index(args, t.done, kernel.wide);
+        qi_arg_int(args, t.length);
+        qi_arg_int(args, t.shift);
+        qi_arg_int(args, t.row_pitch);
         qi_arg_int(args, left->inverse);
-        add_real(args, t->dtype, scale);
-        qi_arg_local(args, (size_t)t->local_bytes);
-        qi_grid grid = qi_grid_of_groups(qi_divide_up(t->lines, t->lanes << t->shift), group);
-        qi_launch(ctx, kernel, &grid, args);
+        add_real(args, t.dtype, left->scale);
+        qi_arg_local(args, (size_t)t.local_bytes);
+        qi_kernel *built =
+            qi_kernel_for_group(ctx, qi_cl_fft_passes, "transform_pass", &kernel.source, &group);
+        qi_launch_groups(ctx, built, qi_divide_up(t.lines, t.lanes << t.shift), group, args);
     }
+    qi_template_close(&kernel);
     qi_buffer_release(turns);
     qi_buffer_release(table);
-    qi_reader_close(&reader);
-    if (!ctx->status)
-        return output;
-    qi_buffer_release(output);
-    return NULL;
 }
 
-qi_buffer *qi_transform_smooth(qn_context *ctx, const qi_transform *transform, qi_buffer *input)
+qn_array qi_transform_smooth(qn_array a, const qi_transform *transform, const qn_shape *shape)
 {
-    qi_transform left = *transform;
-    do {
-        qi_tiling t = qi_next_pass(&ctx->device, &left, ctx->device.tuning.group_size);
-        bool divides = left.divides && t.length == left.length;
-        input = run_pass(ctx, &left, &t, divides ? 1 / (double)transform->length : 1, input);
-        left.length /= t.length;
-        left.inner *= t.length;
-    } while (input && left.length > 1);
-    return input;
-}
-
-/* The forms of the kernel rearrange_bins. */
-typedef enum bin_form { TO_BINS, FROM_BINS, MIRROR } bin_form;
-
-static qi_buffer *rearrange(qn_context *ctx, const qi_transform *transform, bin_form form,
-                            qi_buffer *input)
-{
-    int64_t bins = transform->length / 2 + 1;
-    int64_t results = form == MIRROR ? transform->length : bins - (form == FROM_BINS);
-    int64_t total = transform->outer * results, run = ctx->device.tuning.chunks ? 4096 : 1;
-    int group = ctx->device.tuning.group_size;
-    qn_dtype dtype = transform->dtype;
-    qi_reader reader;
-    qi_buffer *roots =
-        open_buffer(ctx, &reader, input, dtype, transform->outer * (bins - (form == TO_BINS)), 1)
-            ? qi_roots(ctx, dtype, transform->length)
-            : NULL;
-    qi_buffer *output = roots ? qi_buffer_for(ctx, dtype, total) : NULL;
-    add_types(&reader.source, dtype, 1);
-    qi_text_add(
-        &reader.source,
-        "typedef element write_run;\nenum { TO_BINS, FROM_BINS, MIRROR };\n#define FORM %d\n",
-        form);
-    qi_kernel *kernel =
-        qi_kernel_for_group(ctx, qi_cl_fft_bins, "rearrange_bins", &reader.source, &group);
-    if (kernel) {
-        qi_arguments *args = &reader.args;
-        qi_arg_buffer(args, output);
-        qi_arg_buffer(args, roots);
-        qi_arg_index(args, total, reader.wide);
-        qi_arg_index(args, bins, reader.wide);
-        qi_arg_index(args, results, reader.wide);
-        qi_arg_int(args, (int32_t)run);
-        add_real(args, dtype, form == FROM_BINS && !transform->divides ? 1 : 0.5);
-        qi_grid grid = qi_grid_of_groups(qi_divide_up(total, run * group), group);
-        qi_launch(ctx, kernel, &grid, args);
+    static const qi_primitive PASS = {"transform_pass", QI_FUSION_TEMPLATE, .body = launch_pass};
+    const qi_device *device = &a.context->device;
+    for (qi_transform left = *transform; !qi_status(a.context); left.reads_pairs = false) {
+        int length = qi_next_pass(device, &left, device->tuning.group_size).length;
+        bool is_last = length == left.length;
+        qi_transform pass = left;
+        pass.writes_pairs = is_last && left.writes_pairs;
+        const qi_spec result = {pass.writes_pairs ? qi_types[left.dtype].component : left.dtype,
+                                is_last ? *shape : QN_SHAPE(qi_transform_size(&left))};
+        a = qi_apply_for_one(&PASS, &pass, sizeof pass, &a, 1, result);
+        if (is_last)
+            break;
+        left.length /= length;
+        left.inner *= length;
     }
+    return a;
+}
+
+typedef struct bins_parameters {
+    int64_t form, length;
+    double scale;
+} bins_parameters;
+
+static qi_spec bins_result(qn_array a, const bins_parameters *p)
+{
+    qi_spec result = {qn_dtype_of(a), qn_shape_of(a)};
+    int64_t count = p->form == QI_MIRROR_BINS ? p->length : p->length / 2 + (p->form == QI_TO_BINS);
+    result.shape.dims[qi_max(result.shape.rank - 1, 0)] = count;
+    return result;
+}
+
+static void launch_bins(qn_context *ctx, const void *parameters, const qn_array *inputs,
+                        qn_array *outputs)
+{
+    (void)outputs;
+    static const char *const FORMS[] = {"TO_BINS", "FROM_BINS", "MIRROR"};
+    const bins_parameters *p = parameters;
+    qi_spec result = bins_result(inputs[0], p);
+    qi_buffer *roots = qi_roots(ctx, result.dtype, p->length);
+    qi_template kernel;
+    if (qi_template_open(&kernel, inputs[0], 1, qi_shape_size(&result.shape), 1)) {
+        int group = ctx->device.tuning.group_size,
+            share = ctx->device.tuning.chunks ? CPU_SHARE : 1;
+        int64_t total = qi_shape_size(&result.shape);
+        add_basics(&kernel.source, &(qi_transform){.dtype = result.dtype}, 1);
+        qi_text_add(&kernel.source, "#define FORM %s\n", FORMS[p->form]);
+        qi_arg_input(&kernel.args, roots);
+        qi_arg_index(&kernel.args, total, kernel.wide);
+        qi_arg_index(&kernel.args, p->length / 2 + 1, kernel.wide);
+        qi_arg_index(&kernel.args, result.shape.dims[result.shape.rank - 1], kernel.wide);
+        qi_arg_int(&kernel.args, share);
+        add_real(&kernel.args, result.dtype, p->scale);
+        qi_kernel *built =
+            qi_kernel_for_group(ctx, qi_cl_fft_bins, "rearrange_bins", &kernel.source, &group);
+        qi_launch_groups(ctx, built, qi_divide_up(total, (int64_t)share * group), group,
+                         &kernel.args);
+    }
+    qi_template_close(&kernel);
     qi_buffer_release(roots);
-    qi_reader_close(&reader);
-    if (!ctx->status)
-        return output;
-    qi_buffer_release(output);
-    return NULL;
 }
 
-qi_buffer *qi_transform_even(qn_context *ctx, const qi_transform *transform, qi_buffer *input)
+qn_array qi_rearrange_bins(qn_array a, qi_bin_form form, int64_t length, double scale)
 {
-    qi_transform half = *transform;
-    half.length /= 2;
-    if (transform->inverse)
-        return qi_transform_complex(ctx, &half, rearrange(ctx, transform, FROM_BINS, input));
-    return rearrange(ctx, transform, TO_BINS, qi_transform_complex(ctx, &half, input));
-}
-
-qi_buffer *qi_mirror_bins(qn_context *ctx, const qi_transform *transform, qi_buffer *input)
-{
-    return rearrange(ctx, transform, MIRROR, input);
+    static const qi_primitive BINS = {"rearrange_bins", QI_FUSION_TEMPLATE, .body = launch_bins};
+    const bins_parameters p = {form, length, scale};
+    return qi_apply_for_one(&BINS, &p, sizeof p, &a, 1, bins_result(a, &p));
 }

@@ -4,26 +4,6 @@
 
 #include "topics/fft/tiling.h"
 
-typedef enum qi_table_kind {
-    QI_TABLE_ROOTS,
-    QI_TABLE_STAGES,
-    QI_TABLE_CHIRP,
-    QI_TABLE_CHIRP_SPECTRUM
-} qi_table_kind;
-
-typedef struct qi_table_key {
-    qi_table_kind kind;
-    qn_dtype dtype;
-    int64_t length;
-    uint64_t variant; /* whatever else the table depends on */
-} qi_table_key;
-
-/* A reference to what is kept under this key, or NULL with no error. */
-qi_counted *qi_fft_find(qn_context *ctx, qi_table_key key);
-/* Keeps a reference of its own to `table`, which holds `bytes` on the device. The tables longest
- * unused make room. */
-bool qi_fft_keep(qn_context *ctx, qi_table_key key, qi_counted *table, size_t bytes);
-
 /* A reference to exp(-pi i k^2 / length) for each k below the length, or to its conjugate. */
 qi_buffer *qi_chirp(qn_context *ctx, qn_dtype dtype, int64_t length, bool inverse);
 

@@ -1,16 +1,31 @@
-/* Transforms along one axis of a buffer, and the engines that do them. */
+/* The transform along one axis as a primitive, and the passes that it expands into. */
 #ifndef QI_FFT_TRANSFORM_H
 #define QI_FFT_TRANSFORM_H
 
 #include "topics/common/kernels.h"
-#include "topics/fft/butterflies.h"
 
-/* Along the middle axis of (outer, length, inner) elements in row order. No length is 0. */
+/* The parameters of qi_fft_primitive. A complex transform keeps its input's type and shape. A real
+ * one goes from `length` reals to length / 2 + 1 bins, or as an inverse, back. Nothing is empty. */
+typedef struct qi_fft_parameters {
+    int64_t length;
+    double scale; /* multiplies the plain sums */
+    int64_t axis;
+    int32_t inverse;
+    int32_t real;
+} qi_fft_parameters;
+
+extern const qi_primitive qi_fft_primitive;
+
+/* Applies that primitive. */
+qn_array qi_fft(qn_array a, qi_fft_parameters parameters);
+
+/* A complex transform along the middle axis of (outer, length, inner) elements in row order. */
 typedef struct qi_transform {
-    qn_dtype dtype; /* complex */
     int64_t outer, length, inner;
-    bool inverse;
-    bool divides; /* by the length; only an inverse does */
+    double scale;
+    qn_dtype dtype; /* complex */
+    int32_t inverse;
+    int32_t reads_pairs, writes_pairs; /* that side holds each element as two reals */
 } qi_transform;
 
 static inline int64_t qi_transform_size(const qi_transform *transform)
@@ -18,28 +33,25 @@ static inline int64_t qi_transform_size(const qi_transform *transform)
     return transform->outer * transform->length * transform->inner;
 }
 
-/* The functions that give a buffer take over the reference to `input`, and reuse its memory only
- * if that was the last one. They give NULL after an error, and for a NULL input. */
+/* These give a lazy result of `shape`, and `a` may have any shape of the right size. */
 
-/* From complex to complex, by the engine that suits the device and the size. */
-qi_buffer *qi_transform_complex(qn_context *ctx, const qi_transform *transform, qi_buffer *input);
-/* From `length` reals to length / 2 + 1 bins or back, for an even length and an `inner` of 1. */
-qi_buffer *qi_transform_even(qn_context *ctx, const qi_transform *transform, qi_buffer *input);
-/* From length / 2 + 1 bins to all `length` of them, for an `inner` of 1. */
-qi_buffer *qi_mirror_bins(qn_context *ctx, const qi_transform *transform, qi_buffer *input);
+/* For a length without a prime factor above QI_LARGEST_RADIX. */
+qn_array qi_transform_smooth(qn_array a, const qi_transform *transform, const qn_shape *shape);
+/* For any length, as a convolution of a smooth one. */
+qn_array qi_transform_chirp(qn_array a, const qi_transform *transform, const qn_shape *shape);
 
-/* Quern's own kernel, for a length without a prime factor above QI_LARGEST_RADIX. */
-qi_buffer *qi_transform_smooth(qn_context *ctx, const qi_transform *transform, qi_buffer *input);
-/* Any length, as a convolution of a smooth one. Call it inside qi_begin. */
-qi_buffer *qi_transform_chirp(qn_context *ctx, const qi_transform *transform, qi_buffer *input);
+/* See fft_bins.cl. */
+typedef enum qi_bin_form { QI_TO_BINS, QI_FROM_BINS, QI_MIRROR_BINS } qi_bin_form;
+/* Along the last axis of `a`, for a real signal of `length`. */
+qn_array qi_rearrange_bins(qn_array a, qi_bin_form form, int64_t length, double scale);
+
+enum { QI_LARGEST_RADIX = 31 };
 
 /* Whether `length` has no prime factor above `largest`. */
 bool qi_is_smooth(int64_t length, int largest);
 /* The first even length from `least` on that transforms quickly. */
 int64_t qi_fast_length(int64_t least);
 
-/* Computes `a`, releases the handle, and gives a reference to its elements in row order. */
-qi_buffer *qi_take_buffer(qn_array a);
 /* `a` cut, or padded with zeros, to `length` along an axis. */
 qn_array qi_resize_axis(qn_array a, int axis, int64_t length);
 

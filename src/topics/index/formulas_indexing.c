@@ -1,5 +1,6 @@
 /* The functions of formulas that read and write at indices. */
 #include "formula/function.h"
+#include "topics/index/put.h"
 
 #include <quern/index.h>
 #include <quern/view.h>
@@ -27,20 +28,20 @@ static qn_array run_take_along_axis(qi_call *call)
     return qn_take_along_axis(a, qi_array_at(call, 1), axis);
 }
 
-/* Formulas change nothing, so the rest write to a copy, and give that. */
+/* Formulas change nothing, so the rest give what the array would be after the write. */
 
 static qn_array run_put(qi_call *call)
 {
-    qn_array a = qn_copy(qi_array_at(call, 0));
-    qn_put(a, qi_array_at(call, 1), qi_array_at(call, 2));
-    return a;
+    qn_array a = qi_array_at(call, 0), indices = qi_array_at(call, 1);
+    return qi_after_write(a, (qi_picking){&indices, 1}, qi_array_at(call, 2), QI_WRITE_PUT_FLAT);
 }
 
 static qn_array run_put_along_axis(qi_call *call)
 {
     int axis;
-    qn_array a = qn_copy(array_and_axis(call, 3, &axis));
-    qn_put_along_axis(a, qi_array_at(call, 1), qi_array_at(call, 2), axis);
+    qn_array a = array_and_axis(call, 3, &axis), indices = qi_array_at(call, 1);
+    const qi_picking picking = {&indices, 1, axis, .along = true};
+    a = qi_after_write(a, picking, qi_array_at(call, 2), QI_WRITE_PUT);
     return qn_reshape(a, qn_shape_of(qi_array_at(call, 0)));
 }
 
@@ -48,19 +49,18 @@ enum { WRITING, ADDING };
 
 static qn_array run_scatter(qi_call *call)
 {
-    qn_array a = qn_copy(qi_array_at(call, 0)), values = qi_array_at(call, 2), lone;
+    qn_array a = qi_array_at(call, 0), values = qi_array_at(call, 2), lone;
     const qn_array *indices = &lone;
     size_t count = 1;
     if (call->arguments[1].kind == QI_VALUE_TUPLE)
         indices = qi_arrays_at(call, 1, &count);
     else
         lone = qi_array_at(call, 1);
+    const qi_picking picking = {indices, count, qi_axis_at(call, 3)};
     if (call->function->variant == WRITING)
-        qn_scatter(a, indices, count, values, qi_axis_at(call, 3));
-    else
-        qn_scatter_add(a, indices, count, values, qi_axis_at(call, 3),
-                       qi_flag_at(call, 4) ? QN_SCATTER_REPEATABLE : 0);
-    return a;
+        return qi_after_write(a, picking, values, QI_WRITE_PUT);
+    return qi_after_write(a, picking, values,
+                          qi_flag_at(call, 4) ? QI_WRITE_ADD_REPEATABLY : QI_WRITE_ADD);
 }
 
 static const qi_function FUNCTIONS[] = {

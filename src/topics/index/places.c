@@ -74,18 +74,19 @@ static void add_index(offsets *found, qn_array index, int64_t length, int64_t st
     qn_dtype dtype = qn_dtype_of(index), least = type_reaching(length);
     index = qn_astype(index, qi_types[dtype].size < qi_types[least].size ? least : dtype);
     if (mode == QN_INDEX_RAISE) {
-        qn_array end = qn_scalar_int(ctx, length);
+        qn_array end = qi_literal(ctx, qi_scalar_int(length));
         index = qi_elementwise(NULL, &FROM_END, (const qn_array[]){index, end});
         qn_array holds = qi_elementwise(NULL, &IN_RANGE, (const qn_array[]){index, end});
         found->holds = is_there(found->holds) ? qn_logical_and(found->holds, holds) : holds;
     } else if (mode == QN_INDEX_WRAP) {
         index = qn_remainder(index, qn_scalar_int(ctx, length));
     } else if (mode == QN_INDEX_CLIP) {
-        index = qn_clip(index, qi_literal(ctx, qi_scalar_int(0)), qn_scalar_int(ctx, length - 1));
+        index = qn_clip(index, qi_literal(ctx, qi_scalar_int(0)),
+                        qi_literal(ctx, qi_scalar_int(length - 1)));
     }
     index = qn_astype(index, position_type);
     if (stride != 1)
-        index = qn_multiply(index, qn_scalar_int(ctx, stride));
+        index = qn_multiply(index, qi_literal(ctx, qi_scalar_int(stride)));
     found->sum = is_there(found->sum) ? qn_add(found->sum, index) : index;
 }
 
@@ -187,8 +188,9 @@ qn_array qi_places(qn_context *ctx, const qi_layout *layout, int64_t extent, qi_
         return qn_zeros(ctx, dtype, base.shape);
     if (is_there(found.holds)) {
         /* Each of the two keeps its side of 0 when a base position is added. */
-        qn_array sum = qn_where(found.holds, found.sum,
-                                qn_scalar_int(ctx, bad == QI_BAD_IS_SKIPPED ? -extent : 0));
+        qn_array sum =
+            qn_where(found.holds, found.sum,
+                     qi_literal(ctx, qi_scalar_int(bad == QI_BAD_IS_SKIPPED ? -extent : 0)));
         found.sum = qi_wrap(
             ctx, qi_node_checked(qi_read(ctx, sum), qi_read(ctx, found.holds), QI_FAULT_INDEX));
     }

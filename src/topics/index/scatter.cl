@@ -1,33 +1,40 @@
 /* Writes or adds value i at position i, both from a reader. A negative position is skipped.
  *
- * The preamble gives the reader; place_t; T, the type of one real number as it is computed; PARTS,
- * which is 2 for complex values; and IS_HALF. Adding also has:
+ * The preamble gives the reader, the values' types, place_t, and IS_HALF. Adding also has:
+ *   T                  the type in which one real is summed
  *   WIDTH              of the reader; STORE_PLACES and STORE_VALUES copy its vectors to arrays
  *   IS_FLOAT, T_BITS   T is float, double, uint or ulong
  *   ATOMIC             work-items may meet at a position
  *   WIDE_ATOMICS       the device has them for 64 bits
  *   SUMS_LOCALLY       each group first sums into `extent` positions of local memory */
 
+#define WORKER ((index_t)QI_GROUP * GROUP + (index_t)get_local_id(0))
+#define WORKERS ((index_t)QI_GROUPS * GROUP)
+
 #ifndef WIDTH
 
 #if IS_HALF
-typedef half stored_t;
-#define PUT(value, at) vstore_half(value, at, target)
+#define PUT(value, at) ((global stored *)target)[at] = to_stored(value)
 #elif PARTS == 2
-typedef T stored_t;
 #define PUT(value, at) vstore2(value, at, target)
 #else
-typedef T stored_t;
 #define PUT(value, at) target[at] = value
 #endif
 
 /* For the last value to win, positions are first released, then claimed, then written. */
-enum { WRITE_ALL, RELEASE, CLAIM, WRITE_CLAIMED };
+#define WRITE_ALL 0
+#define RELEASE 1
+#define CLAIM 2
 
-kernel void put(READER_PARAMETERS, global stored_t *target, global int *claims, const index_t count,
-                const int phase)
+/* With IN_ORDER, one work-item writes them all. */
+#define IN_ORDER 4
+
+QI_KERNEL(GROUP) put(QI_TASK READER_PARAMETERS, global real *target, global int *claims,
+                     const index_t count, const int phase)
 {
-    for (index_t i = get_global_id(0); i < count; i += get_global_size(0)) {
+    if (phase == IN_ORDER && WORKER > 0)
+        return;
+    for (index_t i = WORKER; i < count; i += phase == IN_ORDER ? 1 : WORKERS) {
         const place_t at = read0(READER_ARGUMENTS, i);
         if (at < 0)
             continue;
@@ -35,7 +42,7 @@ kernel void put(READER_PARAMETERS, global stored_t *target, global int *claims, 
             atomic_xchg(claims + at, -1);
         else if (phase == CLAIM)
             atomic_max(claims + at, (int)i);
-        else if (phase == WRITE_ALL || claims[at] == i)
+        else if (phase == WRITE_ALL || phase == IN_ORDER || claims[at] == i)
             PUT(read1(READER_ARGUMENTS, i), at);
     }
 }
@@ -141,11 +148,12 @@ static void add_share(READER_PARAMETERS, SPACE T *sums, index_t first, index_t e
 
 /* One worker adds to the target in order. Several sum a stretch each into `copies` of their own,
  * which a last launch adds to the target. */
-kernel void add(READER_PARAMETERS, global T *target, const index_t count, const place_t extent,
-                global T *copies, const int copy_count, const int merging)
+QI_KERNEL(GROUP) add(QI_TASK READER_PARAMETERS, global T *target, const index_t count,
+                     const place_t extent, global T *copies, const int copy_count,
+                     const int merging)
 {
     const size_t size = PARTS * (size_t)extent;
-    const index_t worker = get_global_id(0), workers = get_global_size(0), vectors = count / WIDTH;
+    const index_t worker = WORKER, workers = WORKERS, vectors = count / WIDTH;
     if (merging) {
         for (int copy = 0; copy < copy_count; copy++)
             for (size_t i = 0; i < size; i++)
@@ -163,17 +171,17 @@ kernel void add(READER_PARAMETERS, global T *target, const index_t count, const 
 
 #else
 
-kernel void add(READER_PARAMETERS, global T *target, const index_t count, const place_t extent,
-                local T *sums)
+QI_KERNEL(GROUP) add(QI_TASK READER_PARAMETERS, global T *target, const index_t count,
+                     const place_t extent, local T *sums)
 {
-    const index_t worker = get_global_id(0), workers = get_global_size(0);
+    const index_t worker = WORKER, workers = WORKERS;
 #if SUMS_LOCALLY
-    for (int i = get_local_id(0); i < PARTS * extent; i += get_local_size(0))
+    for (int i = get_local_id(0); i < PARTS * extent; i += GROUP)
         sums[i] = 0;
     barrier(CLK_LOCAL_MEM_FENCE);
     add_share(READER_ARGUMENTS, sums, worker, count / WIDTH, workers, count, worker == 0);
     barrier(CLK_LOCAL_MEM_FENCE);
-    for (int i = get_local_id(0); i < PARTS * extent; i += get_local_size(0))
+    for (int i = get_local_id(0); i < PARTS * extent; i += GROUP)
         if (sums[i] != 0)
             add_global(target + i, sums[i]);
 #else

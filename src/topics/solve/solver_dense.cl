@@ -16,7 +16,7 @@ kernel void solver_dense(SOLVER_PARAMETERS, SINK_PARAMETERS, global const number
 #pragma unroll 8
         for (int column = lane; column < columns; column += lanes)
             sum += times(entries[column], x[column]);
-        sum = sum_of_lanes(sum, lanes, scratch);
+        sum = group_reduce(scratch, sum, lanes);
         if (row < count && lane == 0)
             emit(&out, row, sum);
     }

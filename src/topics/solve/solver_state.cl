@@ -121,7 +121,7 @@ number sum_of_group(number value, local number *scratch)
         return ITEM < 32 ? sum_of_warp(ITEM < ITEMS / 32 ? scratch[ITEM] : (number)0) : value;
     }
 #endif
-    return sum_of_lanes(value, ITEMS, scratch);
+    return group_reduce(scratch, value, ITEMS);
 }
 
 /* Adds up what `groups` groups left. The order is fixed, so results repeat. */

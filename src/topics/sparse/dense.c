@@ -1,50 +1,74 @@
 /* Dense arrays from a sparse matrix: all of it, or a diagonal. */
-#include "array/schedule.h"
 #include "topics/sparse/product.h"
 
 #include <quern/view.h>
 
 extern const char qi_cl_sparse_look_up[];
 
-static qi_kernel *look_up_kernel(qn_context *ctx, size_t size, bool wide)
+/* With a `width` of 0, the diagonal that starts at (row, column). The inputs are the pattern's
+ * offsets and indices, and the entries' values. */
+typedef struct look_up_parameters {
+    int32_t height, width, row, column;
+} look_up_parameters;
+
+static qn_shape shape_of(const look_up_parameters *p)
+{
+    return p->width ? QN_SHAPE(p->height, p->width) : QN_SHAPE(p->height);
+}
+
+static void launch(qn_context *ctx, const void *parameters, const qn_array *inputs,
+                   qn_array *outputs)
 {
     static const char *const BITS[] = {"uchar", "ushort", "uint", "uint2", "uint4"};
-    qi_text preamble = {0};
-    qi_text_add(&preamble, "typedef %s bits;\ntypedef %s index_t;\n", BITS[__builtin_ctzl(size)],
-                wide ? "long" : "int");
-    qi_kernel *kernel = qi_kernel_get(ctx, qi_cl_sparse_look_up, "sparse_look_up", &preamble);
-    qi_text_free(&preamble);
-    return kernel;
+    const look_up_parameters *p = parameters;
+    qn_dtype dtype = qn_dtype_of(inputs[2]);
+    qn_shape shape = shape_of(p);
+    int64_t count = qi_shape_size(&shape);
+    qi_buffer *lists[3];
+    qi_arguments args;
+    args.count = 0;
+    for (int i = 0; i < 3; i++) {
+        lists[i] = qi_elements_of(inputs[i]);
+        qi_arg_input(&args, lists[i]);
+    }
+    qi_buffer *out = ctx->status ? NULL : qi_buffer_for(ctx, dtype, count);
+    if (out) {
+        qi_arg_buffer(&args, out);
+        qi_arg_index(&args, count, qi_is_wide(count));
+        qi_arg_int(&args, p->width);
+        qi_arg_int(&args, p->row);
+        qi_arg_int(&args, p->column);
+        qi_text source = {0};
+        qi_add_index_types(&source, qi_is_wide(count));
+        qi_text_add(&source, "typedef %s bits;\n", BITS[__builtin_ctz(qi_types[dtype].size)]);
+        int group = ctx->device.tuning.group_size;
+        qi_kernel *kernel =
+            qi_kernel_for_group(ctx, qi_cl_sparse_look_up, "sparse_look_up", &source, &group);
+        qi_launch_groups(ctx, kernel, qi_groups_for(ctx, count), group, &args);
+        qi_text_free(&source);
+    }
+    for (int i = 0; i < 3; i++)
+        qi_buffer_release(lists[i]);
+    outputs[0] = qi_wrap_buffer(ctx, dtype, &shape, out);
 }
 
 /* With a shape of one axis, the diagonal that starts at (row, column). */
 static qn_array look_up(qn_context *ctx, const qi_csr *csr, qn_shape shape, int64_t row,
                         int64_t column)
 {
+    static const qi_primitive LOOK_UP = {"todense", QI_FUSION_OPAQUE, .body = launch};
+    qi_pattern *pattern = csr->pattern;
     qn_dtype dtype = csr->values->dtype;
     if (!qi_check_new(ctx, &dtype, &shape))
         return qi_no_array(ctx);
-    int64_t count = qi_shape_size(&shape);
-    bool wide = count > QN_MAX_SPARSE;
-    qi_buffer *out = qi_buffer_for(ctx, dtype, count);
-    qi_buffer *values = out && count ? qi_computed(ctx, csr->values, NULL) : NULL;
-    qi_kernel *kernel = values ? look_up_kernel(ctx, qi_types[dtype].size, wide) : NULL;
-    if (kernel) {
-        qi_arguments args;
-        args.count = 0;
-        qi_arg_buffer(&args, csr->pattern->offsets);
-        qi_arg_buffer(&args, csr->pattern->indices);
-        qi_arg_buffer(&args, values);
-        qi_arg_buffer(&args, out);
-        qi_arg_index(&args, count, wide);
-        qi_arg_int(&args, shape.rank == 2 ? csr->pattern->columns : 0);
-        qi_arg_int(&args, (int32_t)row);
-        qi_arg_int(&args, (int32_t)column);
-        qi_grid grid = qi_looping_grid(ctx, kernel, qi_groups_for(ctx, count));
-        qi_launch(ctx, kernel, &grid, &args);
-    }
-    qi_buffer_release(values);
-    return qi_wrap_buffer(ctx, dtype, &shape, out);
+    if (pattern->count == 0)
+        return qn_zeros(ctx, dtype, shape);
+    const look_up_parameters p = {(int32_t)shape.dims[0], shape.rank == 2 ? pattern->columns : 0,
+                                  (int32_t)row, (int32_t)column};
+    const qn_array inputs[] = {qi_pattern_list(ctx, pattern, QI_LIST_OFFSETS),
+                               qi_pattern_list(ctx, pattern, QI_LIST_INDICES),
+                               qi_csr_values(ctx, csr)};
+    return qi_apply_for_one(&LOOK_UP, &p, sizeof p, inputs, 3, (qi_spec){dtype, shape});
 }
 
 qn_array qn_todense(qn_array a)
@@ -70,5 +94,6 @@ qn_array qi_sparse_diagonal(qn_array a, int64_t offset)
     offset = qi_max(-QN_MAX_SPARSE, qi_min(offset, QN_MAX_SPARSE)) * (transposed ? -1 : 1);
     int64_t row = qi_max(-offset, 0), column = qi_max(offset, 0);
     int64_t length = qi_max(0, qi_min(csr.pattern->rows - row, csr.pattern->columns - column));
-    return look_up(a.context, &csr, QN_SHAPE(length), row, column);
+    qn_scope scope = qn_scope_begin(a.context);
+    return qn_scope_return(scope, look_up(a.context, &csr, QN_SHAPE(length), row, column));
 }

@@ -28,6 +28,8 @@ static void destroy(qi_counted *counted)
                             pattern->pieces,  pattern->order,   pattern->entry_rows};
     for (size_t i = 0; i < QI_COUNT(buffers); i++)
         qi_buffer_release(buffers[i]);
+    for (int i = 0; i < QI_LISTS; i++)
+        qi_node_release(pattern->nodes[i]);
     if (pattern->transposed != pattern)
         qi_pattern_release(pattern->transposed);
     free(pattern);

@@ -2,7 +2,16 @@
 #ifndef QI_SPARSE_PATTERN_H
 #define QI_SPARSE_PATTERN_H
 
+#include "graph/node.h"
 #include "runtime/context.h"
+
+typedef enum qi_list {
+    QI_LIST_OFFSETS,
+    QI_LIST_INDICES,
+    QI_LIST_BLOCKS,
+    QI_LIST_PIECES,
+    QI_LISTS
+} qi_list;
 
 /* Matrices that differ only in their values share one. All indices are int32. */
 typedef struct qi_pattern {
@@ -21,6 +30,9 @@ typedef struct qi_pattern {
     struct qi_pattern *transposed;
     qi_buffer *order;      /* the place here of each entry of the transpose */
     qi_buffer *entry_rows; /* the row of each entry; also made at first use */
+    /* The lists as inputs of primitives. Each is one node, so that equal products are seen to be.
+     */
+    qi_node *nodes[QI_LISTS];
 } qi_pattern;
 
 /* The lists are trusted: within a row the indices ascend, and none repeats. */

@@ -1,7 +1,6 @@
 /* Multiplies sparse matrices with dense vectors and matrices. */
 #include "topics/sparse/product.h"
 
-#include "array/schedule.h"
 #include "graph/promote.h"
 
 #include <quern/view.h>
@@ -18,7 +17,7 @@ enum {
 
 static int64_t most_groups(const qn_context *ctx)
 {
-    int64_t groups = (int64_t)ctx->device.info.compute_units * ctx->device.tuning.groups_per_unit;
+    int64_t groups = qi_ample_groups(&ctx->device);
     return ctx->device.tuning.chunks ? qi_max(groups, MOST_CHUNKS) : groups;
 }
 
@@ -38,13 +37,10 @@ qi_grid qi_looping_grid(const qn_context *ctx, const qi_kernel *kernel, int64_t 
 void qi_add_numbers_source(qi_text *source, const qn_context *ctx, qn_dtype dtype)
 {
     /* Unsigned, so that integers wrap. */
-    const char *sign = qi_is_signed(dtype) ? "u" : "";
-    qi_text_add(source,
-                "typedef %s%s number;\ntypedef %s%s real;\n#define IS_COMPLEX %d\n"
-                "#define GROUP %d\n",
-                sign, qi_types[dtype].value, sign, qi_types[qi_types[dtype].component].value,
-                qi_is_complex(dtype), ctx->device.tuning.group_size);
-    qi_text_put(source, qi_cl_sparse_numbers);
+    qi_add_types(source, "number_",
+                 qi_is_signed(dtype) ? qi_dtype_find('u', qi_types[dtype].size) : dtype, 1);
+    qi_text_add(source, "#define IS_COMPLEX %d\n#define GROUP %d\n%s%s", qi_is_complex(dtype),
+                ctx->device.tuning.group_size, qi_cl_sparse_numbers, qi_cl_group);
 }
 
 static int short_rows(const qi_pattern *pattern)
@@ -67,13 +63,10 @@ void qi_multiplier_source(const qi_multiplier *multiplier, qi_text *source)
     qi_text_put(source, qi_cl_sparse_rows);
 }
 
-bool qi_multiplier_open(qn_context *ctx, qi_multiplier *multiplier, qn_array a, qn_dtype dtype,
-                        int32_t width)
+static bool open_rows(qn_context *ctx, qi_multiplier *multiplier, qi_csr csr, qn_dtype dtype,
+                      int32_t width)
 {
     *multiplier = (qi_multiplier){.dtype = dtype, .width = width};
-    qi_csr csr;
-    if (!qi_csr_of(ctx, a, &csr))
-        return false;
     multiplier->pattern = qi_pattern_retain(csr.pattern);
     /* A kernel converts the entries as it reads them, unless they are halves or would lose bits. */
     qn_dtype stored = csr.values->dtype;
@@ -90,6 +83,14 @@ bool qi_multiplier_open(qn_context *ctx, qi_multiplier *multiplier, qn_array a, 
                                      "#define emit(out, row, sum) ((*(out))[row] = (sum))\n");
     qi_multiplier_source(multiplier, &multiplier->source);
     return !ctx->status;
+}
+
+bool qi_multiplier_open(qn_context *ctx, qi_multiplier *multiplier, qn_array a, qn_dtype dtype,
+                        int32_t width)
+{
+    qi_csr csr;
+    *multiplier = (qi_multiplier){NULL};
+    return qi_csr_of(ctx, a, &csr) && open_rows(ctx, multiplier, csr, dtype, width);
 }
 
 void qi_multiplier_close(qi_multiplier *multiplier)
@@ -178,6 +179,61 @@ static bool multiply(qn_context *ctx, const qi_multiplier *multiplier, const qi_
     return launch(ctx, multiplier, "sparse_times_matrix", groups, qi_divide_up(width, band), &args);
 }
 
+qn_array qi_pattern_list(qn_context *ctx, qi_pattern *pattern, qi_list list)
+{
+    qi_buffer *buffers[] = {pattern->offsets, pattern->indices, pattern->blocks, pattern->pieces};
+    const int64_t counts[] = {(int64_t)pattern->rows + 1, pattern->count,
+                              4 * ((int64_t)pattern->block_count + 1),
+                              2 * (int64_t)pattern->piece_count};
+    if (!pattern->nodes[list])
+        pattern->nodes[list] = qi_node_data(QN_I32, &(qn_shape){1, {counts[list]}},
+                                            &qi_buffer_retain(buffers[list])->counted);
+    return qi_wrap(ctx, qi_node_retain(pattern->nodes[list]));
+}
+
+enum { OFFSETS, INDICES, VALUES, DENSE, BLOCKS, PIECES, INPUTS };
+
+/* Puts a pattern together again from the inputs, which may have other buffers at each replay. */
+static void launch_product(qn_context *ctx, const void *parameters, const qn_array *inputs,
+                           qn_array *outputs)
+{
+    const qi_sparse_product_parameters *p = parameters;
+    qi_pattern pattern = {{1},
+                          (int32_t)qn_size(inputs[OFFSETS]) - 1,
+                          p->columns,
+                          (int32_t)qn_size(inputs[INDICES]),
+                          p->longest,
+                          .tile = p->tile,
+                          .block_count = (int32_t)(qn_size(inputs[BLOCKS]) / 4) - 1};
+    pattern.offsets = qi_elements_of(inputs[OFFSETS]);
+    pattern.indices = qi_elements_of(inputs[INDICES]);
+    pattern.blocks = qi_elements_of(inputs[BLOCKS]);
+    if (p->longest > p->tile) {
+        pattern.piece_count = (int32_t)(qn_size(inputs[PIECES]) / 2);
+        pattern.pieces = qi_elements_of(inputs[PIECES]);
+    }
+    qn_dtype dtype = qn_dtype_of(inputs[DENSE]);
+    qn_shape shape = qn_shape_of(inputs[DENSE]);
+    shape.dims[0] = pattern.rows;
+    qi_multiplier multiplier = {NULL};
+    qi_buffer *x = qi_elements_of(inputs[DENSE]), *y = NULL;
+    const qi_csr csr = {&pattern, qi_read(ctx, inputs[VALUES])};
+    if (csr.values &&
+        open_rows(ctx, &multiplier, csr, dtype, shape.rank == 2 ? (int32_t)shape.dims[1] : 1))
+        y = qi_buffer_for(ctx, dtype, qi_shape_size(&shape));
+    if (y)
+        multiply(ctx, &multiplier, x, y);
+    outputs[0] = qi_wrap_buffer(ctx, dtype, &shape, y);
+    qi_multiplier_close(&multiplier);
+    qi_node_release(csr.values);
+    qi_buffer *held[] = {x, pattern.offsets, pattern.indices, pattern.blocks, pattern.pieces};
+    for (size_t i = 0; i < QI_COUNT(held); i++)
+        qi_buffer_release(held[i]);
+}
+
+const qi_primitive qi_sparse_product_primitive = {"sparse_product", QI_FUSION_OPAQUE,
+                                                  .body = launch_product};
+
 /* `dense` is a vector or a matrix that fits. */
 static qn_array sparse_times_dense(qn_context *ctx, qn_array a, qn_array dense)
 {
@@ -192,19 +248,23 @@ static qn_array sparse_times_dense(qn_context *ctx, qn_array a, qn_array dense)
     if (ctx->status || !qn_sparse_count(a) || !width)
         return qn_zeros(ctx, dtype, shape);
 
-    qi_multiplier multiplier;
-    qi_buffer *x = NULL, *y = NULL;
-    qi_node *node = qi_read(ctx, qn_astype(dense, working));
-    if (qi_multiplier_open(ctx, &multiplier, a, working, (int32_t)width) && node)
-        x = qi_computed(ctx, node, NULL);
-    if (x && qi_check_new(ctx, &working, &shape))
-        y = qi_buffer_for(ctx, working, qi_shape_size(&shape));
-    if (y)
-        multiply(ctx, &multiplier, x, y);
-    qi_multiplier_close(&multiplier);
-    qi_buffer_release(x);
-    qi_node_release(node);
-    return qn_astype(qi_wrap_buffer(ctx, working, &shape, y), dtype);
+    qi_csr csr;
+    if (!qi_csr_of(ctx, a, &csr) || !qi_check_new(ctx, &working, &shape))
+        return qi_no_array(ctx);
+    qi_pattern *pattern = csr.pattern;
+    qn_array inputs[INPUTS];
+    inputs[OFFSETS] = qi_pattern_list(ctx, pattern, QI_LIST_OFFSETS);
+    inputs[INDICES] = qi_pattern_list(ctx, pattern, QI_LIST_INDICES);
+    inputs[VALUES] = qi_csr_values(ctx, &csr);
+    inputs[DENSE] = qn_astype(dense, working);
+    inputs[BLOCKS] = qi_pattern_list(ctx, pattern, QI_LIST_BLOCKS);
+    if (pattern->piece_count)
+        inputs[PIECES] = qi_pattern_list(ctx, pattern, QI_LIST_PIECES);
+    const qi_sparse_product_parameters p = {pattern->columns, pattern->longest, pattern->tile};
+    qn_array product =
+        qi_apply_for_one(&qi_sparse_product_primitive, &p, sizeof p, inputs,
+                         pattern->piece_count ? INPUTS : PIECES, (qi_spec){working, shape});
+    return qn_astype(product, dtype);
 }
 
 qn_array qi_sparse_matmul(qn_context *ctx, qn_array a, qn_array b)

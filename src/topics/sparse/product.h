@@ -2,7 +2,7 @@
 #ifndef QI_SPARSE_PRODUCT_H
 #define QI_SPARSE_PRODUCT_H
 
-#include "runtime/launch.h"
+#include "topics/common/kernels.h"
 #include "topics/sparse/matrix.h"
 
 /* a @ b, where either is sparse. Call it inside qi_begin. */
@@ -17,6 +17,18 @@ static inline qn_dtype qi_product_type(qn_dtype dtype)
         return qi_computed_as(dtype);
     return qi_types[dtype].size == 8 ? QN_I64 : QN_I32;
 }
+
+/* The parameters of qi_sparse_product_primitive, which are the sizes of a qi_pattern. Its inputs
+ * are the pattern's offsets and indices, the entries' values, the dense vector or matrix, and the
+ * pattern's blocks. Its pieces follow, if it has any. */
+typedef struct qi_sparse_product_parameters {
+    int32_t columns, longest, tile;
+} qi_sparse_product_parameters;
+
+extern const qi_primitive qi_sparse_product_primitive;
+
+/* One of a pattern's lists as an array. */
+qn_array qi_pattern_list(qn_context *ctx, qi_pattern *pattern, qi_list list);
 
 /* How many groups a kernel that loops over `count` elements should have. */
 int64_t qi_groups_for(const qn_context *ctx, int64_t count);

@@ -1,8 +1,11 @@
-/* Arithmetic on the elements of vectors, real or complex, and sums over a group.
+/* Arithmetic on the elements of vectors, real or complex.
  *
- * The preamble defines the types `number` and `real`, IS_COMPLEX, and GROUP, the most work-items in
- * a group. A launch may have any smaller power of two. */
+ * The preamble defines the types of qi_add_types after `number_`, IS_COMPLEX, and GROUP,
+ * the most work-items in a group. A launch may have any smaller power of two. */
 #pragma OPENCL FP_CONTRACT ON
+
+typedef number_element number;
+typedef number_real real;
 
 #if QI_CHUNKS
 #define ITEM 0
@@ -39,17 +42,6 @@ number times(number a, number b)
 #endif
 }
 
-/* The sum over each run of `lanes` work-items, for the first of them. All of a group call it. */
-number sum_of_lanes(number value, int lanes, local number *scratch)
-{
-#if !QI_CHUNKS
-    BARRIER();
-    scratch[ITEM] = value;
-    for (int reach = lanes / 2; reach > 0; reach /= 2) {
-        BARRIER();
-        if ((ITEM & (lanes - 1)) < reach)
-            scratch[ITEM] = value += scratch[ITEM + reach];
-    }
-#endif
-    return value;
-}
+/* For group.cl, which follows. */
+#define GROUP_VALUE number
+#define GROUP_JOIN(a, b) ((a) + (b))

@@ -41,7 +41,7 @@ kernel void sparse_pieces(global const int2 *restrict pieces, global const int *
 #pragma unroll 4
             for (int at = span.x + ITEM; at < span.y; at += ITEMS)
                 sum += ENTRY_TIMES(values[at], x[(size_t)indices[at] * width + column]);
-            sum = sum_of_lanes(sum, ITEMS, scratch);
+            sum = group_reduce(scratch, sum, ITEMS);
             if (ITEM == 0)
                 piece_sums[(size_t)piece * width + column] = sum;
         }

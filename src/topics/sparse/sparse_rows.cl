@@ -80,7 +80,7 @@ void multiply_rows(MATRIX_PARAMETERS, global const number *restrict x, local num
             else if (row < next.x)
                 for (int at = offsets[row] + lane, end = offsets[row + 1]; at < end; at += lanes)
                     sum += scratch[at - first.y];
-            sum = sum_of_lanes(sum, lanes, scratch + TILE);
+            sum = group_reduce(scratch + TILE, sum, lanes);
             if (row < next.x && lane == 0)
                 emit(out, row, sum);
         }
