@@ -158,7 +158,7 @@ def test_kernels_for_one_length(strided, dtype, shape, axis):
     check_signal(strided, f"{direction}(z, axis={axis})", z=noise(dtype, *shape))
 
 
-@pytest.mark.parametrize(("shape", "axis"), [((2048, 8), 0), ((2, 8192), 1), ((1200, 28), 0)])
+@pytest.mark.parametrize(("shape", "axis"), [((2048, 8), 0), ((2, 4096), 1), ((1200, 28), 0)])
 def test_a_tile_larger_than_local_memory(shape, axis):
     context = Context("chunks=0,group_size=256")
     check_signal(context, f"ifft(z, axis={axis})", z=noise("complex64", *shape))

@@ -1,10 +1,14 @@
-"""Operations with kernels of their own are nodes: unused ones never run, and equal ones run once."""
+"""Operations with their own kernels are nodes: unused ones never run, and equal ones run once."""
+
+import ctypes as c
 
 import numpy as np
 import pytest
-from binding import QuernError, lib
+from binding import Array, QuernError, declare, lib
+from routines import Routine
 from signals import check_signal, noise
 
+RUN = declare("qn_routine_run", c.c_int, Array, c.c_void_p, c.c_void_p)
 OPERATIONS = [
     "fft(a)",
     "rfft(a[:37])",
@@ -49,6 +53,18 @@ def test_unused_ones_never_run_and_equal_ones_run_once(strided, values, operatio
     shared = launches_of(strided, lambda: strided(f"x = {operation}; x * x", **values))
     repeated = launches_of(strided, lambda: strided(f"({operation}) * ({operation})", **values))
     assert repeated == shared > 0
+
+
+@pytest.mark.parametrize("operation", OPERATIONS)
+def test_a_routine_replays_them_on_new_values(strided, values, operation):
+    routine = Routine(
+        strided, lambda a, i: [strided.lazy(operation, a=a, i=i, S=values["S"])], 2, 1
+    )
+    for a in (values["a"], strided.upload(noise("float32", 40, seed=1))):
+        output = (Array * 1)()
+        RUN(routine.handle, (Array * 2)(a, values["i"]), output)
+        found = strided.download(routine.checked(output)[0])
+        np.testing.assert_array_equal(found, strided(operation, **{**values, "a": a}))
 
 
 @pytest.mark.parametrize(

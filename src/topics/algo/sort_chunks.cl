@@ -96,7 +96,10 @@ sort_chunks(SORT_PARAMETERS, PASS_PARAMETERS, const int task)
     const uint passes = surveys ? 1 : running_passes(varying, even);
     if (!is_running(passes, shift))
         return;
-    ROUTE_PASS();
+    keys_in = PASS_SOURCE(keys_in, keys_out, keys_spare);
+    loads_in = PASS_SOURCE(loads_in, loads_out, loads_spare);
+    keys_out = PASS_TARGET(keys_out, keys_spare);
+    loads_out = PASS_TARGET(loads_out, loads_spare);
     const place_t part = worker % parts, start = part * share, end = min(length, start + share);
     const size_t row_start = worker / parts * length;
     place_t places[DIGITS];

@@ -88,15 +88,6 @@ static uint passes_before(const uint passes, const int shift)
     (!passes_before(passes, shift) ? (in) : popcount(passes >> shift / 8) % 2 ? (spare) : (out))
 #define PASS_TARGET(out, spare) (popcount(passes >> shift / 8) % 2 ? (out) : (spare))
 
-/* Points the buffers of SORT_PARAMETERS to those of the pass at `shift`. */
-#define ROUTE_PASS()                                              \
-    do {                                                          \
-        keys_in = PASS_SOURCE(keys_in, keys_out, keys_spare);     \
-        loads_in = PASS_SOURCE(loads_in, loads_out, loads_spare); \
-        keys_out = PASS_TARGET(keys_out, keys_spare);             \
-        loads_out = PASS_TARGET(loads_out, loads_spare);          \
-    } while (0)
-
 /* What the kernels of a sort in passes take after SORT_PARAMETERS. */
 #define PASS_PARAMETERS                                                                         \
     global raw_t *keys_spare, global load_t *loads_spare, global uint *counts,                  \

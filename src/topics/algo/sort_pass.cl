@@ -115,6 +115,11 @@ sort_pass(SORT_PARAMETERS, PASS_PARAMETERS, global uint *board)
     } staged;
     local uint counters[WARPS * DIGITS], masks[VOTES ? 1 : WARPS * DIGITS];
     local place_t moves[DIGITS], scratch[SCRATCH];
+    /* The pass's buffers wait here until they are needed: in registers, they would leave room for
+     * fewer groups. */
+    global raw_t *local keys_to;
+    global const load_t *local loads_from;
+    global load_t *local loads_to;
     const uint id = get_local_id(0), lane = id % LANES, warp = id / LANES;
     const bool owns = id < OWNERS;
     local uint *warp_counters = counters + warp * DIGITS;
@@ -131,11 +136,17 @@ sort_pass(SORT_PARAMETERS, PASS_PARAMETERS, global uint *board)
 #endif
     if (!is_running(passes, shift))
         return;
-    ROUTE_PASS();
     const uint row = group / parts, part = group - row * parts;
     const size_t row_start = (size_t)row * length;
-    keys_in += row_start;
-    keys_out += row_start;
+    keys_in = PASS_SOURCE(keys_in, keys_out, keys_spare) + row_start;
+    if (id == 0) {
+        keys_to = PASS_TARGET(keys_out, keys_spare) + row_start;
+        if (CARRIES && (loads_in || passes_before(passes, shift)))
+            loads_from = PASS_SOURCE(loads_in, loads_out, loads_spare) + row_start;
+        else
+            loads_from = 0;
+        loads_to = CARRIES ? PASS_TARGET(loads_out, loads_spare) + row_start : 0;
+    }
 
     /* Where the next key of each owned digit goes. */
     place_t next[OWNED];
@@ -237,6 +248,7 @@ sort_pass(SORT_PARAMETERS, PASS_PARAMETERS, global uint *board)
         barrier(CLK_LOCAL_MEM_FENCE);
 
         place_t targets[ITEMS];
+        keys_out = keys_to;
 #pragma unroll
         for (int k = 0; k < ITEMS; k++) {
             const uint at = k * GROUP + id;
@@ -247,15 +259,17 @@ sort_pass(SORT_PARAMETERS, PASS_PARAMETERS, global uint *board)
         }
 #if CARRIES
         barrier(CLK_LOCAL_MEM_FENCE);
+        loads_in = loads_from;
 #pragma unroll
         for (int k = 0; k < ITEMS; k++)
             staged.loads[places[k]] =
-                load_at(loads_in, row_start, start + min(first + k * LANES, valid - 1));
+                load_at(loads_in, 0, start + min(first + k * LANES, valid - 1));
         barrier(CLK_LOCAL_MEM_FENCE);
+        loads_out = loads_to;
 #pragma unroll
         for (int k = 0; k < ITEMS; k++)
             if (k * GROUP + id < valid)
-                loads_out[row_start + targets[k]] = staged.loads[k * GROUP + id];
+                loads_out[targets[k]] = staged.loads[k * GROUP + id];
 #endif
     }
 }

@@ -5,7 +5,8 @@
 extern const char qi_cl_filter[];
 
 enum {
-    REPEAT = 4,
+    REPEAT = 4,      /* vectors for a task; twice as many on a GPU that they still fill */
+    AMPLE_TILES = 4, /* for each compute unit */
     CPU_TASKS = 64,
     MOST_LOCAL = 32 << 10,
     MOST_LOCAL_ON_CPU = 64 << 10,
@@ -16,7 +17,7 @@ enum {
 
 /* See filter_image. */
 typedef struct tiling {
-    int lanes, tasks, shift;
+    int lanes, repeat, tasks, shift;
     int64_t channels, block_down, block_across;
 } tiling;
 
@@ -27,7 +28,7 @@ static int64_t tile_width(const tiling *t)
 
 static int64_t tile_height(const tiling *t)
 {
-    return t->tasks * REPEAT >> t->shift;
+    return t->tasks * t->repeat >> t->shift;
 }
 
 /* A staged row starts up to two vectors early, and ends with a whole one. */
@@ -44,7 +45,7 @@ static int64_t staged_elements(const tiling *t)
 static void shape_tile(tiling *t, const qi_device *device, int64_t rows, int64_t length,
                        int64_t taps_down)
 {
-    int64_t vectors = (int64_t)t->tasks * REPEAT;
+    int64_t vectors = (int64_t)t->tasks * t->repeat;
     int64_t preferred = (device->tuning.chunks ? CPU_TILE_WIDTH : TILE_WIDTH) / t->lanes;
     int64_t across = taps_down > 1 ? qi_max(preferred, vectors / qi_power_above(rows)) : vectors;
     across = qi_min(qi_min(across, vectors), qi_power_above(qi_divide_up(length, t->lanes)));
@@ -63,10 +64,13 @@ static tiling plan_tiles(const qi_device *device, qn_dtype dtype, const qn_shape
     int64_t length = result->dims[1] * result->dims[2];
     tiling t = {chunks && bytes >= 4096 ? 64 / qi_types[dtype].size : 1,
                 .channels = result->dims[2], .block_down = 1, .block_across = 1};
+    int64_t ample = (int64_t)device->info.compute_units * AMPLE_TILES * device->tuning.group_size;
+    t.repeat = !chunks && rows * length >= ample * 2 * REPEAT ? 2 * REPEAT : REPEAT;
     /* A CPU needs a few tiles for each core. */
-    int64_t tasks = qi_divide_up(rows * qi_divide_up(length, t.lanes), REPEAT);
-    tasks = chunks ? qi_min(qi_power_below(tasks / 4 / device->info.compute_units), CPU_TASKS)
-                   : qi_min(qi_power_above(tasks), group);
+    int64_t tasks = qi_divide_up(rows * qi_divide_up(length, t.lanes), t.repeat);
+    tasks =
+        chunks ? qi_min(qi_power_below(tasks / AMPLE_TILES / device->info.compute_units), CPU_TASKS)
+               : qi_min(qi_power_above(tasks), group);
     for (t.tasks = (int)tasks;; t.tasks /= 2) {
         shape_tile(&t, device, rows, length, taps->dims[0]);
         if (t.tasks == 1 || 2 * staged_elements(&t) <= room)
@@ -146,17 +150,19 @@ static void launch_sums(qn_context *ctx, const void *parameters, const qn_array 
     if (!taps)
         return;
     int group = device->tuning.group_size;
-    int lanes = plan_tiles(device, result.dtype, &result.shape, &shape, group).lanes;
+    tiling t = plan_tiles(device, result.dtype, &result.shape, &shape, group);
+    int lanes = t.lanes;
     qi_template kernel;
     if (qi_template_open(&kernel, inputs[0], lanes, qi_shape_size(&result.shape), lanes)) {
         describe_image(&kernel, inputs[0], p, lanes);
         qi_text_add(
             &kernel.source,
             "#define REPEAT %d\n#define TASKS %d\n#define SKIPS %d\n#define IS_FINITE(tap) %s\n",
-            REPEAT, device->tuning.chunks ? CPU_TASKS : 1, p->skips, finite_test(result.dtype));
+            t.repeat, device->tuning.chunks ? CPU_TASKS : 1, p->skips, finite_test(result.dtype));
         qi_kernel *built =
             qi_kernel_for_group(ctx, qi_cl_filter, "filter_image", &kernel.source, &group);
-        tiling t = plan_tiles(device, result.dtype, &result.shape, &shape, group);
+        /* The kernel may have taken a smaller group. */
+        t = plan_tiles(device, result.dtype, &result.shape, &shape, group);
         const int64_t numbers[] = {shape.dims[0],  shape.dims[1], p->flipped, t.block_down,
                                    t.block_across, t.tasks,       t.shift,    pitch_of(&t)};
         qi_arg_input(&kernel.args, taps);

@@ -5,6 +5,7 @@
 
 #define FILL 0
 #define WRAP 1
+#define BATCH 5
 
 #if PARTS == 2
 #define TAP(from) vload2(0, from)
@@ -103,6 +104,32 @@ QI_KERNEL(GROUP) extend_image(QI_TASK READER_PARAMETERS, WRITER_PARAMETERS, IMAG
 static inline void stage(READER_PARAMETERS, IMAGE_PARAMETERS, local element *tile, index_t top,
                          index_t start, uint count, uint vectors, int pitch)
 {
+#if LANES == 1
+    /* Away from the edges, a work-item has several loads under way at once. */
+    if (top >= 0 && top + (index_t)count <= height && start >= 0 &&
+        start + (index_t)vectors <= width * channels) {
+        const uint last = count * vectors - 1, down = GROUP / vectors, across = GROUP % vectors;
+        uint y = (uint)get_local_id(0) / vectors, x = (uint)get_local_id(0) - y * vectors;
+        for (uint task = get_local_id(0); task <= last; task += BATCH * GROUP) {
+            element values[BATCH];
+            int places[BATCH];
+#pragma unroll
+            for (int k = 0; k < BATCH; k++) {
+                index_t row = top + (index_t)min(y, count - 1);
+                values[k] = read0(READER_ARGUMENTS, row * width * channels + start + (index_t)x);
+                places[k] = y * pitch + x;
+                x += across;
+                y += down + (x >= vectors);
+                x -= x >= vectors ? vectors : 0;
+            }
+#pragma unroll
+            for (int k = 0; k < BATCH; k++)
+                if (task + k * GROUP <= last)
+                    tile[places[k]] = values[k];
+        }
+        return;
+    }
+#endif
 #pragma nounroll
     for (uint task = get_local_id(0); task < count * vectors; task += GROUP) {
         int y = task / vectors;
@@ -165,9 +192,9 @@ QI_KERNEL(GROUP) filter_image(QI_TASK READER_PARAMETERS, WRITER_PARAMETERS, IMAG
     /* The taps that meet the image anywhere in the tile. */
     index_t first_row = 0, end_row = taps_down, first_column = 0, end_column = taps_across;
     if (SKIPS) {
-        first_row = max(first_row, -(top + y0 + tile_height - 1));
+        first_row = clamp(-(top + y0 + tile_height - 1), first_row, end_row);
         end_row = min(end_row, height - top - y0);
-        first_column = max(first_column, -(left + (x0 + tile_width - 1) / channels));
+        first_column = clamp(-(left + (x0 + tile_width - 1) / channels), first_column, end_column);
         end_column = min(end_column, width - left - max(x0 - skew, (index_t)0) / channels);
     }
 
@@ -177,12 +204,7 @@ QI_KERNEL(GROUP) filter_image(QI_TASK READER_PARAMETERS, WRITER_PARAMETERS, IMAG
         for (int r = 0; r < REPEAT; r++)
             totals[own][r] = 0;
     }
-    const index_t columns = max(end_column - first_column, (index_t)0);
-    const int blocks_across = (columns + block_across - 1) / block_across;
-    const int blocks = (max(end_row - first_row, (index_t)0) + block_down - 1) / block_down * blocks_across;
-    for (int block = 0; block < blocks; block++) {
-        const int i0 = first_row + block / blocks_across * block_down;
-        const int j0 = first_column + block % blocks_across * block_across;
+    for (int i0 = first_row, j0 = first_column; i0 < end_row && j0 < end_column;) {
         const int down = min((index_t)block_down, end_row - i0);
         const int along = min((index_t)block_across, end_column - j0);
         const index_t y = top + y0 + i0, x = (left + j0) * channels + x0;
@@ -226,6 +248,11 @@ QI_KERNEL(GROUP) filter_image(QI_TASK READER_PARAMETERS, WRITER_PARAMETERS, IMAG
                 totals[own][r] = sums[r];
         }
         barrier(CLK_LOCAL_MEM_FENCE);
+        j0 += along;
+        if (j0 == end_column) {
+            j0 = first_column;
+            i0 += down;
+        }
     }
 
     FOR_TASKS {

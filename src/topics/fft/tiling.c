@@ -14,6 +14,7 @@ enum {
     MOST_LOCAL = 48 << 10,  /* on a GPU */
     LONGEST = 6144,
     SECTOR_BYTES = 32, /* the least that a GPU moves to or from its memory */
+    BURST_BYTES = 64,  /* the least that it moves at full speed */
     ITEM_BYTES = 128,  /* that a work-item holds in registers */
     HELD_BYTES = 512,  /* the same at most, where that saves a pass */
     BEST_RADIX = 16,
@@ -177,9 +178,8 @@ static void set_length(qi_tiling *t, const qi_transform *left, int length)
 
 /* Tries for one pass with a tile that is larger than local memory. It takes more registers than
  * other GPUs are known to have, and enough tiles for the device. */
-static bool fit_in_rounds(const limits *l, qi_tiling *t, const qi_transform *left)
+static bool fit_in_rounds(const limits *l, qi_tiling *t, const qi_transform *left, int64_t width)
 {
-    int64_t width = left->inner < QI_ACROSS ? 1 : least_width(l, t);
     bool has_registers =
         l->device->driver == QI_DRIVER_NVIDIA || l->device->driver == QI_DRIVER_OCLGRIND;
     if (!t->specialised || !has_registers ||
@@ -192,7 +192,7 @@ static bool fit_in_rounds(const limits *l, qi_tiling *t, const qi_transform *lef
     factor_for_registers(t, BEST_RADIX);
     for (t->rounds = 2; t->rounds <= t->radices[0] && t->stage_count > 1; t->rounds++) {
         /* Along a line, a round writes one element for each of its blocks at a time. */
-        bool writes_sectors = width > 1 || t->radices[0] / t->rounds * l->size % SECTOR_BYTES == 0;
+        bool writes_sectors = width > 1 || t->radices[0] / t->rounds * l->size % BURST_BYTES == 0;
         if (t->radices[0] % t->rounds != 0 || !writes_sectors)
             continue;
         lay_out(l, t);
@@ -226,9 +226,13 @@ qi_tiling qi_next_pass(const qi_device *device, const qi_transform *left, int gr
     t.done = left->inner;
     t.rounds = 1;
     int length = choose_length(&l, &t, left);
-    qi_tiling whole = t;
-    if (length < left->length && fit_in_rounds(&l, &whole, left))
-        return whole;
+    int64_t least = left->inner < QI_ACROSS ? 1 : least_width(&l, &t);
+    int64_t better = least > 1 ? qi_max(least, BURST_BYTES / l.size) : 1;
+    for (int64_t width = better; width >= least; width /= 2) {
+        qi_tiling whole = t;
+        if (left->length > longest_for(&l, &t, width) && fit_in_rounds(&l, &whole, left, width))
+            return whole;
+    }
     set_length(&t, left, length);
     if (t.specialised && chunks)
         factor_for_registers(&t, CPU_RADIX);

@@ -11,20 +11,10 @@
 #include <quern/sort.h>
 #include <quern/view.h>
 
-/* Numbers are literals here, by which equal histograms are seen to be equal. */
-static qn_array whole(qn_context *ctx, int64_t value)
-{
-    return qi_literal(ctx, qi_scalar_int(value));
-}
-
-static qn_array number_of(qn_context *ctx, double value)
-{
-    return qi_literal(ctx, qi_scalar_real(value));
-}
-
+/* A literal, so that equal tallies are seen to be equal. */
 static qn_array filled(qn_context *ctx, qn_dtype dtype, qn_shape shape, int value)
 {
-    return qn_broadcast_to(qn_astype(whole(ctx, value), dtype), shape);
+    return qn_broadcast_to(qn_astype(qi_literal(ctx, qi_scalar_int(value)), dtype), shape);
 }
 
 static qn_dtype bin_type(int64_t bins)
@@ -32,14 +22,21 @@ static qn_dtype bin_type(int64_t bins)
     return bins >= INT32_MAX ? QN_I64 : QN_I32;
 }
 
+static void check_weights(qn_array a, qn_array weights)
+{
+    qn_shape shape = qn_shape_of(a), theirs = qn_shape_of(weights);
+    if (!qi_shape_equal(&shape, &theirs))
+        qi_raise(a.context, QN_ERROR_SHAPE, "the weights have shape %s, and the values %s",
+                 qi_shape_show(&theirs).text, qi_shape_show(&shape).text);
+}
+
 /* `weights` is NULL to count. A negative bin is left out. */
 static qn_array tally(qn_array bin, int64_t bins, const qn_array *weights, qn_dtype dtype)
 {
     qn_context *ctx = bin.context;
-    qn_shape shape = qn_shape_of(bin), theirs = weights ? qn_shape_of(*weights) : shape;
-    if (!qi_shape_equal(&shape, &theirs))
-        qi_raise(ctx, QN_ERROR_SHAPE, "the weights have shape %s, and the values %s",
-                 qi_shape_show(&theirs).text, qi_shape_show(&shape).text);
+    qn_shape shape = qn_shape_of(bin);
+    if (weights)
+        check_weights(bin, *weights);
     /* Devices add 32 bits faster. */
     qn_dtype held = !weights && qn_size(bin) <= INT32_MAX ? QN_I32 : dtype;
     qn_array sums = filled(ctx, held, QN_SHAPE(bins), 0);
@@ -116,7 +113,7 @@ static qn_array histogram_of(qn_array a, qn_array bin, qn_array edges,
         qi_fit(ctx, qi_is_inexact(dtype) ? qi_promote(dtype, QN_F64) : qi_sum_type(dtype));
     qn_array inside = qn_logical_and(qn_greater_equal(a, qn_index(edges, 0, 0)),
                                      qn_less_equal(a, qn_index(edges, 0, -1)));
-    bin = qn_where(inside, bin, whole(ctx, -1));
+    bin = qn_where(inside, bin, qi_literal(ctx, qi_scalar_int(-1)));
     qn_array counts = qn_astype(tally(bin, qn_size(edges) - 1, weights, wide), dtype);
     if (!(options->flags & QN_HISTOGRAM_DENSITY))
         return counts;
@@ -146,7 +143,7 @@ static qn_array even_edges(qn_array a, int64_t bins, qn_histogram_options *optio
     qn_dtype dtype = qn_dtype_of(a), real = qi_fit(ctx, QN_F64);
     dtype = qi_is_float(dtype) ? dtype : real;
     if (!(options->flags & QN_HISTOGRAM_RANGE)) {
-        qn_array extremes[2] = {number_of(ctx, 0), number_of(ctx, 1)};
+        qn_array extremes[2] = {qn_scalar(ctx, 0), qn_scalar(ctx, 1)};
         if (qn_size(a) > 0) {
             find_extremes(qn_astype(a, dtype), extremes);
             real = dtype;
@@ -163,12 +160,12 @@ static qn_array even_edges(qn_array a, int64_t bins, qn_histogram_options *optio
                  "the range from %g to %g is wider than %s holds; use a wider type", options->low,
                  options->high, qi_types[real].name);
     double margin = options->low == options->high ? 0.5 : 0;
-    qn_array low = qn_astype(number_of(ctx, options->low -= margin), real);
-    qn_array high = qn_astype(number_of(ctx, options->high += margin), real);
-    qn_array step = qn_divide(qn_subtract(high, low), whole(ctx, bins));
+    qn_array low = qn_astype(qn_scalar(ctx, options->low -= margin), real);
+    qn_array high = qn_astype(qn_scalar(ctx, options->high += margin), real);
+    qn_array step = qn_divide(qn_subtract(high, low), qn_scalar_int(ctx, bins));
     qn_array number = qi_counting(ctx, bins + 1, 0);
     qn_array edges = qn_add(qn_multiply(qn_astype(number, real), step), low);
-    edges = qn_where(qn_equal(number, whole(ctx, bins)), high, edges);
+    edges = qn_where(qn_equal(number, qn_scalar_int(ctx, bins)), high, edges);
     return qn_astype(edges, dtype);
 }
 
@@ -200,14 +197,14 @@ static qn_array even_bin(qn_array a, qn_array edges, int64_t bins, double low, d
     double doubt = doubt_of(qn_dtype_of(a), bins, low, high);
     if (!(doubt < 0.5) || bins >= INT32_MAX)
         return searched_bin(a, edges);
-    qn_array above = qn_subtract(qn_astype(a, qi_computed_as(qn_dtype_of(a))), number_of(ctx, low));
-    qn_array scaled = qn_multiply(above, number_of(ctx, (double)bins / (high - low)));
-    scaled = qi_elementwise(NULL, &WITHIN, (const qn_array[]){scaled, whole(ctx, bins)});
+    qn_array above = qn_subtract(qn_astype(a, qi_computed_as(qn_dtype_of(a))), qn_scalar(ctx, low));
+    qn_array scaled = qn_multiply(above, qn_scalar(ctx, (double)bins / (high - low)));
+    scaled = qi_elementwise(NULL, &WITHIN, (const qn_array[]){scaled, qn_scalar_int(ctx, bins)});
     qn_array nearest = qn_rint(scaled), number = qn_astype(nearest, QN_I32);
-    qn_array close = qn_less_equal(qn_abs(qn_subtract(scaled, nearest)), number_of(ctx, doubt));
-    qn_array edge = qi_take_trusted(edges, qn_where(close, number, whole(ctx, 0)), 0);
+    qn_array close = qn_less_equal(qn_abs(qn_subtract(scaled, nearest)), qn_scalar(ctx, doubt));
+    qn_array edge = qi_take_trusted(edges, qn_where(close, number, qn_scalar_int(ctx, 0)), 0);
     qn_array before = qn_less(qn_where(close, a, scaled), qn_where(close, edge, nearest));
-    return qn_minimum(qn_subtract(number, before), whole(ctx, bins - 1));
+    return qn_minimum(qn_subtract(number, before), qn_scalar_int(ctx, bins - 1));
 }
 
 /* Steps smaller than the type's own would make edges coincide. */
@@ -224,7 +221,7 @@ static void check_steps(qn_context *ctx, qn_dtype dtype, int64_t bins, double lo
 /* Gives the counts and the edges. */
 static void count_evenly(qn_array a, int64_t bins, qn_histogram_options options, qn_array *results)
 {
-    results[1] = even_edges(a, bins, &options);
+    results[1] = qn_eval(even_edges(a, bins, &options));
     qn_dtype dtype = qn_dtype_of(results[1]);
     check_steps(a.context, dtype, bins, options.low, options.high);
     a = qn_astype(a, dtype);
@@ -234,37 +231,56 @@ static void count_evenly(qn_array a, int64_t bins, qn_histogram_options options,
 
 typedef struct even_parameters {
     int64_t bins;
+    double low, high;
     uint32_t flags;    /* qn_histogram_flags */
     uint32_t weighted; /* by a second input */
 } even_parameters;
 
-static void count_between_extremes(qn_context *ctx, const void *parameters, const qn_array *inputs,
-                                   qn_array *outputs)
+static void count_in_body(qn_context *ctx, const void *parameters, const qn_array *inputs,
+                          qn_array *outputs)
 {
     const even_parameters *p = parameters;
-    const qn_histogram_options options = {sizeof options, .flags = p->flags,
+    const qn_histogram_options options = {sizeof options, .flags = p->flags, .low = p->low,
+                                          .high = p->high,
                                           .weights = p->weighted ? inputs[1] : (qn_array){NULL}};
     if (!ctx->status)
         count_evenly(inputs[0], p->bins, options, outputs);
+}
+
+static qn_dtype counts_type(qn_context *ctx, const qn_histogram_options *options)
+{
+    qn_dtype dtype = options->weights.context ? qn_dtype_of(options->weights) : qi_fit(ctx, QN_I64);
+    if (!(options->flags & QN_HISTOGRAM_DENSITY))
+        return dtype;
+    qn_dtype real = qi_fit(ctx, QN_F64);
+    return qi_is_inexact(dtype) ? qi_promote(dtype, real) : real;
 }
 
 /* Without a range, the extremes decide how bins are found, so the host must wait for them. */
 static void count_later(qn_array a, int64_t bins, const qn_histogram_options *options,
                         qn_array *results)
 {
-    static const qi_primitive HISTOGRAM = {
-        "histogram", QI_FUSION_OPAQUE, .body = count_between_extremes, .flags = QI_PRIMITIVE_WAITS};
+    static const qi_primitive IN_RANGE = {"histogram", QI_FUSION_OPAQUE, .body = count_in_body};
+    static const qi_primitive BETWEEN_EXTREMES = {
+        "histogram", QI_FUSION_OPAQUE, .body = count_in_body, .flags = QI_PRIMITIVE_WAITS};
     qn_context *ctx = a.context;
-    const even_parameters p = {bins, options->flags, options->weights.context != NULL};
+    bool is_known = options->flags & QN_HISTOGRAM_RANGE || qn_size(a) == 0;
+    const even_parameters p = {bins, options->low, options->high, options->flags,
+                               options->weights.context != NULL};
     const qn_array inputs[] = {a, options->weights};
     qn_dtype dtype = qi_is_float(qn_dtype_of(a)) ? qn_dtype_of(a) : qi_fit(ctx, QN_F64);
-    /* The same steps on stand-ins check the shapes, and give the type. */
-    qn_array edges = qn_zeros(ctx, dtype, QN_SHAPE(bins + 1));
-    qn_array counts = histogram_of(a, qn_zeros(ctx, QN_I32, qn_shape_of(a)), edges, options);
-    const qi_spec specs[] = {{qn_dtype_of(counts), qn_shape_of(counts)},
-                             {dtype, qn_shape_of(edges)}};
-    qi_apply_primitive(ctx, &HISTOGRAM, &p, sizeof p, inputs, 1 + (int)p.weighted, specs, results,
-                       2);
+    if (is_known) {
+        /* A bad range is reported by the call. */
+        qn_histogram_options range = *options;
+        even_edges(a, bins, &range);
+        check_steps(ctx, dtype, bins, range.low, range.high);
+    }
+    if (p.weighted)
+        check_weights(a, options->weights);
+    const qi_spec specs[] = {{counts_type(ctx, options), QN_SHAPE(bins)},
+                             {dtype, QN_SHAPE(bins + 1)}};
+    qi_apply_primitive(ctx, is_known ? &IN_RANGE : &BETWEEN_EXTREMES, &p, sizeof p, inputs,
+                       1 + (int)p.weighted, specs, results, 2);
 }
 
 qn_array qn_histogram(qn_array a, int64_t bins, const qn_histogram_options *options,
@@ -282,10 +298,7 @@ qn_array qn_histogram(qn_array a, int64_t bins, const qn_histogram_options *opti
     if (!read_options(a, &ours, options))
         return qi_end(&call, qi_no_array(ctx));
     qn_array results[] = {qi_no_array(ctx), qi_no_array(ctx)};
-    if (ours.flags & QN_HISTOGRAM_RANGE || qn_size(a) == 0)
-        count_evenly(a, bins, ours, results);
-    else
-        count_later(a, bins, &ours, results);
+    count_later(a, bins, &ours, results);
     qi_node *kept = edges ? qi_read(ctx, results[1]) : NULL;
     qn_array counts = qi_end(&call, results[0]);
     if (kept)
