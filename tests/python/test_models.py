@@ -8,7 +8,8 @@ import zlib
 import numpy as np
 import pytest
 from binding import BUILD, QuernError, lib, quern
-from models import assert_matches, describe, in_quern, load, run
+from emulation import emulated
+from models import assert_matches, describe, in_litert, in_quern, load, run
 
 # The import above skips this module where LiteRT, which these need, is not installed.
 # isort: split
@@ -203,3 +204,23 @@ def test_the_example_finds_a_face(folder):
     done = subprocess.run([program, *files], capture_output=True, text=True, check=True)
     numbers = [float(word) for word in done.stdout.split()[1::2]]
     assert numbers == pytest.approx([0.9, 175, 145, 360, 345], rel=0.1)
+
+
+@pytest.mark.parametrize("board", ["videocore", "gc7000"])
+def test_exact_on_a_board(tmp_path, board):
+    """The first has no 64-bit integers, and too few bytes of arguments for a layer and a sum."""
+    w = small_model()
+    x = w.graph.outputs[0]
+    inputs = [x, *w.weights(x, (1, 3, 3, 4), axis=3)]
+    y = w.add("DEPTHWISE_CONV_2D", inputs, None, "DepthwiseConv2D", strideH=1, strideW=1)
+    y = w.add("ADD", [x, y], w.tensor(steps=w.steps(0.1)), "Add")
+    y = w.add("FULLY_CONNECTED", [y, *w.weights(y, (5, 16))], w.tensor(steps=w.steps(0.4)))
+    w.graph.outputs = [y]
+    w.add("ARG_MAX", [y, w.integers(1)], w.tensor(dtype="int64"), "ArgMax", outputType=4)
+    (tmp_path / "a.tflite").write_bytes(w.contents())
+    np.save(tmp_path / "a.npy", w.inputs[0])
+    done = emulated(
+        board, "infer", tmp_path / "a.tflite", tmp_path / "a.npy", "-o", tmp_path / "b.npz"
+    )
+    assert done.returncode == 0, done.stderr
+    assert_matches([*np.load(tmp_path / "b.npz").values()], in_litert(w.contents(), w.inputs))

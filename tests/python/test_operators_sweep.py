@@ -1,10 +1,13 @@
 """Each operator of models, with its options and types, against LiteRT's reference kernels."""
 
+import ctypes as c
 import itertools
 
 import numpy as np
 import pytest
-from models import assert_matches, check, in_litert, in_quern
+from binding import Array, lib
+from models import assert_matches, check, in_litert, in_quern, load
+from routines import Routine
 
 # The import above skips this module where LiteRT, which these need, is not installed.
 # isort: split
@@ -278,3 +281,24 @@ def test_detection(shaped, dtype, options):
     for result in expected[:3]:
         result[:, rows:] = 0  # LiteRT leaves these unset
     assert_matches(in_quern(shaped, w.contents(), w.inputs), expected)
+
+
+def test_a_model_inside_a_routine(q):
+    """The work after the model runs in its last kernel, and the routine outlives its handle."""
+    w = Writer()
+    x = w.input(1, 4, 4, 2)
+    w.add("CONV_2D", [x, *w.weights(x, (4, 3, 3, 2))], None, "Conv2D", **window(SAME, (1, 1), 1))
+    model = load(q, w.contents())
+
+    def body(pixels):
+        result = Array()
+        q.check(lib.qn_model_run(model, c.byref(pixels), 1, c.byref(result), 1))
+        return [q.lazy("2 * r + 1", r=result)]
+
+    routine = Routine(q, body, 1, 1)
+    routine.repeat(1, [q.upload(w.inputs[0])])
+    lib.qn_model_free(model)
+    values, launches = w.noise((1, 4, 4, 2), "float32"), q.stats().launches
+    found = q.download(routine.repeat(1, [q.upload(values)])[0])
+    assert q.stats().launches == launches + 1
+    assert_matches([found], [2 * in_litert(w.contents(), [values])[0] + 1])

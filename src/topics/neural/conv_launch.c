@@ -15,6 +15,7 @@ enum {
     TILE_ROWS = 4,
     ITEMS_PER_UNIT = 512, /* that keep a GPU's compute unit busy */
     MOST_SHARES = 64,
+    MOST_STEPS_ON_RUSTICL = 8192,
     TASKS_PER_CORE = 4, /* so that cores finish together */
     BLOCK_BYTES = 96 << 10,
     MOST_BLOCK_PIXELS = 128,
@@ -154,6 +155,14 @@ static void launch_tiles(convolution *c)
     int64_t wanted = (int64_t)device->info.compute_units * ITEMS_PER_UNIT / tiles;
     int64_t most = qi_min(qi_min(group, MOST_SHARES), steps / 2);
     int64_t shares = qi_power_below(qi_min(wanted, most));
+    /* Rusticl's CPU device silently ends a work-item's loops after 65535 turns in all. */
+    if (device->driver == QI_DRIVER_RUSTICL)
+        shares = qi_max(shares, qi_power_above(qi_divide_up(steps, MOST_STEPS_ON_RUSTICL)));
+    if (shares > group) {
+        qi_raise(c->ctx, QN_ERROR_LIMIT, "filters of shape %s are too large for %s",
+                 qi_shape_show(&c->filters).text, device->info.name);
+        return;
+    }
     qi_arg_int(&c->args, (int32_t)shares);
     qi_arg_local(&c->args, (size_t)(group * tile_bytes));
     launch(c, kernel, qi_divide_up(tiles * shares, group), group);

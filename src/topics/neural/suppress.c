@@ -9,7 +9,7 @@
 
 extern const char qi_cl_suppress[];
 
-enum { MOST_BOXES = 1 << 28 };
+enum { MOST_BOXES = 1 << 28, MOST_TURNS_ON_RUSTICL = 60000 };
 
 typedef struct parameters {
     int64_t max_count;
@@ -94,6 +94,12 @@ static bool check_boxes(qn_context *ctx, qn_array boxes, qn_array scores, const 
     if (!(given->iou_threshold >= 0 && given->iou_threshold <= 1))
         return qi_fail(ctx, QN_ERROR_ARGUMENT, "iou_threshold must be from 0 to 1, not %g",
                        given->iou_threshold);
+    /* Rusticl's CPU device silently ends a work-item's loops after 65535 turns in all. */
+    int64_t turns = (given->max_count + 1) * (corners.dims[0] / ctx->device.tuning.group_size + 12);
+    if (ctx->device.driver == QI_DRIVER_RUSTICL && turns > MOST_TURNS_ON_RUSTICL)
+        return qi_fail(
+            ctx, QN_ERROR_LIMIT, "%lld picks among %lld boxes are too many for %s; lower max_count",
+            (long long)given->max_count, (long long)corners.dims[0], ctx->device.info.name);
     if (isnan(given->score_threshold))
         return qi_fail(ctx, QN_ERROR_ARGUMENT, "score_threshold is NaN");
     return true;
