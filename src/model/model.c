@@ -5,7 +5,6 @@
 
 #include <quern/routine.h>
 #include <stdlib.h>
-#include <string.h>
 
 typedef struct model {
     qi_text file;
@@ -227,7 +226,7 @@ static bool check_input(qn_context *ctx, const qi_tensor *tensor, int index, qn_
         return true;
     return qi_fail(ctx, given == dtype ? QN_ERROR_SHAPE : QN_ERROR_TYPE,
                    "input %d of the model ('%s') is %s of shape %s, but got %s of shape %s", index,
-                   qi_excerpt_of(tensor->name, strlen(tensor->name)).text, qn_dtype_name(dtype),
+                   qi_name_of(tensor).text, qn_dtype_name(dtype),
                    qi_shape_show(&tensor->shape).text, qn_dtype_name(given),
                    qi_shape_show(&array->layout.shape).text);
 }

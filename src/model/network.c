@@ -1,10 +1,8 @@
 /* Reads a .tflite file into a network, and has each operator check its operation. */
-#include "io/stream.h"
 #include "model/operator.h"
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 /* The fields of the schema's tables. */
 enum { GRAPH_TENSORS, GRAPH_INPUTS, GRAPH_OUTPUTS, GRAPH_OPERATIONS };
@@ -48,11 +46,6 @@ static const struct {
 
 #define damaged(network, ...) \
     qi_error_set((network)->error, QN_ERROR_FORMAT, "the model is damaged: " __VA_ARGS__)
-
-static qi_excerpt name_of(const qi_tensor *tensor)
-{
-    return qi_excerpt_of(tensor->name, strlen(tensor->name));
-}
 
 static bool reserve(qi_network *network, uint64_t bytes)
 {
@@ -126,7 +119,7 @@ static bool read_quantization(qi_network *network, qi_tensor *tensor, qi_flat_ta
     if (!isfinite(tensor->scale) || tensor->scale < 0 ||
         !qi_scalar_fits(qi_scalar_int(zero_point), tensor->dtype))
         return damaged(network, "the %s tensor '%s' has the scale %g and the zero point %lld",
-                       tensor->type_name, name_of(tensor).text, tensor->scale,
+                       tensor->type_name, qi_name_of(tensor).text, tensor->scale,
                        (long long)zero_point);
     return true;
 }
@@ -149,7 +142,7 @@ static bool read_tensor(qi_network *network, qi_tensor *tensor, qi_flat_table ta
         return qi_error_set(network->error, QN_ERROR_UNSUPPORTED,
                             "the tensor '%s' is sparse or lies in another file; convert the model "
                             "again with dense weights inside it",
-                            name_of(tensor).text);
+                            qi_name_of(tensor).text);
 
     qi_flatbuffer contents = qi_network_buffer(network, qi_flat_int(table, TENSOR_BUFFER, 4, 0));
     uint64_t size = (uint64_t)qi_shape_size(&tensor->shape);
@@ -157,7 +150,7 @@ static bool read_tensor(qi_network *network, qi_tensor *tensor, qi_flat_table ta
         return true;
     if (tensor->dtype && contents.bytes != size * qn_dtype_size(tensor->dtype))
         return damaged(network, "the %s tensor '%s' of shape %s has %llu bytes", tensor->type_name,
-                       name_of(tensor).text, qi_shape_show(&tensor->shape).text,
+                       qi_name_of(tensor).text, qi_shape_show(&tensor->shape).text,
                        (unsigned long long)contents.bytes);
     tensor->data = contents.data;
     tensor->is_defined = true;
@@ -207,7 +200,7 @@ static bool find_tensors(qi_network *network, qi_flat_vector numbers, bool may_b
             return qi_error_set(network->error, QN_ERROR_UNSUPPORTED,
                                 "the tensor '%s' holds %s, which Quern's operators do not take; "
                                 "convert the model to float32, float16 weights, int8 or uint8",
-                                name_of(tensors[i]).text, tensors[i]->type_name);
+                                qi_name_of(tensors[i]).text, tensors[i]->type_name);
     }
     return true;
 }
@@ -224,7 +217,7 @@ static bool read_ports(qi_network *network, qi_flat_vector numbers, qi_tensor **
 static bool define(qi_network *network, qi_tensor *tensor)
 {
     if (tensor->is_defined)
-        return damaged(network, "the tensor '%s' gets a value twice", name_of(tensor).text);
+        return damaged(network, "the tensor '%s' gets a value twice", qi_name_of(tensor).text);
     tensor->is_defined = true;
     return true;
 }
@@ -233,7 +226,8 @@ static bool check_defined(qi_network *network, const qi_tensor *tensor)
 {
     if (!tensor || tensor->is_defined)
         return true;
-    return damaged(network, "the tensor '%s' is read before it has a value", name_of(tensor).text);
+    return damaged(network, "the tensor '%s' is read before it has a value",
+                   qi_name_of(tensor).text);
 }
 
 /* Names all the operators that are lacking, before anything else about them can be refused. */

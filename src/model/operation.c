@@ -1,11 +1,10 @@
 /* The checks and the tables that operators share. */
-#include "io/stream.h"
 #include "model/operator.h"
 
 #include <math.h>
 #include <string.h>
 
-static qi_excerpt name_of(const qi_tensor *tensor)
+qi_excerpt qi_name_of(const qi_tensor *tensor)
 {
     return qi_excerpt_of(tensor->name, strlen(tensor->name));
 }
@@ -52,7 +51,7 @@ bool qi_use(qi_operation *op, qi_tensor *input)
     input->is_operand = true;
     input->last_use = op->number;
     if (!qi_shape_size(&input->shape))
-        return qi_unsupported(op, "the tensor '%s' is empty", name_of(input).text);
+        return qi_unsupported(op, "the tensor '%s' is empty", qi_name_of(input).text);
     return true;
 }
 
@@ -61,7 +60,7 @@ bool qi_check_rank(qi_operation *op, const qi_tensor *tensor, int rank)
     if (tensor->shape.rank == rank && qi_shape_size(&tensor->shape))
         return true;
     return qi_malformed(op, "the tensor '%s' must have %d axes, none empty, but has the shape %s",
-                        name_of(tensor).text, rank, qi_shape_show(&tensor->shape).text);
+                        qi_name_of(tensor).text, rank, qi_shape_show(&tensor->shape).text);
 }
 
 bool qi_check_same_type(qi_operation *op, const qi_tensor *a, const qi_tensor *b)
@@ -71,7 +70,7 @@ bool qi_check_same_type(qi_operation *op, const qi_tensor *a, const qi_tensor *b
     return qi_unsupported(op,
                           "it mixes %s ('%s') with %s ('%s'); convert the model with full integer "
                           "quantisation, with float16 weights, or with none",
-                          a->type_name, name_of(a).text, b->type_name, name_of(b).text);
+                          a->type_name, qi_name_of(a).text, b->type_name, qi_name_of(b).text);
 }
 
 bool qi_check_constant(qi_operation *op, const qi_tensor *tensor)
@@ -81,7 +80,7 @@ bool qi_check_constant(qi_operation *op, const qi_tensor *tensor)
     return qi_unsupported(op,
                           "the tensor '%s' must be a constant; convert the model with fixed shapes "
                           "and frozen weights",
-                          name_of(tensor).text);
+                          qi_name_of(tensor).text);
 }
 
 bool qi_check_real(qi_operation *op, const qi_tensor *tensor)
@@ -90,10 +89,10 @@ bool qi_check_real(qi_operation *op, const qi_tensor *tensor)
         return true;
     if (!qi_is_byte(tensor->dtype))
         return qi_unsupported(op, "it takes float32, int8 and uint8, but '%s' holds %s",
-                              name_of(tensor).text, tensor->type_name);
+                              qi_name_of(tensor).text, tensor->type_name);
     if (tensor->scales.count != 1 || tensor->scale <= 0)
         return qi_malformed(op, "the %s tensor '%s' needs one positive scale", tensor->type_name,
-                            name_of(tensor).text);
+                            qi_name_of(tensor).text);
     return true;
 }
 
@@ -126,7 +125,7 @@ bool qi_read_integers(qi_operation *op, const qi_tensor *tensor, qn_shape *value
         return false;
     if ((tensor->dtype != QN_I32 && tensor->dtype != QN_I64) || count > QN_MAX_RANK)
         return qi_malformed(op, "the tensor '%s' must hold a few integers, not %lld of %s",
-                            name_of(tensor).text, (long long)count, tensor->type_name);
+                            qi_name_of(tensor).text, (long long)count, tensor->type_name);
     *values = (qn_shape){(int32_t)count};
     /* Anything wider is out of range wherever it is used, and sums of these cannot overflow. */
     for (int i = 0; i < count; i++) {
@@ -142,7 +141,7 @@ bool qi_read_exactly(qi_operation *op, const qi_tensor *tensor, int count, qn_sh
         return false;
     if (values->rank != count)
         return qi_malformed(op, "the tensor '%s' must hold %d integers, not %d",
-                            name_of(tensor).text, count, values->rank);
+                            qi_name_of(tensor).text, count, values->rank);
     return true;
 }
 

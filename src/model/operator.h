@@ -7,6 +7,7 @@
 #ifndef QI_MODEL_OPERATOR_H
 #define QI_MODEL_OPERATOR_H
 
+#include "io/stream.h"
 #include "model/network.h"
 #include "topics/neural/window.h"
 
@@ -54,6 +55,9 @@ static inline bool qi_is_byte(qn_dtype dtype)
 {
     return dtype == QN_U8 || dtype == QN_I8;
 }
+
+/* The tensor's name, made fit for a message. */
+qi_excerpt qi_name_of(const qi_tensor *tensor);
 
 /* An input that may be left out, or NULL. */
 static inline qi_tensor *qi_optional_input(const qi_operation *op, int index)
