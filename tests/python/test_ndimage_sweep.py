@@ -6,6 +6,7 @@ import scipy.ndimage as ndi
 from binding import QuernError, lib
 from numpy.lib.stride_tricks import sliding_window_view
 from PIL import Image
+from routines import Routine
 from signals import needs, noise
 
 FILTER_MODES = ["reflect", "constant", "nearest", "mirror", "wrap"]
@@ -48,6 +49,13 @@ def test_edges_of_filters(shaped, mode):
         check(shaped, f"minimum_filter(a, 3, {edges})", a=a)
         check(shaped, f"maximum_filter(a, (2, 5), axes=(-1, 0), origin=(-1, 2), {edges})", a=a)
     check(shaped, f"median_filter(a, (2, 3), origin=(0, -1), {edges})", a=noise("float32", 3, 21))
+
+
+def test_long_windows_over_channels(shaped):
+    # On a CPU, the ends of such lines pass through private memory in several batches.
+    a = noise("float32", 60, 7)
+    check(shaped, "gaussian_filter(a, 6, axes=0, order=1)", 1e-7, a=a)
+    check(shaped, "minimum_filter(a, 41, axes=0, mode='wrap', origin=9)", a=a)
 
 
 def test_gaussian_options(q):
@@ -279,3 +287,13 @@ def test_arrays_without_elements(q):
 def test_refusals(q, formula, message):
     with pytest.raises(QuernError, match=message):
         q(formula, a=noise("float32", 4, 5))
+
+
+def test_in_a_repeated_routine(shaped):
+    step = "float32(median_filter(uniform_filter(a, 3), 3) + label(a > 0)[0] % 2)"
+    a = noise("float32", 5, 6)
+    routine = Routine(shaped, lambda a: [shaped.lazy(step, a=a)], 1, 1)
+    found = shaped.download(routine.repeat(3, [shaped.upload(a)])[0])
+    for _ in range(3):
+        a = np.float32(ndi.median_filter(ndi.uniform_filter(a, 3), 3) + ndi.label(a > 0)[0] % 2)
+    np.testing.assert_allclose(found, a, 0, 2e-6)

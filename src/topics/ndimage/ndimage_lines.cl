@@ -35,6 +35,10 @@
 #endif
 #endif
 
+#define LINE_PARAMETERS \
+    index_t length, index_t stride, int taps, int before, int mode, element cval WEIGHTS_PARAMETER
+#define LINE_ARGUMENTS length, stride, taps, before, mode, cval WEIGHTS_ARGUMENT
+
 /* The place on the axis that stands for one outside it. */
 static index_t folded(index_t place, index_t length, int mode)
 {
@@ -56,8 +60,7 @@ static element extended(global const element *line, index_t place, index_t lengt
 }
 
 /* One result, wherever it lies. */
-static element filter_one(global const element *in, index_t at, index_t length, index_t stride,
-                          int taps, int before, int mode, element cval WEIGHTS_PARAMETER)
+static element filter_one(global const element *in, index_t at, LINE_PARAMETERS)
 {
     index_t place = at / stride % length;
     global const element *line = in + (at - place * stride);
@@ -70,10 +73,58 @@ static element filter_one(global const element *in, index_t at, index_t length, 
     return total;
 }
 
+#if LANES > 1
+#define STAGED 256
+
+/* A vector of results near an end of the axis, which all lie at one place on it. */
+static vector filter_across(global const element *in, index_t at, LINE_PARAMETERS)
+{
+    index_t place = at / stride % length;
+    global const element *line = in + (at - place * stride);
+    vector total = 0;
+    for (int tap = 0; tap < taps; tap++) {
+        index_t from = place - before + tap;
+        vector value = cval;
+        if (from >= 0 && from < length)
+            value = LOAD(line + from * stride);
+        else if (mode != CONSTANT)
+            value = LOAD(line + folded(from, length, mode) * stride);
+        total = tap ? NEXT(total, value, tap) : FIRST(value);
+    }
+    return total;
+}
+
+/* The same for results at several places of one slab, whose stride is less than a vector. Their
+ * windows overlap, so each element of the extended slab is fetched once, to private memory. */
+static vector filter_staged(global const element *in, index_t at, LINE_PARAMETERS)
+{
+    element staged[STAGED];
+    index_t inside = at % (length * stride);
+    int batch = (STAGED - LANES) / stride + 1;
+    vector total = 0;
+    for (int first = 0; first < taps; first += batch) {
+        int count = min(batch, taps - first);
+        index_t place = inside / stride - before + first, across = inside % stride;
+#pragma nounroll
+        for (int i = 0; i < (count - 1) * stride + LANES; i++) {
+            staged[i] = extended(in + (at - inside + across), place, length, stride, mode, cval);
+            if (++across == stride) {
+                across = 0;
+                place++;
+            }
+        }
+        for (int tap = first; tap < first + count; tap++) {
+            vector value = LOAD(staged + (tap - first) * stride);
+            total = tap ? NEXT(total, value, tap) : FIRST(value);
+        }
+    }
+    return total;
+}
+#endif
+
 QI_KERNEL(GROUP)
 filter_lines(QI_TASK global const element *restrict in, global element *restrict out, index_t size,
-             index_t length, index_t stride, int taps, int before, int mode,
-             element cval WEIGHTS_PARAMETER)
+             LINE_PARAMETERS)
 {
     /* The windows of a slab's elements from `low` to below `high` lie wholly inside it. */
     index_t slab = length * stride;
@@ -118,10 +169,19 @@ filter_lines(QI_TASK global const element *restrict in, global element *restrict
                 STORE(total, out + at);
                 continue;
             }
+#if LANES > 1
+            if (at % stride + LANES <= stride) {
+                STORE(filter_across(in, at, LINE_ARGUMENTS), out + at);
+                continue;
+            }
+            if (stride < LANES && inside + LANES <= slab) {
+                STORE(filter_staged(in, at, LINE_ARGUMENTS), out + at);
+                continue;
+            }
+#endif
 #pragma nounroll
             for (index_t one = at; one < min(size, at + LANES); one++)
-                out[one] =
-                    filter_one(in, one, length, stride, taps, before, mode, cval WEIGHTS_ARGUMENT);
+                out[one] = filter_one(in, one, LINE_ARGUMENTS);
         }
     }
 }
