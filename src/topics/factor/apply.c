@@ -19,7 +19,7 @@ qi_factor_options qi_factor_options_for(qn_array a, uint32_t flags)
     return (qi_factor_options){.flags = flags, .by_lapack = by_lapack, .waits = by_lapack};
 }
 
-static qn_array of_empty_input(qn_context *ctx, const qi_result_spec *spec)
+static qn_array of_empty_input(qn_context *ctx, const qi_spec *spec)
 {
     const qn_shape *shape = &spec->shape;
     if (shape->rank < 3)
@@ -27,16 +27,17 @@ static qn_array of_empty_input(qn_context *ctx, const qi_result_spec *spec)
     return qn_broadcast_to(qn_eye(ctx, spec->dtype, shape->dims[1], shape->dims[2], 0), *shape);
 }
 
-void qi_factorise(const qi_factorisation *what, const qi_factor_options *options,
-                  const qn_array *inputs, const qi_result_spec *specs, qn_array *outputs,
+void qi_factorise(const qi_primitive pair[2], const qi_factor_options *options,
+                  const qn_array *inputs, int input_count, const qi_spec *specs, qn_array *outputs,
                   int output_count)
 {
     qn_context *ctx = inputs[0].context;
     bool is_empty = false;
-    for (int i = 0; i < what->input_count; i++)
+    for (int i = 0; i < input_count; i++)
         is_empty |= qn_size(inputs[i]) == 0;
     if (!is_empty) {
-        what->body(ctx, options, inputs, outputs);
+        qi_apply_primitive(ctx, &pair[options->waits], options, sizeof *options, inputs,
+                           input_count, specs, outputs, output_count);
         return;
     }
     for (int i = 0; i < output_count; i++)

@@ -1,7 +1,6 @@
 /* Makes blocks from arrays and arrays from blocks, and updates a block by a product. */
 #include "topics/factor/block.h"
 
-#include "array/schedule.h"
 #include "topics/factor/team.h"
 
 #include <stdlib.h>
@@ -38,7 +37,9 @@ qi_block qi_block_of(qn_array stack)
     qi_node *node = qi_read(ctx, stack);
     qi_buffer *buffer = node ? qi_computed(ctx, node, NULL) : NULL;
     qi_node_release(node);
-    return own(ctx, buffer, qn_dtype_of(stack), &shape);
+    qi_block block = own(ctx, buffer, qn_dtype_of(stack), &shape);
+    block.is_read_only = true;
+    return block;
 }
 
 qi_block qi_block_copy(qn_array stack)
@@ -93,7 +94,7 @@ qi_block qi_block_transposed(qi_block block)
 
 void qi_block_subtract_product(qi_block target, qn_array left, qn_array right)
 {
-    enum { PIECE = 2048 };
+    enum { PIECE = 512 };
     qn_context *ctx = target.ctx;
     qn_scope scope = qn_scope_begin(ctx);
     if (llabs(target.down) < llabs(target.across)) {
@@ -117,7 +118,7 @@ void qi_block_subtract_product(qi_block target, qn_array left, qn_array right)
 
 void qi_require(qn_array holds, qi_fault fault)
 {
-    enum { PIECE = 4096 };
+    enum { PIECE = 1024 };
     int64_t count = qn_dim(holds, 0);
     qn_array all = qn_all_axes(qn_reshape(holds, QN_SHAPE(count, 1, 1, -1)), QN_AXES(-1));
     qi_block flags = qi_block_of(all);

@@ -14,6 +14,7 @@ typedef struct qi_block {
     qn_dtype dtype;
     int64_t count, rows, columns;
     int64_t offset, step, down, across;
+    bool is_read_only;
 } qi_block;
 
 /* With unspecified contents. No length is 0, here or below. */

@@ -10,7 +10,8 @@ static void factor_diagonal(qi_block a, bool is_quiet)
 {
     qi_team team = {.like = &a,
                     .jobs = a.count,
-                    .size = QI_WHOLE_SIDE,
+                    .size = a.rows > 16 ? 256 : 32,
+                    .down = 32,
                     .workspace = qi_staged_size(a.rows, a.rows),
                     .sides = {(int)a.rows},
                     .is_quiet = is_quiet};
@@ -65,11 +66,11 @@ static void cholesky_body(qn_context *ctx, const void *parameters, const qn_arra
 
 qn_array qi_cholesky(qn_array a)
 {
-    static const qi_factorisation CHOLESKY = {"cholesky", cholesky_body, 1};
+    static const qi_primitive CHOLESKY[] = QI_FACTORISATION("cholesky", cholesky_body);
     qi_factor_options options = qi_factor_options_for(a, 0);
-    const qi_result_spec spec = {qn_dtype_of(a), qn_shape_of(a)};
+    const qi_spec spec = {qn_dtype_of(a), qn_shape_of(a)};
     qn_array factor;
-    qi_factorise(&CHOLESKY, &options, &a, &spec, &factor, 1);
+    qi_factorise(CHOLESKY, &options, &a, 1, &spec, &factor, 1);
     return factor;
 }
 

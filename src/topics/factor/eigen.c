@@ -15,19 +15,21 @@ static void eigh_body(qn_context *ctx, const void *parameters, const qn_array *i
     qn_array scales = qi_scales(qn_tril(inputs[0], 0), QN_AXES(1, 2));
     qi_require_finite(scales);
     qn_array scaled = qn_multiply(qi_hermitian(inputs[0]), qn_reciprocal(scales));
-    qn_array values = qi_jacobi_eigh(scaled, options->has_vectors ? &outputs[1] : NULL);
+    qn_array *vectors = options->has_vectors ? &outputs[1] : NULL;
+    bool is_small = qn_dim(scaled, 1) <= QI_WHOLE_SIDE;
+    qn_array values = (is_small ? qi_jacobi_eigh : qi_tridiagonal_eigh)(scaled, vectors);
     outputs[0] = qn_multiply(values, qn_index(scales, 2, 0));
 }
 
 void qi_eigh(qn_array a, qn_array *values, qn_array *vectors)
 {
-    static const qi_factorisation EIGH = {"eigh", eigh_body, 1};
+    static const qi_primitive EIGH[] = QI_FACTORISATION("eigh", eigh_body);
     qi_factor_options options = qi_spectral_options_for(a, 0, vectors);
     qn_dtype dtype = qn_dtype_of(a);
-    const qi_result_spec specs[] = {
-        {qi_types[dtype].component, QN_SHAPE(qn_dim(a, 0), qn_dim(a, 1))}, {dtype, qn_shape_of(a)}};
+    const qi_spec specs[] = {{qi_types[dtype].component, QN_SHAPE(qn_dim(a, 0), qn_dim(a, 1))},
+                             {dtype, qn_shape_of(a)}};
     qn_array outputs[2];
-    qi_factorise(&EIGH, &options, &a, specs, outputs, vectors ? 2 : 1);
+    qi_factorise(EIGH, &options, &a, 1, specs, outputs, vectors ? 2 : 1);
     *values = outputs[0];
     if (vectors)
         *vectors = outputs[1];
@@ -44,7 +46,7 @@ static void eig_body(qn_context *ctx, const void *parameters, const qn_array *in
 
 void qi_eig(qn_array a, qn_array *values, qn_array *vectors)
 {
-    static const qi_factorisation EIG = {"eig", eig_body, 1};
+    static const qi_primitive EIG[] = QI_FACTORISATION("eig", eig_body);
     if (!qi_has_lapack())
         qi_raise(a.context, QN_ERROR_UNSUPPORTED,
                  "the eigenvalues of a general matrix need LAPACK, and liblapacke.so.3 does not "
@@ -52,10 +54,10 @@ void qi_eig(qn_array a, qn_array *values, qn_array *vectors)
                  "matrix, use eigh");
     const qi_factor_options options = {.by_lapack = true, .has_vectors = !!vectors, .waits = true};
     qn_dtype dtype = qi_types[qn_dtype_of(a)].component == QN_F64 ? QN_C128 : QN_C64;
-    const qi_result_spec specs[] = {{dtype, QN_SHAPE(qn_dim(a, 0), qn_dim(a, 1))},
-                                    {dtype, qn_shape_of(a)}};
+    const qi_spec specs[] = {{dtype, QN_SHAPE(qn_dim(a, 0), qn_dim(a, 1))},
+                             {dtype, qn_shape_of(a)}};
     qn_array outputs[2];
-    qi_factorise(&EIG, &options, &a, specs, outputs, vectors ? 2 : 1);
+    qi_factorise(EIG, &options, &a, 1, specs, outputs, vectors ? 2 : 1);
     *values = outputs[0];
     if (vectors)
         *vectors = outputs[1];

@@ -2,6 +2,7 @@
 #ifndef QI_FACTOR_FACTOR_H
 #define QI_FACTOR_FACTOR_H
 
+#include "array/primitive.h"
 #include "topics/factor/block.h"
 
 /* The longest side that one team factorises from start to end. */
@@ -29,19 +30,14 @@ typedef struct qi_factor_options {
     int64_t rows;  /* of a result, where the inputs do not show it */
 } qi_factor_options;
 
-typedef void qi_factor_body(qn_context *ctx, const void *parameters, const qn_array *inputs,
-                            qn_array *outputs);
-
-typedef struct qi_factorisation {
-    const char *name;
-    qi_factor_body *body;
-    int input_count;
-} qi_factorisation;
-
-typedef struct qi_result_spec {
-    qn_dtype dtype;
-    qn_shape shape;
-} qi_result_spec;
+/* Each is a pair of primitives, of which the second waits. */
+#define QI_FACTORISATION(name, body)                         \
+    {                                                        \
+        {name, QI_FUSION_OPAQUE, body},                      \
+        {                                                    \
+            name, QI_FUSION_OPAQUE, body, QI_PRIMITIVE_WAITS \
+        }                                                    \
+    }
 
 /* The options for a stack, with the choice between LAPACK and kernels made. */
 qi_factor_options qi_factor_options_for(qn_array a, uint32_t flags);
@@ -49,8 +45,8 @@ qi_factor_options qi_factor_options_for(qn_array a, uint32_t flags);
 qi_factor_options qi_spectral_options_for(qn_array a, uint32_t flags, bool has_vectors);
 /* No body sees an empty input: the results are then zeros, and identities where they have three
  * axes. */
-void qi_factorise(const qi_factorisation *what, const qi_factor_options *options,
-                  const qn_array *inputs, const qi_result_spec *specs, qn_array *outputs,
+void qi_factorise(const qi_primitive pair[2], const qi_factor_options *options,
+                  const qn_array *inputs, int input_count, const qi_spec *specs, qn_array *outputs,
                   int output_count);
 
 /* The primitives. Flags are those of the public functions. NULL leaves the vectors out. */
@@ -80,6 +76,11 @@ void qi_cholesky_in_place(qi_block a, bool is_quiet);
 /* For columns whose largest magnitudes are about 1 or less. Those below the square of epsilon count
  * as 0. `q_columns` is 0, the shorter side or the rows; r has as many rows, or the shorter side. */
 void qi_householder_qr(qn_array a, int64_t q_columns, qn_array *q, qn_array *r);
+/* Multiplies `target` by the product of the reflections I - taus[j] v v^H, where v is column j of
+ * `vectors`, and is 0 above row j. */
+void qi_apply_reflections(qi_block vectors, qi_block taus, qi_block target);
+/* As qi_jacobi_eigh, and quicker for large matrices. It reads back for the vectors. */
+qn_array qi_tridiagonal_eigh(qn_array a, qn_array *vectors);
 /* The body of qi_qr, for finite or other matrices of any scale. */
 void qi_qr_now(qn_array a, const qi_factor_options *options, qn_array *q, qn_array *r);
 /* Whether qi_qr_now is quicker for these matrices when it may read back. */

@@ -1,7 +1,7 @@
 /* The steps between panels. Each job is a piece of one matrix. */
 
 #ifdef KERNEL_subtract_block
-TEAM_KERNEL subtract_block(TEAM_PARAMETERS, BLOCK(target), const global number *products,
+QI_KERNEL(GROUP) subtract_block(QI_TASK TEAM_PARAMETERS, BLOCK(target), const global number *products,
                            int rows, int columns, int piece, int pieces)
 {
     EACH_JOB(job)
@@ -21,7 +21,7 @@ TEAM_KERNEL subtract_block(TEAM_PARAMETERS, BLOCK(target), const global number *
 #endif
 
 #ifdef KERNEL_report_false
-TEAM_KERNEL report_false(TEAM_PARAMETERS, const global uchar *holds, int piece, int cause)
+QI_KERNEL(GROUP) report_false(QI_TASK TEAM_PARAMETERS, const global uchar *holds, int piece, int cause)
 {
     EACH_JOB(job)
     {

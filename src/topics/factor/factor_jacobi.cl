@@ -21,7 +21,7 @@ INLINE rotation diagonalise(real first, real second, number between)
     return (rotation){cosine, between * (cosine * ratio), ratio * square * size};
 }
 
-INLINE void rotate(SPACE number *x, SPACE number *y, real cosine, number sine)
+INLINE void rotate_pair(SPACE number *x, SPACE number *y, real cosine, number sine)
 {
     number old_x = *x, old_y = *y;
     *x = old_x * cosine - times(CONJUGATE(sine), old_y);
@@ -50,9 +50,9 @@ INLINE void rotate_columns(SPACE number *workspace, int order, int round, bool h
         real cosine = REAL_PART(COSINE(pair));
         number sine = SINE(pair);
         if (MAGNITUDE(sine) > 0) {
-            EACH_ROW(i, 0, order) rotate(&A(i, p), &A(i, q), cosine, sine);
+            EACH_ROW(i, 0, order) rotate_pair(&A(i, p), &A(i, q), cosine, sine);
             if (has_vectors)
-                EACH_ROW(i, 0, order) rotate(&V(i, p), &V(i, q), cosine, sine);
+                EACH_ROW(i, 0, order) rotate_pair(&V(i, p), &V(i, q), cosine, sine);
         }
     }
     SYNC();
@@ -86,7 +86,7 @@ INLINE int rank_of(int j, int order, const NEAR number *exchange)
  *
  * With `moved`, the job is one step of a blocked method: it sets moved[job] if anything rotated,
  * and leaves the vectors in their order. Otherwise it sorts them, and must converge. */
-TEAM_KERNEL jacobi_two_sided(TEAM_PARAMETERS, BLOCK(matrix), BLOCK(vectors), global real *values,
+QI_KERNEL(GROUP) jacobi_two_sided(QI_TASK TEAM_PARAMETERS, BLOCK(matrix), BLOCK(vectors), global real *values,
                              global int *moved, int size, int most_sweeps, real tolerance,
                              real least_between, real least_diagonal)
 {
@@ -128,7 +128,7 @@ TEAM_KERNEL jacobi_two_sided(TEAM_PARAMETERS, BLOCK(matrix), BLOCK(vectors), glo
                     if (MAGNITUDE(sine) > 0) {
                         EACH_ROW(c, 0, order)
                         {
-                            rotate(&A(p, c), &A(q, c), cosine, sine);
+                            rotate_pair(&A(p, c), &A(q, c), cosine, sine);
                             /* Where the pair's rows and columns cross, the result is known. */
                             if (c == p || c == q) {
                                 A(p, c) = c == p ? NEW_FIRST(pair) : ZERO;
@@ -186,7 +186,7 @@ INLINE real length_of(const SPACE number *column, int order)
 
 /* Finds the unitary V that makes the columns of A V orthogonal, and gives both, by descending
  * length. The limits are those of the two-sided method, for the products of the columns. */
-TEAM_KERNEL jacobi_one_sided(TEAM_PARAMETERS, BLOCK(matrix), BLOCK(columns), BLOCK(vectors),
+QI_KERNEL(GROUP) jacobi_one_sided(QI_TASK TEAM_PARAMETERS, BLOCK(matrix), BLOCK(columns), BLOCK(vectors),
                              global real *lengths, int size, int most_sweeps, real tolerance,
                              real least_diagonal)
 {

@@ -52,7 +52,7 @@ INLINE void eliminate(SPACE number *a, int rows, int columns, int steps, NEAR nu
 
 #ifdef KERNEL_lu_panel
 /* In place. The panel starts at row and column `first` of a matrix with `all_steps` pivots. */
-TEAM_KERNEL lu_panel(TEAM_PARAMETERS, BLOCK(panel), global int *pivots, int height, int width,
+QI_KERNEL(GROUP) lu_panel(QI_TASK TEAM_PARAMETERS, BLOCK(panel), global int *pivots, int height, int width,
                      int first, int all_steps)
 {
     const int rows = SIDE(0, height), columns = SIDE(1, width);
@@ -71,7 +71,7 @@ TEAM_KERNEL lu_panel(TEAM_PARAMETERS, BLOCK(panel), global int *pivots, int heig
 
 #ifdef KERNEL_solve_whole
 /* Solves a system from start to end, with the right-hand sides as further columns. */
-TEAM_KERNEL solve_whole(TEAM_PARAMETERS, BLOCK(matrix), BLOCK(sides), BLOCK(solution), int order,
+QI_KERNEL(GROUP) solve_whole(QI_TASK TEAM_PARAMETERS, BLOCK(matrix), BLOCK(sides), BLOCK(solution), int order,
                         int side_count)
 {
     const int rows = SIDE(0, order), count = SIDE(1, side_count);
@@ -109,27 +109,40 @@ TEAM_KERNEL solve_whole(TEAM_PARAMETERS, BLOCK(matrix), BLOCK(sides), BLOCK(solu
 #endif
 
 #ifdef KERNEL_swap_rows
-/* Makes the swaps of the panel from column `first` to `end` in all the other columns. */
-TEAM_KERNEL swap_rows(TEAM_PARAMETERS, BLOCK(matrix), const global int *all_pivots, int columns,
-                      int first, int end, int all_steps, int piece, int pieces)
+/* Makes the swaps of the panel from column `first` to `end` in all the other columns. They move
+ * the panel's top rows and as many others at most, which are all read before any is written. */
+QI_KERNEL(GROUP) swap_rows(QI_TASK TEAM_PARAMETERS, BLOCK(matrix), const global int *all_pivots,
+                           int columns, int first, int end, int all_steps, int piece, int pieces)
 {
+    TEAM_MEMORY;
+    local int *sources = (local int *)exchange, *targets = sources + 2 * WIDEST;
+    const int width = end - first;
     EACH_JOB(job)
     {
-        block matrix = MATRIX_OF(matrix, job / pieces);
-        const global int *pivots = all_pivots + (size_t)(job / pieces) * (size_t)all_steps;
-        int left = job % pieces * piece;
-        FOR(j, first, end)
+        const global int *pivots = all_pivots + (size_t)(job / pieces) * (size_t)all_steps + first;
+        EACH(move, 0, 2 * width)
         {
-            int row = pivots[j];
-            EACH(c, left, min(left + piece, columns))
-            {
-                if (row != j && (c < first || c >= end)) {
-                    number old = AT(matrix, j, c);
-                    AT(matrix, j, c) = AT(matrix, row, c);
-                    AT(matrix, row, c) = old;
-                }
+            const int target = move < width ? first + move : pivots[move - width];
+            bool is_repeated = move >= width && target < end;
+            int row = target;
+            for (int j = width - 1; j >= 0; j--) {
+                row = row == first + j ? pivots[j] : row == pivots[j] ? first + j : row;
+                is_repeated |= j < move - width && pivots[j] == target;
             }
+            sources[move] = row;
+            targets[move] = is_repeated ? row : target;
         }
+        SYNC();
+        block matrix = MATRIX_OF(matrix, job / pieces);
+        const int left = job % pieces * piece, count = min(piece, columns - left);
+        MOVE(matrix, 2 * width, count, AT(matrix, sources[i], left + j),
+             workspace[i * piece + j] = value)
+#if TEAM > 1
+        barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+#endif
+        MOVE(matrix, 2 * width, count, workspace[i * piece + j],
+             if (targets[i] != sources[i] && (left + j < first || left + j >= end))
+                 AT(matrix, targets[i], left + j) = value)
     }
 }
 #endif
@@ -137,7 +150,7 @@ TEAM_KERNEL swap_rows(TEAM_PARAMETERS, BLOCK(matrix), const global int *all_pivo
 #ifdef KERNEL_order_rows
 /* Follows each row through the swaps: forwards to where it goes, or backwards to where it came
  * from. Pivots are only compared, so a bad one reaches no memory. */
-TEAM_KERNEL order_rows(TEAM_PARAMETERS, const global int *all_pivots, global int *order, int rows,
+QI_KERNEL(GROUP) order_rows(QI_TASK TEAM_PARAMETERS, const global int *all_pivots, global int *order, int rows,
                        int steps, int is_forwards, int piece, int pieces)
 {
     EACH_JOB(job)

@@ -9,28 +9,6 @@
 #define TOTAL(c) exchange[3 * WIDEST + (c)]
 #define PARTIAL(c) exchange[4 * WIDEST + MEMBER - MEMBER % DOWN + (c)]
 
-INLINE number sum_of_products(const SPACE number *x, const SPACE number *y, int from, int to)
-{
-    number sum = ZERO;
-    EACH_ROW(i, from, to) sum += times(CONJUGATE(x[i]), y[i]);
-    return sum;
-}
-
-INLINE void subtract_multiple(SPACE number *y, const SPACE number *x, number factor, int from,
-                              int to)
-{
-#if IN_GLOBAL_MEMORY
-    /* The compiler cannot move a load past a store here, so four are asked for at a time. */
-    for (; from + 4 * DOWN <= to; from += 4 * DOWN) {
-        const int i = from + MEMBER % DOWN;
-        number values[4];
-        FOR(k, 0, 4) values[k] = y[i + k * DOWN] - times(x[i + k * DOWN], factor);
-        FOR(k, 0, 4) y[i + k * DOWN] = values[k];
-    }
-#endif
-    EACH_ROW(i, from, to) y[i] -= times(x[i], factor);
-}
-
 /* Sets TOP and TOTAL for the columns of `y` from `first` on, against `x` below row j. */
 INLINE void measure(const SPACE number *x, const SPACE number *y, int rows, int first, int columns,
                     int j, NEAR number *exchange)
@@ -79,26 +57,19 @@ INLINE void triangulate(SPACE number *a, int rows, int columns, int steps, NEAR 
     FOR(j, 0, steps)
     {
         measure(&A(0, j), a, rows, j, columns, j, exchange);
-        number head = TOP(j), tau = ZERO, scale = ZERO;
-        real below = REAL_PART(TOTAL(j)), diagonal = REAL_PART(head);
-        /* What is this small is far below the column's rounding error, and its square inexact. */
-        if (below + SQUARED(head - FROM_REAL(diagonal)) > EPSILON * EPSILON * EPSILON * EPSILON) {
-            diagonal = -copysign(sqrt(SQUARED(head) + below), diagonal);
-            tau = (FROM_REAL(diagonal) - head) / diagonal;
-            scale = over(ONE, head - FROM_REAL(diagonal));
-        }
+        reflection h = reflection_for(TOP(j), REAL_PART(TOTAL(j)));
         if (MEMBER == 0) {
-            TAU(j) = tau;
-            SCALE(j) = scale;
-            A(j, j) = FROM_REAL(diagonal);
+            TAU(j) = h.tau;
+            SCALE(j) = h.scale;
+            A(j, j) = FROM_REAL(h.diagonal);
         }
-        reflect(&A(0, j), a, rows, j + 1, columns, j, CONJUGATE(tau), scale, exchange);
+        reflect(&A(0, j), a, rows, j + 1, columns, j, CONJUGATE(h.tau), h.scale, exchange);
     }
 }
 
 #ifdef KERNEL_qr_whole
 /* Gives `r_rows` rows of R, and as many columns of Q unless `q_columns` is 0. */
-TEAM_KERNEL qr_whole(TEAM_PARAMETERS, BLOCK(matrix), BLOCK(q), BLOCK(r), int height, int width,
+QI_KERNEL(GROUP) qr_whole(QI_TASK TEAM_PARAMETERS, BLOCK(matrix), BLOCK(q), BLOCK(r), int height, int width,
                      int q_width, int r_rows)
 {
     const int rows = SIDE(0, height), columns = SIDE(1, width), q_columns = SIDE(2, q_width);
@@ -112,9 +83,8 @@ TEAM_KERNEL qr_whole(TEAM_PARAMETERS, BLOCK(matrix), BLOCK(q), BLOCK(r), int hei
         SYNC();
         triangulate(a, rows, columns, steps, exchange);
         block r = MATRIX_OF(r, job);
-        EACH_ELEMENT(r, TINY ? rows : r_rows, columns, i, j)
-            if (i < r_rows)
-                AT(r, i, j) = i <= j ? A(i, j) : ZERO;
+        MOVE(r, TINY ? rows : r_rows, columns, i <= j ? A(i, j) : ZERO,
+             if (i < r_rows) AT(r, i, j) = value)
         FOR(back, 0, q_columns ? steps : 0)
         {
             const int j = steps - 1 - back;
@@ -129,7 +99,7 @@ TEAM_KERNEL qr_whole(TEAM_PARAMETERS, BLOCK(matrix), BLOCK(q), BLOCK(r), int hei
 
 #ifdef KERNEL_qr_panel
 /* Leaves R in the panel, which is no wider than tall, and writes the reflectors out in full. */
-TEAM_KERNEL qr_panel(TEAM_PARAMETERS, BLOCK(panel), BLOCK(reflectors), BLOCK(taus), int rows,
+QI_KERNEL(GROUP) qr_panel(QI_TASK TEAM_PARAMETERS, BLOCK(panel), BLOCK(reflectors), BLOCK(taus), int rows,
                      int columns)
 {
     TEAM_MEMORY;
@@ -140,14 +110,9 @@ TEAM_KERNEL qr_panel(TEAM_PARAMETERS, BLOCK(panel), BLOCK(reflectors), BLOCK(tau
         stage(a, panel, rows, columns);
         SYNC();
         triangulate(a, rows, columns, columns, exchange);
-        EACH_ELEMENT(panel, rows, columns, i, j)
-        {
-            number value = A(i, j);
-            if (i <= j)
-                AT(panel, i, j) = value;
-            if (i >= j)
-                AT(reflectors, i, j) = i == j ? ONE : times(value, SCALE(j));
-        }
+        MOVE(panel, columns, columns, A(i, j), AT(panel, i, j) = value)
+        MOVE(reflectors, rows, columns, i == j ? ONE : times(A(i, j), SCALE(j)),
+             if (i >= j) AT(reflectors, i, j) = value)
         EACH(j, 0, columns) AT(MATRIX_OF(taus, job), j, 0) = TAU(j);
     }
 }

@@ -35,8 +35,16 @@ INLINE number over(number a, number b)
 #define SQUARED(z) ((z) * (z))
 #define MAGNITUDE(z) fabs(z)
 #define IS_FINITE(z) isfinite(z)
-#define times(a, b) ((a) * (b))
-#define over(a, b) ((a) / (b))
+
+INLINE number times(number a, number b)
+{
+    return a * b;
+}
+
+INLINE number over(number a, number b)
+{
+    return a / b;
+}
 #endif
 
 #define ZERO FROM_REAL((real)0)
@@ -63,13 +71,13 @@ INLINE number over(number a, number b)
 #define MEMBER 0
 #define SYNC()
 #define EACH_JOB(job)                                                             \
-    for (int job = (int)(get_group_id(0) * GROUP + get_local_id(0)) * run,        \
+    for (int job = (int)(QI_GROUP * GROUP + get_local_id(0)) * run,        \
              last_job = min(job + run, jobs);                                     \
          job < last_job; job++)
 #else
 #define MEMBER ((int)get_local_id(0))
 #define SYNC() barrier(CLK_LOCAL_MEM_FENCE | (IN_GLOBAL_MEMORY ? CLK_GLOBAL_MEM_FENCE : 0))
-#define EACH_JOB(job) const int job = (int)get_group_id(0);
+#define EACH_JOB(job) const int job = (int)QI_GROUP;
 #endif
 
 /* A loop that every member runs whole; one that they share; and two that they share when nested. */
@@ -92,7 +100,6 @@ INLINE number over(number a, number b)
 #define EACH_ROW(i, from, to) for (int i = (from) + MEMBER % DOWN; i < (to); i += DOWN)
 #endif
 
-#define TEAM_KERNEL kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void
 #define TEAM_PARAMETERS                                                                    \
     local number *shared, global number *scratch, global int *faults, int workspace_size, \
         int jobs, int run, int matrices
@@ -103,7 +110,7 @@ INLINE number over(number a, number b)
 #elif IN_GLOBAL_MEMORY
 #define TEAM_MEMORY                  \
     local number *exchange = shared; \
-    global number *workspace = scratch + get_group_id(0) * (size_t)workspace_size
+    global number *workspace = scratch + QI_GROUP * (size_t)workspace_size
 #else
 #define TEAM_MEMORY local number *exchange = shared, *workspace = shared + EXCHANGE
 #endif
@@ -126,16 +133,47 @@ typedef struct block {
 #define PITCH(rows) ((rows) | 1)
 #define STAGED(a, rows, i, j) (a)[(i) + (j) * PITCH(rows)]
 
-/* Every element of a block, with neighbours in the team at neighbours in memory. */
+/* A load cannot pass a store that might touch it, and a team has little else to do while it waits.
+ * So loops on the critical path go in steps of this many loads, and then as many stores. */
+#define BATCH 8
+#define BATCHED(k) _Pragma("unroll") for (int k = 0; k < BATCH; k++)
+
+/* For each element (i, j) of a block, sets `value` by the expression `load` and runs the statement
+ * `store`. Neighbours in the team take neighbours in the block's memory. */
 #if TEAM == 1
-#define EACH_ELEMENT(matrix, rows, columns, i, j) FOR(i, 0, rows) FOR(j, 0, columns)
+#define MOVE(matrix, rows, columns, load, store) \
+    FOR(i, 0, rows) FOR(j, 0, columns)           \
+    {                                            \
+        const number value = load;               \
+        store;                                   \
+    }
 #else
-#define EACH_ELEMENT(matrix, rows, columns, i, j)                                  \
-    for (int along = abs((matrix).across) <= abs((matrix).down), at = MEMBER, i, j, \
-             line = along ? (columns) : (rows);                                    \
-         i = along ? at / line : at % line, j = along ? at % line : at / line,     \
-             at < (rows) * (columns);                                              \
-         at += TEAM)
+#define LINES (TEAM > 16 ? TEAM / 16 : 1)
+#define MOVE(matrix, rows, columns, load, store)                                                \
+    {                                                                                           \
+        const bool by_rows = abs((matrix).across) <= abs((matrix).down);                        \
+        const int lines = by_rows ? (rows) : (columns), length = by_rows ? (columns) : (rows);  \
+        for (int along = MEMBER % (TEAM / LINES); along < length; along += TEAM / LINES) {      \
+            for (int line = MEMBER / (TEAM / LINES); line < lines; line += BATCH * LINES) {     \
+                number values[BATCH];                                                           \
+                BATCHED(k)                                                                      \
+                {                                                                               \
+                    const int at = line + k * LINES < lines ? line + k * LINES : line;          \
+                    const int i = by_rows ? at : along, j = by_rows ? along : at;               \
+                    values[k] = load;                                                           \
+                }                                                                               \
+                BATCHED(k)                                                                      \
+                {                                                                               \
+                    const int at = line + k * LINES;                                            \
+                    const int i = by_rows ? at : along, j = by_rows ? along : at;               \
+                    const number value = values[k];                                             \
+                    if (at < lines) {                                                           \
+                        store;                                                                  \
+                    }                                                                           \
+                }                                                                               \
+            }                                                                                   \
+        }                                                                                       \
+    }
 #endif
 
 /* The first cause to be reported stays, with the lowest place at which it was found. */
@@ -157,18 +195,14 @@ void report(global int *faults, int cause, int matrix, int matrices)
 INLINE bool stage(SPACE number *to, block from, int rows, int columns)
 {
     bool is_finite = true;
-    EACH_ELEMENT(from, rows, columns, i, j)
-    {
-        number value = AT(from, i, j);
-        is_finite &= IS_FINITE(value);
-        STAGED(to, rows, i, j) = value;
-    }
+    MOVE(from, rows, columns, AT(from, i, j),
+         is_finite &= IS_FINITE(value); STAGED(to, rows, i, j) = value)
     return is_finite;
 }
 
 INLINE void unstage(block to, const SPACE number *from, int rows, int columns)
 {
-    EACH_ELEMENT(to, rows, columns, i, j) AT(to, i, j) = STAGED(from, rows, i, j);
+    MOVE(to, rows, columns, STAGED(from, rows, i, j), AT(to, i, j) = value)
 }
 
 INLINE void stage_identity(SPACE number *to, int rows, int columns)
@@ -206,4 +240,51 @@ INLINE int place_of_largest(NEAR number *exchange, real size, int place)
     }
 #endif
     return place;
+}
+
+/* This member's share of the sum of conj(x[i]) * y[i]. */
+INLINE number sum_of_products(const SPACE number *x, const SPACE number *y, int from, int to)
+{
+    number sum = ZERO;
+    EACH_ROW(i, from, to) sum += times(CONJUGATE(x[i]), y[i]);
+    return sum;
+}
+
+/* This member's share of y -= x * factor. */
+INLINE void subtract_multiple(SPACE number *y, const SPACE number *x, number factor, int from,
+                              int to)
+{
+#if TEAM > 1
+    for (int i = from + MEMBER % DOWN; i < to; i += BATCH * DOWN) {
+        number values[BATCH];
+        BATCHED(k)
+        {
+            const int at = i + k * DOWN < to ? i + k * DOWN : i;
+            values[k] = y[at] - times(x[at], factor);
+        }
+        BATCHED(k) if (i + k * DOWN < to) y[i + k * DOWN] = values[k];
+    }
+#else
+    FOR(i, from, to) y[i] -= times(x[i], factor);
+#endif
+}
+
+/* Householder's I - tau v v^H, where v is 1 and then `scale` times the rest of a column. */
+typedef struct reflection {
+    number tau, scale;
+    real diagonal; /* what its adjoint leaves of the column */
+} reflection;
+
+/* For a column that starts with `head`, and whose rest has the squared length `below`. It had a
+ * magnitude near 1 before the steps that led here. The signs are LAPACK's. */
+INLINE reflection reflection_for(number head, real below)
+{
+    reflection result = {ZERO, ZERO, REAL_PART(head)};
+    /* What is this small is far below the column's rounding error, and its square inexact. */
+    if (below + SQUARED(head - FROM_REAL(REAL_PART(head))) > EPSILON * EPSILON * EPSILON * EPSILON) {
+        result.diagonal = -copysign(sqrt(SQUARED(head) + below), REAL_PART(head));
+        result.tau = (FROM_REAL(result.diagonal) - head) / result.diagonal;
+        result.scale = over(ONE, head - FROM_REAL(result.diagonal));
+    }
+    return result;
 }

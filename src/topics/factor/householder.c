@@ -2,6 +2,7 @@
  * blocks of rows. */
 #include "topics/factor/factor.h"
 
+#include "topics/factor/slabs.h"
 #include "topics/factor/team.h"
 
 extern const char qi_cl_factor_qr[];
@@ -47,6 +48,10 @@ static void factor_panel(qi_block a, const reflections *all, int64_t first, int6
     qi_block panel = qi_block_part(a, first, a.rows, first, end);
     qi_block vectors = qi_block_part(all->vectors, first, a.rows, first, end);
     qi_block taus = qi_block_part(all->taus, first, end, 0, 1);
+    if (qi_suits_slabs(panel)) {
+        qi_qr_by_slabs(panel, vectors, taus);
+        return;
+    }
     qi_team team = {.like = &a,
                     .jobs = a.count,
                     .size = 1024,
@@ -83,10 +88,12 @@ static void reflect(const reflections *all, int64_t first, int64_t end, bool is_
 static void factor_columns(qi_block a, const reflections *all, int64_t first, int64_t end,
                            int64_t reach)
 {
-    if (end - first <= PANEL) {
+    qi_block widest = qi_block_part(a, first, a.rows, first, first + QI_SLAB_WIDTH);
+    int64_t leaf = qi_suits_slabs(widest) ? QI_SLAB_WIDTH : PANEL;
+    if (end - first <= leaf) {
         factor_panel(a, all, first, end);
     } else {
-        int64_t middle = first + qi_split(end - first, PANEL);
+        int64_t middle = first + qi_split(end - first, leaf);
         factor_columns(a, all, first, middle, end);
         factor_columns(a, all, middle, end, end);
     }
@@ -112,6 +119,14 @@ static void qr_blocked(qn_array matrices, int64_t q_columns, qn_array *q, qn_arr
         reflect(&all, first, qi_min(first + BLOCK, steps), false,
                 qi_block_part(basis, first, a.rows, first, q_columns));
     *q = qi_block_array(basis);
+}
+
+void qi_apply_reflections(qi_block vectors, qi_block taus, qi_block target)
+{
+    const reflections all = {vectors, taus};
+    for (int64_t first = (taus.rows - 1) / BLOCK * BLOCK; first >= 0; first -= BLOCK)
+        reflect(&all, first, qi_min(first + BLOCK, taus.rows), false,
+                qi_block_part(target, first, target.rows, 0, target.columns));
 }
 
 /* One team would take long over a very tall panel. So blocks of rows are factorised as a batch, and

@@ -23,7 +23,7 @@ typedef struct limits {
 static limits limits_for_eigenvalues(qn_dtype dtype, int64_t terms)
 {
     double epsilon = qi_epsilon(dtype);
-    return (limits){sqrt((double)terms) * epsilon, epsilon / 16, -FLT_MAX};
+    return (limits){sqrt((double)terms) * epsilon, terms > 1 ? epsilon : epsilon / 16, -FLT_MAX};
 }
 
 static limits limits_for_rows(qn_dtype dtype, int64_t terms)

@@ -2,18 +2,23 @@
 #include "topics/factor/factor.h"
 
 #include "topics/factor/lapack.h"
+#include "topics/factor/slabs.h"
 #include "topics/factor/team.h"
 
 #include <quern/index.h>
 
 extern const char qi_cl_factor_lu[];
 
-enum { NARROW_PANEL = 16, WIDE_PANEL = 32, PIECE = 256 };
+enum { NARROW_PANEL = 16, WIDE_PANEL = QI_SLAB_WIDTH, PIECE = 256, SWAPPED_COLUMNS = 32 };
 
 /* Columns `first` to `end` of the matrices, from row `first` down. */
 static void factor_panel(qi_block a, qi_block pivots, int64_t first, int64_t end)
 {
     qi_block panel = qi_block_part(a, first, a.rows, first, end);
+    if (qi_suits_slabs(panel)) {
+        qi_lu_by_slabs(panel, pivots, first);
+        return;
+    }
     bool is_whole = end - first == a.columns;
     qi_team team = {.like = &a,
                     .jobs = a.count,
@@ -30,13 +35,16 @@ static void factor_panel(qi_block a, qi_block pivots, int64_t first, int64_t end
 
 static void swap_rows(qi_block a, qi_block pivots, int64_t first, int64_t end)
 {
-    int64_t pieces = qi_divide_up(a.columns, PIECE);
-    qi_team team = {.like = &a, .jobs = a.count * pieces, .size = PIECE};
+    int64_t pieces = qi_divide_up(a.columns, SWAPPED_COLUMNS);
+    qi_team team = {.like = &a,
+                    .jobs = a.count * pieces,
+                    .size = 256,
+                    .workspace = 2 * (end - first) * SWAPPED_COLUMNS};
     if (!qi_team_open(&team, qi_cl_factor_lu, "swap_rows"))
         return;
     qi_team_block(&team, &a);
     qi_arg_input(&team.args, pivots.buffer);
-    qi_team_ints(&team, QI_INTS(a.columns, first, end, pivots.columns, PIECE, pieces));
+    qi_team_ints(&team, QI_INTS(a.columns, first, end, pivots.columns, SWAPPED_COLUMNS, pieces));
     qi_team_launch(&team);
 }
 
@@ -60,7 +68,8 @@ static void factor_columns(qi_block a, qi_block pivots, int64_t first, int64_t e
     if (a.ctx->status)
         return;
     bool is_short = qi_fits_locally(&a, qi_staged_size(a.rows - first, WIDE_PANEL));
-    int64_t leaf = is_short ? WIDE_PANEL : NARROW_PANEL;
+    qi_block widest = qi_block_part(a, first, a.rows, first, first + WIDE_PANEL);
+    int64_t leaf = is_short || qi_suits_slabs(widest) ? WIDE_PANEL : NARROW_PANEL;
     if (end - first <= leaf) {
         factor_panel(a, pivots, first, end);
         if (end - first < a.columns)
@@ -109,13 +118,12 @@ static void lu_body(qn_context *ctx, const void *parameters, const qn_array *inp
 
 void qi_lu(qn_array a, qn_array *lu, qn_array *pivots)
 {
-    static const qi_factorisation LU = {"lu_factor", lu_body, 1};
+    static const qi_primitive LU[] = QI_FACTORISATION("lu_factor", lu_body);
     qi_factor_options options = qi_factor_options_for(a, 0);
-    const qi_result_spec specs[] = {
-        {qn_dtype_of(a), qn_shape_of(a)},
-        {QN_I32, QN_SHAPE(qn_dim(a, 0), qi_min(qn_dim(a, 1), qn_dim(a, 2)))}};
+    const qi_spec specs[] = {{qn_dtype_of(a), qn_shape_of(a)},
+                             {QN_I32, QN_SHAPE(qn_dim(a, 0), qi_min(qn_dim(a, 1), qn_dim(a, 2)))}};
     qn_array outputs[2];
-    qi_factorise(&LU, &options, &a, specs, outputs, 2);
+    qi_factorise(LU, &options, &a, 1, specs, outputs, 2);
     *lu = outputs[0];
     *pivots = outputs[1];
 }
@@ -147,13 +155,13 @@ static void order_body(qn_context *ctx, const void *parameters, const qn_array *
 
 qn_array qi_permute_rows(qn_array a, qn_array pivots, uint32_t flags)
 {
-    static const qi_factorisation ORDER = {"order_rows", order_body, 1};
+    static const qi_primitive ORDER[] = QI_FACTORISATION("order_rows", order_body);
     if (!qn_size(pivots) || !qn_size(a))
         return a;
     qi_factor_options options = {.flags = flags & QN_MATRIX_TRANSPOSE, .rows = qn_dim(a, 1)};
-    const qi_result_spec spec = {QN_I32, QN_SHAPE(qn_dim(a, 0), options.rows, 1)};
+    const qi_spec spec = {QN_I32, QN_SHAPE(qn_dim(a, 0), options.rows, 1)};
     qn_array order;
-    qi_factorise(&ORDER, &options, &pivots, &spec, &order, 1);
+    qi_factorise(ORDER, &options, &pivots, 1, &spec, &order, 1);
     return qn_take_along_axis(a, order, 1);
 }
 
@@ -213,10 +221,10 @@ static void solve_body(qn_context *ctx, const void *parameters, const qn_array *
 
 qn_array qi_solve_square(qn_array a, qn_array b)
 {
-    static const qi_factorisation SOLVE = {"solve", solve_body, 2};
+    static const qi_primitive SOLVE[] = QI_FACTORISATION("solve", solve_body);
     qi_factor_options options = qi_factor_options_for(a, 0);
-    const qi_result_spec spec = {qn_dtype_of(b), qn_shape_of(b)};
+    const qi_spec spec = {qn_dtype_of(b), qn_shape_of(b)};
     qn_array x;
-    qi_factorise(&SOLVE, &options, (const qn_array[]){a, b}, &spec, &x, 1);
+    qi_factorise(SOLVE, &options, (const qn_array[]){a, b}, 2, &spec, &x, 1);
     return x;
 }

@@ -83,16 +83,16 @@ static void qr_body(qn_context *ctx, const void *parameters, const qn_array *inp
 
 void qi_qr(qn_array a, uint32_t flags, qn_array *q, qn_array *r)
 {
-    static const qi_factorisation QR = {"qr", qr_body, 1};
+    static const qi_primitive QR[] = QI_FACTORISATION("qr", qr_body);
     int64_t count = qn_dim(a, 0), rows = qn_dim(a, 1), columns = qn_dim(a, 2);
     int64_t inner = flags & QN_MATRIX_FULL ? rows : qi_min(rows, columns);
     qi_factor_options options = qi_factor_options_for(a, flags);
     options.has_vectors = q != NULL;
     options.waits |= qi_is_tall_and_thin(a, flags);
-    const qi_result_spec specs[] = {{qn_dtype_of(a), QN_SHAPE(count, inner, columns)},
-                                    {qn_dtype_of(a), QN_SHAPE(count, rows, inner)}};
+    const qi_spec specs[] = {{qn_dtype_of(a), QN_SHAPE(count, inner, columns)},
+                             {qn_dtype_of(a), QN_SHAPE(count, rows, inner)}};
     qn_array outputs[2];
-    qi_factorise(&QR, &options, &a, specs, outputs, q ? 2 : 1);
+    qi_factorise(QR, &options, &a, 1, specs, outputs, q ? 2 : 1);
     *r = outputs[0];
     if (q)
         *q = outputs[1];

@@ -70,7 +70,7 @@ static void svd_body(qn_context *ctx, const void *parameters, const qn_array *in
 
 void qi_svd(qn_array a, uint32_t flags, qn_array *u, qn_array *s, qn_array *vh)
 {
-    static const qi_factorisation SVD = {"svd", svd_body, 1};
+    static const qi_primitive SVD[] = QI_FACTORISATION("svd", svd_body);
     int64_t count = qn_dim(a, 0), rows = qn_dim(a, 1), columns = qn_dim(a, 2);
     if (rows < columns) {
         qi_svd(qi_transposed(a), flags, vh, s, u);
@@ -84,12 +84,12 @@ void qi_svd(qn_array a, uint32_t flags, qn_array *u, qn_array *s, qn_array *vh)
     qi_factor_options options = qi_spectral_options_for(a, flags, u);
     options.waits |= qi_is_tall_and_thin(a, flags);
     qn_dtype dtype = qn_dtype_of(a);
-    const qi_result_spec specs[] = {
+    const qi_spec specs[] = {
         [VALUES] = {qi_types[dtype].component, QN_SHAPE(count, columns)},
         [LEFT] = {dtype, QN_SHAPE(count, rows, flags & QN_MATRIX_FULL ? rows : columns)},
         [RIGHT] = {dtype, QN_SHAPE(count, columns, columns)}};
     qn_array outputs[3];
-    qi_factorise(&SVD, &options, &a, specs, outputs, u ? 3 : 1);
+    qi_factorise(SVD, &options, &a, 1, specs, outputs, u ? 3 : 1);
     *s = outputs[VALUES];
     if (u) {
         *u = outputs[LEFT];

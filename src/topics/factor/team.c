@@ -61,8 +61,9 @@ static qi_kernel *build(const qi_team *team, storage where, int64_t group, const
     qi_text_add(&text, "typedef %s real;\ntypedef %s number;\n#define COMPLEX %d\n",
                 qi_types[qi_types[dtype].component].value, qi_types[dtype].value,
                 qi_is_complex(dtype));
-    qi_text_add(&text, "#define EPSILON %s_EPSILON\n",
-                qi_types[dtype].component == QN_F64 ? "DBL" : "FLT");
+    bool is_double = qi_types[dtype].component == QN_F64;
+    qi_text_add(&text, "#define EPSILON %s_EPSILON\n#define REAL_BYTES %d\n",
+                is_double ? "DBL" : "FLT", is_double ? 8 : 4);
     qi_text_add(&text, "#define GROUP %d\n#define TEAM %d\n#define DOWN %d\n", (int)group,
                 (int)size, (int)down);
     qi_text_add(&text, "#define WIDEST %d\n#define EXCHANGE %d\n", is_tiny ? QI_TINY_SIDE : WIDEST,
@@ -75,8 +76,8 @@ static qi_kernel *build(const qi_team *team, storage where, int64_t group, const
                     "#define SIDE_2 %d\n",
                     (int)team->workspace, team->sides[0], team->sides[1], team->sides[2]);
     qi_text_add(&text,
-                "enum { FAULT_BITS = %d, NOT_FINITE = %d, SINGULAR = %d, INDEFINITE = %d, "
-                "NO_CONVERGENCE = %d };\n",
+                "#define FAULT_BITS %d\n#define NOT_FINITE %d\n#define SINGULAR %d\n"
+                "#define INDEFINITE %d\n#define NO_CONVERGENCE %d\n",
                 QI_FAULT_BITS, QI_FAULT_NOT_FINITE, QI_FAULT_SINGULAR, QI_FAULT_INDEFINITE,
                 QI_FAULT_NO_CONVERGENCE);
     /* Leaving out the file's other kernels spares the compiler their work. */
@@ -98,7 +99,7 @@ bool qi_team_open(qi_team *team, const char *file, const char *name)
     storage where = choose_storage(team);
     int64_t wanted = where == IN_REGISTERS ? TINY_GROUP : qi_max(team->size, LEAST_TEAM);
     int64_t group = qi_min(qi_power_above(wanted), largest_team(team, where));
-    while ((team->kernel = build(team, where, group, file, name)) &&
+    while ((team->kernel = build(team, where, group, file, name)) && !team->is_exact &&
            team->kernel->max_group_size < (size_t)group)
         group /= 2;
     if (!team->kernel)
@@ -131,7 +132,7 @@ bool qi_team_open(qi_team *team, const char *file, const char *name)
 
 void qi_team_block(qi_team *team, const qi_block *block)
 {
-    qi_arg_buffer(&team->args, block->buffer);
+    (block->is_read_only ? qi_arg_input : qi_arg_buffer)(&team->args, block->buffer);
     qi_team_ints(team, QI_INTS(block->offset, block->step, block->down, block->across));
 }
 

@@ -10,8 +10,6 @@
 #include "runtime/launch.h"
 #include "topics/factor/block.h"
 
-#define qi_arg_input qi_arg_buffer
-
 enum {
     QI_TINY_SIDE = 8,   /* the longest side of a tiny matrix */
     QI_LARGE_BATCH = 64 /* the fewest that are worth a kernel compiled for their shape */
@@ -25,6 +23,7 @@ typedef struct qi_team {
     int64_t down;      /* how many of them go down a column, where they also go across */
     int64_t workspace; /* in elements */
     int sides[3];      /* of the job's matrices, if the kernel has a form for tiny ones */
+    bool is_exact;     /* the kernel works with no other size */
     bool is_quiet;     /* report no faults */
 
     qi_kernel *kernel;

@@ -33,7 +33,7 @@ static void substitute_block(qi_block triangle, qi_block sides, uint32_t flags)
     int64_t down = piece > 1 ? SIDES_A_JOB : 1;
     qi_team team = {.like = &sides,
                     .jobs = sides.count * pieces,
-                    .size = 8 * down,
+                    .size = order > 16 ? 256 : 32,
                     .down = down,
                     .workspace = workspace_for(order, piece),
                     .sides = {(int)order, (int)piece},
@@ -104,11 +104,11 @@ qn_array qi_triangle(qn_array a, uint32_t flags)
 
 qn_array qi_solve_triangle(qn_array a, qn_array b, uint32_t flags)
 {
-    static const qi_factorisation SOLVE = {"solve_triangular", solve_triangle_body, 2};
+    static const qi_primitive SOLVE[] = QI_FACTORISATION("solve_triangular", solve_triangle_body);
     qi_factor_options options = qi_factor_options_for(a, flags);
-    const qi_result_spec spec = {qn_dtype_of(b), qn_shape_of(b)};
+    const qi_spec spec = {qn_dtype_of(b), qn_shape_of(b)};
     qn_array x;
-    qi_factorise(&SOLVE, &options, (const qn_array[]){a, b}, &spec, &x, 1);
+    qi_factorise(SOLVE, &options, (const qn_array[]){a, b}, 2, &spec, &x, 1);
     return x;
 }
 
