@@ -50,6 +50,8 @@ find src -name '*.cl' -print0 |
     tr '\0' '\n' | sort -u >"$work/written"
 # This one is written in PTX, and `quern check` runs it on NVIDIA's cards.
 echo scan_look_back >>"$work/kernels"
+# The groups of these two wait for each other, which only NVIDIA's driver is known to allow.
+printf '%s\n' lu_slabs qr_slabs >>"$work/kernels"
 unused=$(sort -u "$work/kernels" | comm -13 - "$work/written")
 echo "Of $(wc -l <"$work/written") kernels, these never ran: ${unused:-none}"
 [ -z "$unused" ] && [ ! -e "$work/failed" ]

@@ -294,6 +294,8 @@ const stop STOPS[] = {
     {"special", "erfinv(v / 5)"},
     {"random", "normal(5, dtype=float32, seed=1)"},
     {"products", "m @ m @ v + norm(v)"},
+    {"factorisations", "solve(m @ m.T + eye(2, dtype=float32), v[:2]) + lstsq(m, v[:2])[0]"},
+    {"contractions", "einsum('ij,jk,k', m, m, v[:2])"},
     {"fft", "abs(rfft(v))"},
     {"clblast", "tile(m, (2, 2))[:, 1:] @ tile(m, (2, 2))[1:]", .library = "CLBlast"},
     {"convolution", "convolve(v, v)"},
