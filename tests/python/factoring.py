@@ -3,9 +3,13 @@
 A ratio is an error in units of what rounding alone would explain: the size of the matrix, its norm
 and the type's epsilon. LAPACK's own tests accept ratios below 30."""
 
+from ctypes import byref
+
 import numpy as np
+from binding import Array, lib
 
 THRESHOLD = 30
+FULL = 16  # QN_MATRIX_FULL
 KINDS = ("random", "graded", "deficient", "clustered", "tiny", "huge")
 
 
@@ -74,20 +78,18 @@ def assert_solves(a, x, b):
     assert_small(wide(a) @ x - b, norm(a) * norm(x), a, "the residual")
 
 
-def results(q, formula, count, **values):
-    """The items of a tuple, from one evaluation."""
-    shapes = [q(f"zeros_like({formula}[{i}])", **values) for i in range(count)]
-    items = ", ".join(f"ravel(parts[{i}])" for i in range(count))
-    flat = q(f"parts = {formula}; concatenate(({items},))", **values)
-    pieces = np.split(flat, np.cumsum([shape.size for shape in shapes])[:-1])
-    return [
-        (piece if like.dtype.kind == "c" else piece.real).astype(like.dtype).reshape(like.shape)
-        for piece, like in zip(pieces, shapes, strict=True)
-    ]
+def results(q, function, count, a, *flags):
+    """All that a C function gives, from one evaluation."""
+    scope, handles = lib.qn_scope_begin(q.pointer), [Array() for _ in range(count)]
+    try:
+        q.check(getattr(lib, function)(q.upload(a), *flags, *map(byref, handles)))
+        return [q.download(handle) for handle in handles]
+    finally:
+        lib.qn_scope_end(scope)
 
 
 def check_lu(q, a):
-    p, lower, upper = results(q, "lu(a)", 3, a=a)
+    p, lower, upper = results(q, "qn_lu", 3, a)
     assert np.array_equal(lower, np.tril(lower)) and np.array_equal(upper, np.triu(upper))
     assert np.abs(lower).max() <= (1.5 if a.dtype.kind == "c" else 1)
     assert_orthonormal(p)
@@ -106,15 +108,16 @@ def check_cholesky(q, a):
 
 
 def check_qr(q, a, mode="reduced"):
-    basis, r = results(q, f"qr(a, '{mode}')", 2, a=a)
+    basis, r = results(q, "qn_qr", 2, a, FULL * (mode == "complete"))
     assert [basis.shape, r.shape] == [part.shape for part in np.linalg.qr(np.ones_like(a), mode)]
     assert np.array_equal(r, np.triu(r))
     assert_orthonormal(basis)
     assert_product(a, basis, r)
+    return r
 
 
 def check_svd(q, a, full=False):
-    u, s, vh = results(q, f"svd(a, {full})", 3, a=a)
+    u, s, vh = results(q, "qn_svd", 3, a, FULL * full)
     count = s.shape[-1]
     assert (u.shape[-1], vh.shape[-2]) == (a.shape[-2:] if full else (count, count))
     assert np.all(np.diff(s) <= 0) and np.all(s >= 0) and s.dtype == a.real.dtype
@@ -124,7 +127,7 @@ def check_svd(q, a, full=False):
 
 
 def check_eigh(q, a):
-    values, vectors = results(q, "eigh(a)", 2, a=a + np.triu(np.full_like(a, np.nan), 1))
+    values, vectors = results(q, "qn_eigh", 2, a + np.triu(np.full_like(a, np.nan), 1), 0)
     assert np.all(np.diff(values) >= 0) and values.dtype == a.real.dtype
     assert_orthonormal(vectors)
     assert_product(a, vectors * values[..., None, :], adjoint(vectors))

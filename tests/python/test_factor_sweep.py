@@ -1,6 +1,7 @@
 """Small factorisations with a GPU's teams, and the functions that are built on them."""
 
 import ctypes.util
+import json
 
 import factoring as f
 import numpy as np
@@ -86,6 +87,9 @@ def test_oblong(either, shape):
         "matrix_power(a, 0)",
         "cholesky(z @ conj(z).T, upper=True)",
         "qr(r)[0]",
+        "qr(r, 'complete')[1]",
+        "abs(svd(r.T)[2][:3])",
+        "abs(eigh(z)[1])",
         "qr(z, 'r')",
         "svd(a, compute_uv=False, hermitian=True)",
         "eigvalsh(z, 'U')",
@@ -122,6 +126,7 @@ def test_like_numpy(q, formula):
 @pytest.mark.parametrize(
     "formula",
     [
+        "lu(r)[0]",
         "lu_factor(z)[0]",
         "lu_factor(z)[1]",
         "lu_solve(lu_factor(z), z[0] ** 2)",
@@ -136,11 +141,24 @@ def test_like_scipy(either, formula):
     assert_same(either(formula, **ARRAYS), expected, 2e-4, floor=1)
 
 
+def test_longley(either, shared):
+    """NIST's certified coefficients, for a design whose condition number is 5e9."""
+    if not either.has("float64"):
+        pytest.skip("the device lacks float64")
+    name = "csv/nist_longley.csv"
+    known = json.loads((shared / "data" / "expected.json").read_text())
+    known = next(part[name] for part in (known, *known.values()) if name in part)
+    table = either.load(shared / "data" / name)
+    design = np.column_stack([np.ones(16), table[:, 1:]])
+    found = either("lstsq(a, y)[0]", a=design, y=table[:, 0])
+    np.testing.assert_allclose(found, known["certified"]["coefficients"], rtol=1e-9)
+
+
 @needs_lapack
 @pytest.mark.parametrize("name", "az")
 def test_eig(q, name):
     a = ARRAYS[name]
-    values, vectors = f.results(q, "eig(a)", 2, a=a)
+    values, vectors = f.results(q, "qn_eig", 2, a)
     assert values.dtype == np.complex64 and values.imag.any()
     np.testing.assert_allclose(np.linalg.norm(vectors, axis=-2), 1, 1e-5)
     f.assert_small(a @ vectors - vectors * values[..., None, :], f.norm(a), a, "the residual")
@@ -155,6 +173,10 @@ def test_eig(q, name):
         ("solve_triangular(a / 0, r[0])", "NaN or infinity.*matrix 0 of"),
         ("det(a / float32([[[1]], [[0]]]))", "NaN or infinity.*matrix 1 of"),
         ("qr(r / 0)[1]", "NaN or infinity"),
+        ("svd(a / 0)[0]", "NaN or infinity.*matrix 0 of"),
+        ("eigvalsh(a / 0)", "NaN or infinity.*matrix 0 of"),
+        ("cholesky(a / 0)", "NaN or infinity.*matrix 0 of"),
+        ("cholesky(float32([[[1]], [[-1]], [[0]]]))", "not positive definite.*matrix 1 of"),
         ("inv(r)", r"shape \(4, 3\) is not square"),
         ("svd(r[0])", "no matrix"),
         ("solve(a, r[:, 0])", "one vector of 3"),
