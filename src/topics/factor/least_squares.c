@@ -28,6 +28,11 @@ static qn_array divide_rows(qn_array a, qn_array s, qn_array counts)
     return qn_where(qn_expand_dims(counts, -1), qn_divide(a, divisors), qn_scalar(ctx, 0));
 }
 
+static qn_array apply_inverse(qn_array u, qn_array s, qn_array vh, qn_array counts, qn_array b)
+{
+    return qn_matmul(qi_adjoint(vh), divide_rows(qn_matmul(qi_adjoint(u), b), s, counts));
+}
+
 qn_status qn_lstsq(qn_array a, qn_array b, double rtol, qn_array *x, qn_array *residuals,
                    qn_array *rank, qn_array *singular_values)
 {
@@ -39,8 +44,11 @@ qn_status qn_lstsq(qn_array a, qn_array b, double rtol, qn_array *x, qn_array *r
     qn_array u, s, vh;
     qi_svd(call.a, 0, &u, &s, &vh);
     qn_array counts = significant(s, resolve_tolerance(call.a, rtol));
-    qn_array weights = divide_rows(qn_matmul(qi_adjoint(u), call.b), s, counts);
-    qn_array solution = qn_matmul(qi_adjoint(vh), weights);
+    qn_array first = apply_inverse(u, s, vh, counts, call.b);
+    /* The decomposition's error goes by the largest column. Solving once more for the residual wins
+     * back the digits that this costs where the columns are of unlike scale. */
+    qn_array left_over = qn_subtract(call.b, qn_matmul(call.a, first));
+    qn_array solution = qn_add(first, apply_inverse(u, s, vh, counts, left_over));
 
     qn_array results[] = {qi_unstack_solution(&call, solution), qi_no_array(call.ctx),
                           qi_unstack(&call, qn_count_nonzero_axes(counts, QN_AXES(1))),
