@@ -1,6 +1,6 @@
-/* A matrix product for CPUs. One work-item computes a block of the result, a slice of the depth at a
- * time, and keeps STRIP rows of VECTORS vectors in registers. Sums wait in local memory for the next
- * slice, and are written after the last.
+/* A matrix product for CPUs. One work-item computes a block of the result, a slice of the depth
+ * at a time, and keeps STRIP rows of VECTORS vectors in registers. Sums wait in local memory for
+ * the next slice, and are written after the last.
  *
  * A factor is packed into local memory so that it stays in the caches, unless the preamble says
  * LEFT_IN_PLACE (its rows are runs already) or RIGHT_IN_PLACE (few rows read it).
@@ -120,9 +120,10 @@ INLINE vector times_i(vector values)
 
 /* Sets a strip of one panel of `sums` to a product, or adds the product to it. */
 APART void multiply_strip(local real *sums, int pitch, LEFT_SPACE const real *const *strip,
-                           RIGHT_SPACE const real *panel, index_t panel_step, int depth,
+                           RIGHT_SPACE const real *panel, index_t right_step, int depth,
                            bool is_first)
 {
+    const index_t panel_step = PARTS * (RIGHT_IN_PLACE ? right_step : PANEL);
     vector totals[STRIP][VECTORS];
 #pragma unroll
     for (int i = 0; i < STRIP; i++)
@@ -130,7 +131,7 @@ APART void multiply_strip(local real *sums, int pitch, LEFT_SPACE const real *co
         for (int j = 0; j < VECTORS; j++)
             totals[i][j] = 0;
 #pragma nounroll
-    for (size_t k = 0; k < depth * LEFT_STEP; k += LEFT_STEP, panel += RIGHT_IN_PLACE ? panel_step : PARTS * PANEL) {
+    for (size_t k = 0; k < depth * LEFT_STEP; k += LEFT_STEP, panel += panel_step) {
         vector row[VECTORS];
 #pragma unroll
         for (int j = 0; j < VECTORS; j++)
@@ -172,9 +173,9 @@ APART void write_rows(WRITER_PARAMETERS, index_t at, index_t columns, local cons
     }
 }
 
-/* `block_rows` is a multiple of STRIP, and `block_columns` of PANEL. The memory holds a slice of the
- * right factor, a band of the left one, and the sums: of the whole block, or with one slice, of a
- * strip. */
+/* `block_rows` is a multiple of STRIP, and `block_columns` of PANEL. The memory holds a slice of
+ * the right factor, a band of the left one, and the sums: of the whole block, or with one slice,
+ * of a strip. */
 QI_KERNEL(1)
 multiply_blocks(QI_TASK WRITER_PARAMETERS, SOURCE_PARAMETERS, PRODUCT_PARAMETERS, int block_rows,
                 int block_columns, int slice, local vector *memory)
@@ -216,12 +217,12 @@ multiply_blocks(QI_TASK WRITER_PARAMETERS, SOURCE_PARAMETERS, PRODUCT_PARAMETERS
 #pragma nounroll
             for (int x = 0; x < width; x += PANEL) {
 #if RIGHT_IN_PLACE
-                multiply_strip(sums + PARTS * x, pitch, strip, right_data + PARTS * (right.start + x),
-                               PARTS * right_step, thickness, k == 0);
+                global const real *panel = right_data + PARTS * (right.start + x);
 #else
-                multiply_strip(sums + PARTS * x, pitch, strip, panels + PARTS * x * thickness,
-                               0, thickness, k == 0);
+                local const real *panel = panels + PARTS * x * thickness;
 #endif
+                multiply_strip(sums + PARTS * x, pitch, strip, panel, right_step, thickness,
+                               k == 0);
             }
             if (k + slice >= length)
                 write_rows(WRITER_ARGUMENTS, at.corner + y * columns, columns,

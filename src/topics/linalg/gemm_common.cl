@@ -163,7 +163,8 @@ typedef struct {
 INLINE task task_at(index_t number, int tile_rows, int tile_columns, PRODUCT_PARAMETERS)
 {
     task at;
-    at.first_column = take_digit(&number, (columns + tile_columns - 1) / tile_columns) * tile_columns;
+    at.first_column =
+        take_digit(&number, (columns + tile_columns - 1) / tile_columns) * tile_columns;
     at.first_row = take_digit(&number, (rows + tile_rows - 1) / tile_rows) * tile_rows;
     at.matrix = number;
     index_t outer = take_digit(&number, batches), inner = take_digit(&outer, inner_batches);

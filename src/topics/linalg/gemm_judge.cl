@@ -20,8 +20,9 @@ static bool serves(summary left, summary right, int depth)
 {
     if (left.mantissas == UINT_MAX || right.mantissas == UINT_MAX)
         return false;
-    /* A tiny value is off by 2^-50 of its line's largest. Where neither factor is small, a term is at
-     * least 2^-22 of the largest possible one, and plain arithmetic is off by 2^-24 of that. */
+    /* A tiny value is off by 2^-50 of its line's largest. Where neither factor is small, a term
+     * is at least 2^-22 of the largest possible one, and plain arithmetic is off by 2^-24 of
+     * that. */
     int large_terms = max(0, depth - (int)left.small - (int)right.small);
     if (left.tiny + right.tiny > 8 * large_terms)
         return false;

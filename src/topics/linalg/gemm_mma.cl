@@ -86,8 +86,9 @@ INLINE void multiply_on_cores(element sums[ROWS][COLUMNS], local const run *left
         }
 #pragma unroll
         for (int i = 0; i < ROWS; i += 2) {
-            const element rows[4] = {a[0][i / RUN].at[i % RUN], a[0][(i + 1) / RUN].at[(i + 1) % RUN],
-                                     a[1][i / RUN].at[i % RUN], a[1][(i + 1) / RUN].at[(i + 1) % RUN]};
+            const element rows[4] = {
+                a[0][i / RUN].at[i % RUN], a[0][(i + 1) / RUN].at[(i + 1) % RUN],
+                a[1][i / RUN].at[i % RUN], a[1][(i + 1) / RUN].at[(i + 1) % RUN]};
 #pragma unroll
             for (int j = 0; j < COLUMNS / 2; j++) {
                 const element column[2] = {b[0][j / RUN].at[j % RUN], b[1][j / RUN].at[j % RUN]};

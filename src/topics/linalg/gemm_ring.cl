@@ -150,8 +150,8 @@ INLINE void multiply_tile(cursor *at, float *sums, uint half_offset, int slabs)
 
 #else
 
-/* The cores round toward zero, which would bias a long sum, so theirs end with each slab. While four
- * warps add those to ordinary sums, the cores work for the other four. */
+/* The cores round toward zero, which would bias a long sum, so theirs end with each slab. While
+ * four warps add those to ordinary sums, the cores work for the other four. */
 INLINE void multiply_tile(cursor *at, float *sums, uint half_offset, int slabs)
 {
     const uint low = SLAB_BYTES / 2;

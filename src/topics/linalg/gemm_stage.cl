@@ -102,8 +102,9 @@ INLINE void stage(bool is_left, STAGING run *slice, const run *share)
     }
 }
 
-/* A work-item's results are in the runs of rows y, y + DOWN, ..., and in the runs of columns that
- * follow. Neighbours form blocks four wide and eight high, which is the layout of the tensor cores. */
+/* A work-item's results are in the runs of rows y, y + DOWN, ..., and in the runs of columns
+ * that follow. Neighbours form blocks four wide and eight high, which is the layout of the
+ * tensor cores. */
 #define BLOCK_WIDTH (ACROSS < 4 ? ACROSS : 4)
 
 /* The work-item's number in that layout. Without the cores a block is in Z order, in which NVIDIA's

@@ -1,12 +1,13 @@
-/* A float32 product on Hopper's tensor cores that packs nothing, for factors that are used too few
- * times to earn that back.
+/* A float32 product on Hopper's tensor cores that packs nothing, for factors that are used too
+ * few times to earn that back.
  *
  * Each number is split, as it is read, into a high and a low term of 11 significant bits (TF32).
- * Then low * high, high * low and high * high give its full precision. The left factor goes straight
- * to registers, and the right one to local memory, a slab 32 deep at a time. A tile that the terms do
- * not serve is not written, and its verdict leaves it to gemm_tiles.cl.
+ * Then low * high, high * low and high * high give its full precision. The left factor goes
+ * straight to registers, and the right one to local memory, a slab 32 deep at a time. A tile
+ * that the terms do not serve is not written, and its verdict leaves it to gemm_tiles.cl.
  *
- * A lane reads whole runs along the depth. So of every 16 depths, number 4t + e is piece e's word t. */
+ * A lane reads whole runs along the depth. So of every 16 depths, number 4t + e is piece e's
+ * word t. */
 
 #define TILE 64
 #define GROUP_SIZE 128
@@ -15,14 +16,14 @@
 
 #define START(c, left, right, adds)                                                                \
     asm volatile("//HOPPER wgmma.mma_async.sync.aligned.m64n64k8.f32.tf32.tf32 {"                  \
-                 "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, %16, %17, " \
-                 "%18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31"            \
+                 "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, %16, "     \
+                 "%17, %18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31"       \
                  "}, {%32, %33, %34, %35}, %36, %37, 1, 1;"                                        \
                  : THIRTY_TWO(c, 0)                                                                \
                  : "r"(left.x), "r"(left.y), "r"(left.z), "r"(left.w), "l"(right), "n"(adds))
 
-/* What a work-item has seen: each factor's mantissas, twice the bits of the smallest size other than
- * zero, less one, and whether some sum is not finite. */
+/* What a work-item has seen: each factor's mantissas, twice the bits of the smallest size other
+ * than zero, less one, and whether some sum is not finite. */
 typedef struct {
     uint left_bits, right_bits, least, overflowed;
 } survey;
@@ -41,7 +42,8 @@ INLINE void split(float4 values, bool is_left, survey *seen, uint4 *high, uint4 
     seen->least = min(min(min(min(seen->least, sizes.x), sizes.y), sizes.z), sizes.w);
 }
 
-/* No low term may underflow. A number that is infinite, NaN or too large to split shows in the sums. */
+/* No low term may underflow. A number that is infinite, NaN or too large to split shows in the
+ * sums. */
 INLINE bool terms_serve(survey seen)
 {
     if (seen.least < 2 * as_uint(0x1p-100f) || seen.overflowed)
@@ -55,6 +57,7 @@ INLINE float4 read_four(SOURCE_PARAMETERS, bool is_left, bool along_depth, facto
 {
     run values = {(float4)0};
     index_t at = position_in(matrix, is_left, line, k);
+    index_t step = along_depth ? matrix.depth_stride : matrix.line_stride;
     if (has_runs(is_left) && lies_along_depth(is_left) == along_depth) {
         if (line < lines && k < depth)
             values.whole = read_run(SOURCES, is_left, at);
@@ -63,8 +66,7 @@ INLINE float4 read_four(SOURCE_PARAMETERS, bool is_left, bool along_depth, facto
 #pragma unroll
     for (int i = 0; i < 4; i++)
         if (line + (along_depth ? 0 : i) < lines && k + (along_depth ? i : 0) < depth)
-            values.at[i] = read_element(
-                SOURCES, is_left, at + i * (along_depth ? matrix.depth_stride : matrix.line_stride));
+            values.at[i] = read_element(SOURCES, is_left, at + i * step);
     return values.whole;
 }
 
@@ -105,8 +107,9 @@ INLINE void stage(local uint4 *term, const uint4 *values)
         }
 #else
         uint place = place_of_column(ITEM / 8 * 4 + i);
-        term[8 * place + (ITEM ^ place) % 8] = (uint4)(word_of(values[0], i), word_of(values[1], i),
-                                                       word_of(values[2], i), word_of(values[3], i));
+        term[8 * place + (ITEM ^ place) % 8] =
+            (uint4)(word_of(values[0], i), word_of(values[1], i), word_of(values[2], i),
+                    word_of(values[3], i));
 #endif
     }
 }
@@ -140,14 +143,17 @@ INLINE survey combine(local survey *all, survey seen)
 {
     asm volatile("redux.sync.or.b32 %0, %0, -1; redux.sync.or.b32 %1, %1, -1; "
                  "redux.sync.min.u32 %2, %2, -1; redux.sync.or.b32 %3, %3, -1;"
-                 : "+r"(seen.left_bits), "+r"(seen.right_bits), "+r"(seen.least), "+r"(seen.overflowed));
+                 : "+r"(seen.left_bits), "+r"(seen.right_bits), "+r"(seen.least),
+                   "+r"(seen.overflowed));
     if (ITEM % 32 == 0)
         all[ITEM / 32] = seen;
     barrier(CLK_LOCAL_MEM_FENCE);
 #pragma unroll
     for (int warp = 0; warp < GROUP_SIZE / 32; warp++)
-        seen = (survey){seen.left_bits | all[warp].left_bits, seen.right_bits | all[warp].right_bits,
-                        min(seen.least, all[warp].least), seen.overflowed | all[warp].overflowed};
+        seen = (survey){seen.left_bits | all[warp].left_bits,
+                        seen.right_bits | all[warp].right_bits,
+                        min(seen.least, all[warp].least),
+                        seen.overflowed | all[warp].overflowed};
     return seen;
 }
 
@@ -185,7 +191,8 @@ multiply_terms(WRITER_PARAMETERS, SOURCE_PARAMETERS, PRODUCT_PARAMETERS, global 
         at.right.start += 32 * right_step;
         fetch(SOURCES, at, left, right);
         barrier(CLK_LOCAL_MEM_FENCE);
-        /* The cores round toward zero, which would bias a long sum, so theirs end with each slab. */
+        /* The cores round toward zero, which would bias a long sum, so theirs end with each
+         * slab. */
         multiply_slab(terms, high, low, slabs[turn]);
 #pragma unroll
         for (int i = 0; i < 32; i++)

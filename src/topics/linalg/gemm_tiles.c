@@ -86,7 +86,7 @@ static void share_out(const qn_context *ctx, const qi_gemm *gemm, int items, boo
     int64_t tiles = qi_gemm_tiles(gemm, cut->rows, cut->columns);
     bool has_registers = ctx->device.driver == QI_DRIVER_NVIDIA && qi_types[gemm->dtype].size == 4;
     cut->item_rows = cut->item_columns = side;
-    cut->layers = qi_max(1, (tiles >= 8 * units ? qi_min(items, 16) : items) / squares);
+    cut->layers = (int)qi_max(1, (tiles >= 8 * units ? qi_min(items, 16) : items) / squares);
     while (items_of(cut) > items)
         double_share(cut, may_use_cores);
     cut->uses_cores = may_use_cores && suits_cores(gemm, cut);

@@ -1,9 +1,9 @@
 /* What the kernels share that use Hopper's tensor cores, with PTX's wgmma.
  *
- * Four warps start an instruction together, on 64 rows, and it runs while they go on. Lane 4g + t of
- * each has rows g and g + 8 of its 16, and of every eight lines on the right, the sums of lines 2t
- * and 2t + 1. OpenCL's compiler refuses these instructions, so they are comments here, and
- * tensor_cores.c edits the PTX. */
+ * Four warps start an instruction together, on 64 rows, and it runs while they go on. Lane 4g +
+ * t of each has rows g and g + 8 of its 16, and of every eight lines on the right, the sums of
+ * lines 2t and 2t + 1. OpenCL's compiler refuses these instructions, so they are comments here,
+ * and tensor_cores.c edits the PTX. */
 
 #define EIGHT(c, i)                                                                             \
     "+f"(c[i]), "+f"(c[i + 1]), "+f"(c[i + 2]), "+f"(c[i + 3]), "+f"(c[i + 4]), "+f"(c[i + 5]), \
@@ -12,19 +12,22 @@
 
 /* These take the operands of the sums, so that the compiler moves no use of them across. */
 #define FENCE(sums) asm volatile("//HOPPER wgmma.fence.sync.aligned;" : sums::"memory")
-#define WAIT_FOR_ALL(sums) asm volatile("//HOPPER wgmma.wait_group.sync.aligned 0;" : sums::"memory")
+#define WAIT_FOR_ALL(sums) \
+    asm volatile("//HOPPER wgmma.wait_group.sync.aligned 0;" : sums::"memory")
 #define COMMIT() asm volatile("//HOPPER wgmma.commit_group.sync.aligned;" ::: "memory")
-#define WAIT_FOR_ALL_BUT_LAST() asm volatile("//HOPPER wgmma.wait_group.sync.aligned 1;" ::: "memory")
+#define WAIT_FOR_ALL_BUT_LAST() \
+    asm volatile("//HOPPER wgmma.wait_group.sync.aligned 1;" ::: "memory")
 
-/* Tells the cores that a slab is at `address` in local memory. Each line is eight pieces of 16 bytes,
- * permuted by an XOR with the line's number. Adding 2 moves a description on by two pieces. */
+/* Tells the cores that a slab is at `address` in local memory. Each line is eight pieces of 16
+ * bytes, permuted by an XOR with the line's number. Adding 2 moves a description on by two
+ * pieces. */
 INLINE ulong describe(uint address)
 {
     return (address & 0x3ffff) >> 4 | 1ul << 16 | 64ul << 32 | 1ul << 62;
 }
 
-/* The right factor's lines are permuted in sixteens, so that the two pairs of sums that a lane holds
- * among them are four neighbouring columns. */
+/* The right factor's lines are permuted in sixteens, so that the two pairs of sums that a lane
+ * holds among them are four neighbouring columns. */
 INLINE uint place_of_column(uint column)
 {
     return (column & ~14u) | (column & 12) >> 1 | (column & 2) << 2;
