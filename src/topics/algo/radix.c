@@ -105,7 +105,7 @@ static bool open_stream(job *work, stream *flow, qn_array a)
             qi_copy(ctx, flow->in, 0, loose, 0, loose->used);
         qi_buffer_release(loose);
     }
-    if (ctx->status)
+    if (!flow->in || ctx->status)
         return false;
     flow->owns_input = flow->in->counted.references == 1 && !flow->in->frozen &&
                        flow->in->recorded_in == ctx->recording->serial;

@@ -146,7 +146,7 @@ static inline void stage(READER_PARAMETERS, IMAGE_PARAMETERS, local element *til
     }
 }
 
-/* `added` in the lanes whose element, from (y, x) on, lies in the image, and `sum` in the others. */
+/* `added` in the lanes whose element, from (y, x) on, lies in the image, and else `sum`. */
 static inline vector where_inside(IMAGE_PARAMETERS, index_t y, index_t x, vector added, vector sum)
 {
     run result = {sum}, changed = {added};
@@ -166,7 +166,8 @@ QI_KERNEL(GROUP) filter_image(QI_TASK READER_PARAMETERS, WRITER_PARAMETERS, IMAG
                               int block_down, int block_across, int tasks, int shift,
                               int pitch, local vector *scratch)
 {
-    const int item = get_local_id(0), tile_width = LANES << shift, tile_height = tasks * REPEAT >> shift;
+    const int item = get_local_id(0), tile_width = LANES << shift;
+    const int tile_height = tasks * REPEAT >> shift;
     /* A row's vectors start up to `skew` elements early, at aligned places in the result. */
     const int skew = length % LANES ? LANES - 1 : 0;
     const uindex_t across = (length + skew + tile_width - 1) / tile_width;
@@ -227,14 +228,15 @@ QI_KERNEL(GROUP) filter_image(QI_TASK READER_PARAMETERS, WRITER_PARAMETERS, IMAG
             }
             for (int i = 0; i < down; i++) {
                 const int number = (i0 + i) * taps_across + j0, step = flipped ? -PARTS : PARTS;
-                global const real *tap =
-                    taps + PARTS * (size_t)(flipped ? taps_down * taps_across - 1 - number : number);
+                const size_t first = flipped ? taps_down * taps_across - 1 - number : number;
+                global const real *tap = taps + PARTS * first;
                 for (int j = 0, from = i * pitch; j < along; j++, tap += step, from += channels) {
                     if (is_careful && !IS_FINITE(TAP(tap))) {
 #pragma unroll
                         for (int r = 0; r < REPEAT; r++)
                             sums[r] = where_inside(
-                                IMAGE_ARGUMENTS, y + i + ROW(task, r), x + j * channels + COLUMN(task, r),
+                                IMAGE_ARGUMENTS, y + i + ROW(task, r),
+                                x + j * channels + COLUMN(task, r),
                                 add_products(sums[r], TAP(tap), LOAD(places[r] + from)), sums[r]);
                         continue;
                     }

@@ -287,7 +287,8 @@ QI_KERNEL(GROUP) transform_pass(QI_TASK READER_PARAMETERS, WRITER_PARAMETERS,
     gap = GAP;
     done = DONE;
 #else
-    const tiling t = {length, shift, pitch, 0, 1, gap < ACROSS, done < ACROSS, inverse, gap == done};
+    const tiling t = {length, shift, pitch, 0, 1,
+                      gap < ACROSS, done < ACROSS, inverse, gap == done};
 #endif
     const index_t width = LANES << t.shift, first = (index_t)QI_GROUP * width;
     const window w = {first, min(lines - first, width), gap, done};

@@ -30,9 +30,10 @@
 #define UNROLLED _Pragma("nounroll")
 #endif
 
-/* A loop up to `radix`. Its constant bound lets a compiler unroll it before inlining it, which keeps
- * the butterfly's values in registers. */
-#define FOR_RADIX(k, start) _Pragma("unroll") for (int k = start; k < MOST_RADIX; k++) if (k < radix)
+/* A loop up to `radix`. Its constant bound lets a compiler unroll it before inlining it, which
+ * keeps the butterfly's values in registers. */
+#define FOR_RADIX(k, start) \
+    _Pragma("unroll") for (int k = start; k < MOST_RADIX; k++) if (k < radix)
 
 /* Row r of line l lies at r / block * block_pitch + r % block * row_pitch + l * line_pitch in local
  * memory, where a block is length / FIRST rows. The host picks pitches that spread the work-items
@@ -70,7 +71,8 @@ INLINE int2 split_task(int task, int along, int parts, int shift)
 INLINE void twiddle(vector *v, int radix, const element *powers)
 {
     FOR_RADIX(k, 1)
-        v[k] = times(v[k], k < 4 || k % 4 == 0 ? powers[k] : product(powers[k & 3], powers[k & ~3]));
+        v[k] = times(v[k],
+                     k < 4 || k % 4 == 0 ? powers[k] : product(powers[k & 3], powers[k & ~3]));
 }
 
 /* The same with factors from a table, where they lie `stride` apart. */
@@ -114,7 +116,7 @@ INLINE int2 locate(tiling t, int task, int radix, int stride)
                   butterfly - before);
 }
 
-/* A butterfly of any odd radix. Outputs k and radix - k share their sums of cosines and of sines. */
+/* A butterfly of any odd radix. Outputs k and radix - k share their sums of cosines and sines. */
 INLINE void odd_butterfly(local element *at, int step, int radix, global const element *roots,
                           int stride, global const element *circle)
 {

@@ -49,7 +49,8 @@ static int least_width(const limits *l, const qi_tiling *t)
     if (t->lanes > 1)
         return t->lanes;
     bool is_aligned = t->done < QI_ACROSS || t->done * l->size % SECTOR_BYTES == 0;
-    return (is_aligned || !t->specialised ? SECTOR_BYTES : 4 * SECTOR_BYTES) / l->size;
+    int bytes = is_aligned || !t->specialised ? SECTOR_BYTES : 4 * SECTOR_BYTES;
+    return (int)qi_max(bytes / l->size, 1);
 }
 
 /* Passes are as few as can be, and about equal. */
