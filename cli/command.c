@@ -197,6 +197,18 @@ void show_progress(const char *group, const char *name)
         fprintf(stderr, "%s: %s...", group, name);
 }
 
+static void show_build(const char *what, void *user)
+{
+    (void)user;
+    show_progress(what ? "compiling" : NULL, what);
+}
+
+qn_context *showing_builds(qn_context *ctx)
+{
+    qn_build_observe(ctx, show_build, NULL);
+    return ctx;
+}
+
 double now_ms(void)
 {
     struct timespec time;

@@ -84,6 +84,8 @@ void print_plain(FILE *out, const char *text, int width);
 void print_device_heading(const qn_device_info *info);
 /* Shows what is under way on one line of standard error, if that is a terminal. NULL erases it. */
 void show_progress(const char *group, const char *name);
+/* Has the context show in that way when it is compiling. Returns it. */
+qn_context *showing_builds(qn_context *ctx);
 
 double now_ms(void);
 /* Sorts the list. */

@@ -1,11 +1,13 @@
 /* Runs the subcommands' work on one device. */
 #include "engine.h"
 
+#include "command.h"
+
 const char PROGRAM_NAME[] = "quern";
 
 qn_context *engine_open(const char *selector)
 {
-    return qn_open(selector);
+    return showing_builds(qn_open(selector));
 }
 
 qn_status engine_finish(qn_context *ctx)

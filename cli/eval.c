@@ -1,11 +1,12 @@
 /* quern eval: computes a formula, and prints or saves it. */
 #include "values.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
 typedef struct request {
-    const char *formula, *device, *output;
+    const char *formula, *device, *output, *graph;
     long precision, repeat;
     bool stats, explain, functions;
     values inputs;
@@ -21,13 +22,6 @@ static void list_functions(void)
         topic = info.topic;
         printf("  %s(%s): %s\n", info.name, info.parameters, info.summary);
     }
-}
-
-static uint64_t launches_of(qn_context *ctx)
-{
-    qn_stats stats = {.size = sizeof stats};
-    qn_context_stats(ctx, &stats);
-    return stats.launches;
 }
 
 /* What a formula gives: one array, or the members of a tuple. */
@@ -46,7 +40,7 @@ static void compute(qn_context *ctx, const request *r, results *out)
 {
     out->count = engine_results(ctx, r->formula, r->inputs.names, r->inputs.args, r->inputs.count,
                                 saves_archive(r) ? 0 : QN_FORMULA_STACK, out->values, MOST_RESULTS);
-    if (!r->stats && !r->explain)
+    if (!r->stats && !r->explain && !r->graph)
         return;
     /* A view is copied, so that what is timed is the result in row order. */
     qn_array copies[MOST_RESULTS];
@@ -96,6 +90,24 @@ static void show(qn_context *ctx, const results *computed, const request *r)
         puts(texts[i]);
 }
 
+static void write_text(FILE *out, const void *text)
+{
+    fputs(text, out);
+}
+
+static void explain(qn_context *ctx, const request *r)
+{
+    const char *text = qn_explain_end(ctx);
+    if (r->explain)
+        fputs(text, stdout);
+    const char *graph = r->graph ? qn_explain_graph(ctx) : NULL;
+    if (!graph || qn_error(ctx) != QN_OK || write_whole(r->graph, write_text, graph))
+        return;
+    char message[1024];
+    snprintf(message, sizeof message, "%s: %s", r->graph, strerror(errno));
+    qn_error_raise(ctx, QN_ERROR_FILE, message);
+}
+
 static int evaluate(request *r)
 {
     size_t runs = r->stats ? (size_t)r->repeat : 0;
@@ -107,25 +119,25 @@ static int evaluate(request *r)
     engine_finish(ctx);
 
     qn_scope run = qn_scope_begin(ctx);
-    uint64_t launches = launches_of(ctx);
-    if (r->explain)
+    work_done work = work_since(ctx, (work_done){0});
+    if (r->explain || r->graph)
         qn_explain_begin(ctx);
     results computed;
     compute(ctx, r, &computed);
-    if (r->explain)
-        fputs(qn_explain_end(ctx), stdout);
-    launches = launches_of(ctx) - launches;
+    if (r->explain || r->graph)
+        explain(ctx, r);
+    work = work_since(ctx, work);
     for (size_t i = 0; i < runs && qn_error(ctx) == QN_OK; i++) {
         qn_scope_reset(run);
-        uint64_t before = launches_of(ctx);
+        work_done before = work_since(ctx, (work_done){0});
         double start = now_ms();
         compute(ctx, r, &computed);
         times[i] = now_ms() - start;
-        launches = launches_of(ctx) - before;
+        work = work_since(ctx, before);
     }
     show(ctx, &computed, r);
     if (r->stats && engine_finish(ctx) == QN_OK)
-        print_stats(ctx, launches, median_of(times, runs));
+        print_stats(ctx, work, median_of(times, runs));
     free(times);
     return finish(ctx, EXIT_DONE);
 }
@@ -134,10 +146,15 @@ static int run(const command *self, int argc, char **argv)
 {
     request r = {.precision = -1, .repeat = 1};
     const option options[] = {
-        {"--output", "-o", .text = &r.output},  {"--device", .text = &r.device},
-        {"--precision", .count = &r.precision}, {"--stats", .flag = &r.stats},
-        {"--repeat", .count = &r.repeat},       {"--explain", .flag = &r.explain},
-        {"--functions", .flag = &r.functions},  FILE_OPTIONS(&r.inputs),
+        {"--output", "-o", .text = &r.output},
+        {"--device", .text = &r.device},
+        {"--precision", .count = &r.precision},
+        {"--stats", .flag = &r.stats},
+        {"--repeat", .count = &r.repeat},
+        {"--explain", .flag = &r.explain},
+        {"--graph", .text = &r.graph},
+        {"--functions", .flag = &r.functions},
+        FILE_OPTIONS(&r.inputs),
     };
     int status;
     if (!parse_options(self, options, COUNT(options), &argc, argv, &status))
@@ -163,21 +180,24 @@ const command eval_command = {
     "Usage: quern eval FORMULA [NAME=VALUE]... [OPTION]...\n"
     "\n"
     "Computes a NumPy expression, written without the 'np.'. A VALUE is a file or a formula.\n"
+    "Statements before it may name values, write to arrays and loop with 'for' or 'while'.\n"
     "A tuple is stacked if its members have one shape. Otherwise each is printed, and a .npz file\n"
     "always gets each as a member.\n"
     "\n"
     "  -o, --output FILE    save the result; the extension picks the format\n"
     "  --precision N        print up to N digits after the point\n"
     "  --device SELECTOR    an index, 'gpu', 'cpu' or part of a name\n"
-    "  --stats              write launches, compiles, memory and time to standard error, as JSON\n"
+    "  --stats              write counts of work, memory and time to standard error, as JSON\n"
     "  --repeat N           with --stats, take the median of N runs after a warm-up\n"
     "  --explain            print the launches and their kernels before the result\n"
+    "  --graph FILE         save the launches and the buffers between them for Graphviz\n"
     "  --functions          list the functions that formulas know\n"
     "\n"
     "Examples:\n"
     "  quern eval 'sqrt(sum((a - b)**2))' a=a.npy b=b.npy\n"
     "  quern eval 'nanmean(t)' t=weather.csv:temperature\n"
     "  quern eval 'a - mean(a, axis=0)' a=a.npy -o centred.npy\n"
+    "  quern eval 'for _ in range(100): u[1:-1] += diff(u, 2) / 4' u=u.npy -o smooth.npy\n"
     "  quern eval 'sum(4 / (1 + ((arange(n) + 0.5) / n)**2)) / n' n=1000000000 --stats\n"
     "\n" FILE_HELP,
     run};

@@ -91,13 +91,6 @@ static qn_array load_array(const inference *self, size_t number)
     return qn_load_with(self->ctx, path, &options);
 }
 
-static uint64_t launches_of(qn_context *ctx)
-{
-    qn_stats stats = {.size = sizeof stats};
-    qn_context_stats(ctx, &stats);
-    return stats.launches;
-}
-
 static void run_once(inference *self, const qn_array *inputs, bool is_picture)
 {
     if (is_picture)
@@ -173,20 +166,20 @@ static void infer_once(inference *self)
     /* The first run compiles, and is not timed. */
     size_t runs = request->stats ? (size_t)request->repeat : 0;
     double *times = allocate_or_exit((runs + 1) * sizeof *times);
-    uint64_t launches = 0;
+    work_done work = {0};
     qn_scope scope = qn_scope_begin(ctx);
     for (size_t i = 0; i <= runs && qn_error(ctx) == QN_OK; i++) {
         qn_scope_reset(scope);
-        launches = launches_of(ctx);
+        work = work_since(ctx, (work_done){0});
         double start = now_ms();
         run_once(self, inputs, is_picture);
         times[i] = now_ms() - start;
-        launches = launches_of(ctx) - launches;
+        work = work_since(ctx, work);
     }
     if (qn_error(ctx) == QN_OK)
         report(self, inputs[0]);
     if (request->stats && qn_error(ctx) == QN_OK)
-        print_stats(ctx, launches, median_of(times + 1, runs));
+        print_stats(ctx, work, median_of(times + 1, runs));
     free(times);
 }
 

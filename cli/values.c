@@ -197,16 +197,23 @@ void free_values(values *list)
     free(list->args);
 }
 
-void print_stats(qn_context *ctx, uint64_t launches, double median_ms)
+work_done work_since(qn_context *ctx, work_done before)
 {
     qn_stats stats = {.size = sizeof stats};
     qn_context_stats(ctx, &stats);
-    uint64_t counts[] = {launches, stats.compiles, stats.peak_bytes};
+    return (work_done){stats.launches - before.launches, stats.copies - before.copies};
+}
+
+void print_stats(qn_context *ctx, work_done work, double median_ms)
+{
+    qn_stats stats = {.size = sizeof stats};
+    qn_context_stats(ctx, &stats);
+    uint64_t counts[] = {work.launches, stats.compiles, stats.peak_bytes, work.copies};
     engine_largest(counts, COUNT(counts));
     fflush(stdout);
     json_t *object =
-        json_pack("{so, so, so, so}", "launches", json_from_count(counts[0]), "compiles",
+        json_pack("{so, so, so, so, so}", "launches", json_from_count(counts[0]), "compiles",
                   json_from_count(counts[1]), "peak_device_bytes", json_from_count(counts[2]),
-                  "median_ms", json_from_double(median_ms));
+                  "median_ms", json_from_double(median_ms), "copies", json_from_count(counts[3]));
     print_json(stderr, object, JSON_ONE_LINE | JSON_REAL_PRECISION(9));
 }

@@ -94,7 +94,13 @@ qn_status save_value(qn_array a, const char *path, const values *list);
 qn_status save_arg(qn_arg value, const char *path, const values *list);
 void free_values(values *list);
 
+typedef struct work_done {
+    uint64_t launches, copies;
+} work_done;
+/* What the context has done beyond `before`, which is zero or an earlier result for zero. */
+work_done work_since(qn_context *ctx, work_done before);
+
 /* Writes what --stats promises to standard error. `launches` are those of one evaluation. */
-void print_stats(qn_context *ctx, uint64_t launches, double median_ms);
+void print_stats(qn_context *ctx, work_done work, double median_ms);
 
 #endif

@@ -1,5 +1,5 @@
-/* The heat equation on a square plate with cold edges: many small explicit steps by slices, and a
- * few long implicit ones by CG on a sparse matrix. Both must match the exact solution. */
+/* The heat equation on a square plate with cold edges: many small explicit steps as a routine, and
+ * a few long implicit ones by CG on a sparse matrix. Both must match the exact solution. */
 #include <quern/quern.h>
 #include <stdio.h>
 
@@ -11,26 +11,30 @@ static const double DURATION = 200; /* in units of the grid's spacing, squared *
 static qn_array exact(qn_context *ctx, double t)
 {
     int n = SIDE + 1;
-    return qn_eval(QN_EXPR("k = pi / n; x = k * arange(n + 1, dtype=float32); y = x[:, None];"
-                           "exp(-2 * k**2 * t) * sin(x) * sin(y)"
-                           " + exp(-13 * k**2 * t) * sin(3 * x) * sin(2 * y)",
-                           ctx, n, t));
+    return QN_EXPR("k = pi / n; x = k * arange(n + 1, dtype=float32); y = x[:, None];"
+                   "exp(-2 * k**2 * t) * sin(x) * sin(y)"
+                   " + exp(-13 * k**2 * t) * sin(3 * x) * sin(2 * y)",
+                   ctx, n, t);
 }
 
+static void explicit_step(qn_context *ctx, const qn_array *in, qn_array *out, void *user)
+{
+    (void)ctx, (void)user;
+    qn_array u = in[0], dt = in[1];
+    out[0] =
+        QN_EXPR("u[1:-1, 1:-1] += dt * (u[:-2, 1:-1] + u[2:, 1:-1] + u[1:-1, :-2] + u[1:-1, 2:]"
+                " - 4 * u[1:-1, 1:-1])",
+                u, dt);
+}
+
+/* The step is traced once. Each output is the next step's first input. */
 static qn_array by_slices(qn_array start)
 {
     qn_context *ctx = qn_context_of(start);
-    qn_array u = qn_copy(start), inside = QN_EXPR("u[1:-1, 1:-1]", u);
-    double dt = DURATION / EXPLICIT_STEPS; /* stable up to 1/4 */
-    qn_scope step = qn_scope_begin(ctx);
-    for (int i = 0; i < EXPLICIT_STEPS; i++) {
-        qn_scope_reset(step);
-        qn_assign(inside, QN_EXPR("inside + dt * (u[:-2, 1:-1] + u[2:, 1:-1] + u[1:-1, :-2]"
-                                  " + u[1:-1, 2:] - 4 * inside)",
-                                  u, inside, dt));
-    }
-    qn_scope_end(step);
-    return inside;
+    qn_array dt = qn_scalar(ctx, DURATION / EXPLICIT_STEPS); /* stable up to 1/4 */
+    qn_array in[] = {start, dt}, u;
+    qn_routine_repeat(qn_compile(ctx, explicit_step, 2, 1, NULL), EXPLICIT_STEPS, in, &u);
+    return QN_EXPR("u[1:-1, 1:-1]", u);
 }
 
 /* Crank and Nicolson's step, (I + h L) next = (I - h L) u, is stable for any length. */

@@ -149,10 +149,14 @@ static int execute(const command *self, request *r, invocation *s)
     guard_kernel(s->info.name, grid);
     launch(s, grid, false);
     deliver(r, s);
-    for (size_t i = 0; i < runs && qn_error(s->ctx) == QN_OK; i++)
+    work_done work = {0};
+    for (size_t i = 0; i < runs && qn_error(s->ctx) == QN_OK; i++) {
+        work = work_since(s->ctx, (work_done){0});
         times[i] = launch(s, grid, true);
+        work = work_since(s->ctx, work);
+    }
     if (runs && qn_finish(s->ctx) == QN_OK)
-        print_stats(s->ctx, 1, median_of(times, runs));
+        print_stats(s->ctx, (work_done){1, work.copies}, median_of(times, runs));
     free(times);
     return EXIT_DONE;
 }
@@ -193,7 +197,7 @@ static int run(const command *self, int argc, char **argv)
     if (status == EXIT_DONE)
         status = split_values(self, argc - 1, argv + 1, &s.words);
     if (status == EXIT_DONE && start_guarded(&status)) {
-        s.ctx = qn_open(r.device);
+        s.ctx = showing_builds(qn_open(r.device));
         status = finish(s.ctx, execute(self, &r, &s));
     }
     arena_free(&s.memory);

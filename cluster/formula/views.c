@@ -60,6 +60,13 @@ static qc_part run_reshape(qc_site *site)
     return (qc_part){qn_reshape(own, shape), split};
 }
 
+static qc_part run_flatten(qc_site *site)
+{
+    qc_part flat = run_reshape(site);
+    flat.local = qn_copy(flat.local);
+    return flat;
+}
+
 static qc_part run_broadcast_to(qc_site *site)
 {
     qn_cluster *cluster = site->cluster;
@@ -98,6 +105,7 @@ static const qc_function FUNCTIONS[] = {
     {"squeeze", run_squeeze, .variant = 1},
     {"reshape", run_reshape},
     {"ravel", run_reshape},
+    {"flatten", run_flatten},
     {"broadcast_to", run_broadcast_to},
     {"flip", run_flip},
     {"flipud", run_flip, .variant = 1 << 0},

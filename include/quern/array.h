@@ -57,6 +57,8 @@ QN_API qn_array qn_eye(qn_context *ctx, qn_dtype dtype, int64_t rows, int64_t co
 
 /* An array with storage of its own. Nothing is moved until one of the two is written. */
 QN_API qn_array qn_copy(qn_array a);
+/* The same along one axis, in row order. */
+QN_API qn_array qn_flatten(qn_array a);
 /* Converts as NumPy's astype does: floats truncate, integers wrap, complex loses its imaginary
  * part. */
 QN_API qn_array qn_astype(qn_array a, qn_dtype dtype);

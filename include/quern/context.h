@@ -60,6 +60,12 @@ QN_API void qn_error_raise(qn_context *ctx, qn_status status, const char *messag
 typedef void (*qn_error_callback)(qn_status status, const char *message, void *user);
 QN_API void qn_error_observe(qn_context *ctx, qn_error_callback callback, void *user);
 
+/* Has `callback` told when the driver starts to compile a program, which can take seconds, and when
+ * it is done. `what` says which program, and is NULL in the second call. The callback must return,
+ * and must not call into the context or its siblings. NULL removes it. */
+typedef void (*qn_build_callback)(const char *what, void *user);
+QN_API void qn_build_observe(qn_context *ctx, qn_build_callback callback, void *user);
+
 /* Results belong to the innermost open scope, and the context is the outermost one. */
 QN_API qn_scope qn_scope_begin(qn_context *ctx);
 /* Releases what the scope holds and ends the scopes inside it. The scope stays open. */

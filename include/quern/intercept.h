@@ -46,9 +46,12 @@ QN_API size_t qn_formula_all_with(qn_context *ctx, const char *formula, const qn
                                   qn_array *results, size_t room);
 
 /* The name that qn_function_describe gives: "add" for +, "abs" for absolute, "transpose" for .T.
- * float32(a) is "astype", and a[i, j] is "[]" of a, i and j. */
+ * float32(a) is "astype", and a[i, j] is "[]" of a, i and j. The statement a[i, j] = v is "[]=" of
+ * a, i, j and v; its result is not used. For a marked array, a += v is a = astype(a + v, a.dtype).
+ */
 QN_API const char *qn_call_name(const qn_call *call);
-/* Its topic there, "Subscripts" for "[]", and NULL for a function that formulas do not know. */
+/* Its topic there, "Subscripts" for "[]" and "[]=", and NULL for a function that formulas do not
+ * know. */
 QN_API const char *qn_call_topic(const qn_call *call);
 
 /* The arguments of a known function are in the order of its parameters, with the defaults filled

@@ -41,6 +41,7 @@
 #include <quern/sparse.h>
 #include <quern/special.h>
 #include <quern/struct.h>
+#include <quern/subscript.h>
 #include <quern/template.h>
 #include <quern/tensor.h>
 #include <quern/types.h>

@@ -1,6 +1,7 @@
 /* Array handles: making them, reading their values as nodes, and asking about them. */
 #include "array/array.h"
 
+#include "array/masked.h"
 #include "array/outside.h"
 #include "array/sparse_hooks.h"
 #include "schedule/orphans.h"
@@ -14,8 +15,10 @@ enum { MOST_DEPTH = 256 };
 void qi_storage_release(qn_context *ctx, qi_storage *storage)
 {
     if (--storage->references == 0) {
+        qi_drop_masks(storage);
         qi_note_orphan(ctx, storage->node);
         qi_node_release(storage->node);
+        qi_node_release(storage->shadow);
         qi_counted_release((qi_counted *)storage->sparse);
         free(storage);
     }
@@ -26,7 +29,7 @@ static void destroy_array(qn_context *ctx, void *object)
     qi_array *array = object;
     qi_storage *storage = array->storage;
     if (storage->mapped && array->maps) {
-        qi_cl_unmap(ctx->queue, qi_buffer_of(storage->node)->memory, storage->mapped);
+        qi_cl_unmap(ctx->queue, qi_storage_buffer(storage)->memory, storage->mapped);
         storage->mapped = NULL;
     }
     qi_storage_release(ctx, storage);
@@ -38,7 +41,16 @@ const qi_handle_kind qi_array_kind = {"array", destroy_array};
 qi_array *qi_array_get_any(qn_context *ctx, qn_array a)
 {
     qi_array *array = qi_status(ctx) ? NULL : qi_handle_get(ctx, QI_HANDLE(a), &qi_array_kind);
+    if (array && array->lacks_layout && !qi_compact(ctx, array))
+        return NULL;
     return array && ctx->tracing && !qi_meet_array(ctx, a, array->storage) ? NULL : array;
+}
+
+qi_array *qi_array_get_as_it_is(qn_context *ctx, qn_array a)
+{
+    if (!qi_status(ctx) && qi_masked_of(ctx, a))
+        return qi_handle_peek(QI_HANDLE(a), &qi_array_kind);
+    return qi_array_get_any(ctx, a);
 }
 
 qi_array *qi_array_get(qn_context *ctx, qn_array a)
@@ -55,6 +67,11 @@ qi_array *qi_array_get(qn_context *ctx, qn_array a)
 static qi_array *enter_any(const char *operation, qn_array a)
 {
     return qi_enter(a.context, operation) ? qi_array_get_any(a.context, a) : NULL;
+}
+
+static qi_array *enter_as_it_is(const char *operation, qn_array a)
+{
+    return qi_enter(a.context, operation) ? qi_array_get_as_it_is(a.context, a) : NULL;
 }
 
 qi_array *qi_array_enter(const char *operation, qn_array a)
@@ -156,7 +173,7 @@ qn_array qi_wrap_view(qn_context *ctx, const qi_array *view)
 
 qn_array qi_own_handle(qn_array a)
 {
-    const qi_array *array = qi_array_get_any(a.context, a);
+    const qi_array *array = qi_array_get_as_it_is(a.context, a);
     return array ? qi_wrap_view(a.context, array) : qi_no_array(a.context);
 }
 
@@ -288,7 +305,7 @@ qn_context *qn_context_of(qn_array a)
 
 qn_dtype qn_dtype_of(qn_array a)
 {
-    const qi_array *array = enter_any(__func__, a);
+    const qi_array *array = enter_as_it_is(__func__, a);
     return array ? qi_fit(a.context, qi_array_dtype(array)) : QN_DEFAULT_DTYPE;
 }
 
@@ -301,7 +318,9 @@ qn_shape qn_shape_of(qn_array a)
 
 int qn_ndim(qn_array a)
 {
-    const qi_array *array = enter_any(__func__, a);
+    const qi_array *array = enter_as_it_is(__func__, a);
+    if (array && array->storage->masked)
+        return qi_masked_rank(array->storage->masked);
     return array ? array->layout.shape.rank : 0;
 }
 
@@ -321,5 +340,5 @@ int64_t qn_dim(qn_array a, int axis)
 
 bool qn_is_weak(qn_array a)
 {
-    return enter_any(__func__, a) && weak_node(a);
+    return enter_as_it_is(__func__, a) && weak_node(a);
 }

@@ -18,9 +18,21 @@ typedef struct qi_storage {
     void *mapped;
     struct qi_sparse *sparse;  /* see array/sparse_hooks.h */
     uint64_t made_in, seen_in; /* the serials of traces; see array/outside.h */
+    /* A weak scalar stays one when it is read from memory. This is its data then, and the serial of
+     * the recording that made it. */
+    qi_node *shadow;
+    uint64_t shadow_in;
+    struct qi_masked *masked; /* this and the next: see array/masked.h */
+    struct qi_mask *as_mask;  /* the latest mask that was read from it */
 } qi_storage;
 
 void qi_storage_release(qn_context *ctx, qi_storage *storage);
+
+/* The buffer of a storage that qi_strided or qi_writable has been called on. */
+static inline qi_buffer *qi_storage_buffer(const qi_storage *storage)
+{
+    return qi_buffer_of(storage->node->weak ? storage->shadow : storage->node);
+}
 
 typedef enum qi_part { QI_PART_WHOLE, QI_PART_REAL, QI_PART_IMAG } qi_part;
 
@@ -29,7 +41,8 @@ typedef struct qi_array {
     qi_layout layout; /* into the positions of the storage's node */
     qi_part part;
     bool read_only;
-    bool maps; /* this handle made the storage's mapping */
+    bool maps;         /* this handle made the storage's mapping */
+    bool lacks_layout; /* it was made as a masked array, and has not been used since */
 } qi_array;
 
 extern const qi_handle_kind qi_array_kind;
@@ -41,7 +54,9 @@ static inline qn_array qi_no_array(qn_context *ctx)
 
 /* The array behind a handle, dense or sparse, or NULL after any error. */
 qi_array *qi_array_get_any(qn_context *ctx, qn_array a);
-/* The same, but it refuses a sparse matrix. */
+/* The same, but a masked array stays one, so the layout may not be there. */
+qi_array *qi_array_get_as_it_is(qn_context *ctx, qn_array a);
+/* The first again, but it refuses a sparse matrix. */
 qi_array *qi_array_get(qn_context *ctx, qn_array a);
 /* qi_enter on the handle's context, and then the same. */
 qi_array *qi_array_enter(const char *operation, qn_array a);

@@ -1,12 +1,76 @@
 /* Applies rows of the operation table to handles, and the elementwise functions made of several. */
 #include "array/elementwise.h"
 
+#include "array/masked.h"
 #include "array/sparse_hooks.h"
 #include "graph/apply.h"
 
 #include <math.h>
 #include <quern/elementwise.h>
 #include <quern/view.h>
+
+/* The mask of the masked operands, if they have one and the same, and if the others are alike for
+ * each selected place: they have fewer axes. Otherwise NULL. */
+static qi_mask *common_mask(qn_context *ctx, int count, const qn_array *operands)
+{
+    const qi_masked *first = NULL;
+    for (int i = 0; i < count && !first; i++)
+        first = qi_masked_of(ctx, operands[i]);
+    for (int i = 0; first && i < count; i++) {
+        const qi_masked *masked = qi_masked_of(ctx, operands[i]);
+        if (masked ? masked->mask != first->mask || qi_masked_rank(masked) != qi_masked_rank(first)
+                   : qn_ndim(operands[i]) >= qi_masked_rank(first))
+            return NULL;
+    }
+    return first ? first->mask : NULL;
+}
+
+/* A negative power of an integer is a fault, which must not come from an unselected element. */
+static qi_node *harmless_exponent(const qi_mask *mask, qi_node *exponent)
+{
+    qn_shape shape = exponent->layout.shape, leading = shape;
+    for (int axis = mask->node->layout.shape.rank; axis < shape.rank; axis++)
+        leading.dims[axis] = 1;
+    qn_dtype dtype = exponent->dtype;
+    qi_node *selects = qi_node_reshape(qi_node_retain(mask->node), &leading);
+    qi_node *inputs[] = {qi_node_broadcast(selects, &shape), exponent,
+                         qi_node_constant(qi_scalar_int(0), dtype)};
+    return qi_node_op(&qi_ops[QI_WHERE], dtype, &shape, inputs);
+}
+
+static qi_node *read_operand(qn_context *ctx, const qi_mask *mask, qn_array operand,
+                             bool is_exponent)
+{
+    const qi_masked *masked = mask ? qi_masked_of(ctx, operand) : NULL;
+    if (!masked)
+        return qi_read_weak(ctx, operand);
+    qi_node *node = qi_node_retain(masked->storage->node);
+    if (is_exponent && qi_is_signed(node->dtype))
+        node = harmless_exponent(mask, node);
+    if (!node)
+        qi_raise(ctx, QN_ERROR_MEMORY, "out of host memory");
+    return node;
+}
+
+/* With a mask, it works on all the elements of the operands, selected or not. */
+static qn_array apply(qn_context *ctx, const qi_op *op, const qn_array *operands, qi_mask *mask)
+{
+    qi_node *nodes[QI_MAX_OPERANDS] = {NULL}, *result = NULL;
+    qi_error error;
+    error.status = QN_OK;
+    for (int i = 0; i < op->arity; i++)
+        nodes[i] = read_operand(ctx, mask, operands[i], i == 1 && op == &qi_ops[QI_POWER]);
+    if (!ctx->status)
+        result = qi_apply(op, nodes, ctx->device.info.features, &error);
+    for (int i = 0; i < op->arity; i++)
+        qi_node_release(nodes[i]);
+    /* The message must give the shapes that the caller knows. */
+    if (mask && error.status == QN_ERROR_SHAPE)
+        return apply(ctx, op, operands, NULL);
+    if (error.status)
+        qi_raise(ctx, error.status, "%s", error.message);
+    return mask ? qi_wrap_masked(ctx, result, mask) : qi_wrap(ctx, result);
+}
 
 qn_array qi_elementwise(const char *operation, const qi_op *op, const qn_array *operands)
 {
@@ -20,18 +84,12 @@ qn_array qi_elementwise(const char *operation, const qi_op *op, const qn_array *
         if (sparse)
             return sparse->elementwise(ctx, op, operands);
     }
-    qi_node *nodes[QI_MAX_OPERANDS] = {NULL}, *result = NULL;
-    qi_error error;
-    for (int i = 0; i < op->arity; i++)
-        nodes[i] = qi_read_weak(ctx, operands[i]);
-    if (!ctx->status) {
-        result = qi_apply(op, nodes, ctx->device.info.features, &error);
-        if (!result)
-            qi_raise(ctx, error.status, "%s", error.message);
-    }
-    for (int i = 0; i < op->arity; i++)
-        qi_node_release(nodes[i]);
-    return qi_wrap(ctx, result);
+    if (!ctx->masked)
+        return apply(ctx, op, operands, NULL);
+    const qi_place place = ctx->place;
+    qi_mask *mask = common_mask(ctx, op->arity, operands);
+    ctx->place = place;
+    return apply(ctx, op, operands, mask);
 }
 
 qn_array qi_unary(const char *operation, qi_op_id id, qn_array a)

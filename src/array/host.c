@@ -263,7 +263,7 @@ qn_status qn_unmap(qn_array a)
         return ctx->status;
     }
     int code =
-        qi_cl_unmap(ctx->queue, qi_buffer_of(array->storage->node)->memory, array->storage->mapped);
+        qi_cl_unmap(ctx->queue, qi_storage_buffer(array->storage)->memory, array->storage->mapped);
     array->maps = false;
     array->storage->mapped = NULL;
     qi_check_cl(ctx, code, "unmapping an array");

@@ -1,7 +1,9 @@
 /* Versions of an array's storage: computing it, and writing to it without harm to its readers. */
 #include "array/storage.h"
 
+#include "array/masked.h"
 #include "array/outside.h"
+#include "runtime/schedule.h"
 #include "runtime/transfer.h"
 #include "schedule/orphans.h"
 #include "schedule/survey.h"
@@ -23,19 +25,33 @@ static bool replace(qn_context *ctx, qi_storage *storage, qi_node *node)
     return true;
 }
 
-/* A scalar never becomes data itself, so the storage takes a node that can. */
+/* A scalar never becomes data itself. This is a node that can. */
+static qi_node *computable(qn_context *ctx, qi_node *scalar)
+{
+    return qi_node_copy(qi_node_cast(qi_node_retain(scalar), qi_fit(ctx, scalar->dtype)));
+}
+
 static bool make_computable(qn_context *ctx, qi_storage *storage)
 {
     qi_node *node = storage->node;
-    return node->kind != QI_NODE_SCALAR ||
-           replace(ctx, storage,
-                   qi_node_copy(qi_node_cast(qi_node_retain(node), qi_fit(ctx, node->dtype))));
+    return node->kind != QI_NODE_SCALAR || replace(ctx, storage, computable(ctx, node));
 }
 
 static bool compute(qn_context *ctx, qi_storage *storage)
 {
     return make_computable(ctx, storage) && qi_evaluate(ctx, &storage->node, 1) &&
            qi_check_contents(ctx, qi_buffer_of(storage->node));
+}
+
+static bool compute_shadow(qn_context *ctx, qi_storage *storage)
+{
+    uint64_t serial = ctx->recording ? ctx->recording->serial : 0;
+    if (!storage->shadow || storage->shadow_in != serial) {
+        qi_node_release(storage->shadow);
+        storage->shadow = computable(ctx, storage->node);
+        storage->shadow_in = serial;
+    }
+    return storage->shadow ? qi_evaluate(ctx, &storage->shadow, 1) : qi_fail_memory(ctx);
 }
 
 void qi_place_in_storage(const qi_array *array, qi_layout *layout)
@@ -52,13 +68,16 @@ static qi_buffer *locate(const qi_array *array, qi_layout *layout)
 {
     if (layout)
         qi_place_in_storage(array, layout);
-    return qi_buffer_of(array->storage->node);
+    return qi_storage_buffer(array->storage);
 }
 
 qi_buffer *qi_strided(qn_context *ctx, const qi_array *array, qi_layout *layout)
 {
-    return qi_array_check(ctx, array, true) && compute(ctx, array->storage) ? locate(array, layout)
-                                                                            : NULL;
+    qi_storage *storage = array->storage;
+    if (!qi_array_check(ctx, array, true))
+        return NULL;
+    bool ok = storage->node->weak ? compute_shadow(ctx, storage) : compute(ctx, storage);
+    return ok ? locate(array, layout) : NULL;
 }
 
 static bool has_own_buffer(const qi_node *node)
@@ -136,6 +155,7 @@ static bool covers_storage(const qi_array *array)
 qi_buffer *qi_writable(qn_context *ctx, const qi_array *array, bool overwrites, qi_layout *layout)
 {
     qi_storage *storage = array->storage;
+    qi_drop_masks(storage);
     bool keep_contents = !overwrites || !covers_storage(array);
     if (!qi_check_writable(ctx, array) || (!overwrites && !qi_array_check(ctx, array, true)) ||
         (keep_contents && !compute(ctx, storage)))
@@ -257,6 +277,7 @@ static bool update(qn_context *ctx, const qi_array *array, qi_node *value)
 /* Takes over the reference to `value`. */
 static bool store(qn_context *ctx, const qi_array *array, qi_node *value)
 {
+    qi_drop_masks(array->storage);
     if (!array->storage->pinned) {
         bool is_whole = covers_storage(array) && qi_layout_is_dense(&array->layout);
         return is_whole ? swap(ctx, array->storage, value) : update(ctx, array, value);

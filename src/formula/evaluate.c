@@ -1,217 +1,17 @@
-/* Runs a parsed formula on a stack of values, which builds its graph. */
-#include "base/hash.h"
-#include "formula/advice.h"
-#include "formula/intercept.h"
-#include "formula/members.h"
-#include "formula/python.h"
+/* The public functions of formulas: they name the arguments, parse the text and run it. */
+#include "formula/machine.h"
 #include "formula/results.h"
 
 #include <quern/formula.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_LISTED_NAMES = 40 };
-
-typedef struct binding {
-    qi_span name;
-    qi_value value;
-} binding;
-
-typedef struct machine {
-    qn_context *ctx;
-    const qn_formula_options *options;
-    binding *passed; /* in the order of the arguments */
-    size_t passed_count;
-    binding *names; /* an open hash table, never full */
-    size_t name_mask;
-    qi_value *stack;
-    size_t height;
-    int64_t joined_items; /* made by operators on lists so far */
-} machine;
-
-static binding *slot_for(const machine *m, qi_span name)
-{
-    for (size_t i = (size_t)qi_hash_bytes((qi_hash){0}, name.start, (size_t)name.length).low;;
-         i++) {
-        binding *slot = &m->names[i & m->name_mask];
-        if (!slot->name.length || (slot->name.length == name.length &&
-                                   memcmp(slot->name.start, name.start, (size_t)name.length) == 0))
-            return slot;
-    }
-}
-
-static qi_value look_up(const machine *m, qi_span name)
-{
-    const binding *slot = slot_for(m, name);
-    qi_value value = slot->value;
-    if (slot->name.length || qi_constant_value(m->ctx, name, &value))
-        return value;
-    qi_text passed = {0};
-    size_t unnamed = 0; /* the number of the first such argument */
-    for (size_t i = 0; i < m->passed_count && i < MOST_LISTED_NAMES; i++) {
-        const binding *argument = &m->passed[i];
-        if (argument->value.kind != QI_VALUE_ARRAY)
-            continue;
-        qi_text_put(&passed, passed.length ? ", " : "");
-        if (argument->name.length)
-            qi_text_append(&passed, argument->name.start, (size_t)argument->name.length);
-        else
-            qi_text_add(&passed, "$%zu", i + 1);
-        if (!argument->name.length && !unnamed)
-            unnamed = i + 1;
-    }
-    qi_text_put(&passed, passed.length ? ")" : "none)");
-    if (qi_span_is(name, "np") || qi_span_is(name, "linalg") || qi_span_is(name, "fft"))
-        qi_text_put(&passed, "; leave the module's name off");
-    else if (unnamed)
-        qi_text_add(&passed, "; argument %zu is not a plain name, so write $%zu for it", unnamed,
-                    unnamed);
-    qi_raise(m->ctx, QN_ERROR_FORMULA, "unknown name '%.*s' (passed: %s",
-             (int)qi_min(name.length, 80), name.start, qi_text_string(&passed));
-    qi_text_free(&passed);
-    return value;
-}
-
-static qi_value parameter(const machine *m, int64_t number)
-{
-    if (number >= 1 && (uint64_t)number <= m->passed_count &&
-        m->passed[number - 1].value.kind == QI_VALUE_ARRAY)
-        return m->passed[number - 1].value;
-    qi_raise(m->ctx, QN_ERROR_FORMULA, "there is no array or number $%lld among the %zu arguments",
-             (long long)number, m->passed_count);
-    return (qi_value){QI_VALUE_NONE};
-}
-
-/* Releases operands that nothing else can reach, so that a long formula holds no dead buffers. */
-static qi_value consume(qi_value result, const qi_value *operands, int count)
-{
-    result.temporary = result.kind == QI_VALUE_ARRAY;
-    for (int i = 0; i < count; i++) {
-        if (operands[i].kind != QI_VALUE_ARRAY)
-            result.temporary &= !qi_is_sequence(&operands[i]);
-        else if (result.kind == QI_VALUE_ARRAY && operands[i].array.slot == result.array.slot)
-            result.temporary &= operands[i].temporary;
-        else if (operands[i].temporary && result.kind == QI_VALUE_ARRAY)
-            qn_free(operands[i].array);
-    }
-    return result;
-}
-
-static qi_value apply(machine *m, const qi_syntax *item, const qi_value *operands)
-{
-    qi_value result;
-    if (item->kind == QI_SYNTAX_CALL && item->children == 1 &&
-        qi_python_number(m->ctx, item->name, operands, &result))
-        return result;
-    if (item->kind == QI_SYNTAX_OPERATOR && item->children == 2 &&
-        qi_python_operator(m->ctx, item->name, operands, &m->joined_items, &result))
-        return result;
-    if (item->is_method)
-        operands = qi_method_arguments(m->ctx, item->name, operands, item->children);
-    if (item->kind == QI_SYNTAX_CALL)
-        qi_advise_on_call(m->options, item->name, operands, item->children);
-    return qi_intercept_call(m->ctx, m->options, item->name, operands, item->children);
-}
-
-static qi_value assign(const machine *m, qi_span name, qi_value value)
-{
-    value.temporary = false;
-    *slot_for(m, name) = (binding){name, value};
-    return value;
-}
-
-static void unpack(const machine *m, const qi_syntax *item, const qi_value *whole)
-{
-    qn_context *ctx = m->ctx;
-    int64_t count = whole->count;
-    if (!qi_is_sequence(whole)) {
-        const qi_value length = qi_intercept_unary(ctx, m->options, "len", whole);
-        count = qi_value_int(ctx, &length, "the length");
-        ctx->place.operation = NULL;
-    }
-    if (count != item->targets)
-        qi_raise(ctx, QN_ERROR_SHAPE, "%lld values cannot be unpacked into %d names",
-                 (long long)count, item->targets);
-    const qi_value operands[] = {*whole, qi_array_value(qi_literal(ctx, item->number))};
-    if (!ctx->status)
-        assign(m, item->name, qi_intercept_subscript(ctx, m->options, operands, 2));
-}
-
-static qi_value step(machine *m, const qi_syntax *item, const qi_value *operands)
-{
-    qn_context *ctx = m->ctx;
-    switch (item->kind) {
-    case QI_SYNTAX_NUMBER:
-        return consume(qi_array_value(qi_literal(ctx, item->number)), NULL, 0);
-    case QI_SYNTAX_STRING:
-        return (qi_value){QI_VALUE_STRING, .text = item->name};
-    case QI_SYNTAX_NAME:
-        return look_up(m, item->name);
-    case QI_SYNTAX_PARAMETER:
-        return parameter(m, item->number.integer);
-    case QI_SYNTAX_ELLIPSIS:
-        return (qi_value){QI_VALUE_ELLIPSIS};
-    case QI_SYNTAX_SLICE:
-        return qi_sequence_value(ctx, QI_VALUE_SLICE, operands, item->children);
-    case QI_SYNTAX_TUPLE:
-        return qi_sequence_value(ctx, QI_VALUE_TUPLE, operands, item->children);
-    case QI_SYNTAX_LIST:
-        return qi_sequence_value(ctx, QI_VALUE_LIST, operands, item->children);
-    case QI_SYNTAX_CALL:
-    case QI_SYNTAX_OPERATOR:
-        return consume(apply(m, item, operands), operands, item->children);
-    case QI_SYNTAX_ATTRIBUTE:
-        return consume(qi_attribute(ctx, m->options, item->name, operands), operands, 1);
-    case QI_SYNTAX_SUBSCRIPT:
-        return consume(qi_intercept_subscript(ctx, m->options, operands, item->children), operands,
-                       item->children);
-    case QI_SYNTAX_ASSIGN:
-        return assign(m, item->name, *operands);
-    case QI_SYNTAX_UNPACK:
-        unpack(m, item, operands);
-        return *operands;
-    default:
-        return (qi_value){QI_VALUE_NONE};
-    }
-}
-
-/* Gives the last value. */
-static qi_value run(machine *m, const qi_parsed *parsed)
-{
-    qn_context *ctx = m->ctx;
-    size_t names = m->passed_count;
-    for (size_t i = 0; i < parsed->count; i++)
-        names +=
-            parsed->items[i].kind == QI_SYNTAX_ASSIGN || parsed->items[i].kind == QI_SYNTAX_UNPACK;
-    m->name_mask = (size_t)qi_power_above(2 * (int64_t)names + 1) - 1;
-    m->names = qi_scope_own(ctx, calloc(m->name_mask + 1, sizeof *m->names));
-    m->stack = qi_scope_own(ctx, malloc((parsed->count + 1) * sizeof *m->stack));
-    if (!m->names || !m->stack)
-        return (qi_value){QI_VALUE_NONE};
-    for (size_t i = 0; i < m->passed_count; i++)
-        if (m->passed[i].name.length)
-            *slot_for(m, m->passed[i].name) = m->passed[i];
-
-    qi_value value = {QI_VALUE_NONE};
-    for (size_t i = 0; i < parsed->count && !ctx->status; i++) {
-        const qi_syntax *item = &parsed->items[i];
-        ctx->place.offset = item->offset;
-        m->height -= (size_t)item->children;
-        value = step(m, item, m->stack + m->height);
-        value.keyword = item->keyword;
-        ctx->place.operation = NULL;
-        if (item->kind != QI_SYNTAX_DISCARD)
-            m->stack[m->height++] = value;
-    }
-    return value;
-}
-
 static qi_value value_of(qn_context *ctx, const qn_arg *arg, size_t number)
 {
     switch (arg->kind) {
     case QN_ARG_ARRAY: {
         qn_array array = {arg->context, arg->slot, arg->generation};
-        qi_array_get_any(ctx, array);
+        qi_array_get_as_it_is(ctx, array);
         return qi_array_value(array);
     }
     case QN_ARG_BOOL:
@@ -261,7 +61,9 @@ static size_t build(qn_context *ctx, const char *formula, const qn_arg *args, si
     qn_site site = options->site;
     const char *const *names = options->names;
     ctx->place = (qi_place){.pinned = true, .file = site.file, .line = site.line};
-    machine m = {ctx, options, qi_scope_own(ctx, calloc(count + 1, sizeof(binding))), count};
+    qi_parsed parsed;
+    qi_machine m = {ctx, options, &parsed, qi_scope_own(ctx, calloc(count + 1, sizeof(qi_binding))),
+                    count};
     if (!formula || (count && !args) || !results)
         qi_raise(ctx, QN_ERROR_ARGUMENT,
                  "the formula, or its list of arguments or of results, is NULL");
@@ -279,12 +81,11 @@ static size_t build(qn_context *ctx, const char *formula, const qn_arg *args, si
             m.passed[i].name = name;
     }
 
-    qi_parsed parsed;
     qi_error error;
     ctx->place.formula = formula;
     if (!qi_parse(formula, &parsed, &error, &ctx->place.offset))
         qi_raise(ctx, error.status, "%s", error.message);
-    const qi_value value = ctx->status ? (qi_value){QI_VALUE_NONE} : run(&m, &parsed);
+    const qi_value value = ctx->status ? (qi_value){QI_VALUE_NONE} : qi_run_formula(&m);
     free(parsed.items);
     return ctx->status ? 0 : qi_formula_results(ctx, options, &value, results, room);
 }

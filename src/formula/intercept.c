@@ -13,7 +13,7 @@ struct qn_call {
     qi_value result;
 };
 
-static const char SUBSCRIPT[] = "[]";
+static const char SUBSCRIPT[] = "[]", WRITE[] = "[]=";
 
 /* A term is a value. */
 static const qi_value *value_of(const qn_term *term)
@@ -97,6 +97,22 @@ qi_value qi_intercept_subscript(qn_context *ctx, const qn_formula_options *optio
     return intercept_unbound(&call, options, operands, count);
 }
 
+static qi_value run_write(qn_context *ctx, const qi_value *operands, int count)
+{
+    qi_assign_subscript(ctx, operands, operands + 1, count - 2, &operands[count - 1]);
+    return qi_array_value(operands->array);
+}
+
+void qi_intercept_write(qn_context *ctx, const qn_formula_options *options,
+                        const qi_value *operands, int count)
+{
+    qn_call call = {ctx, .name = WRITE, .topic = "Subscripts"};
+    if (options->intercept)
+        intercept_unbound(&call, options, operands, count);
+    else
+        run_write(ctx, operands, count);
+}
+
 const char *qn_call_name(const qn_call *call)
 {
     return call->name;
@@ -141,6 +157,8 @@ qn_term *qn_call_run(qn_call *call)
         call->result = qi_call_run(call->bound);
     else if (call->name == SUBSCRIPT)
         call->result = qi_subscript(ctx, call->arguments, call->arguments + 1, call->count - 1);
+    else if (call->name == WRITE)
+        call->result = run_write(ctx, call->arguments, call->count);
     else
         call->result = qi_call_named(ctx, call->written, call->arguments, call->count);
     return qn_call_result(call);

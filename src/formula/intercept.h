@@ -15,5 +15,8 @@ qi_value qi_intercept_unary(qn_context *ctx, const qn_formula_options *options,
                             const char *function, const qi_value *operand);
 qi_value qi_intercept_subscript(qn_context *ctx, const qn_formula_options *options,
                                 const qi_value *operands, int count);
+/* The same for qi_assign_subscript, whose value is the last operand. */
+void qi_intercept_write(qn_context *ctx, const qn_formula_options *options,
+                        const qi_value *operands, int count);
 
 #endif

@@ -89,7 +89,9 @@ static bool read_parameter(qi_lexer *lexer, qi_token *token, qi_error *error)
 
 static bool read_symbol(qi_lexer *lexer, qi_token *token, qi_error *error)
 {
-    static const char *const LONG[] = {"...", "**", "//", "<<", ">>", "<=", ">=", "==", "!="};
+    static const char *const LONG[] = {"...", "**=", "//=", "<<=", ">>=", "+=", "-=", "*=",
+                                       "/=",  "%=",  "@=",  "&=",  "|=",  "^=", "**", "//",
+                                       "<<",  ">>",  "<=",  ">=",  "==",  "!="};
     char c = *lexer->at;
     token->kind = QI_TOKEN_SYMBOL;
     for (size_t i = 0; i < QI_COUNT(LONG); i++) {

@@ -23,7 +23,12 @@ typedef enum qi_syntax_kind {
     QI_SYNTAX_SUBSCRIPT, /* the first child, indexed by the rest */
     QI_SYNTAX_ASSIGN,    /* name = child */
     QI_SYNTAX_UNPACK,    /* name = child[number], of a child with `targets` items, which stays */
-    QI_SYNTAX_DISCARD    /* a statement before the last */
+    /* The first child, indexed by those between, takes the last, or `function` of itself and the
+     * last. `name` is the name that the target starts with. */
+    QI_SYNTAX_WRITE,
+    QI_SYNTAX_FOR,    /* for name in range(children) */
+    QI_SYNTAX_WHILE,  /* its condition lies between it and its block */
+    QI_SYNTAX_DISCARD /* the end of a statement that does not give the formula's value */
 } qi_syntax_kind;
 
 typedef struct qi_span {
@@ -40,6 +45,8 @@ typedef struct qi_syntax {
     qi_scalar number;
     int targets;
     bool is_method; /* a call that was written as first.name(rest) */
+    const char *function;
+    size_t block, end; /* the items that a loop repeats */
 } qi_syntax;
 
 /* The tree in postfix order, so that it is evaluated with a stack and no recursion. */
@@ -47,6 +54,7 @@ typedef struct qi_parsed {
     qi_syntax *items;
     size_t count;
     size_t capacity;
+    bool writes; /* whether any statement changes an array in place */
 } qi_parsed;
 
 /* The tree points into `formula`. Free parsed->items whether or not it succeeds. On failure

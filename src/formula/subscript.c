@@ -1,10 +1,9 @@
 /* a[...] in formulas. */
 #include "formula/value.h"
 
-#include <quern/index.h>
-#include <quern/select.h>
-#include <quern/sparse.h>
+#include <quern/subscript.h>
 #include <quern/view.h>
+#include <stdlib.h>
 
 static int64_t bound_of(qn_context *ctx, const qi_value *value)
 {
@@ -34,88 +33,34 @@ static qi_value subscript_sequence(qn_context *ctx, const qi_value *target, cons
     return result;
 }
 
-static bool is_mask(const qi_value *index)
+static qn_at item_of(qn_context *ctx, const qi_value *index)
 {
-    return index->kind == QI_VALUE_ARRAY && qn_dtype_of(index->array) == QN_BOOL;
+    if (index->kind == QI_VALUE_ELLIPSIS)
+        return qn_at_ellipsis();
+    if (index->kind == QI_VALUE_NONE)
+        return qn_at_new_axis();
+    if (index->kind == QI_VALUE_SLICE)
+        return qn_at_slice(bound_of(ctx, &index->items[0]), bound_of(ctx, &index->items[1]),
+                           bound_of(ctx, &index->items[2]));
+    if (qi_is_sequence(index))
+        return qn_at_array(qi_value_array(ctx, index, "an index"));
+    if (index->kind == QI_VALUE_ARRAY &&
+        (qn_ndim(index->array) > 0 || !qi_is_inexact(qn_dtype_of(index->array))))
+        return qn_at_array(index->array);
+    /* A single float serves if it is whole. */
+    return qn_at_integer(qi_value_int(ctx, index, "an index"));
 }
 
-/* The axes that an ellipsis stands for. */
-static int count_spare_axes(qn_context *ctx, int rank, const qi_value *indices, int count)
+/* The items of a subscript, in a list that the scope owns. */
+static const qn_at *items_of(qn_context *ctx, const qi_value *indices, int *count)
 {
-    int taken = 0, ellipses = 0;
-    for (int i = 0; i < count; i++) {
-        ellipses += indices[i].kind == QI_VALUE_ELLIPSIS;
-        taken += is_mask(&indices[i])
-                     ? qn_ndim(indices[i].array)
-                     : indices[i].kind != QI_VALUE_ELLIPSIS && indices[i].kind != QI_VALUE_NONE;
+    if (*count == 1 && indices->kind == QI_VALUE_TUPLE) {
+        *count = indices->count;
+        indices = indices->items;
     }
-    if (ellipses > 1)
-        qi_raise(ctx, QN_ERROR_INDEX, "an index holds at most one '...'");
-    else if (taken > rank)
-        qi_raise(ctx, QN_ERROR_INDEX, "%d indices were given for an array of %d axes", taken, rank);
-    return rank - taken;
-}
-
-/* NumPy's advanced indices, which are applied together once the slices have been. */
-typedef struct advanced {
-    int items;  /* arrays, masks and, beside those, integers */
-    int latest; /* the last such item's place in the subscript */
-    bool apart; /* something else stands between two of them */
-    qn_axes axes;
-    qn_array arrays[QN_MAX_RANK]; /* for each of those axes; a mask stands at its first */
-    int mask_ranks[QN_MAX_RANK];  /* 0 where there is no mask */
-} advanced;
-
-/* Notes item `place`, which indexes `a` from `axis` on, and gives the next axis. */
-static int note(advanced *found, qn_array *a, int axis, const qi_value *index, int place)
-{
-    qn_array array = index->array;
-    bool masks = is_mask(index);
-    if (masks && qn_ndim(array) == 0) {
-        *a = qn_expand_dims(*a, axis);
-        array = qn_expand_dims(array, 0);
-    }
-    const qn_shape own = qn_shape_of(array), whole = qn_shape_of(*a);
-    for (int i = 0; masks && i < own.rank && !a->context->status; i++)
-        if (own.dims[i] != whole.dims[axis + i])
-            qi_raise(a->context, QN_ERROR_INDEX,
-                     "a mask of shape %s does not fit shape %s at axis %d",
-                     qi_shape_show(&own).text, qi_shape_show(&whole).text, axis);
-    if (a->context->status)
-        return axis;
-    found->apart |= found->items++ > 0 && found->latest != place - 1;
-    found->latest = place;
-    found->arrays[found->axes.count] = array;
-    found->mask_ranks[found->axes.count] = masks ? own.rank : 0;
-    for (int i = 0; i < (masks ? own.rank : 1); i++)
-        found->axes.axis[found->axes.count++] = axis++;
-    return axis;
-}
-
-static qn_array apply_advanced(qn_array a, advanced *found)
-{
-    int count = found->axes.count, first = found->axes.axis[0];
-    if (found->items == 1 && found->mask_ranks[0] && first == 0 && !qn_is_sparse(a))
-        return qn_masked(a, found->arrays[0]);
-    for (int i = 0; i < count; i++) {
-        if (found->mask_ranks[i])
-            qn_nonzero(found->arrays[i], &found->arrays[i], (size_t)found->mask_ranks[i]);
-        if (found->apart)
-            a = qn_moveaxis(a, found->axes.axis[i], i);
-    }
-    return qn_gather(a, found->arrays, (size_t)count, found->apart ? 0 : first);
-}
-
-/* A copy of the items with lists made into arrays. Says whether any is advanced. */
-static const qi_value *with_arrays(qn_context *ctx, const qi_value *indices, int count, bool *any)
-{
-    qi_value *items = qi_sequence_value(ctx, QI_VALUE_TUPLE, indices, count).items;
-    *any = false;
-    for (int i = 0; items && i < count; i++) {
-        if (qi_is_sequence(&items[i]))
-            items[i] = qi_array_value(qi_value_array(ctx, &items[i], "an index"));
-        *any |= is_mask(&items[i]) || (items[i].kind == QI_VALUE_ARRAY && qn_ndim(items[i].array));
-    }
+    qn_at *items = qi_scope_own(ctx, calloc((size_t)*count + 1, sizeof *items));
+    for (int i = 0; items && i < *count; i++)
+        items[i] = item_of(ctx, &indices[i]);
     return items;
 }
 
@@ -123,30 +68,22 @@ qi_value qi_subscript(qn_context *ctx, const qi_value *target, const qi_value *i
 {
     if (qi_is_sequence(target) && count == 1)
         return subscript_sequence(ctx, target, indices);
-    if (count == 1 && indices->kind == QI_VALUE_TUPLE) {
-        count = indices->count;
-        indices = indices->items;
-    }
     qn_array a = qi_value_array(ctx, target, "what is indexed");
-    bool any_advanced;
-    indices = with_arrays(ctx, indices, count, &any_advanced);
-    if (!indices)
-        return qi_array_value(qi_no_array(ctx));
-    advanced found = {0};
-    int spare = count_spare_axes(ctx, qn_ndim(a), indices, count), axis = 0;
-    for (int i = 0; i < count && !ctx->status; i++) {
-        const qi_value *index = &indices[i];
-        if (index->kind == QI_VALUE_ELLIPSIS)
-            axis += spare;
-        else if (index->kind == QI_VALUE_NONE)
-            a = qn_expand_dims(a, axis++);
-        else if (index->kind == QI_VALUE_SLICE)
-            a = qn_slice(a, axis++, bound_of(ctx, &index->items[0]),
-                         bound_of(ctx, &index->items[1]), bound_of(ctx, &index->items[2]));
-        else if (any_advanced && index->kind == QI_VALUE_ARRAY)
-            axis = note(&found, &a, axis, index, i);
-        else
-            a = qn_index(a, axis, qi_value_int(ctx, index, "an index"));
+    const qn_at *items = items_of(ctx, indices, &count);
+    return qi_array_value(qn_subscript(a, items, (size_t)count));
+}
+
+void qi_assign_subscript(qn_context *ctx, const qi_value *target, const qi_value *indices,
+                         int count, const qi_value *value)
+{
+    if (target->kind != QI_VALUE_ARRAY || qn_is_weak(target->array)) {
+        qi_raise(ctx, QN_ERROR_TYPE, "%s cannot be written to; make it an array with array()",
+                 qi_value_noun(target));
+        return;
     }
-    return qi_array_value(found.items ? apply_advanced(a, &found) : a);
+    const qn_at *items = items_of(ctx, indices, &count);
+    qn_dtype dtype = qi_is_sequence(value) ? qn_dtype_of(target->array) : QN_DEFAULT_DTYPE;
+    qn_array given = qi_value_array_of(ctx, value, dtype, "the value");
+    if (!ctx->status)
+        qn_assign_subscript(target->array, items, (size_t)count, given);
 }

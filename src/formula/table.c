@@ -85,7 +85,6 @@ static const struct {
     {"concat", "concatenate"},
     {"asarray", "array"},
     {"permute_dims", "transpose"},
-    {"flatten", "ravel"},
     {"toarray", "todense"},
     {"coo_array", "csr_array"},
     {"csr_matrix", "csr_array"},

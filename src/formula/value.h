@@ -60,5 +60,8 @@ qn_array qi_value_array_of(qn_context *ctx, const qi_value *value, qn_dtype dtyp
 
 /* target[indices], where the target is an array or a sequence. */
 qi_value qi_subscript(qn_context *ctx, const qi_value *target, const qi_value *indices, int count);
+/* target[indices] = value */
+void qi_assign_subscript(qn_context *ctx, const qi_value *target, const qi_value *indices,
+                         int count, const qi_value *value);
 
 #endif

@@ -72,6 +72,8 @@ typedef struct qi_visit {
     qi_node *anchor;
     int64_t footprint;
     int64_t pinned_bytes;
+    const qi_node *pinned;
+    bool pins_several;
 
     /* These belong to schedule/group.h. */
     int memo;

@@ -38,6 +38,8 @@ struct qn_context {
     qi_place place;
     qn_error_callback observer;
     void *observer_user;
+    qn_build_callback build_observer;
+    void *build_observer_user;
 
     const volatile char
         *alive; /* reads 0 in a forked child; NULL where the system cannot do that */
@@ -59,6 +61,7 @@ struct qn_context {
     uint64_t fault_round;          /* counts those looks */
     struct qi_schedule *recording; /* see runtime/schedule.h */
     struct qi_tracing *tracing;    /* see array/outside.h */
+    struct qi_masked *masked;      /* the newest; see array/masked.h */
     const char *note;              /* what explanations say of the commands that are queued now */
     struct {
         struct qi_node *first;

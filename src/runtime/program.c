@@ -64,6 +64,20 @@ static qi_hash key_of(const qn_device_info *info, const qi_recipe *recipe)
     return key;
 }
 
+void qn_build_observe(qn_context *ctx, qn_build_callback callback, void *user)
+{
+    if (!ctx)
+        return;
+    ctx->build_observer = callback;
+    ctx->build_observer_user = user;
+}
+
+static void announce(const qn_context *ctx, const char *what)
+{
+    if (ctx->build_observer)
+        ctx->build_observer(what, ctx->build_observer_user);
+}
+
 static void destroy(qi_program *program)
 {
     qi_cl_program_release(program->handle);
@@ -107,10 +121,12 @@ static int rebuild_edited(qn_context *ctx, qi_program *program, const qi_recipe 
 static bool build(qn_context *ctx, qi_program *program, const qi_recipe *recipe)
 {
     qi_text log = {0};
+    announce(ctx, recipe->title);
     int code = qi_cl_program_build(ctx->family->context, ctx->device.id, recipe->source,
                                    recipe->options, &log, &program->handle);
     if (!code && recipe->edit_binary)
         code = rebuild_edited(ctx, program, recipe);
+    announce(ctx, NULL);
     ctx->stats.compiles++;
     if (recipe->tidy_log)
         recipe->tidy_log(&log, recipe->user);
@@ -180,7 +196,11 @@ static void save(qn_context *ctx, qi_program *program)
 {
     qi_text binary = {0};
     program->unsaved = false;
-    if (qi_cl_program_binary(program->handle, ctx->device.id, &binary) == 0)
+    /* PoCL makes machine code only when it is asked for the binary. */
+    announce(ctx, "a binary for the cache");
+    int code = qi_cl_program_binary(program->handle, ctx->device.id, &binary);
+    announce(ctx, NULL);
+    if (code == 0)
         qi_cache_store(ctx->family->cache_directory, program->key,
                        &(qi_cache_entry){qi_text_string(&program->notes), program->notes.length,
                                          binary.data, binary.length});

@@ -101,7 +101,10 @@ static const char *reason_to_prefer(const qi_node *node)
         return "it is costly, and may be used again";
     if (visit->anchor == node && node->size <= qi_max(visit->footprint / 2, 1))
         return "it is small, and may be asked for";
-    if (node->was_fused && node->kind != QI_NODE_VIEW && visit->pinned_bytes >= qi_node_bytes(node))
+    /* In m = 0.9*m + w, where w is then written, storing the new m frees the old two. */
+    bool frees_more = visit->pins_several && visit->pinned_bytes / 2 >= qi_node_bytes(node);
+    if ((node->was_fused || frees_more) && node->kind != QI_NODE_VIEW &&
+        visit->pinned_bytes >= qi_node_bytes(node))
         return "it outlives the arrays that it is computed from";
     return NULL;
 }

@@ -32,6 +32,9 @@ static void survey_inputs(qi_node *node, qi_visit *visit)
         visit->cost = (int)qi_min(visit->cost + below->cost, MOST_COST);
         visit->footprint = qi_max(visit->footprint, below->footprint);
         visit->pinned_bytes = qi_min(visit->pinned_bytes + below->pinned_bytes, QI_MAX_SIZE);
+        visit->pinned = visit->pinned ? visit->pinned : below->pinned;
+        visit->pins_several |=
+            below->pins_several || (below->pinned && below->pinned != visit->pinned);
         if (below->has_anchors) {
             has_one_anchor &= below->anchor && (!visit->anchor || visit->anchor == below->anchor);
             visit->anchor = below->anchor;
@@ -51,8 +54,10 @@ void qi_survey(qi_node *node, uint64_t stamp)
     if (node->kind == QI_NODE_DATA || qi_is_separate(node)) {
         visit.cost = QI_COST_LOAD;
         visit.footprint = node->size;
-        if (node->kind == QI_NODE_DATA && node->references == node->user_count)
+        if (node->kind == QI_NODE_DATA && node->references == node->user_count) {
             visit.pinned_bytes = qi_node_bytes(node);
+            visit.pinned = node;
+        }
     } else if (node->kind != QI_NODE_SCALAR) {
         survey_inputs(node, &visit);
     }

@@ -4,6 +4,8 @@
  *   cost          of an element, with that of its inputs; see QI_COST_LOAD
  *   footprint     the elements of the largest array that it reads
  *   pinned_bytes  of the arrays below it that nothing but pending work holds
+ *   pinned        one of those arrays, or NULL
+ *   pins_several  whether there is another
  *   has_anchors   whether there is an anchor at or below it. An anchor is a reduction or a
  * template: something that a kernel is built around anchor        the one anchor of which it is
  * elementwise work, or NULL. In sqrt(sum(a) / n), the division and the root have the sum as their

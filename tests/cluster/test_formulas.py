@@ -32,6 +32,9 @@ EVERYWHERE = """
 A
 F
 v * w + 1
+for _ in range(3): v = roll(v, 1) + w => roll(roll(roll(v, 1) + w, 1) + w, 1) + w
+x = zeros(11, float32); for i in range(3): x += v * i; x => v * 3
+x = ones(11); while sum(x) < 40: x *= 2; x => ones(11) * 4
 A - r
 sum(v)
 sum(A, axis=0)
@@ -165,6 +168,8 @@ REFUSED = {
     "cumsum(v, starts=v > 0)": "cumsum: this is not distributed",
     "csr_array(A)": "stay on their ranks",
     "A @ S": "matmul: this is not distributed",
+    "v[1:] = 0": "not distributed",
+    "x = v[1:]; v += 1; x": "holds a view",
     "v[[1, 2]]": "not distributed",
     "A[..., replicate(A) > 0]": "not distributed",
     "roll(A, 1, axis=array([0, 1]))": "roll: this is not distributed",

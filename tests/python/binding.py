@@ -15,6 +15,7 @@ DTYPES = (
     "float16 float32 float64 complex64 complex128"
 ).split()
 COUNTERS = "launches compiles disk_hits live_handles live_bytes pooled_bytes peak_bytes allocations"
+COUNTERS += " pool_hits uploaded_bytes downloaded_bytes copies copied_bytes schedules traces"
 
 
 class Array(c.Structure):

@@ -171,3 +171,27 @@ def test_errors_name_no_c_function(tmp_path):
     missing = tmp_path / "none.npy"
     found = quern("eval", "a", f"a={missing}")
     assert found.stderr == f"quern: {missing}: No such file or directory\n"
+
+
+def test_graph_and_copies(tmp_path):
+    path = tmp_path / "schedule.dot"
+    result = quern("eval", "a[0] = 7", "a=arange(10**6)", "--graph", path, "--stats")
+    assert result.stdout.split()[:3] == ["[", "7", "1"]
+    assert stats_of(result)["copies"] == 1
+    assert path.read_text().startswith("digraph") and "copy" in path.read_text()
+    assert "compiling" not in result.stderr
+    assert quern("eval", "1", "--graph", tmp_path / "no" / "folder.dot").returncode == 1
+
+
+def test_says_on_a_terminal_that_it_compiles():
+    ours, theirs = os.openpty()
+    words = [BUILD / "bin" / "quern", "eval", "arange(3) * 2"]
+    environment = os.environ | {"QUERN_CACHE_LIMIT": "0"}
+    result = subprocess.run(
+        words, stdout=subprocess.PIPE, stderr=theirs, env=environment, check=True
+    )
+    os.close(theirs)
+    shown = os.read(ours, 4096)
+    os.close(ours)
+    assert result.stdout == b"[0 2 4]\n"
+    assert b"compiling" in shown and shown.endswith(b"\r\033[K")

@@ -137,6 +137,7 @@ static const qi_function FUNCTIONS[] = {
     {"reshape", "a, *shape", "the same elements in another shape; one length may be -1",
      run_reshape},
     {"ravel", "a", "the elements along one axis", qi_run_unary, qn_ravel},
+    {"flatten", "a", "the same, and never a view", qi_run_unary, qn_flatten},
     {"transpose", "a, *axes=None", "the axes reversed, or in the given order", run_over_axes,
      .over_axes = qn_transpose_axes},
     {"matrix_transpose", "a", "the last two axes swapped", qi_run_unary, qn_matrix_transpose},

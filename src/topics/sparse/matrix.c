@@ -145,7 +145,8 @@ bool qi_csr_of(qn_context *ctx, qn_array a, qi_csr *csr)
 
 bool qn_is_sparse(qn_array a)
 {
-    return qi_enter(a.context, __func__) && qi_array_get_any(a.context, a) && qi_sparse_hooks_of(a);
+    return qi_enter(a.context, __func__) && qi_array_get_as_it_is(a.context, a) &&
+           qi_sparse_hooks_of(a);
 }
 
 int64_t qn_sparse_count(qn_array a)
