@@ -38,8 +38,18 @@ if(xxhash_needs_source)
   list(APPEND quern_libraries ${QUERN_XXHASH_LIBRARY})
 endif()
 
+# Defines `macro` as the soname of the library whose headers the build uses, for base/library.h.
+# Distributions number the same release differently: libzip.so.4 on Debian 12 is libzip.so.5 elsewhere.
+function(quern_load_at_first_use macro library)
+  get_filename_component(file ${library} REALPATH)
+  get_filename_component(file ${file} NAME)
+  string(REGEX REPLACE "(\\.so\\.[0-9]+).*" "\\1" soname ${file})
+  target_compile_definitions(quern_objects PRIVATE ${macro}="${soname}")
+endfunction()
+
 # A folder's module.cmake looks for its optional libraries when QUERN_OPTIONAL is on. It sets up
-# quern_objects for them, and adds their plain names, such as "png", to quern_libraries.
+# quern_objects for them, and adds their plain names, such as "png", to quern_libraries, or
+# has them loaded at first use.
 file(GLOB_RECURSE quern_modules CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/*/module.cmake)
 foreach(module ${quern_modules})
   include(${module})

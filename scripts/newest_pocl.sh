@@ -22,13 +22,11 @@ trap 'rm -r "$work"' EXIT
 unset QUERN_DEVICE QUERN_TUNE
 export OCL_ICD_VENDORS=$prefix/etc/OpenCL/vendors/ POCL_CACHE_DIR=$work/cache
 export QUERN_BUILD_DIR=$build QUERN_CACHE_LIMIT=0
-# This PoCL needs newer libraries than the system's, which Quern would load first.
-preload=$(find "$prefix/lib" -maxdepth 1 \( -name libturbojpeg.so.0 -o -name libstdc++.so.6 \) -printf '%p ')
 
 # Takes a name, and the words of a command.
 run() {
     local log=$work/$1.log
-    if LD_PRELOAD=$preload "${@:2}" >"$log" 2>&1; then
+    if "${@:2}" >"$log" 2>&1; then
         echo "ok: $1: $(tail -n 1 "$log")"
     else
         echo "FAILED: $1"

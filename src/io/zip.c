@@ -2,6 +2,7 @@
 #include "io/zip.h"
 
 #ifdef QI_HAS_ZIP
+#include "base/library.h"
 #include "base/memory.h"
 
 #include <errno.h>
@@ -10,23 +11,54 @@
 #include <time.h>
 #include <zip.h>
 
+/* clang-format off */
+#define FUNCTIONS(X) \
+    X(zip_close) \
+    X(zip_discard) \
+    X(zip_error_code_system) \
+    X(zip_error_code_zip) \
+    X(zip_error_fini) \
+    X(zip_error_init) \
+    X(zip_error_strerror) \
+    X(zip_error_system_type) \
+    X(zip_error_to_data) \
+    X(zip_fclose) \
+    X(zip_file_add) \
+    X(zip_file_get_error) \
+    X(zip_fopen_index) \
+    X(zip_fread) \
+    X(zip_get_error) \
+    X(zip_get_name) \
+    X(zip_get_num_entries) \
+    X(zip_open_from_source) \
+    X(zip_set_file_compression) \
+    X(zip_source_free) \
+    X(zip_source_function) \
+    X(zip_source_function_create) \
+    X(zip_stat_index)
+#define SYMBOL(function) {#function, &libzip.function},
+static struct { FUNCTIONS(QI_FUNCTION_POINTER) } libzip;
+static const qi_symbol SYMBOLS[] = {FUNCTIONS(SYMBOL)};
+/* clang-format on */
+static qi_library library = {QI_ZIP_SONAME, "zip archives", "libzip", SYMBOLS, QI_COUNT(SYMBOLS)};
+
 /* zlib's default. That of libzip, 9, can take many times as long. */
 enum { DEFLATE_LEVEL = 6 };
 
 /* `what` starts the message for anything but a failure of the system. */
 static bool fail_with(zip_error_t *cause, const char *what, qi_error *error)
 {
-    int code = zip_error_code_zip(cause);
+    int code = libzip.zip_error_code_zip(cause);
     if (code == ZIP_ER_MEMORY)
         return qi_error_memory(error);
     if (code == ZIP_ER_NOZIP)
         return qi_error_set(error, QN_ERROR_FORMAT,
                             "this is no zip archive, or it is cut short: it has no directory");
-    if (zip_error_system_type(cause) == ZIP_ET_SYS && zip_error_code_system(cause)) {
-        errno = zip_error_code_system(cause);
+    if (libzip.zip_error_system_type(cause) == ZIP_ET_SYS && libzip.zip_error_code_system(cause)) {
+        errno = libzip.zip_error_code_system(cause);
         return qi_stream_fail(error);
     }
-    return qi_error_set(error, QN_ERROR_FORMAT, "%s: %s", what, zip_error_strerror(cause));
+    return qi_error_set(error, QN_ERROR_FORMAT, "%s: %s", what, libzip.zip_error_strerror(cause));
 }
 
 #define DAMAGED "the archive is damaged"
@@ -64,7 +96,7 @@ static zip_int64_t serve_stream(void *user, void *data, zip_uint64_t length,
     case ZIP_SOURCE_TELL_WRITE:
         return ftello(zip->stream);
     case ZIP_SOURCE_ERROR:
-        return zip_error_to_data(&(zip_error_t){ZIP_ER_READ, zip->failure}, data, length);
+        return libzip.zip_error_to_data(&(zip_error_t){ZIP_ER_READ, zip->failure}, data, length);
     default:
         return 0; /* whoever opened the stream commits it or discards it */
     }
@@ -73,14 +105,16 @@ static zip_int64_t serve_stream(void *user, void *data, zip_uint64_t length,
 static bool open_archive(qi_zip *zip, int flags, qi_error *error)
 {
     zip_error_t cause;
-    zip_error_init(&cause);
-    zip_source_t *source = zip_source_function_create(serve_stream, zip, &cause);
-    zip->archive = source ? zip_open_from_source(source, flags, &cause) : NULL;
+    if (!qi_library_load(&library, error))
+        return false;
+    libzip.zip_error_init(&cause);
+    zip_source_t *source = libzip.zip_source_function_create(serve_stream, zip, &cause);
+    zip->archive = source ? libzip.zip_open_from_source(source, flags, &cause) : NULL;
     if (!zip->archive) {
         fail_with(&cause, DAMAGED, error);
-        zip_source_free(source);
+        libzip.zip_source_free(source);
     }
-    zip_error_fini(&cause);
+    libzip.zip_error_fini(&cause);
     return zip->archive != NULL;
 }
 
@@ -91,19 +125,20 @@ bool qi_zip_open(qi_zip *zip, FILE *stream, int64_t bytes, qi_error *error)
         return qi_error_set(error, QN_ERROR_FILE, "an archive cannot be read from a pipe");
     if (!open_archive(zip, ZIP_RDONLY, error))
         return false;
-    zip->count = (size_t)zip_get_num_entries(zip->archive, 0);
+    zip->count = (size_t)libzip.zip_get_num_entries(zip->archive, 0);
     return true;
 }
 
 void qi_zip_close(qi_zip *zip)
 {
-    zip_discard(zip->archive);
+    if (zip->archive)
+        libzip.zip_discard(zip->archive);
     *zip = (qi_zip){0};
 }
 
 const char *qi_zip_name(const qi_zip *zip, size_t index)
 {
-    const char *name = zip_get_name(zip->archive, index, ZIP_FL_ENC_RAW);
+    const char *name = libzip.zip_get_name(zip->archive, index, ZIP_FL_ENC_RAW);
     return name ? name : "";
 }
 
@@ -111,10 +146,10 @@ static bool read_member(void *file, void *data, size_t bytes, qi_error *error)
 {
     enum { CACHED_BYTES = 256 << 10 }; /* the checksum finds a piece still in the cache */
     for (size_t at = 0; at < bytes;) {
-        zip_int64_t count = zip_fread(file, (char *)data + at,
-                                      bytes - at < CACHED_BYTES ? bytes - at : CACHED_BYTES);
+        zip_int64_t count = libzip.zip_fread(file, (char *)data + at,
+                                             bytes - at < CACHED_BYTES ? bytes - at : CACHED_BYTES);
         if (count < 0)
-            return fail_with(zip_file_get_error(file), DAMAGED, error);
+            return fail_with(libzip.zip_file_get_error(file), DAMAGED, error);
         if (!count)
             return qi_error_set(error, QN_ERROR_FORMAT, DAMAGED ": the member is cut short");
         at += (size_t)count;
@@ -142,13 +177,13 @@ static bool check_member(const qi_zip *zip, const zip_stat_t *facts, qi_error *e
 bool qi_zip_open_member(const qi_zip *zip, size_t index, qi_source *member, qi_error *error)
 {
     zip_stat_t facts;
-    if (zip_stat_index(zip->archive, index, ZIP_FL_ENC_RAW, &facts) != 0)
-        return fail_with(zip_get_error(zip->archive), DAMAGED, error);
+    if (libzip.zip_stat_index(zip->archive, index, ZIP_FL_ENC_RAW, &facts) != 0)
+        return fail_with(libzip.zip_get_error(zip->archive), DAMAGED, error);
     if (!check_member(zip, &facts, error))
         return false;
-    *member =
-        (qi_source){read_member, zip_fopen_index(zip->archive, index, 0), (int64_t)facts.size};
-    return member->state || fail_with(zip_get_error(zip->archive), DAMAGED, error);
+    *member = (qi_source){read_member, libzip.zip_fopen_index(zip->archive, index, 0),
+                          (int64_t)facts.size};
+    return member->state || fail_with(libzip.zip_get_error(zip->archive), DAMAGED, error);
 }
 
 /* libzip compares the checksum when a read finds the end. */
@@ -158,9 +193,9 @@ static bool read_to_end(qi_source *member, qi_error *error)
     while (member->left)
         if (!qi_source_read(member, rest, (size_t)qi_min(member->left, sizeof rest), error))
             return false;
-    zip_int64_t count = zip_fread(member->state, rest, 1);
+    zip_int64_t count = libzip.zip_fread(member->state, rest, 1);
     if (count < 0)
-        return fail_with(zip_file_get_error(member->state), DAMAGED, error);
+        return fail_with(libzip.zip_file_get_error(member->state), DAMAGED, error);
     return !count ||
            qi_error_set(error, QN_ERROR_FORMAT, DAMAGED ": the member is longer than it claims");
 }
@@ -168,7 +203,7 @@ static bool read_to_end(qi_source *member, qi_error *error)
 bool qi_zip_close_member(qi_source *member, bool verify, qi_error *error)
 {
     bool sound = !verify || read_to_end(member, error);
-    zip_fclose(member->state);
+    libzip.zip_fclose(member->state);
     return sound;
 }
 
@@ -199,7 +234,7 @@ static zip_int64_t serve_member(void *user, void *data, zip_uint64_t length,
                    ? (zip_int64_t)length
                    : -1;
     case ZIP_SOURCE_ERROR:
-        return zip_error_to_data(&(zip_error_t){ZIP_ER_INTERNAL}, data, length);
+        return libzip.zip_error_to_data(&(zip_error_t){ZIP_ER_INTERNAL}, data, length);
     default:
         return 0;
     }
@@ -207,15 +242,15 @@ static zip_int64_t serve_member(void *user, void *data, zip_uint64_t length,
 
 static bool add_member(zip_t *archive, const char *name, feed *from, bool compress)
 {
-    zip_source_t *source = zip_source_function(archive, serve_member, from);
-    zip_int64_t index = source ? zip_file_add(archive, name, source, ZIP_FL_ENC_GUESS) : -1;
+    zip_source_t *source = libzip.zip_source_function(archive, serve_member, from);
+    zip_int64_t index = source ? libzip.zip_file_add(archive, name, source, ZIP_FL_ENC_GUESS) : -1;
     if (index < 0) {
-        zip_source_free(source);
+        libzip.zip_source_free(source);
         return false;
     }
-    return zip_set_file_compression(archive, (zip_uint64_t)index,
-                                    compress ? ZIP_CM_DEFLATE : ZIP_CM_STORE,
-                                    compress ? DEFLATE_LEVEL : 0) == 0;
+    return libzip.zip_set_file_compression(archive, (zip_uint64_t)index,
+                                           compress ? ZIP_CM_DEFLATE : ZIP_CM_STORE,
+                                           compress ? DEFLATE_LEVEL : 0) == 0;
 }
 
 static bool write_archive(FILE *stream, const qi_zip_member *members, feed *feeds, size_t count,
@@ -232,11 +267,11 @@ static bool write_archive(FILE *stream, const qi_zip_member *members, feed *feed
         feeds[i] = (feed){members[i].contents, (uint64_t)members[i].contents.left, date, error};
         added = add_member(zip.archive, members[i].name, &feeds[i], compress);
     }
-    if (added && zip_close(zip.archive) == 0)
+    if (added && libzip.zip_close(zip.archive) == 0)
         return true;
     if (!error->status)
-        fail_with(zip_get_error(zip.archive), "the archive could not be written", error);
-    zip_discard(zip.archive);
+        fail_with(libzip.zip_get_error(zip.archive), "the archive could not be written", error);
+    libzip.zip_discard(zip.archive);
     return false;
 }
 

@@ -3,6 +3,7 @@
 #include "picture/codec.h"
 
 #ifdef QI_HAS_TURBOJPEG
+#include "base/library.h"
 #include "base/text.h"
 
 #include <errno.h>
@@ -12,6 +13,19 @@
 #include <sys/mman.h>
 #include <turbojpeg.h>
 #include <unistd.h>
+
+/* clang-format off */
+#define FUNCTIONS(X) \
+    X(tjFree) \
+    X(tjGetErrorStr2) \
+    X(tjLoadImage) \
+    X(tjSaveImage)
+#define SYMBOL(function) {#function, &turbojpeg.function},
+static struct { FUNCTIONS(QI_FUNCTION_POINTER) } turbojpeg;
+static const qi_symbol SYMBOLS[] = {FUNCTIONS(SYMBOL)};
+/* clang-format on */
+static qi_library library = {QI_TURBOJPEG_SONAME, "BMP and PNM", "libturbojpeg0", SYMBOLS,
+                             QI_COUNT(SYMBOLS)};
 
 /* Where a BMP keeps its fields, and the length of the header that TurboJPEG knows. */
 enum { AT_PIXELS = 10, AT_HEADER = 14, AT_WIDTH = 18, AT_HEIGHT = 22, AT_BITS = 28 };
@@ -45,9 +59,9 @@ static unsigned char *decode(FILE *stream, const void *header, size_t header_byt
     if (copied) {
         qi_print(path, sizeof path, "/proc/self/fd/%d", descriptor);
         shape[2] = TJPF_UNKNOWN;
-        pixels = tjLoadImage(path, &shape[0], 1, &shape[1], &shape[2], flags);
+        pixels = turbojpeg.tjLoadImage(path, &shape[0], 1, &shape[1], &shape[2], flags);
         if (!pixels)
-            fail_damaged(format, tjGetErrorStr2(NULL), error);
+            fail_damaged(format, turbojpeg.tjGetErrorStr2(NULL), error);
     }
     (void)fclose(copy);
     return pixels;
@@ -58,6 +72,8 @@ static bool read_pixels(const qi_picture_source *from, const void *header, size_
                         int flags, const char *format, qi_picture *picture, qi_error *error)
 {
     int shape[3];
+    if (!qi_library_load(&library, error))
+        return false;
     if (!qi_picture_allocate(picture, from->limit, error))
         return false;
     unsigned char *decoded =
@@ -78,7 +94,7 @@ static bool read_pixels(const qi_picture_source *from, const void *header, size_
             *to++ = pixel[offsets[channel]];
         pixel += tjPixelSize[layout];
     }
-    tjFree(decoded);
+    turbojpeg.tjFree(decoded);
     return agrees || fail_damaged(format, "its header is unclear", error);
 }
 
@@ -88,6 +104,8 @@ static bool write_pixels(FILE *stream, const qi_picture *picture, const char *ex
 {
     char path[PATH_MAX];
     const char *folder = getenv("TMPDIR");
+    if (!qi_library_load(&library, error))
+        return false;
     if (picture->height * (qi_picture_row_bytes(picture) + 3) > INT32_MAX)
         return qi_error_set(error, QN_ERROR_LIMIT, "the pixels take over 2 GB; save a TIFF");
     qi_print(path, sizeof path, "%s/quern-XXXXXX%s", folder && *folder ? folder : P_tmpdir,
@@ -98,8 +116,8 @@ static bool write_pixels(FILE *stream, const qi_picture *picture, const char *ex
     close(descriptor);
     FILE *written = NULL;
     errno = EIO;
-    if (tjSaveImage(path, picture->pixels, (int)picture->width, 0, (int)picture->height,
-                    picture->channels == 1 ? TJPF_GRAY : TJPF_RGB, 0) == 0)
+    if (turbojpeg.tjSaveImage(path, picture->pixels, (int)picture->width, 0, (int)picture->height,
+                              picture->channels == 1 ? TJPF_GRAY : TJPF_RGB, 0) == 0)
         written = fopen(path, "rbe");
     bool copied = written ? qi_stream_copy(written, stream, error) : qi_stream_fail(error);
     unlink(path);

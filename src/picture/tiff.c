@@ -3,12 +3,42 @@
 #include "picture/codec.h"
 
 #ifdef QI_HAS_TIFF
+#include "base/library.h"
 #include "base/memory.h"
 #include "base/text.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <tiffio.h>
+
+/* clang-format off */
+#define FUNCTIONS(X) \
+    X(TIFFClientOpenExt) \
+    X(TIFFClose) \
+    X(TIFFComputeStrip) \
+    X(TIFFComputeTile) \
+    X(TIFFDefaultStripSize) \
+    X(TIFFGetField) \
+    X(TIFFIsTiled) \
+    X(TIFFNumberOfDirectories) \
+    X(TIFFOpenOptionsAlloc) \
+    X(TIFFOpenOptionsFree) \
+    X(TIFFOpenOptionsSetErrorHandlerExtR) \
+    X(TIFFOpenOptionsSetMaxSingleMemAlloc) \
+    X(TIFFOpenOptionsSetWarningHandlerExtR) \
+    X(TIFFReadEncodedStrip) \
+    X(TIFFReadEncodedTile) \
+    X(TIFFReadRGBAImageOriented) \
+    X(TIFFSetDirectory) \
+    X(TIFFSetField) \
+    X(TIFFWriteDirectory) \
+    X(TIFFWriteScanline)
+#define SYMBOL(function) {#function, &libtiff.function},
+static struct { FUNCTIONS(QI_FUNCTION_POINTER) } libtiff;
+static const qi_symbol SYMBOLS[] = {FUNCTIONS(SYMBOL)};
+/* clang-format on */
+static qi_library library = {QI_TIFF_SONAME, "TIFF", "libtiff, 4.5 or later", SYMBOLS,
+                             QI_COUNT(SYMBOLS)};
 
 /* Some of TIFF's codecs have no bound on how far they pack. A picture up to this size, or a tile of
  * it, is taken on trust. A larger one must not claim more than this ratio. */
@@ -73,15 +103,16 @@ static int on_warning(TIFF *tiff, void *user, const char *module, const char *fo
 
 static TIFF *open_tiff(tiff_file *file, const char *mode, uint64_t limit)
 {
-    TIFFOpenOptions *options = TIFFOpenOptionsAlloc();
+    TIFFOpenOptions *options = libtiff.TIFFOpenOptionsAlloc();
     if (!options)
         return NULL;
-    TIFFOpenOptionsSetErrorHandlerExtR(options, on_error, file);
-    TIFFOpenOptionsSetWarningHandlerExtR(options, on_warning, file);
-    TIFFOpenOptionsSetMaxSingleMemAlloc(options, (tmsize_t)(limit < PTRDIFF_MAX ? limit : 0));
-    TIFF *tiff = TIFFClientOpenExt("TIFF", mode, file, read_bytes, write_bytes, seek, leave_open,
-                                   length_of, NULL, NULL, options);
-    TIFFOpenOptionsFree(options);
+    libtiff.TIFFOpenOptionsSetErrorHandlerExtR(options, on_error, file);
+    libtiff.TIFFOpenOptionsSetWarningHandlerExtR(options, on_warning, file);
+    libtiff.TIFFOpenOptionsSetMaxSingleMemAlloc(options,
+                                                (tmsize_t)(limit < PTRDIFF_MAX ? limit : 0));
+    TIFF *tiff = libtiff.TIFFClientOpenExt("TIFF", mode, file, read_bytes, write_bytes, seek,
+                                           leave_open, length_of, NULL, NULL, options);
+    libtiff.TIFFOpenOptionsFree(options);
     return tiff;
 }
 
@@ -96,13 +127,13 @@ static bool fail_damaged(const tiff_file *file, qi_error *error)
 static uint16_t short_tag(TIFF *tiff, uint32_t tag, uint16_t otherwise)
 {
     uint16_t value;
-    return TIFFGetField(tiff, tag, &value) ? value : otherwise;
+    return libtiff.TIFFGetField(tiff, tag, &value) ? value : otherwise;
 }
 
 static uint32_t long_tag(TIFF *tiff, uint32_t tag, uint32_t otherwise)
 {
     uint32_t value;
-    return TIFFGetField(tiff, tag, &value) ? value : otherwise;
+    return libtiff.TIFFGetField(tiff, tag, &value) ? value : otherwise;
 }
 
 /* The type of samples that an array can hold as they are stored, or QN_DEFAULT_DTYPE. */
@@ -142,11 +173,12 @@ static bool read_block(TIFF *tiff, const block *part, qi_picture *picture)
     uint32_t x = (uint32_t)part->x, y = (uint32_t)part->y;
     uint16_t plane = (uint16_t)part->plane;
     tmsize_t bytes = (tmsize_t)(rows * pitch), found;
-    if (TIFFIsTiled(tiff))
-        found = TIFFReadEncodedTile(tiff, TIFFComputeTile(tiff, x, y, 0, plane), part->data,
-                                    (tmsize_t)(part->height * pitch));
+    if (libtiff.TIFFIsTiled(tiff))
+        found = libtiff.TIFFReadEncodedTile(tiff, libtiff.TIFFComputeTile(tiff, x, y, 0, plane),
+                                            part->data, (tmsize_t)(part->height * pitch));
     else
-        found = TIFFReadEncodedStrip(tiff, TIFFComputeStrip(tiff, y, plane), part->data, bytes);
+        found = libtiff.TIFFReadEncodedStrip(tiff, libtiff.TIFFComputeStrip(tiff, y, plane),
+                                             part->data, bytes);
     if (found < bytes)
         return false;
     for (size_t row = 0; row < rows; row++) {
@@ -166,7 +198,7 @@ static bool read_samples(TIFF *tiff, const tiff_file *file, qi_picture *picture,
     bool is_planar = short_tag(tiff, TIFFTAG_PLANARCONFIG, 0) == PLANARCONFIG_SEPARATE;
     size_t planes = is_planar ? (size_t)picture->channels : 1;
     block part = {picture->width, picture->height, qi_picture_pixel_bytes(picture) / planes};
-    if (TIFFIsTiled(tiff)) {
+    if (libtiff.TIFFIsTiled(tiff)) {
         part.width = long_tag(tiff, TIFFTAG_TILEWIDTH, 0);
         part.height = long_tag(tiff, TIFFTAG_TILELENGTH, 0);
     } else {
@@ -196,10 +228,11 @@ static bool read_colours(TIFF *tiff, const tiff_file *file, qi_picture *picture,
     uint16_t colours = short_tag(tiff, TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_MINISBLACK), extras = 0,
              *kinds;
     /* Asking for the file's own orientation leaves the pixels as they are stored. */
-    if (!TIFFReadRGBAImageOriented(tiff, (uint32_t)picture->width, (uint32_t)picture->height,
-                                   (uint32_t *)picture->pixels, picture->orientation, 1))
+    if (!libtiff.TIFFReadRGBAImageOriented(tiff, (uint32_t)picture->width,
+                                           (uint32_t)picture->height, (uint32_t *)picture->pixels,
+                                           picture->orientation, 1))
         return fail_damaged(file, error);
-    TIFFGetField(tiff, TIFFTAG_EXTRASAMPLES, &extras, &kinds);
+    libtiff.TIFFGetField(tiff, TIFFTAG_EXTRASAMPLES, &extras, &kinds);
     if (extras)
         return qi_error_set(
             error, QN_ERROR_FORMAT,
@@ -219,12 +252,12 @@ static bool read_colours(TIFF *tiff, const tiff_file *file, qi_picture *picture,
 static bool read_page(TIFF *tiff, tiff_file *file, const qi_picture_source *from,
                       qi_picture *picture, qi_error *error)
 {
-    picture->pages = TIFFNumberOfDirectories(tiff);
+    picture->pages = libtiff.TIFFNumberOfDirectories(tiff);
     if (from->page && from->page >= picture->pages)
         return qi_error_set(error, QN_ERROR_ARGUMENT,
                             "there is no page %lld; it has %lld, counted from 0",
                             (long long)from->page, (long long)picture->pages);
-    if (from->page && !TIFFSetDirectory(tiff, (tdir_t)from->page))
+    if (from->page && !libtiff.TIFFSetDirectory(tiff, (tdir_t)from->page))
         return fail_damaged(file, error);
     qn_dtype stored = stored_type(tiff);
     int samples = short_tag(tiff, TIFFTAG_SAMPLESPERPIXEL, 1);
@@ -252,11 +285,13 @@ bool qi_tiff_read(const qi_picture_source *from, qi_picture *picture, qi_error *
     tiff_file file = {from->stream, from->bytes};
     if (from->bytes < 0)
         return qi_error_set(error, QN_ERROR_FILE, "a TIFF cannot be read from a pipe");
+    if (!qi_library_load(&library, error))
+        return false;
     TIFF *tiff = open_tiff(&file, "rm", from->limit);
     if (!tiff)
         return fail_damaged(&file, error);
     bool read = read_page(tiff, &file, from, picture, error);
-    TIFFClose(tiff);
+    libtiff.TIFFClose(tiff);
     return read;
 }
 
@@ -264,27 +299,29 @@ bool qi_tiff_read(const qi_picture_source *from, qi_picture *picture, qi_error *
 static bool write_page(TIFF *tiff, const qi_picture *picture)
 {
     const uint16_t alpha = EXTRASAMPLE_UNASSALPHA;
-    TIFFSetField(tiff, TIFFTAG_IMAGEWIDTH, (uint32_t)picture->width);
-    TIFFSetField(tiff, TIFFTAG_IMAGELENGTH, (uint32_t)picture->height);
-    TIFFSetField(tiff, TIFFTAG_SAMPLESPERPIXEL, picture->channels);
-    TIFFSetField(tiff, TIFFTAG_BITSPERSAMPLE, 8 * (int)qi_types[picture->dtype].size);
-    TIFFSetField(tiff, TIFFTAG_SAMPLEFORMAT,
-                 picture->dtype == QN_F32 ? SAMPLEFORMAT_IEEEFP : SAMPLEFORMAT_UINT);
-    TIFFSetField(tiff, TIFFTAG_PHOTOMETRIC,
-                 picture->channels < 3 ? PHOTOMETRIC_MINISBLACK : PHOTOMETRIC_RGB);
-    TIFFSetField(tiff, TIFFTAG_PLANARCONFIG, PLANARCONFIG_CONTIG);
-    TIFFSetField(tiff, TIFFTAG_ROWSPERSTRIP, TIFFDefaultStripSize(tiff, 0));
+    libtiff.TIFFSetField(tiff, TIFFTAG_IMAGEWIDTH, (uint32_t)picture->width);
+    libtiff.TIFFSetField(tiff, TIFFTAG_IMAGELENGTH, (uint32_t)picture->height);
+    libtiff.TIFFSetField(tiff, TIFFTAG_SAMPLESPERPIXEL, picture->channels);
+    libtiff.TIFFSetField(tiff, TIFFTAG_BITSPERSAMPLE, 8 * (int)qi_types[picture->dtype].size);
+    libtiff.TIFFSetField(tiff, TIFFTAG_SAMPLEFORMAT,
+                         picture->dtype == QN_F32 ? SAMPLEFORMAT_IEEEFP : SAMPLEFORMAT_UINT);
+    libtiff.TIFFSetField(tiff, TIFFTAG_PHOTOMETRIC,
+                         picture->channels < 3 ? PHOTOMETRIC_MINISBLACK : PHOTOMETRIC_RGB);
+    libtiff.TIFFSetField(tiff, TIFFTAG_PLANARCONFIG, PLANARCONFIG_CONTIG);
+    libtiff.TIFFSetField(tiff, TIFFTAG_ROWSPERSTRIP, libtiff.TIFFDefaultStripSize(tiff, 0));
     if (picture->channels % 2 == 0)
-        TIFFSetField(tiff, TIFFTAG_EXTRASAMPLES, 1, &alpha);
+        libtiff.TIFFSetField(tiff, TIFFTAG_EXTRASAMPLES, 1, &alpha);
     for (size_t y = 0; y < picture->height; y++)
-        if (TIFFWriteScanline(tiff, picture->pixels + y * qi_picture_row_bytes(picture),
-                              (uint32_t)y, 0) < 0)
+        if (libtiff.TIFFWriteScanline(tiff, picture->pixels + y * qi_picture_row_bytes(picture),
+                                      (uint32_t)y, 0) < 0)
             return false;
-    return TIFFWriteDirectory(tiff);
+    return libtiff.TIFFWriteDirectory(tiff);
 }
 
 bool qi_tiff_write(FILE *stream, const qi_picture *picture, int quality, qi_error *error)
 {
+    if (!qi_library_load(&library, error))
+        return false;
     tiff_file file = {qi_seekable_begin(stream, error)};
     (void)quality;
     if (!file.stream)
@@ -293,7 +330,7 @@ bool qi_tiff_write(FILE *stream, const qi_picture *picture, int quality, qi_erro
     TIFF *tiff = open_tiff(&file, is_big ? "w8" : "w", UINT64_MAX);
     bool written = tiff && write_page(tiff, picture);
     if (tiff)
-        TIFFClose(tiff);
+        libtiff.TIFFClose(tiff);
     if (!written)
         qi_error_write(error, QN_ERROR_FILE, "the TIFF could not be written: %s", file.problem);
     return qi_seekable_end(file.stream, stream, written, error);

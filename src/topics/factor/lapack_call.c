@@ -2,10 +2,10 @@
  * that factorises nothing should not pay for. */
 #include "topics/factor/lapack_call.h"
 
+#include "base/library.h"
 #include "base/parallel.h"
 #include "topics/factor/block.h"
 
-#include <dlfcn.h>
 #include <string.h>
 
 /* LAPACKE's forms that end in _work allocate nothing, and do not search their input for NaN. */
@@ -36,16 +36,15 @@ static bool is_loaded;
 
 static void load(void)
 {
-    void *library = dlopen("liblapacke.so.3", RTLD_LAZY | RTLD_LOCAL);
-    is_loaded = library != NULL;
+    qi_library library = {"liblapacke.so.3", "LAPACK", "liblapacke"};
+    qi_error error;
+    is_loaded = qi_library_load(&library, &error);
     for (int routine = 0; is_loaded && routine < QI_LAPACK_ROUTINES; routine++) {
         for (int dtype = QN_F32; dtype <= QN_C128; dtype++) {
             char name[32];
             qi_print(name, sizeof name, "LAPACKE_%c%s", "sdcz"[dtype - QN_F32],
                      dtype >= QN_C64 ? NAMES[routine].complex : NAMES[routine].real);
-            void *address = dlsym(library, name);
-            memcpy(&functions[routine][dtype], &address, sizeof address);
-            is_loaded &= address != NULL;
+            is_loaded &= qi_library_find(&library, name, &functions[routine][dtype]);
         }
     }
 }

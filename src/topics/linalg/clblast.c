@@ -1,4 +1,5 @@
 /* Large floating-point products by CLBlast, which is loaded when the first of them comes up. */
+#include "base/library.h"
 #include "runtime/timing.h"
 #include "topics/linalg/gemm.h"
 
@@ -40,14 +41,6 @@ typedef struct history {
     bool failed[QI_DTYPE_END];
 } history;
 
-static function find(void *library, const char *name)
-{
-    void *address = dlsym(library, name);
-    function found;
-    memcpy(&found, &address, sizeof found);
-    return found;
-}
-
 /* CLBlast has no call that gives its version, but the name of its file ends with it. */
 static bool read_version(void *library, long parts[3])
 {
@@ -82,10 +75,11 @@ static bool is_sound(const long version[3])
 static void load(void)
 {
     long version[3];
-    void *library = dlopen("libclblast.so.1", RTLD_LAZY | RTLD_LOCAL);
-    if (!library)
-        qi_print(refusal, sizeof refusal, "it does not load (%s)", dlerror());
-    else if (!read_version(library, version))
+    qi_library library = {"libclblast.so.1", "CLBlast", "libclblast1"};
+    qi_error error;
+    if (!qi_library_load(&library, &error))
+        qi_print(refusal, sizeof refusal, "%s", error.message);
+    else if (!read_version(library.handle, version))
         qi_print(refusal, sizeof refusal, "the name of its file does not give its version");
     else if (!is_sound(version))
         qi_print(refusal, sizeof refusal,
@@ -93,11 +87,11 @@ static void load(void)
                  version[0], version[1], version[2]);
     if (*refusal)
         return;
-    gemms[QN_F32] = find(library, "CLBlastSgemm");
-    gemms[QN_F64] = find(library, "CLBlastDgemm");
-    gemms[QN_C64] = find(library, "CLBlastCgemm");
-    gemms[QN_C128] = find(library, "CLBlastZgemm");
-    clear_cache = find(library, "CLBlastClearCache");
+    qi_library_find(&library, "CLBlastSgemm", &gemms[QN_F32]);
+    qi_library_find(&library, "CLBlastDgemm", &gemms[QN_F64]);
+    qi_library_find(&library, "CLBlastCgemm", &gemms[QN_C64]);
+    qi_library_find(&library, "CLBlastZgemm", &gemms[QN_C128]);
+    qi_library_find(&library, "CLBlastClearCache", &clear_cache);
 }
 
 /* CLBlast's cached programs would keep the OpenCL context alive until the process ends. They take
