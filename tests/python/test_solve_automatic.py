@@ -189,3 +189,8 @@ def test_the_command_says_what_it_chose():
     assert f"warning: {report['warning']}" in run.stderr and "condition number" in run.stderr
     run = quern("solve", "ones((2, 2))", "[1., 2]")
     assert (run.returncode, run.stdout) == (1, "") and "singular matrix" in run.stderr
+
+
+def test_solve_sends_a_sparse_matrix_to_spsolve(q):
+    with pytest.raises(QuernError, match="use spsolve"):
+        q("solve(eye_array(2), [1.0, 1])")

@@ -1,9 +1,14 @@
 /* The public functions that rest on LU: solves, inverses, determinants and powers. */
+#include "array/sparse_hooks.h"
 #include "topics/factor/factor.h"
 
 qn_array qn_linalg_solve(qn_array a, qn_array b)
 {
     qi_matrix_call call;
+    if (qi_enter(a.context, __func__) && qi_sparse_hooks_of(a))
+        qi_raise(
+            a.context, QN_ERROR_UNSUPPORTED,
+            "the matrix is sparse; use spsolve (qn_solve in C), or make it dense with todense");
     if (!qi_begin_matrices(&call, __func__, a, QI_ONLY_SQUARE))
         return qi_no_array(a.context);
     qi_take_sides(&call, b);
