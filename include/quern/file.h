@@ -6,7 +6,7 @@
  *
  * Each call has finished with its file when it returns. A file that cannot be opened or written
  * gives QN_ERROR_FILE, one that is damaged or leaves a doubt QN_ERROR_FORMAT, and a format whose
- * library this build lacks QN_ERROR_UNSUPPORTED. */
+ * library this build or machine lacks QN_ERROR_UNSUPPORTED. */
 #ifndef QUERN_FILE_H
 #define QUERN_FILE_H
 
@@ -24,6 +24,10 @@ typedef enum qn_load_flags {
  * table that were passed over, for example, or values that were clipped to fit a picture. The text
  * starts with the file's name, and lasts until the function returns. It must not call Quern. */
 typedef void (*qn_file_notice)(const char *message, void *user);
+
+/* Is told how many rows a file has, and sets the first of those to keep, and their count. It must
+ * not call Quern's functions of arrays or files. */
+typedef void (*qn_row_chooser)(int64_t rows, int64_t *first, int64_t *count, void *user);
 
 /* Set `size` to sizeof(qn_load_options); any other field left at zero takes its default. */
 typedef struct qn_load_options {
@@ -46,6 +50,11 @@ typedef struct qn_load_options {
     const char *format;    /* an extension, such as "csv" or "mtx.gz", in place of the path's own */
     qn_file_notice notice; /* may be NULL */
     void *notice_user;
+
+    /* For Matrix Market files. The result has only the chosen rows, and the others are checked and
+     * dropped as the file is read, so they take no memory. May be NULL. */
+    qn_row_chooser mtx_rows;
+    void *mtx_rows_user;
 } qn_load_options;
 
 QN_API qn_array qn_load(qn_context *ctx, const char *path);

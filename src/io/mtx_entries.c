@@ -22,6 +22,8 @@ typedef struct part {
 typedef struct block {
     const qi_mtx_header *header;
     qi_entries *entries;
+    int64_t seen;        /* the entries read so far, needed or not */
+    int64_t row, column; /* of the next entry of an array file */
     part parts[QI_MAX_PARTS];
 } block;
 
@@ -151,6 +153,28 @@ static bool fail_at(const qi_loading *loading, const part *bad, int64_t lines_be
                    (long long)line, bad->problem, qi_excerpt_of(bad->bad_line, length).text);
 }
 
+/* Closes the list up over the entries from place `first` on that no kept row needs. */
+static void drop_unneeded(block *work, int64_t first)
+{
+    const qi_mtx_header *header = work->header;
+    qi_entries *entries = work->entries;
+    size_t size = qi_types[header->dtype].size, to = (size_t)first;
+    for (size_t at = to; at < (size_t)entries->count; at++) {
+        int64_t row = header->has_coordinates ? entries->rows[at] : work->row;
+        int64_t column = header->has_coordinates ? entries->columns[at] : work->column;
+        if (!header->has_coordinates && ++work->row >= header->rows)
+            work->row = qi_mtx_first_listed_row(header, ++work->column);
+        if (!qi_mtx_needs_entry(header, row, column))
+            continue;
+        if (header->has_coordinates) {
+            entries->rows[to] = (int32_t)row;
+            entries->columns[to] = (int32_t)column;
+        }
+        memmove(entries->values + to++ * size, entries->values + at * size, size);
+    }
+    entries->count = (int64_t)to;
+}
+
 static bool parse_block(const qi_loading *loading, block *work, const char *text, size_t bytes,
                         int64_t *lines)
 {
@@ -162,7 +186,7 @@ static bool parse_block(const qi_loading *loading, block *work, const char *text
         at = work->parts[i].end;
     }
     qi_in_parallel(parts, count_part, work);
-    int64_t count = work->entries->count;
+    int64_t before = work->entries->count, count = before;
     for (int i = 0; i < parts; count += work->parts[i++].count)
         work->parts[i].first = count;
     if (!qi_entries_reserve(work->entries, count))
@@ -172,6 +196,9 @@ static bool parse_block(const qi_loading *loading, block *work, const char *text
         if (work->parts[i].problem)
             return fail_at(loading, &work->parts[i], *lines);
     work->entries->count = count;
+    work->seen += count - before;
+    if (work->header->kept < work->header->rows)
+        drop_unneeded(work, before);
     return true;
 }
 
@@ -187,7 +214,7 @@ bool qi_mtx_check_stream(const qi_loading *loading)
 static bool read_blocks(const qi_loading *loading, block *work, char *text, size_t room)
 {
     int64_t lines = work->header->lines;
-    for (size_t held = 0; work->entries->count <= work->header->count;) {
+    for (size_t held = 0; work->seen <= work->header->count;) {
         held += fread(text + held, 1, room - held, loading->stream);
         if (!qi_mtx_check_stream(loading))
             return false;
@@ -212,20 +239,20 @@ bool qi_mtx_read_entries(const qi_loading *loading, const qi_mtx_header *header,
                          qi_entries *entries)
 {
     /* An entry takes two bytes or more, so a false count cannot claim much memory. */
-    if (loading->bytes >= 0)
+    if (loading->bytes >= 0 && header->kept == header->rows)
         qi_entries_reserve(entries, qi_min(header->count, loading->bytes / 2));
     size_t room = (size_t)(loading->bytes > 0 ? qi_min(loading->bytes, BLOCK_BYTES) : BLOCK_BYTES);
     char *text = qi_host_list(loading->ctx, (int64_t)room + QI_DIGIT_RUN, 1);
-    block work = {header, entries};
+    block work = {header, entries, .row = qi_mtx_first_listed_row(header, 0)};
     bool read = text && read_blocks(loading, &work, text, room);
     free(text);
-    if (read && entries->count > header->count)
+    if (read && work.seen > header->count)
         return qi_fail(loading->ctx, QN_ERROR_FORMAT,
                        "%s: there are more entries than the %lld that the header gives",
                        loading->path, (long long)header->count);
-    if (read && entries->count < header->count)
+    if (read && work.seen < header->count)
         return qi_fail(loading->ctx, QN_ERROR_FORMAT,
                        "%s: the file is cut short: it has %lld of its %lld entries", loading->path,
-                       (long long)entries->count, (long long)header->count);
+                       (long long)work.seen, (long long)header->count);
     return read;
 }

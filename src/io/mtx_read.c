@@ -133,10 +133,26 @@ static bool read_sizes(const qi_loading *loading, qi_mtx_header *header)
                         : header->symmetry == QI_MTX_GENERAL ? rows * columns
                         : header->symmetry == QI_MTX_SKEW    ? rows * (rows - 1) / 2
                                                              : rows * (rows + 1) / 2;
-    return qi_max(header->count, qi_max(rows, columns)) <= QN_MAX_SPARSE ||
+    /* Where rows are chosen, only their entries count, and the list checks those as it grows. */
+    int64_t entries = loading->options.mtx_rows ? 0 : header->count;
+    return qi_max(entries, qi_max(rows, columns)) <= QN_MAX_SPARSE ||
            qi_fail(loading->ctx, QN_ERROR_LIMIT,
                    "%s:%lld: rows, columns and entries may each number up to %d", loading->path,
                    (long long)header->lines, QN_MAX_SPARSE);
+}
+
+static bool choose_rows(const qi_loading *loading, qi_mtx_header *header)
+{
+    int64_t first = 0, count = header->rows;
+    if (loading->options.mtx_rows)
+        loading->options.mtx_rows(header->rows, &first, &count, loading->options.mtx_rows_user);
+    if (first < 0 || count < 0 || count > header->rows - first)
+        return qi_fail(loading->ctx, QN_ERROR_INDEX,
+                       "%s: it has %lld rows, and so no %lld from row %lld on", loading->path,
+                       (long long)header->rows, (long long)count, (long long)first);
+    header->first_kept = first;
+    header->kept = count;
+    return true;
 }
 
 /* Writes the value that lies across the diagonal from `from`. */
@@ -157,22 +173,42 @@ static void mirror(const qi_mtx_header *header, char *to, const char *from)
     memcpy(to, &value, size);
 }
 
+static bool keeps_image(const qi_mtx_header *header, const qi_entries *entries, size_t at)
+{
+    return entries->rows[at] != entries->columns[at] &&
+           qi_mtx_keeps_row(header, entries->columns[at]);
+}
+
 static void add_mirror_images(const qi_mtx_header *header, qi_entries *entries)
 {
     size_t size = qi_types[header->dtype].size, listed = (size_t)entries->count;
     int64_t total = entries->count;
     for (size_t at = 0; at < listed; at++)
-        total += entries->rows[at] != entries->columns[at];
+        total += keeps_image(header, entries, at);
     if (!qi_entries_reserve(entries, total))
         return;
     for (size_t at = 0; at < listed; at++) {
-        if (entries->rows[at] == entries->columns[at])
+        if (!keeps_image(header, entries, at))
             continue;
         size_t image = (size_t)entries->count++;
         entries->rows[image] = entries->columns[at];
         entries->columns[image] = entries->rows[at];
         mirror(header, entries->values + image * size, entries->values + at * size);
     }
+}
+
+/* Counts rows from the first kept one, and drops the entries that were there for their images. */
+static void renumber_rows(const qi_mtx_header *header, qi_entries *entries)
+{
+    size_t size = qi_types[header->dtype].size, to = 0;
+    for (size_t at = 0; at < (size_t)entries->count; at++) {
+        if (!qi_mtx_keeps_row(header, entries->rows[at]))
+            continue;
+        entries->rows[to] = (int32_t)(entries->rows[at] - header->first_kept);
+        entries->columns[to] = entries->columns[at];
+        memmove(entries->values + to++ * size, entries->values + at * size, size);
+    }
+    entries->count = (int64_t)to;
 }
 
 /* Converts in place to the type of a device that lacks the wide one. */
@@ -183,26 +219,30 @@ static void narrow(const qi_loading *loading, qn_dtype from, qn_dtype to, char *
         qi_narrow_elements(loading, values, to, values, from, (size_t)count);
 }
 
-/* An array file lists columns, and with a symmetry only their parts from the diagonal down. */
+/* `next` has the needed entries of an array file. */
 static qn_array dense_array(const qi_loading *loading, const qi_mtx_header *header,
                             const char *next, qn_dtype dtype)
 {
-    size_t size = qi_types[header->dtype].size, width = (size_t)header->columns;
-    int64_t count = header->rows * header->columns;
+    size_t size = qi_types[header->dtype].size;
+    int64_t width = header->columns, first = header->first_kept;
+    int64_t count = header->kept * width;
     char *elements = qi_host_list(loading->ctx, count, size);
     if (!elements)
         return qi_no_array(loading->ctx);
     bool general = header->symmetry == QI_MTX_GENERAL;
-    for (size_t column = 0; count && column < width; column++) {
-        size_t row = general ? 0 : column + (header->symmetry == QI_MTX_SKEW);
-        for (; row < (size_t)header->rows; row++, next += size) {
-            if (!general)
-                mirror(header, elements + (column * width + row) * size, next);
-            memcpy(elements + (row * width + column) * size, next, size);
+    for (int64_t column = 0; count && column < width; column++) {
+        for (int64_t row = qi_mtx_first_listed_row(header, column); row < header->rows; row++) {
+            if (!qi_mtx_needs_entry(header, row, column))
+                continue;
+            if (!general && qi_mtx_keeps_row(header, column))
+                mirror(header, elements + (size_t)((column - first) * width + row) * size, next);
+            if (qi_mtx_keeps_row(header, row))
+                memcpy(elements + (size_t)((row - first) * width + column) * size, next, size);
+            next += size;
         }
     }
     narrow(loading, header->dtype, dtype, elements, count);
-    qn_shape shape = QN_SHAPE(header->rows, header->columns);
+    qn_shape shape = QN_SHAPE(header->kept, width);
     qn_array result =
         qn_from_host(loading->ctx, dtype, shape, elements, (size_t)count * qi_types[dtype].size);
     free(elements);
@@ -213,12 +253,13 @@ qn_array qi_mtx_load(qi_loading *loading)
 {
     qn_context *ctx = loading->ctx;
     qi_mtx_header header = {0};
-    qn_dtype dtype = read_banner(loading, &header) && read_sizes(loading, &header)
-                         ? qi_loaded_type(loading, header.dtype)
-                         : QN_DEFAULT_DTYPE;
+    if (!read_banner(loading, &header) || !read_sizes(loading, &header) ||
+        !choose_rows(loading, &header))
+        return qi_no_array(ctx);
+    qn_dtype dtype = qi_loaded_type(loading, header.dtype);
     if (!dtype)
         return qi_no_array(ctx);
-    qn_shape shape = QN_SHAPE(header.has_coordinates ? header.rows : 0, header.columns);
+    qn_shape shape = QN_SHAPE(header.has_coordinates ? header.kept : 0, header.columns);
     qi_entries entries;
     bool read = qi_entries_start(&entries, ctx, header.dtype, &shape) &&
                 qi_mtx_read_entries(loading, &header, &entries);
@@ -230,6 +271,8 @@ qn_array qi_mtx_load(qi_loading *loading)
     }
     if (header.symmetry != QI_MTX_GENERAL)
         add_mirror_images(&header, &entries);
+    if (header.kept < header.rows)
+        renumber_rows(&header, &entries);
     narrow(loading, header.dtype, dtype, entries.values, entries.count);
     entries.dtype = dtype;
     return qi_entries_finish(&entries);
