@@ -13,7 +13,7 @@ int64_t *qc_new_starts(qn_cluster *cluster)
     return qc_allocate(cluster, cluster->size + 1, sizeof(int64_t));
 }
 
-const qn_split *qc_split_at(qn_cluster *cluster, const int64_t *starts)
+static const qn_split *intern(qn_cluster *cluster, const int64_t *starts, const qn_split *plain)
 {
     if (!starts || !qc_ok(cluster))
         return cluster->no_rows;
@@ -23,16 +23,27 @@ const qn_split *qc_split_at(qn_cluster *cluster, const int64_t *starts)
         hash = qc_step_add(hash + 1, (uint64_t)starts[rank]);
     qn_split **bucket = &cluster->splits[hash % QC_SPLIT_BUCKETS];
     for (const qn_split *split = *bucket; split; split = split->next)
-        if (split->hash == hash && memcmp(split->starts, starts, bytes) == 0)
+        if (split->hash == hash && split->plain == plain &&
+            memcmp(split->starts, starts, bytes) == 0)
             return split;
     qn_split *split = malloc(sizeof *split + bytes);
     if (!split) {
         qc_raise(cluster, QN_ERROR_MEMORY, "out of host memory");
         return cluster->no_rows;
     }
-    *split = (qn_split){*bucket, hash, starts[cluster->size]};
+    *split = (qn_split){*bucket, hash, starts[cluster->size], plain};
     memcpy(split->starts, starts, bytes);
     return *bucket = split;
+}
+
+const qn_split *qc_split_at(qn_cluster *cluster, const int64_t *starts)
+{
+    return intern(cluster, starts, NULL);
+}
+
+const qn_split *qc_split_strided(qn_cluster *cluster, const qn_split *split)
+{
+    return intern(cluster, split->starts, split);
 }
 
 const qn_split *qc_split_fair(qn_cluster *cluster, int64_t length)
@@ -90,7 +101,7 @@ qc_part qc_part_of(qn_cluster *cluster, qn_sharded a)
         qc_raise(cluster, QN_ERROR_SHAPE,
                  "the local array has shape %s, and this rank's share is %lld rows",
                  qc_show_shape(&shape).text, (long long)rows);
-    return (qc_part){a.local, a.split};
+    return (qc_part){a.local, a.split->plain ? a.split->plain : a.split};
 }
 
 qn_sharded qc_sharded_of(qn_cluster *cluster, const qc_part *part)

@@ -9,6 +9,7 @@ struct qn_split {
     qn_split *next;
     uint64_t hash;
     int64_t length;
+    const qn_split *plain; /* not NULL in the twin of a split: see qc_split_strided */
     int64_t starts[];
 };
 
@@ -41,6 +42,10 @@ const qn_split *qc_split_fair(qn_cluster *cluster, int64_t length);
 const qn_split *qc_split_on(qn_cluster *cluster, int rank, int64_t length);
 /* Each start times `factor`. */
 const qn_split *qc_split_scaled(qn_cluster *cluster, const qn_split *split, int64_t factor);
+/* The twin of a split, which a qn_sharded carries if it is a view whose elements may not lie in row
+ * order without gaps. A rank with one row could not tell that from its own. qc_part_of undoes it.
+ */
+const qn_split *qc_split_strided(qn_cluster *cluster, const qn_split *split);
 /* Collective: from each rank's own length. */
 const qn_split *qc_split_of_lengths(qn_cluster *cluster, uint64_t step, int64_t length);
 

@@ -2,6 +2,8 @@
  * needs, and builds the call on those. */
 #include "site.h"
 
+#include <string.h>
+
 enum { MOST_OPERANDS = 12 };
 
 static bool broadcast(qn_cluster *cluster, qn_shape *shape, const qn_shape *other)
@@ -77,6 +79,9 @@ qc_part qc_run_elementwise(qc_site *site)
     qc_part result = choose_split(cluster, operands, count, &shape);
     for (int i = 0; i < count; i++)
         qn_term_set(terms[i], share_of(cluster, &operands[i], &result, &shape), NULL);
+    const char *name = qn_call_name(site->call);
+    if (strcmp(name, "real") == 0 || strcmp(name, "imag") == 0)
+        site->view = QC_VIEW_LOCAL;
     const qn_term *value = qn_call_run(site->call);
     if (qn_term_kind_of(value) != QN_TERM_ARRAY)
         return qc_refuse(site, ", since it gives a tuple");

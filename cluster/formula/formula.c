@@ -64,11 +64,28 @@ static survey survey_arguments(qn_call *call)
     return found;
 }
 
+/* A view whose elements may have changed rank is a copy, even where none has. If it stands for a
+ * view of an argument, a write to it would be lost, so it is made read-only. */
+static qn_array snapshot(qn_array local, qc_aliasing aliasing)
+{
+    if (qn_is_sparse(local))
+        return local;
+    qn_array copy = qn_copy(local);
+    return aliasing == QC_FRESH ? copy : qn_broadcast_to(copy, qn_shape_of(copy));
+}
+
+static qc_aliasing aliasing_of_result(const qc_site *site)
+{
+    if (site->view == QC_NO_VIEW || site->aliasing == QC_FRESH)
+        return QC_FRESH;
+    return site->view == QC_VIEW_RESHAPED ? site->aliasing : QC_ALIAS_STRIDED;
+}
+
 static void give(const qc_site *site, qc_part part, int depth)
 {
     qc_mark *mark = part.split || depth ? qc_allocate(site->cluster, 1, sizeof *mark) : NULL;
     if (mark)
-        *mark = (qc_mark){part, depth};
+        *mark = (qc_mark){part, depth, aliasing_of_result(site)};
     qn_term_set(qn_call_result(site->call), depth ? part.whole : part.local, mark);
 }
 
@@ -92,7 +109,11 @@ static void distribute(qc_site *site, int depth)
         whole = qn_term_array(site->call, qn_call_run(site->call));
     const qc_block *mark = cluster->blocks;
     qn_scope scope = qn_scope_begin(cluster->ctx);
+    const qc_mark *first = qn_term_mark(qn_call_argument(site->call, 0));
+    site->aliasing = first ? first->aliasing : QC_FRESH;
     qc_part part = site->function ? site->function->run(site) : qc_refuse(site, "");
+    if (site->view == QC_VIEW_MOVED)
+        part.local = snapshot(part.local, site->aliasing);
     part.local = qn_scope_return(scope, qc_ok(cluster) ? part.local : qc_no_array(cluster));
     part.whole = whole;
     qc_release(cluster, mark);
@@ -111,7 +132,7 @@ static qc_part run_shard(qc_site *site)
     if (!a.split || qc_has_whole(&a))
         return a.split ? a : qc_shard(site->cluster, a.local);
     const qn_split *split = qc_split_fair(site->cluster, qc_shape(&a).dims[0]);
-    return (qc_part){qc_conform(site->cluster, &a, split, 0), split};
+    return (qc_part){qn_copy(qc_conform(site->cluster, &a, split, 0)), split};
 }
 
 static void intercept_unknown(qc_site *site)
@@ -188,6 +209,17 @@ qn_sharded qn_sharded_from_arg(qn_cluster *cluster, qn_arg arg)
     return qc_sharded_of(cluster, &part);
 }
 
+/* A sharded result as the caller gets it: split by rows, and ready for qc_sharded_of only. */
+static qc_part result_of(qn_cluster *cluster, const qc_mark *mark, qn_array local)
+{
+    qc_part part = qc_by_rows(cluster, qc_part_like(&mark->part, local));
+    if (mark->part.axis)
+        part.local = snapshot(part.local, mark->aliasing);
+    else if (part.split && mark->aliasing == QC_ALIAS_STRIDED)
+        part.split = qc_split_strided(cluster, part.split);
+    return part;
+}
+
 /* Gives the number of results. Their handles, and others, are made in the present scope. */
 static size_t build_parts(qn_cluster *cluster, qn_formula_options options, const char *formula,
                           const qn_arg *given, size_t count, qc_part *results, size_t room)
@@ -200,6 +232,8 @@ static size_t build_parts(qn_cluster *cluster, qn_formula_options options, const
         if ((int)given[i].kind != SHARDED_ARGUMENT)
             continue;
         marks[i].part = qc_part_of(cluster, qn_sharded_from_arg(cluster, given[i]));
+        marks[i].aliasing =
+            marks[i].part.split == given[i].data ? QC_ALIAS_DENSE : QC_ALIAS_STRIDED;
         addresses[i] = &marks[i];
         args[i] = qn_arg_array(marks[i].part.local);
     }
@@ -217,7 +251,7 @@ static size_t build_parts(qn_cluster *cluster, qn_formula_options options, const
         if (mark && mark->depth)
             results[i] = qc_shard(cluster, arrays[i]);
         else if (mark)
-            results[i] = qc_by_rows(cluster, qc_part_like(&mark->part, arrays[i]));
+            results[i] = result_of(cluster, mark, arrays[i]);
     }
     return made;
 }

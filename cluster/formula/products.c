@@ -162,7 +162,7 @@ static qc_part run_norm(qc_site *site)
 static qc_part run_diagonal(qc_site *site)
 {
     qn_cluster *cluster = site->cluster;
-    qc_part a = qc_by_rows(cluster, qc_argument(site, 0));
+    qc_part given = qc_argument(site, 0), a = qc_by_rows(cluster, given);
     if (qn_ndim(a.local) != 2 || qc_axes_mask(site, qn_call_keyword(site->call, "axis1"), 2) != 1 ||
         !a.split)
         return qc_refuse(site, " except over the two axes of a matrix");
@@ -174,6 +174,7 @@ static qc_part run_diagonal(qc_site *site)
         qn_array partial = qc_run_on(site, half ? qn_astype(a.local, QN_F32) : a.local);
         return add_up(cluster, partial, half ? QN_F16 : qn_dtype_of(partial));
     }
+    site->view = given.axis ? QC_VIEW_MOVED : QC_VIEW_LOCAL;
     qn_array local = qc_run_on(site, a.local);
     return (qc_part){local, qc_split_of_lengths(cluster, 0, qn_size(local))};
 }

@@ -25,10 +25,28 @@ typedef struct qc_topic {
 extern const qc_topic qc_topic_elementwise, qc_topic_reductions, qc_topic_products, qc_topic_views,
     qc_topic_along_axis, qc_topic_joins;
 
+/* What a value has to do with the formula's sharded arguments, which the caller can see. */
+typedef enum qc_aliasing {
+    QC_FRESH,       /* nothing */
+    QC_ALIAS_DENSE, /* it is one of them, or a view of all its elements in row order */
+    QC_ALIAS_STRIDED
+} qc_aliasing;
+
+/* What a call gives of its first argument. It must not depend on the split or the number of ranks.
+ */
+typedef enum qc_view {
+    QC_NO_VIEW,
+    QC_VIEW_RESHAPED, /* a view of each rank's own elements, in the same order */
+    QC_VIEW_LOCAL,    /* any other view of them */
+    QC_VIEW_MOVED     /* NumPy gives a view, but under some split its elements change rank */
+} qc_view;
+
 struct qc_site {
     qn_cluster *cluster;
     qn_call *call;
     const qc_function *function;
+    qc_aliasing aliasing; /* of the first argument */
+    qc_view view;         /* set by the function */
 };
 
 /* The mark of a value. That of a generator has the whole, which is also the term's array; its
@@ -36,6 +54,7 @@ struct qc_site {
 typedef struct qc_mark {
     qc_part part;
     int depth; /* of the work pending on the whole */
+    qc_aliasing aliasing;
 } qc_mark;
 
 /* Whether the term is, or holds, an array of which this rank has only a part. */

@@ -126,6 +126,15 @@ static qc_part pick_row(const qc_site *site, const qc_part *a, qn_term *index)
     return qc_replicated(qc_run_on(site, qc_fetch_range(cluster, a, (qc_range){row, row + 1})));
 }
 
+/* One row goes to every rank, and a backward slice puts the rows in the ranks' order again. */
+static bool moves_rows(const qc_site *site, qn_term *index)
+{
+    if (qn_term_kind_of(index) != QN_TERM_SLICE)
+        return qn_term_kind_of(index) == QN_TERM_ARRAY;
+    int64_t step = bound_of(site, index, 2);
+    return step != QN_NONE && step < 0;
+}
+
 qc_part qc_run_subscript(qc_site *site)
 {
     qn_cluster *cluster = site->cluster;
@@ -142,8 +151,10 @@ qc_part qc_run_subscript(qc_site *site)
     if (!a.split || found.arrays_before ||
         (found.arrays_after && found.arrays_after + found.integers > 1))
         return qc_refuse(site, " for these arrays as indices");
-    if (!found.arrays_after)
+    if (!found.arrays_after) {
         qc_run_on(site, qc_ghost(cluster, &a));
+        site->view = moves_rows(site, found.index) ? QC_VIEW_MOVED : QC_VIEW_LOCAL;
+    }
     if (qn_term_kind_of(found.index) == QN_TERM_ARRAY)
         return pick_row(site, &a, found.index);
     if (qn_term_kind_of(found.index) == QN_TERM_SLICE) {

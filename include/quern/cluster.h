@@ -96,7 +96,11 @@ QN_API qn_array qn_cluster_broadcast(qn_cluster *cluster, qn_array a, int root);
 QN_API qn_array qn_sharded_gather(qn_sharded a, int root);
 /* Collective. qn_item as rank 0 has it. Branch on this, since unlike devices round differently. */
 QN_API double qn_sharded_item(qn_sharded a);
-/* Collective. qn_assign, which moves rows between ranks if the splits differ. */
+/* Collective. qn_assign, which moves rows between ranks if the splits differ.
+ *
+ * A formula's view of a sharded argument can be written where its elements stay on their ranks
+ * under any split, as in u[1:-1], u[:1] or A[:, 0]. Other views, such as u[0], u[::-1], A.T and a
+ * reshape that joins rows, are read-only copies, for any number of ranks. */
 QN_API qn_status qn_sharded_assign(qn_sharded target, qn_sharded value);
 /* Collective. qn_format on every rank. Only the elements shown are sent. */
 QN_API const char *qn_sharded_format(qn_sharded a, const qn_format_options *options);
@@ -115,9 +119,9 @@ QN_API qn_status qn_sharded_halo(qn_sharded a, int64_t width, qn_halo_mode edge,
 /* Collective. A copy of this rank's rows between those two. */
 QN_API qn_array qn_sharded_with_halo(qn_sharded a, int64_t width, qn_halo_mode edge);
 
-/* Collective. Each rank reads only its rows of a .npy file, which must be at `path` on every host.
- * A file of another format must fit on every rank, which reads it whole and keeps its rows.
- * `options` may be NULL. */
+/* Collective. The file must be at `path` on every host. Each rank reads only its rows of a .npy
+ * file, and keeps only its rows while it reads a Matrix Market file. A file of another format must
+ * fit on every rank, which reads it whole and keeps its rows. `options` may be NULL. */
 QN_API qn_sharded qn_sharded_load(qn_cluster *cluster, const char *path,
                                   const qn_load_options *options);
 /* Collective. Writes one .npy file on the host of rank 0, whole or not at all. Ranks that can reach

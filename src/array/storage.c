@@ -141,9 +141,9 @@ bool qi_check_writable(qn_context *ctx, const qi_array *array)
                        "qn_copy and make that an output, or declare a kernel's pointer const");
     return qi_array_check(ctx, array, false) &&
            (!array->read_only ||
-            qi_fail(
-                ctx, QN_ERROR_ARGUMENT,
-                "the target is a read-only view, such as a broadcast one; write to a copy of it"));
+            qi_fail(ctx, QN_ERROR_ARGUMENT,
+                    "the target is a read-only view, such as a broadcast one, or one of a sharded "
+                    "array that moves rows between ranks; write to a copy of it"));
 }
 
 static bool covers_storage(const qi_array *array)

@@ -22,6 +22,7 @@ qn_array whole_of(qn_sharded a);
 int run_array_tests(void);
 int run_failure_tests(void);
 int run_host_tests(void);
+int run_size_tests(void);
 int run_solver_tests(void);
 
 #endif

@@ -58,6 +58,7 @@ int main(int argc, char **argv)
     MPI_Comm_size(MPI_COMM_WORLD, &size);
     if (size == RANKS) {
         failures += run_array_tests();
+        failures += run_size_tests();
         failures += run_solver_tests();
         failures += run_failure_tests();
         failures += run_host_tests();
