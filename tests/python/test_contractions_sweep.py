@@ -27,7 +27,7 @@ ARRAYS["w"] = RNG.standard_normal((2, 3, 6))
         "einsum('ij,jk', a[:, :0], b[:0])",
         "einsum('ij->i', int8(100 * (a > 0)))",
         "einsum('ij,jk->k', a > 1, b > 1)",
-        "d = float64(a); einsum('ab,bc,cd,de,ef,fg,gh,hi,ij,jk,kl', d, b, c, a, b, c, a, b, c, a, b)",
+        "d = float64(a); einsum('ab,bc,cd,de,ef,fg,gh,hi,ij,jk,kl', d,b,c, a,b,c, a,b,c, a,b)",
         "multi_dot([a, b, c])",
         "multi_dot([v, b, c, a, v])",
         "tensordot(t, a)",

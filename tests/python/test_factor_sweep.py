@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 import scipy.linalg
 from binding import Context, QuernError
-from oracle import assert_same, check
+from oracle import assert_same, check, numpy_value
+from routines import compile_step
 
 REGULAR = [kind for kind in f.KINDS if kind != "deficient"]
 HAS_LAPACK = bool(ctypes.util.find_library("lapacke"))
@@ -152,6 +153,19 @@ def test_longley(either, shared):
     design = np.column_stack([np.ones(16), table[:, 1:]])
     found = either("lstsq(a, y)[0]", a=design, y=table[:, 0])
     np.testing.assert_allclose(found, known["certified"]["coefficients"], rtol=1e-9)
+
+
+def test_in_a_routine(either):
+    """Each step is replayed on new values, and a later run still reports its own fault."""
+    step = "solve(cholesky(x @ x.T + eye(3, dtype=float32)), x + 1) / svdvals(x)[0]"
+    routine = compile_step(either, f"x = {step}", ["x"], ["x"])
+    expected = ARRAYS["a"][0]
+    found = either.download(routine.repeat(3, [either.upload(expected)])[0])
+    for _ in range(3):
+        expected = numpy_value(step, x=expected)
+    assert_same(found, expected, 2e-4, floor=1)
+    with pytest.raises(QuernError, match="NaN or infinity"):
+        either.download(routine.repeat(3, [either.upload(expected * np.nan)])[0])
 
 
 @needs_lapack

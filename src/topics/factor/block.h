@@ -12,9 +12,9 @@ typedef struct qi_block {
     qn_context *ctx;
     qi_buffer *buffer;
     qn_dtype dtype;
+    bool is_read_only;
     int64_t count, rows, columns;
     int64_t offset, step, down, across;
-    bool is_read_only;
 } qi_block;
 
 /* With unspecified contents. No length is 0, here or below. */

@@ -154,15 +154,14 @@ void qi_lapack_svd(qn_array a, uint32_t flags, bool has_vectors, qn_array *resul
 {
     int m = (int)qn_dim(a, 1), n = (int)qn_dim(a, 2), steps = (int)qi_min(m, n);
     bool is_full = flags & QN_MATRIX_FULL;
+    int job = is_full ? 'A' : 'S';
     qn_dtype dtype = qn_dtype_of(a);
     qi_lapack_call call = {QI_GESDD,
                            invoke_gesdd,
                            m,
                            n,
                            is_full ? n : steps,
-                           .letters = {!has_vectors ? 'N'
-                                       : is_full    ? 'A'
-                                                    : 'S'},
+                           .letters = {(char)(has_vectors ? job : 'N')},
                            .fault = QI_FAULT_NO_CONVERGENCE,
                            .operand_count = has_vectors ? 4 : 2,
                            .operands = {qi_transposed(a), room_for(a, real_type(a), 1, steps),

@@ -110,7 +110,7 @@ void qi_lapack_run(qi_lapack_call *call)
     batch work = {.call = call,
                   .function = functions[call->routine][qn_dtype_of(call->operands[0])],
                   .count = qn_dim(call->operands[0], 0)};
-    qi_block blocks[QI_LAPACK_OPERANDS];
+    qi_block blocks[QI_LAPACK_OPERANDS] = {{0}};
     for (int i = 0; i < call->operand_count; i++) {
         qn_array flat = qn_reshape(call->operands[i], QN_SHAPE(work.count, 1, -1));
         blocks[i] = i == 0 && call->keeps_first ? qi_block_of(flat) : qi_block_copy(flat);
