@@ -82,6 +82,7 @@ static qc_part run_reshape(qc_site *site)
 static qc_part run_flatten(qc_site *site)
 {
     qc_part flat = run_reshape(site);
+    site->view = QC_NO_VIEW;
     flat.local = qn_copy(flat.local);
     return flat;
 }

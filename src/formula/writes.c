@@ -135,8 +135,9 @@ qi_value qi_guard_subscript(qi_machine *m, qi_value result, const qi_value *oper
         qn_array element = result.array;
         result.array = qn_copy(element);
         qn_free(element);
-    } else if (hides_integer(operands + 1, count - 1)) {
-        /* It is a copy where NumPy has a view, so a write to it would be lost. */
+    } else if (operands->mark || hides_integer(operands + 1, count - 1)) {
+        /* It is a copy where NumPy has a view, so a write to it would be lost. A row of a sharded
+         * array, which every rank gets, is one too. */
         qi_array *gathered = qi_array_get_any(m->ctx, result.array);
         if (gathered)
             gathered->read_only = true;

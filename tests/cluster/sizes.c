@@ -82,6 +82,8 @@ static void check_writes(qn_cluster *cluster)
                                            {"real(u)"},
                                            {"(u + u)[::-1]"},
                                            {"copy(u).T"},
+                                           {"u.flatten()[::-1]"},
+                                           {"u[::2].flatten()"},
                                            {"copy(u[0])"},
                                            {"u[:, [0, 2]].T"}};
     qn_context *ctx = qn_cluster_context(cluster);

@@ -169,6 +169,8 @@ REFUSED = {
     "csr_array(A)": "stay on their ranks",
     "A @ S": "matmul: this is not distributed",
     "v[1:] = 0": "not distributed",
+    "x = A[0]; x += 1; A": "read-only",
+    "t = A * 2; x = t[0]; x[1] = 7; t": "read-only",
     "x = v[1:]; v += 1; x": "holds a view",
     "v[[1, 2]]": "not distributed",
     "A[..., replicate(A) > 0]": "not distributed",
