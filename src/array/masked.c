@@ -3,6 +3,7 @@
 
 #include "array/outside.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,11 +13,15 @@ enum {
     SLACK_BYTES = 8 << 20 /* by which memory may grow while they do */
 };
 
+static bool is_same_real(double a, double b)
+{
+    return a == b && !signbit(a) == !signbit(b);
+}
+
 static bool is_same_scalar(const qi_node *a, const qi_node *b)
 {
     return !a->variable && !b->variable && a->value.integer == b->value.integer &&
-           memcmp(&a->value.real, &b->value.real, sizeof(double)) == 0 &&
-           memcmp(&a->value.imag, &b->value.imag, sizeof(double)) == 0;
+           is_same_real(a->value.real, b->value.real) && is_same_real(a->value.imag, b->value.imag);
 }
 
 static bool is_same_layout(const qi_layout *a, const qi_layout *b)

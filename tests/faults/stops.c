@@ -277,6 +277,8 @@ static qn_array properties(qn_context *ctx, const char *folder)
 const stop STOPS[] = {
     {"open", "-v", .start = OPENED_AFRESH},
     {"formulas", "r = 2 * m.T[::-1] + sin(v) * array([1, 2, 3, 4], dtype=float32); where(r > 9, r, v**2)"},
+    {"masked writes", "k = v > 1; t = v[k] * 2; v[k] = t; m[1, i[:2]] += 1; v + m[i[0]] + sum(t)"},
+    {"loops", "for j in range(3): v[v > 1] += j; t = v * 2\nwhile max(v) > 2: v = v / 2\nv + t"},
     {"shapes", "concatenate([m.reshape(2, 8).T.ravel(), arange(3, dtype=float32)])"},
     {"reductions", "var(m, axis=0) + sum(m)"},
     {"writes", .function = writes},
