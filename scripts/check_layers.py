@@ -15,7 +15,7 @@ LAYERS = [
     "transform codegen runtime",
     "schedule",
     "array user_kernels",
-    "routine formula",
+    "routine formula gradient",
     "topics",
     "io picture probe model",
 ]

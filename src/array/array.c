@@ -2,6 +2,7 @@
 #include "array/array.h"
 
 #include "array/masked.h"
+#include "array/history.h"
 #include "array/outside.h"
 #include "array/sparse_hooks.h"
 #include "schedule/orphans.h"
@@ -32,6 +33,8 @@ static void destroy_array(qn_context *ctx, void *object)
         qi_cl_unmap(ctx->queue, qi_storage_buffer(storage)->memory, storage->mapped);
         storage->mapped = NULL;
     }
+    if (array->watches && --storage->watches == 0)
+        qi_node_unwatch(storage->node);
     qi_storage_release(ctx, storage);
     free(array);
 }
@@ -108,7 +111,7 @@ static const qi_node *weak_node(qn_array a)
 bool qi_weak_value(qn_array a, qi_scalar *value)
 {
     const qi_node *node = weak_node(a);
-    if (!node || node->variable)
+    if (!node || node->variable || node->watched)
         return false;
     /* A trace that takes the value must end when the value does. */
     if (a.context->tracing)
@@ -165,7 +168,7 @@ qn_array qi_wrap_view(qn_context *ctx, const qi_array *view)
         return qi_no_array(ctx);
     }
     *array = *view;
-    array->maps = false;
+    array->maps = array->watches = false;
     array->storage->references++;
     qi_handle handle = qi_handle_create(ctx, &qi_array_kind, array);
     return (qn_array){ctx, handle.slot, handle.generation};
@@ -187,6 +190,8 @@ static qn_array wrap(qn_context *ctx, qi_node *node, bool pinned)
     }
     *array.storage = (qi_storage){.references = 1, .node = node, .pinned = pinned};
     array.storage->made_in = ctx->tracing ? ctx->tracing->serial : 0;
+    array.storage->is_alias = node->watched && node->references > 1;
+    array.storage->stamp = ++ctx->stamp;
     qi_layout_dense(&array.layout, &node->layout.shape);
     qn_array handle = qi_wrap_view(ctx, &array);
     if (--array.storage->references == 0) {
@@ -220,7 +225,10 @@ qn_array qi_wrap_as_it_is(qn_context *ctx, qi_node *node)
 qn_array qi_wrap_buffer(qn_context *ctx, qn_dtype dtype, const qn_shape *shape, qi_buffer *buffer)
 {
     bool pinned = buffer && buffer->pinned;
-    return wrap(ctx, qi_node_data(dtype, shape, (qi_counted *)buffer), pinned);
+    qi_node *node = qi_node_data(dtype, shape, (qi_counted *)buffer);
+    if (ctx->escaped && qi_is_inexact(dtype))
+        node = qi_node_cut(node, qi_node_retain(ctx->escaped), ctx->place.operation);
+    return wrap(ctx, node, pinned);
 }
 
 qn_array qi_literal(qn_context *ctx, qi_scalar value)
@@ -263,6 +271,11 @@ bool qi_begin(qi_compound *call, qn_context *ctx, const char *operation)
     call->scope = qn_scope_begin(ctx);
     if (ctx->status)
         ctx->place = call->place;
+    call->escaped = NULL;
+    if (!ctx->status && !call->place.pinned) {
+        call->escaped = ctx->escaped;
+        ctx->escaped = NULL;
+    }
     return !ctx->status;
 }
 
@@ -276,6 +289,12 @@ bool qi_begin_with(qi_compound *call, qn_context *ctx, const char *operation, qn
 qn_array qi_end(qi_compound *call, qn_array result)
 {
     qn_context *ctx = call->scope.context;
+    if (ctx->escaped && !ctx->status && qi_is_set(result))
+        result = qi_after_escape(result);
+    if (!call->place.pinned) {
+        qi_forget_escapes(ctx);
+        ctx->escaped = call->escaped;
+    }
     result = qn_scope_return(call->scope, ctx->status ? qi_no_array(ctx) : result);
     ctx->place = call->place;
     return result;

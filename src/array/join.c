@@ -81,7 +81,18 @@ static void join_parts(qn_context *ctx, const void *parameters, const qn_array *
         qi_node_release(parts[i]);
 }
 
-static const qi_primitive JOIN = {"concatenate", QI_FUSION_OPAQUE, join_parts};
+static void join_vjp(qn_context *ctx, const qi_vjp *call)
+{
+    const qi_join *join = call->parameters;
+    int64_t start = 0;
+    for (int i = 0; i < join->count && !ctx->status; i++) {
+        int64_t stop = start + qn_dim(call->inputs[i], join->axis);
+        call->gradients[i] = qn_slice(call->cotangents[0], join->axis, start, stop, 1);
+        start = stop;
+    }
+}
+
+static const qi_primitive JOIN = {"concatenate", QI_FUSION_OPAQUE, join_parts, .vjp = join_vjp};
 
 /* Widens `shape` along `axis` to take the array in. */
 static bool extend(qn_context *ctx, qn_shape *shape, int axis, const qn_shape *part, size_t number)

@@ -1,6 +1,7 @@
 /* Gives outside arrays their stand-ins while a body is traced. */
 #include "array/outside.h"
 
+#include "graph/history.h"
 #include "runtime/schedule.h"
 
 void qi_tracing_begin(qn_context *ctx, qi_tracing *tracing)
@@ -14,6 +15,8 @@ void qi_tracing_end(qn_context *ctx)
     qi_tracing *tracing = ctx->tracing;
     for (qi_outside *outside = tracing->outsides; outside < tracing->outsides + tracing->count;
          outside++) {
+        if (outside->storage->node != outside->real)
+            qi_node_unwatch(outside->storage->node);
         qi_node_release(outside->storage->node);
         outside->storage->node = qi_node_retain(outside->real);
         outside->storage->seen_in = outside->seen_in;
@@ -68,6 +71,8 @@ bool qi_meet_array(qn_context *ctx, qn_array handle, qi_storage *storage)
     qi_node *stand_in = is_fixed ? qi_node_retain(storage->node) : qi_stand_in(ctx, storage->node);
     if (!stand_in)
         return false;
+    if (!is_fixed)
+        stand_in->is_source = stand_in->watched = storage->node->watched;
     list[tracing->count++] =
         (qi_outside){handle, storage, storage->node, is_fixed ? -1 : qi_buffer_of(stand_in)->slot,
                      storage->seen_in};

@@ -1,6 +1,7 @@
 /* Versions of an array's storage: computing it, and writing to it without harm to its readers. */
 #include "array/storage.h"
 
+#include "array/history.h"
 #include "array/masked.h"
 #include "array/outside.h"
 #include "runtime/schedule.h"
@@ -15,10 +16,18 @@ enum {
     MOST_WAITING_WRITES = 64  /* the depth up to which a recorded write stays lazy */
 };
 
-static bool replace(qn_context *ctx, qi_storage *storage, qi_node *node)
+bool qi_replace_node(qn_context *ctx, qi_storage *storage, qi_node *node)
 {
+    if (node && storage->watches && (qi_is_shared(node) || node->kind == QI_NODE_SCALAR))
+        node = qi_node_twin(node);
     if (!node)
         return qi_fail_memory(ctx);
+    if (storage->watches) {
+        node->is_source = node->watched = true;
+        qi_node_unwatch(storage->node);
+    }
+    storage->is_alias = node->watched && qi_is_shared(node);
+    storage->stamp = ++ctx->stamp;
     qi_note_orphan(ctx, storage->node);
     qi_node_release(storage->node);
     storage->node = node;
@@ -34,7 +43,7 @@ static qi_node *computable(qn_context *ctx, qi_node *scalar)
 static bool make_computable(qn_context *ctx, qi_storage *storage)
 {
     qi_node *node = storage->node;
-    return node->kind != QI_NODE_SCALAR || replace(ctx, storage, computable(ctx, node));
+    return node->kind != QI_NODE_SCALAR || qi_replace_node(ctx, storage, computable(ctx, node));
 }
 
 static bool compute(qn_context *ctx, qi_storage *storage)
@@ -77,7 +86,7 @@ qi_buffer *qi_strided(qn_context *ctx, const qi_array *array, qi_layout *layout)
     if (!qi_array_check(ctx, array, true))
         return NULL;
     bool ok = storage->node->weak ? compute_shadow(ctx, storage) : compute(ctx, storage);
-    return ok ? locate(array, layout) : NULL;
+    return ok && qi_note_escape(ctx, storage->node) ? locate(array, layout) : NULL;
 }
 
 static bool has_own_buffer(const qi_node *node)
@@ -88,7 +97,7 @@ static bool has_own_buffer(const qi_node *node)
 static bool is_exclusive(const qi_storage *storage)
 {
     const qi_node *node = storage->node;
-    return node->references == 1 && (storage->pinned || (has_own_buffer(node) && !node->watched));
+    return node->references == 1 && (storage->pinned || has_own_buffer(node));
 }
 
 /* The pending readers of a node, apart from `update`, if computing them costs less than a copy. The
@@ -129,7 +138,7 @@ static bool fork_version(qn_context *ctx, qi_storage *storage, bool keep_content
         fresh->data = old->data;
         old->data = &spare->counted;
     }
-    return replace(ctx, storage, fresh);
+    return qi_replace_node(ctx, storage, fresh);
 }
 
 bool qi_check_writable(qn_context *ctx, const qi_array *array)
@@ -163,7 +172,15 @@ qi_buffer *qi_writable(qn_context *ctx, const qi_array *array, bool overwrites, 
     if (!is_exclusive(storage) && (keep_contents || storage->pinned) &&
         !compute_cheap_readers(ctx, storage->node))
         return NULL;
-    if (!is_exclusive(storage) && !fork_version(ctx, storage, keep_contents))
+    qi_node *causes = qi_node_retain(ctx->escaped);
+    bool ok = is_exclusive(storage);
+    if (!ok && (!keep_contents || qi_add_cause(ctx, &causes, storage->node)))
+        ok = fork_version(ctx, storage, keep_contents);
+    if (!ok) {
+        qi_node_release(causes);
+        return NULL;
+    }
+    if (!qi_cut_storage(ctx, storage, causes))
         return NULL;
     storage->invalid &= keep_contents;
     if (!keep_contents)
@@ -212,7 +229,7 @@ static bool swap(qn_context *ctx, qi_storage *storage, qi_node *value)
     if (node && node->kind == QI_NODE_DATA && qi_buffer_of(node)->pinned)
         node = qi_node_copy(node);
     storage->invalid = false;
-    return replace(ctx, storage, node) && (ctx->recording || qi_evaluate(ctx, &storage->node, 1));
+    return qi_replace_node(ctx, storage, node) && (ctx->recording || qi_evaluate(ctx, &storage->node, 1));
 }
 
 static bool is_same_view(const qi_node *value, const qi_node *base, const qi_layout *layout)
@@ -266,7 +283,7 @@ static bool update(qn_context *ctx, const qi_array *array, qi_node *value)
     if (roots[0])
         roots[0]->origin = base->origin;
     storage->invalid &= !covers_storage(array);
-    if (!replace(ctx, storage, roots[0]))
+    if (!qi_replace_node(ctx, storage, roots[0]))
         return false;
     if (ctx->recording && qi_measure_depth(roots[0], ++ctx->stamp) < MOST_WAITING_WRITES)
         return true;
@@ -285,6 +302,8 @@ static bool store(qn_context *ctx, const qi_array *array, qi_node *value)
     qi_layout layout;
     qi_buffer *buffer = qi_writable(ctx, array, true, &layout);
     bool ok = buffer && qi_evaluate_into(ctx, value, buffer, &layout);
+    if (ok && value->watched)
+        ok = qi_cut_storage(ctx, array->storage, qi_node_retain(value));
     qi_node_release(value);
     return ok;
 }

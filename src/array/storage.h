@@ -17,6 +17,8 @@ qi_buffer *qi_writable(qn_context *ctx, const qi_array *array, bool overwrites, 
 
 /* Only the layout, without computing anything. */
 void qi_place_in_storage(const qi_array *array, qi_layout *layout);
+/* Gives the storage a new version, and takes over the reference to it, which may be NULL. */
+bool qi_replace_node(qn_context *ctx, qi_storage *storage, qi_node *node);
 
 /* Refuses an array that is mapped or read-only. */
 bool qi_check_writable(qn_context *ctx, const qi_array *array);

@@ -27,6 +27,7 @@ extern const qi_topic qi_topic_neural;
 extern const qi_topic qi_topic_ndimage;
 extern const qi_topic qi_topic_sparse;
 extern const qi_topic qi_topic_solvers;
+extern const qi_topic qi_topic_gradients;
 
 /* clang-format off */
 static const qi_topic *const TOPICS[] = {
@@ -52,6 +53,7 @@ static const qi_topic *const TOPICS[] = {
     &qi_topic_ndimage,
     &qi_topic_sparse,
     &qi_topic_solvers,
+    &qi_topic_gradients,
 };
 /* clang-format on */
 

@@ -12,7 +12,7 @@ static void link_input(qi_node *node, qi_node *input)
         edge->next->back = &edge->next;
     input->users = edge;
     input->user_count++;
-    node->watched |= input->watched;
+    node->watched |= input->watched && (qi_is_inexact(node->dtype) || node->kind == QI_NODE_CALL);
     if (node->depth <= input->depth)
         node->depth = input->depth + 1;
 }
@@ -151,7 +151,7 @@ static qi_node *derived_scalar(qi_scalar value, const qn_shape *shape, qi_node *
         variable |= from[i]->variable;
         watched |= from[i]->watched;
     }
-    count = variable || watched ? count : 0;
+    count = variable || (watched && qi_is_inexact(value.dtype)) ? count : 0;
     for (int i = 0; i < count; i++)
         inputs[i] = qi_node_retain(from[i]);
     qi_node *node = create(QI_NODE_SCALAR, value.dtype, shape, inputs, count);
@@ -337,7 +337,7 @@ qi_node *qi_node_like(const qi_node *model, qi_node **inputs)
 
 void qi_node_settle(qi_node *node, qi_counted *data)
 {
-    if (!node->watched)
+    if (!qi_node_has_history(node))
         qi_node_drop_inputs(node);
     node->kind = QI_NODE_DATA;
     node->data = data;

@@ -95,7 +95,10 @@ struct qi_node {
     /* A scalar that has another value at each run of the schedule that is being recorded. If it has
      * inputs, it is `op` of them, or without one, a cast of the first. */
     bool variable;
-    bool watched;   /* it keeps its inputs when it is computed, and so does each of its users */
+    bool is_source; /* of history: an array that is being watched has it as its value */
+    /* It is a source, or a float or complex value that follows from one. It then keeps its inputs
+     * when it is computed. See graph/history.h. */
+    bool watched;
     bool was_fused; /* it was computed without being stored */
     uint8_t marks;  /* qi_mark; only on the copies that a schedule is planned with */
     int input_count;
@@ -115,6 +118,7 @@ struct qi_node {
     int source;         /* of a copy, the index of its original plus 1 */
     int weight;         /* of a copy, about the length of its pending work's code */
     qi_node *next_orphan, **orphan_back; /* see schedule/orphans.h */
+    qi_node *next_unwatched;             /* see graph/history.c */
     qi_visit visit;
     qi_layout layout; /* the shape of any node; offset and strides of a view */
     qi_edge inputs[];
@@ -143,6 +147,15 @@ static inline bool qi_node_is_pending(const qi_node *node)
 static inline int qi_pending_inputs(const qi_node *node)
 {
     return qi_node_is_pending(node) ? node->input_count : 0;
+}
+
+/* Whether a gradient can pass through it to an input. */
+static inline bool qi_node_has_history(const qi_node *node)
+{
+    for (int i = 0; node->watched && i < node->input_count; i++)
+        if (qi_node_input(node, i)->watched)
+            return true;
+    return false;
 }
 
 static inline int64_t qi_node_bytes(const qi_node *node)
@@ -201,7 +214,7 @@ qi_node *qi_node_like(const qi_node *model, qi_node **inputs);
 
 /* The functions below borrow the node, and change how it has its value, never the value. */
 
-/* Turns a pending node into data, and lets go of its inputs unless it is watched. It takes over the
+/* Turns a pending node into data, and lets go of its inputs unless it has history. It takes over the
  * reference to `data`. Never a scalar, whose users may have any shape. */
 void qi_node_settle(qi_node *node, qi_counted *data);
 /* Turns a node of one element into the scalar that the host has found it to hold. */

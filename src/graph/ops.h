@@ -61,6 +61,8 @@ typedef struct qi_op {
     const char *pair;  /* complex */
     /* A .cl text with the functions that the forms call, if codegen's own libraries lack them. */
     const char *library;
+    /* For a module's own row, the gradient for each operand: see gradient/elementwise.c. */
+    const char *gradients[3];
     /* For weak scalars, which are computed on the host. See also fold.c. */
     double (*fold_unary)(double);
     double (*fold_binary)(double, double);

@@ -20,6 +20,29 @@ typedef enum qi_primitive_flags {
     QI_PRIMITIVE_READS_TILES = 4
 } qi_primitive_flags;
 
+/* What the gradient rule of a primitive is given. A cotangent is the gradient of the loss with
+ * respect to a value; for a complex one, d/d(real part) + i d/d(imaginary part). So the rule of a
+ * linear operation applies its conjugate transpose. */
+typedef struct qi_vjp {
+    const void *parameters;
+    qi_counted *attachment;
+    int input_count, output_count;
+    const qn_array *inputs;
+    /* Where there are several, an output that has been freed is an empty handle, and so is the
+     * cotangent of one that the loss does not use. See qi_is_set. */
+    const qn_array *outputs, *cotangents;
+    const bool *wanted; /* for each input; never one of integers */
+    /* For the rule to set. Each is then summed over the axes that its input was broadcast along,
+     * and converted to that input's type. A wanted one that is left empty is refused by name. */
+    qn_array *gradients;
+    bool is_masked; /* a `where` has made zeros in the cotangents, which must not turn into NaN */
+} qi_vjp;
+
+static inline bool qi_is_set(qn_array a)
+{
+    return a.generation != 0;
+}
+
 typedef struct qi_primitive {
     const char *name;
     qi_fusion fusion;
@@ -32,6 +55,11 @@ typedef struct qi_primitive {
     void (*body)(qn_context *ctx, const void *parameters, const qn_array *inputs,
                  qn_array *outputs);
     unsigned flags; /* qi_primitive_flags */
+    /* The vector-Jacobian product. It runs in a scope of its own, and must not write to the arrays
+     * that it is given. Build it from operations that have rules, so that it has a gradient too. */
+    void (*vjp)(qn_context *ctx, const qi_vjp *call);
+    /* Or why there is none, to follow "X has no gradient: ". A test wants one of the two. */
+    const char *no_vjp;
 } qi_primitive;
 
 #endif

@@ -1,6 +1,7 @@
 /* Calls a body on stand-ins, and records what it does. */
 #include "routine/trace.h"
 
+#include "array/history.h"
 #include "routine/loop_kernel.h"
 #include "routine/stencil.h"
 
@@ -43,6 +44,8 @@ static qn_array stand_in_for(qn_context *ctx, qi_trace *trace, qi_port *port, co
         /* It needs no stand-in of its own, but the body must not write to it. */
         inside->storage->made_in = 0;
         inside->storage->seen_in = ctx->tracing->serial;
+        if (qi_is_inexact(input->dtype))
+            qi_watch(ctx, array);
     }
     return array;
 }
@@ -59,7 +62,7 @@ qi_node *qi_read_output(qn_context *ctx, qn_array output, int number)
     return node;
 }
 
-/* The body's temporaries are gone before its outputs are planned, so none of them is stored. */
+/* The body's temporaries and its history are gone before its outputs are planned, so none of them is stored. */
 static void call_body(qn_context *ctx, const qi_body *body, qi_trace *trace, qi_node *const *inputs,
                       const qn_array *handles, qi_node **outputs)
 {

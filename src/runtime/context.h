@@ -67,6 +67,7 @@ struct qn_context {
         struct qi_node *first;
         int64_t new_bytes, left_bytes; /* since the last search, and after it */
     } orphans;                         /* see schedule/orphans.h */
+    struct qi_node *escaped;           /* see array/history.h */
     uint64_t stamp;                    /* of the latest walk over the graph */
 
     qi_handles handles;

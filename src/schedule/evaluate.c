@@ -2,6 +2,7 @@
 #include "schedule/evaluate.h"
 
 #include "base/fault.h"
+#include "graph/history.h"
 #include "runtime/mailbox.h"
 #include "schedule/orphans.h"
 #include "schedule/planned.h"
@@ -236,6 +237,16 @@ bool qi_evaluate(qn_context *ctx, qi_node *const *nodes, size_t count)
     return qi_evaluate_targets(ctx, &(qi_targets){nodes, count});
 }
 
+bool qi_add_cause(qn_context *ctx, qi_node **causes, qi_node *node)
+{
+    return qi_node_add_cause(causes, node) || qi_fail_memory(ctx);
+}
+
+bool qi_note_escape(qn_context *ctx, qi_node *node)
+{
+    return !node->watched || !ctx->place.pinned || qi_add_cause(ctx, &ctx->escaped, node);
+}
+
 static bool write_into(qn_context *ctx, qi_node *value, qi_buffer *buffer, const qi_layout *layout,
                        const qi_node *consumed)
 {
@@ -254,7 +265,7 @@ static bool write_into(qn_context *ctx, qi_node *value, qi_buffer *buffer, const
 
 bool qi_evaluate_into(qn_context *ctx, qi_node *value, qi_buffer *buffer, const qi_layout *layout)
 {
-    return value->size == 0 || write_into(ctx, value, buffer, layout, NULL);
+    return value->size == 0 || (write_into(ctx, value, buffer, layout, NULL) && qi_note_escape(ctx, value));
 }
 
 bool qi_evaluate_for_host(qn_context *ctx, qi_node *node)
@@ -299,6 +310,7 @@ qi_buffer *qi_computed(qn_context *ctx, qi_node *node, int64_t *offset)
         data = qi_node_copy(data);
     bool ok = data ? qi_evaluate(ctx, &data, 1) && qi_check_contents(ctx, qi_buffer_of(data))
                    : qi_fail_memory(ctx);
+    ok = ok && qi_note_escape(ctx, node);
     qi_buffer *buffer = ok ? qi_buffer_retain(qi_buffer_of(data)) : NULL;
     qi_node_release(data);
     return buffer;

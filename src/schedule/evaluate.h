@@ -25,6 +25,11 @@ bool qi_evaluate_into(qn_context *ctx, qi_node *value, qi_buffer *buffer, const 
  * element *offset, or at 0 if `offset` is NULL, which may cost a copy. */
 qi_buffer *qi_computed(qn_context *ctx, qi_node *node, int64_t *offset);
 
+/* qi_node_add_cause, raising the error. */
+bool qi_add_cause(qn_context *ctx, qi_node **causes, qi_node *node);
+/* Call it when a node's elements are read outside the graph. See array/history.h. */
+bool qi_note_escape(qn_context *ctx, qi_node *node);
+
 /* Whether a schedule is being planned or replayed, so that the graph is in use. */
 bool qi_is_evaluating(qn_context *ctx);
 /* Forgets the recent schedules, and so lets go of the tables that they hold. */

@@ -76,10 +76,11 @@ static void visit(qi_capture *capture, qi_node *node, uint64_t stamp)
         return;
     node->visit.stamp = stamp;
     node->visit.edges = 0;
+    bool has_history = qi_node_has_history(node);
     for (int i = 0; i < qi_pending_inputs(node); i++) {
         visit(capture, qi_node_input(node, i), stamp);
         /* History keeps the input, as a user outside the capture would. */
-        qi_node_input(node, i)->visit.edges += !node->watched;
+        qi_node_input(node, i)->visit.edges += !has_history;
     }
     qi_node **nodes =
         qi_grow(capture->nodes, &capture->room, capture->count + 1, sizeof(qi_node *));

@@ -1,4 +1,5 @@
 /* Gives a kernel the buffers of its arrays, by way of packed copies where it must. */
+#include "array/history.h"
 #include "array/schedule.h"
 #include "array/storage.h"
 #include "runtime/transfer.h"
@@ -107,6 +108,20 @@ bool qi_call_place_arrays(qi_call *call)
     return ok || invalidate_written(call);
 }
 
+/* What a kernel writes may depend on every array that it is given. */
+static void cut_history(const qi_call *call)
+{
+    qn_context *ctx = call->ctx;
+    qi_node *causes = NULL;
+    const qi_passed *first = call->passed, *end = first + call->passed_count;
+    for (const qi_passed *passed = first; passed < end && !ctx->status; passed++)
+        qi_add_cause(ctx, &causes, passed->array->storage->node);
+    for (const qi_passed *passed = first; causes && passed < end && !ctx->status; passed++)
+        if (passed->is_written && passed->array->storage->node->kind == QI_NODE_DATA)
+            qi_cut_storage(ctx, passed->array->storage, qi_node_retain(causes));
+    qi_node_release(causes);
+}
+
 bool qi_call_return_arrays(qi_call *call)
 {
     for (size_t i = 0; !call->ctx->status && i < call->passed_count; i++) {
@@ -114,5 +129,6 @@ bool qi_call_return_arrays(qi_call *call)
         if (passed->is_packed && passed->is_written && !earlier_twin(call, passed))
             unpack(call, passed);
     }
+    cut_history(call);
     return !call->ctx->status || invalidate_written(call);
 }

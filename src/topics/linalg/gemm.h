@@ -46,4 +46,6 @@ bool qi_clblast_suits(qn_context *ctx, const qi_gemm *gemm);
 /* For factors with buffers. The result, or NULL with no error where CLBlast cannot do it. */
 qi_buffer *qi_gemm_clblast(qn_context *ctx, const qi_gemm *gemm);
 
+void qi_product_vjp(qn_context *ctx, const qi_vjp *call);
+
 #endif

@@ -1,0 +1,43 @@
+/* Pieces for the gradient rules of primitives. They make handles. */
+#ifndef QI_GRADIENT_RULES_H
+#define QI_GRADIENT_RULES_H
+
+#include "array/history.h"
+
+#include <quern/elementwise.h>
+#include <quern/formula.h>
+#include <quern/gradient.h>
+#include <quern/reduce.h>
+#include <quern/view.h>
+
+/* The conjugate, which for a real array is that array, and so costs nothing. */
+static inline qn_array qi_conjugate(qn_array a)
+{
+    return qi_is_complex(qn_dtype_of(a)) ? qn_conj(a) : a;
+}
+
+/* The conjugate transpose of each matrix. */
+static inline qn_array qi_adjoint(qn_array a)
+{
+    return qn_matrix_transpose(qi_conjugate(a));
+}
+
+/* A gradient that is zero whatever the values, and so need not be passed on. */
+static inline qn_array qi_nothing(qn_context *ctx)
+{
+    return qi_literal(ctx, qi_scalar_int(0));
+}
+
+static inline bool qi_is_nothing(qn_array gradient)
+{
+    qi_scalar value;
+    return qi_weak_value(gradient, &value) && value.dtype == QN_I64 && value.integer == 0;
+}
+
+/* `length` elements along an axis, of which number i is a[start + i], or 0 outside `a`. It fuses. */
+qn_array qi_zero_extended(qn_array a, int axis, int64_t start, int64_t length);
+
+/* Zeros of a shape, with `values` added at `positions` in row order. */
+qn_array qi_added_at(const qn_shape *shape, qn_array positions, qn_array values);
+
+#endif
