@@ -24,6 +24,7 @@
 #include <quern/intercept.h>
 #include <quern/kernel.h>
 #include <quern/linalg.h>
+#include <quern/minimize.h>
 #include <quern/model.h>
 #include <quern/ndimage.h>
 #include <quern/neural.h>

@@ -27,6 +27,11 @@ QN_API qn_array qn_yv(qn_array order, qn_array x);
 QN_API qn_array qn_hankel1(qn_array order, qn_array x);
 QN_API qn_array qn_hankel2(qn_array order, qn_array x);
 
+/* The derivative of qn_gammaln, and its own derivatives up to order 20, or 2 for a negative x. Any
+ * other order gives NaN. */
+QN_API qn_array qn_digamma(qn_array x);
+QN_API qn_array qn_polygamma(qn_array order, qn_array x);
+
 /* The inverse of qn_erf: infinite at -1 and 1, and NaN beyond them. */
 QN_API qn_array qn_erfinv(qn_array x);
 

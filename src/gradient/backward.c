@@ -202,7 +202,7 @@ static void step_back(const tape *t, entry *at)
     qn_array *gradients = inputs + count, *outputs = gradients + count;
     for (size_t i = 0; i < count; i++) {
         qi_node *input = qi_node_input(node, (int)i);
-        wanted[i] = links[i] != NOWHERE && (qi_is_inexact(input->dtype) || qi_node_is_cut(node));
+        wanted[i] = links[i] != NOWHERE && qi_is_inexact(input->dtype);
         inputs[i] = handle_of(ctx, input);
     }
     gather_outputs(t, at, outputs, outputs + output_count);

@@ -1,7 +1,9 @@
 /* The public functions of routines. */
 #include "routine/routine.h"
 
+#include "array/history.h"
 #include "array/sparse_hooks.h"
+#include "routine/adjoint.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -16,6 +18,8 @@ static void destroy(qi_counted *counted)
         routine->traces = trace->next;
         qi_trace_destroy(routine->ctx, trace);
     }
+    qi_counted_release((qi_counted *)routine->adjoint);
+    free(routine->owned);
     free(routine);
 }
 
@@ -26,6 +30,23 @@ static void release(qn_context *ctx, void *object)
 }
 
 static const qi_handle_kind KIND = {"routine", release};
+
+qi_routine *qi_routine_get(qn_context *ctx, qn_routine handle)
+{
+    return qi_handle_get(ctx, QI_HANDLE(handle), &KIND);
+}
+
+qi_routine *qi_routine_create(qn_context *ctx, const qi_body *body)
+{
+    qi_routine *routine = ctx->status ? NULL : malloc(sizeof *routine);
+    if (!routine) {
+        qi_raise(ctx, QN_ERROR_MEMORY, "out of host memory");
+        return NULL;
+    }
+    const char *setting = getenv("QUERN_ROUTINES");
+    *routine = (qi_routine){{1, destroy}, ctx, *body, setting && strcmp(setting, "off") == 0};
+    return routine;
+}
 
 qn_routine qn_compile(qn_context *ctx, qn_routine_body body, size_t input_count,
                       size_t output_count, void *user)
@@ -38,16 +59,10 @@ qn_routine qn_compile(qn_context *ctx, qn_routine_body body, size_t input_count,
         qi_raise(ctx, QN_ERROR_ARGUMENT,
                  "a routine has at most %d inputs and from 1 to %d outputs, not %zu and %zu",
                  MOST_PORTS, MOST_PORTS, input_count, output_count);
-    qi_routine *routine = ctx->status ? NULL : malloc(sizeof *routine);
-    if (!routine) {
-        qi_raise(ctx, QN_ERROR_MEMORY, "out of host memory");
+    qi_routine *routine =
+        qi_routine_create(ctx, &(qi_body){body, user, (int)input_count, (int)output_count});
+    if (!routine)
         return (qn_routine){ctx};
-    }
-    const char *setting = getenv("QUERN_ROUTINES");
-    *routine = (qi_routine){{1, destroy},
-                            ctx,
-                            {body, user, (int)input_count, (int)output_count},
-                            setting && strcmp(setting, "off") == 0};
     qi_handle handle = qi_handle_create(ctx, &KIND, routine);
     return (qn_routine){ctx, handle.slot, handle.generation};
 }
@@ -65,8 +80,11 @@ static void call_directly(qn_context *ctx, const qi_body *body, qi_stepping *s)
     qn_scope scope = qn_scope_begin(ctx);
     qn_array *arrays =
         qi_scope_own(ctx, calloc((size_t)(body->input_count + body->output_count), sizeof *arrays));
-    for (int i = 0; arrays && i < body->input_count; i++)
+    for (int i = 0; arrays && i < body->input_count; i++) {
         arrays[i] = s->inputs[i] ? qi_wrap(ctx, qi_node_retain(s->inputs[i])) : s->handles[i];
+        if (s->inputs[i] && qi_is_inexact(s->inputs[i]->dtype))
+            qi_watch(ctx, arrays[i]);
+    }
     if (arrays && !ctx->status) {
         ctx->place = (qi_place){0};
         body->function(ctx, arrays, arrays + body->input_count, body->user);
@@ -124,10 +142,10 @@ static void run(qn_context *ctx, qi_routine *routine, qi_stepping *s)
     if (s->most_steps == 0)
         take_no_step(ctx, &routine->body, s);
     /* Inside another body, a single step fuses with the work around it. */
-    else if (routine->is_off || (ctx->tracing && s->most_steps == 1))
+    else if (routine->is_off || (ctx->tracing && s->most_steps == 1 && !s->must_replay))
         step_directly(ctx, &routine->body, s);
     else
-        qi_run_steps(ctx, routine, s);
+        qi_run_steps_with_history(ctx, routine, s);
     routine->is_running = false;
 }
 
@@ -143,14 +161,8 @@ static void check_call(qn_context *ctx, const qi_body *body, const qi_stepping *
         qi_check_not_recording(ctx);
 }
 
-static qn_status step(const char *operation, qn_routine handle, qi_stepping *s, qn_array *outputs)
+void qi_routine_step(qn_context *ctx, qi_routine *routine, qi_stepping *s, qn_array *outputs)
 {
-    qn_context *ctx = handle.context;
-    qi_routine *routine = qi_handle_peek(QI_HANDLE(handle), &KIND);
-    if (qi_enter(ctx, operation) && qi_handle_get(ctx, QI_HANDLE(handle), &KIND))
-        check_call(ctx, &routine->body, s, outputs);
-    if (!routine)
-        return qi_status(ctx);
     const qi_body body = routine->body;
     size_t count = (size_t)(body.input_count + body.output_count);
     qi_node **nodes = ctx->status ? NULL : calloc(count, sizeof(qi_node *));
@@ -171,6 +183,17 @@ static qn_status step(const char *operation, qn_routine handle, qi_stepping *s, 
     for (size_t i = 0; nodes && i < count; i++)
         qi_node_release(nodes[i]);
     free(nodes);
+}
+
+static qn_status step(const char *operation, qn_routine handle, qi_stepping *s, qn_array *outputs)
+{
+    qn_context *ctx = handle.context;
+    qi_routine *routine = qi_handle_peek(QI_HANDLE(handle), &KIND);
+    if (qi_enter(ctx, operation) && qi_handle_get(ctx, QI_HANDLE(handle), &KIND))
+        check_call(ctx, &routine->body, s, outputs);
+    if (!routine)
+        return qi_status(ctx);
+    qi_routine_step(ctx, routine, s, outputs);
     return ctx->status;
 }
 

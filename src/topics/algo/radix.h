@@ -31,4 +31,9 @@ bool qi_can_carry(const qn_context *ctx, qn_dtype dtype);
 /* Applies the primitive. The keys are not complex, and have at least one axis. */
 qi_sorted qi_radix_sort(qn_array keys, qn_order order, qi_cargo cargo, qn_array values);
 
+/* Gradient rules; see gradient.c. */
+void qi_sort_vjp(qn_context *ctx, const qi_vjp *call);
+/* The gradient for rows from the cotangent, if it is set, of their first elements in order. */
+qn_array qi_unsorted(qn_array keys, qn_order order, qn_array cotangent);
+
 #endif

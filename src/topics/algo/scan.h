@@ -43,4 +43,7 @@ void qi_scan_write_functions(const qi_scan *scan, qi_text *source);
 /* Launches the scan, from a primitive's body. */
 qn_array qi_scan_launch(qn_context *ctx, const qi_scan *scan, const qn_array *inputs);
 
+/* Gradient rules; see gradient.c. */
+void qi_scan_vjp(qn_context *ctx, const qi_vjp *call);
+
 #endif

@@ -134,7 +134,7 @@ static void launch_partition(qn_context *ctx, const void *parameters, const qn_a
 qn_array qi_partition(qn_array a, qn_array mask)
 {
     static const qi_primitive PARTITION = {"stable_partition", QI_FUSION_OPAQUE,
-                                           .body = launch_partition};
+                                           .body = launch_partition, .vjp = qi_partition_vjp};
     const qn_array inputs[] = {a, qn_astype(mask, QN_BOOL)};
     return qi_apply_for_one(&PARTITION, NULL, 0, inputs, 2,
                             (qi_spec){qn_dtype_of(a), QN_SHAPE(qn_size(a))});

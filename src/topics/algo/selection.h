@@ -26,4 +26,7 @@ qn_array qi_partition(qn_array a, qn_array mask);
 /* The places of the selected elements, in the type of qi_place_type. */
 qn_array qi_selected_places(const qi_selection *selection);
 
+/* Gradient rules; see gradient.c. */
+void qi_partition_vjp(qn_context *ctx, const qi_vjp *call);
+
 #endif

@@ -166,12 +166,19 @@ static void sift(qn_context *ctx, const void *parameters, const qn_array *inputs
         outputs[1] = qn_slice(sorted.cargo, 0, 0, p->k, 1);
 }
 
+static void sift_vjp(qn_context *ctx, const qi_vjp *call)
+{
+    (void)ctx;
+    const sifting *p = call->parameters;
+    call->gradients[0] = qi_unsorted(call->inputs[0], (qn_order)p->order, call->cotangents[0]);
+}
+
 /* Sorts enough of each row for its first `k` to be right. The step makes a sample and what remains
  * about equally long. */
 static qi_sorted sorted_front(qn_array rows, int64_t k, qn_order order, qi_cargo cargo)
 {
     static const qi_primitive SIFT = {"top_k", QI_FUSION_OPAQUE, .body = sift,
-                                      .flags = QI_PRIMITIVE_WAITS};
+                                      .flags = QI_PRIMITIVE_WAITS, .vjp = sift_vjp};
     qn_context *ctx = rows.context;
     int64_t size = qn_size(rows), step = k > 0 ? (int64_t)sqrt((double)size / (double)k) : 0;
     if (qn_ndim(rows) != 1 || size < LEAST_SIFTED || step < LEAST_SIFTING_STEP ||

@@ -45,4 +45,7 @@ qn_array qi_filter_run(const qi_filter *filter, qn_convolve_method method);
 qn_array qi_filter_by_best_method(const qi_filter *filter);
 bool qi_filter_is_faster_by_fft(const qi_filter *filter);
 
+/* Gradient rules; see gradient.c. */
+void qi_filter_vjp(qn_context *ctx, const qi_vjp *call);
+
 #endif

@@ -23,7 +23,7 @@ static void eigh_body(qn_context *ctx, const void *parameters, const qn_array *i
 
 void qi_eigh(qn_array a, qn_array *values, qn_array *vectors)
 {
-    static const qi_primitive EIGH[] = QI_FACTORISATION("eigh", eigh_body);
+    static const qi_primitive EIGH[] = QI_FACTORISATION("eigh", eigh_body, .vjp = qi_eigh_vjp);
     qi_factor_options options = qi_spectral_options_for(a, 0, vectors);
     qn_dtype dtype = qn_dtype_of(a);
     const qi_spec specs[] = {{qi_types[dtype].component, QN_SHAPE(qn_dim(a, 0), qn_dim(a, 1))},
@@ -46,7 +46,7 @@ static void eig_body(qn_context *ctx, const void *parameters, const qn_array *in
 
 void qi_eig(qn_array a, qn_array *values, qn_array *vectors)
 {
-    static const qi_primitive EIG[] = QI_FACTORISATION("eig", eig_body);
+    static const qi_primitive EIG[] = QI_FACTORISATION("eig", eig_body, .no_vjp = "its values have no order to follow; use eigh");
     if (!qi_has_lapack())
         qi_raise(a.context, QN_ERROR_UNSUPPORTED,
                  "the eigenvalues of a general matrix need LAPACK, and liblapacke.so.3 does not "

@@ -31,13 +31,7 @@ typedef struct qi_factor_options {
 } qi_factor_options;
 
 /* Each is a pair of primitives, of which the second waits. */
-#define QI_FACTORISATION(name, body)                         \
-    {                                                        \
-        {name, QI_FUSION_OPAQUE, body},                      \
-        {                                                    \
-            name, QI_FUSION_OPAQUE, body, QI_PRIMITIVE_WAITS \
-        }                                                    \
-    }
+#define QI_FACTORISATION(name, body, gradient) {{name, QI_FUSION_OPAQUE, body, gradient}, {name, QI_FUSION_OPAQUE, body, QI_PRIMITIVE_WAITS, gradient}}
 
 /* The options for a stack, with the choice between LAPACK and kernels made. */
 qi_factor_options qi_factor_options_for(qn_array a, uint32_t flags);
@@ -85,5 +79,13 @@ qn_array qi_tridiagonal_eigh(qn_array a, qn_array *vectors);
 void qi_qr_now(qn_array a, const qi_factor_options *options, qn_array *q, qn_array *r);
 /* Whether qi_qr_now is quicker for these matrices when it may read back. */
 bool qi_is_tall_and_thin(qn_array a, uint32_t flags);
+
+/* Gradient rules; see gradient.c. */
+void qi_solve_vjp(qn_context *ctx, const qi_vjp *call);
+void qi_solve_triangle_vjp(qn_context *ctx, const qi_vjp *call);
+void qi_cholesky_vjp(qn_context *ctx, const qi_vjp *call);
+void qi_lu_vjp(qn_context *ctx, const qi_vjp *call);
+void qi_eigh_vjp(qn_context *ctx, const qi_vjp *call);
+void qi_svd_vjp(qn_context *ctx, const qi_vjp *call);
 
 #endif

@@ -118,7 +118,7 @@ static void lu_body(qn_context *ctx, const void *parameters, const qn_array *inp
 
 void qi_lu(qn_array a, qn_array *lu, qn_array *pivots)
 {
-    static const qi_primitive LU[] = QI_FACTORISATION("lu_factor", lu_body);
+    static const qi_primitive LU[] = QI_FACTORISATION("lu_factor", lu_body, .vjp = qi_lu_vjp);
     qi_factor_options options = qi_factor_options_for(a, 0);
     const qi_spec specs[] = {{qn_dtype_of(a), qn_shape_of(a)},
                              {QN_I32, QN_SHAPE(qn_dim(a, 0), qi_min(qn_dim(a, 1), qn_dim(a, 2)))}};
@@ -155,7 +155,7 @@ static void order_body(qn_context *ctx, const void *parameters, const qn_array *
 
 qn_array qi_permute_rows(qn_array a, qn_array pivots, uint32_t flags)
 {
-    static const qi_primitive ORDER[] = QI_FACTORISATION("order_rows", order_body);
+    static const qi_primitive ORDER[] = QI_FACTORISATION("order_rows", order_body, .no_vjp = "it gives integers");
     if (!qn_size(pivots) || !qn_size(a))
         return a;
     qi_factor_options options = {.flags = flags & QN_MATRIX_TRANSPOSE, .rows = qn_dim(a, 1)};
@@ -221,7 +221,7 @@ static void solve_body(qn_context *ctx, const void *parameters, const qn_array *
 
 qn_array qi_solve_square(qn_array a, qn_array b)
 {
-    static const qi_primitive SOLVE[] = QI_FACTORISATION("solve", solve_body);
+    static const qi_primitive SOLVE[] = QI_FACTORISATION("solve", solve_body, .vjp = qi_solve_vjp);
     qi_factor_options options = qi_factor_options_for(a, 0);
     const qi_spec spec = {qn_dtype_of(b), qn_shape_of(b)};
     qn_array x;

@@ -70,7 +70,7 @@ static void svd_body(qn_context *ctx, const void *parameters, const qn_array *in
 
 void qi_svd(qn_array a, uint32_t flags, qn_array *u, qn_array *s, qn_array *vh)
 {
-    static const qi_primitive SVD[] = QI_FACTORISATION("svd", svd_body);
+    static const qi_primitive SVD[] = QI_FACTORISATION("svd", svd_body, .vjp = qi_svd_vjp);
     int64_t count = qn_dim(a, 0), rows = qn_dim(a, 1), columns = qn_dim(a, 2);
     if (rows < columns) {
         qi_svd(qi_transposed(a), flags, vh, s, u);

@@ -94,7 +94,7 @@ static void expand(qn_context *ctx, const void *parameters, const qn_array *inpu
     }
 }
 
-const qi_primitive qi_fft_primitive = {"fft", QI_FUSION_OPAQUE, .body = expand};
+const qi_primitive qi_fft_primitive = {"fft", QI_FUSION_OPAQUE, .body = expand, .vjp = qi_fft_vjp};
 
 qn_array qi_fft(qn_array a, qi_fft_parameters parameters)
 {

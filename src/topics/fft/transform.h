@@ -55,4 +55,7 @@ int64_t qi_fast_length(int64_t least);
 /* `a` cut, or padded with zeros, to `length` along an axis. */
 qn_array qi_resize_axis(qn_array a, int axis, int64_t length);
 
+/* Gradient rules; see gradient.c. */
+void qi_fft_vjp(qn_context *ctx, const qi_vjp *call);
+
 #endif

@@ -73,7 +73,7 @@ static void suppress_body(qn_context *ctx, const void *bytes, const qn_array *in
 }
 
 static const qi_primitive SUPPRESS = {"non_max_suppression", QI_FUSION_OPAQUE,
-                                      .body = suppress_body};
+                                      .body = suppress_body, .no_vjp = "it gives integers"};
 
 static bool check_boxes(qn_context *ctx, qn_array boxes, qn_array scores, const parameters *given)
 {

@@ -231,6 +231,8 @@ static qn_array solve(const char *operation, qn_array a, const qn_linear_operato
                       const qn_solve_options *options, qn_solve_result *result)
 {
     qn_context *ctx = qi_either_context(b, a);
+    if (!op && qi_solve_needs_history(a, b, options))
+        return qi_solve_with_history(a, b, options, result);
     qi_problem problem = {ctx};
     qi_system *system = &problem.system;
     qi_outcome outcome = qi_no_outcome(&problem, QN_METHOD_AUTO, QN_SOLVE_FAILED);

@@ -1,6 +1,7 @@
 /* Dense arrays from a sparse matrix: all of it, or a diagonal. */
 #include "topics/sparse/product.h"
 
+#include <quern/formula.h>
 #include <quern/view.h>
 
 extern const char qi_cl_sparse_look_up[];
@@ -52,11 +53,24 @@ static void launch(qn_context *ctx, const void *parameters, const qn_array *inpu
     outputs[0] = qi_wrap_buffer(ctx, dtype, &shape, out);
 }
 
+static void look_up_vjp(qn_context *ctx, const qi_vjp *call)
+{
+    (void)ctx;
+    const look_up_parameters *p = call->parameters;
+    qn_array j = call->inputs[1], i = qi_rows_of_entries(call->inputs[0], j);
+    qn_array g = call->cotangents[0];
+    if (qn_ndim(g) == 2)
+        call->gradients[2] = QN_EXPR("g[i, j]", g, i, j);
+    else
+        call->gradients[2] = QN_EXPR("k = i - $4; where(k == j - $5, g[clip(k, 0, g.size - 1)], 0)",
+                                     g, i, j, p->row, p->column);
+}
+
 /* With a shape of one axis, the diagonal that starts at (row, column). */
 static qn_array look_up(qn_context *ctx, const qi_csr *csr, qn_shape shape, int64_t row,
                         int64_t column)
 {
-    static const qi_primitive LOOK_UP = {"todense", QI_FUSION_OPAQUE, .body = launch};
+    static const qi_primitive LOOK_UP = {"todense", QI_FUSION_OPAQUE, .body = launch, .vjp = look_up_vjp};
     qi_pattern *pattern = csr->pattern;
     qn_dtype dtype = csr->values->dtype;
     if (!qi_check_new(ctx, &dtype, &shape))

@@ -60,4 +60,8 @@ bool qi_multiplier_begin(qn_context *ctx, const qi_multiplier *multiplier, const
 /* The groups that multiply_rows should run in. */
 int64_t qi_multiplier_groups(const qn_context *ctx, const qi_multiplier *multiplier);
 
+/* Gradient rules; see gradient.c. */
+void qi_sparse_product_vjp(qn_context *ctx, const qi_vjp *call);
+qn_array qi_rows_of_entries(qn_array offsets, qn_array indices);
+
 #endif

@@ -26,6 +26,8 @@ static const qi_function FUNCTIONS[] = {
     {"yv", "v, z", "yn under SciPy's other name", qi_run_binary, .binary = qn_yv},
     {"hankel1", "v, z", "jn + 1j * yn", qi_run_binary, .binary = qn_hankel1},
     {"hankel2", "v, z", "jn - 1j * yn", qi_run_binary, .binary = qn_hankel2},
+    {"digamma", "x", "the derivative of gammaln", qi_run_unary, qn_digamma},
+    {"polygamma", "n, x", "derivative n of digamma", qi_run_binary, .binary = qn_polygamma},
     {"erfinv", "y", "the inverse of erf", qi_run_unary, qn_erfinv},
     {"frexp", "x", "the tuple of mantissa and exponent", run_split, .variant = BY_EXPONENT},
     {"ldexp", "x1, x2", "x1 * 2**x2", qi_run_binary, .binary = qn_ldexp},

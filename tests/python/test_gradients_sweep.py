@@ -1,0 +1,185 @@
+"""Every gradient rule against central differences in float64, and what is refused."""
+
+import ctypes as c
+import re
+
+import numpy as np
+import pytest
+from binding import ROOT, Array, Context, QuernError, declare, lib
+from routines import Routine, compile_step
+
+for name in ("qn_watch", "qn_stop_gradient"):
+    declare(name, Array, Array)
+declare("qn_grad", Array, Array, Array)
+declare("qn_minimize", c.c_int, Array, c.c_void_p, c.c_size_t, c.c_void_p, c.c_void_p, c.c_void_p)
+RULE = c.CFUNCTYPE(None, c.c_void_p, *[c.POINTER(Array)] * 4, c.c_void_p)
+declare("qn_with_gradient", c.c_int, *[c.c_void_p, c.c_size_t] * 2, RULE, c.c_void_p, c.c_void_p)
+
+# Each is a function of x, of shape (4, 4), with elements between 0.2 and 0.8.
+BOTH = """\
+x * x.T - x[0] / x[:, :1] + x**x[::-1] + 1 / x + x**-1 + x**3 + sqrt(x) + (+x)
+exp(x) + 2 * exp2(x) + 3 * expm1(x) + log(x) + 2 * log2(x) + 3 * log10(x) + log1p(x)
+sin(x) + 2 * cos(x) + 3 * tan(x) + 4 * sinh(x) + 5 * cosh(x) + 6 * tanh(x)
+arcsin(x) + 2 * arccos(x) + 3 * arctan(x) + 4 * arcsinh(x) + 5 * arccosh(x + 1) + arctanh(x)
+abs(x - 0.5) + sign(x) + angle(x) + conj(x) * x.real + complex(x.imag, x.real) + norm(x)
+x[1:, ::-2].sum() * diagonal(x) + x.ravel()[1::5][:3].sum() + x[:, ::3].mean() + var(x, axis=0)
+pad(x, 2, mode='reflect') + 2 * pad(x, 2, mode='symmetric') + 3 * pad(x, 2, mode='wrap')
+pad(x, 1, mode='edge') + pad(roll(x, 1, 0), 1) + concatenate((x, x[:2]))[:, :1]
+x[[0, 0, 3]] + prod(x, axis=0) + x[:0].sum()
+cumsum(x, axis=1) + cumprod(x, axis=0)
+concatenate((x, x * x)) @ concatenate((x.T, x), axis=1) + x[0] @ x[1]
+fft(x) + ifft(x, axis=0)
+convolve2d(x, x[:2, :3], mode='same') + correlate2d(x, x[:3, :2], mode='same', boundary='wrap')
+solve(x + 3 * eye(4), x.T) + det(x + eye(4))
+cholesky(x + 4 * eye(4)) + eigvalsh(x)
+csr_array(eye(4) + eye(4, k=1)) @ x""".splitlines()
+REAL = """\
+cbrt(x) + hypot(x, x.T) + logaddexp(x, x[0]) + arctan2(x, x[1]) + deg2rad(x) + rad2deg(x) / 50
+erf(x) + 2 * erfc(x) + gamma(x) + gammaln(x - 2) + erfinv(x) + digamma(x)
+x[0] % x + fmod(3 * x[1], x) + floor(9 * x) + copysign(x, -1) + fabs(x) + frexp(x)[0] + modf(x)[0]
+j0(x) + 2 * j1(x) + y0(x) + y1(x) + jn(3, x)
+maximum(x, x.T) + 2 * fmin(x, 0.5) + max(x, axis=0) + nanmin(x) + clip(x, 0.3, 0.6)
+where(x > 0.5, sqrt(x - 0.5), x) + where(x > 0.5, log(x - 0.5), 0)
+sort(x) + cummax(x, axis=1) + median(x)
+rfft(x, 5) + irfft(x)[:, :3]
+interp(x[0], [0.0, 0.5, 1.0], x[1, :3]) + x[x > 0.5].sum()
+svdvals(x) + abs(eigh(x)[1])
+cg(x @ x.T + eye(4), x[0], rtol=1e-13)
+grad(sum(sin(x) * max(x, axis=0) * roll(x, 1, 0)), x)""".splitlines()
+
+
+def sample(rng, shape, is_complex):
+    values = rng.uniform(0.2, 0.8, shape)
+    return values + 1j * rng.uniform(0.2, 0.8, shape) if is_complex else values
+
+
+def assert_slope(loss, gradient, x, rng):
+    direction = sample(rng, x.shape, np.iscomplexobj(x)) - x.mean()
+    expected = (loss(x + 1e-6 * direction) - loss(x - 1e-6 * direction)) / 2e-6
+    assert gradient.dtype == x.dtype
+    assert np.vdot(gradient, direction).real == pytest.approx(expected, rel=1e-5, abs=1e-7)
+
+
+@pytest.mark.parametrize(
+    ("formula", "is_complex"), [(f, False) for f in BOTH + REAL] + [(f, True) for f in BOTH]
+)
+def test_rule(q, formula, is_complex):
+    rng = np.random.default_rng(3)
+    x = sample(rng, (4, 4), is_complex)
+    y = q(formula, x=x)
+    w = sample(rng, y.shape, np.iscomplexobj(y))
+    gradient = q(f"vjp({formula}, x, w)", x=x, w=w)
+    assert_slope(lambda at: np.vdot(w, q(formula, x=at)).real, gradient, x, rng)
+
+
+def test_conventions(q):
+    assert q("grad(abs(z)**2, z)", z=3 + 4j) == pytest.approx(6 + 8j)
+    assert q("grad(grad(x**3, x), x)", x=2.0) == 12
+    assert q("grad(max(x), x)", x=np.float32([1, 2, 2])).tolist() == [0, 0.5, 0.5]
+    assert q("grad(sum(x * stop_gradient(x)), x)", x=np.float16([3])) == 3
+    assert q("y = x; grad(sum(x * y * y), y)", x=np.array([3.0])) == 18
+    assert q("grad(sum(x), x)", x=np.zeros((0, 3))).shape == (0, 3)
+    assert q("grad(grad(where(x > 0, (x - 1)**2, 0), x), x)", x=1.0) == 2
+
+
+@pytest.mark.parametrize(
+    ("formula", "message"),
+    [
+        ("grad(x, x)", "real scalar"),
+        ("grad(sum(x) * 1j, x)", "real scalar"),
+        ("n = arange(3); grad(sum(x * n), n)", "int64"),
+        ("grad(sum(x), ones(3))", "qn_watch"),
+        ("grad(sum(qr(outer(x, x))[1]), x)", "qr has no gradient"),
+        ("grad(sum(lsqr(ones((3, 2)), x)), x)", "has no gradient"),
+    ],
+)
+def test_refusals(q, formula, message):
+    with pytest.raises(QuernError, match=message):
+        q(formula, x=np.arange(3.0))
+
+
+def test_every_primitive_has_a_rule_or_a_reason():
+    found = [
+        definition
+        for path in (ROOT / "src").rglob("*.c")
+        for definition in re.findall(r"qi_primitive \w+(?:\[\])? =.*?[})];", path.read_text(), re.S)
+    ]
+    assert len(found) > 20
+    assert [text for text in found if not re.search(r"\.(no_)?vjp =", text)] == []
+
+
+def test_writes_and_reads(q):
+    x = lib.qn_watch(q.upload(np.arange(4.0)))
+    y = q.lazy("x * x", x=x)
+    lib.qn_assign(q.lazy("y[1:3]", y=y), q.lazy("3 * x[:2]", x=x))
+    loss = q.lazy("sum(y)", y=y)
+    assert q.download(loss) == 12
+    assert q.download(lib.qn_grad(loss, x)).tolist() == [3, 3, 0, 6]
+    lib.qn_assign(x, y)
+    with pytest.raises(QuernError, match="after the loss"):
+        q.check(lib.qn_grad(loss, x))
+
+
+def test_a_training_loop_holds_flat_memory(q):
+    w, sizes = lib.qn_watch(q.upload(np.ones(4))), []
+    for _ in range(300):
+        scope = lib.qn_scope_begin(q.pointer)
+        lib.qn_assign(w, q.lazy("w - 0.01 * grad(sum(w * w), w)", w=w))
+        lib.qn_scope_end(scope)
+        sizes.append(q.stats().live_bytes)
+    assert sizes[-1] == sizes[2]
+    assert q.download(w) == pytest.approx(0.98**300)
+
+
+def test_a_given_rule(q):
+    @RULE
+    def rule(_context, _inputs, outputs, cotangents, gradients, _user):
+        gradients[0] = q.lazy("g * y", g=cotangents[0], y=outputs[0])
+
+    x, y = lib.qn_watch(q.upload(np.ones(1))), q.upload(np.exp([1.0]))
+    lib.qn_with_gradient(c.byref(y), 1, c.byref(x), 1, rule, None, c.byref(y))
+    assert q.download(lib.qn_grad(lib.qn_grad(y, x), x)) == pytest.approx(np.e)
+
+
+def test_through_repeat(q):
+    outside = lib.qn_watch(q.upload(np.float64(0.9)))
+    step = Routine(q, lambda u, k: [q.lazy("a * u + k * sin(u)", u=u, k=k, a=outside)], 2, 1)
+
+    def plain(u, k, a):
+        for _ in range(7):
+            u = a * u + k * np.sin(u)
+        return u
+
+    u, k = lib.qn_watch(q.upload(np.array([0.5]))), lib.qn_watch(q.upload(np.float64(0.2)))
+    (loss,) = step.repeat(7, [u, k])
+    for x, move in zip((u, k, outside), np.eye(3) * 1e-20j):
+        expected = plain(*(np.array([0.5, 0.2, 0.9]) + move)).imag * 1e20
+        assert q.download(lib.qn_grad(loss, x)) == pytest.approx(expected)
+    ends = [plain(0.5 + h, 0.2 + 1e-20j, 0.9).imag * 1e20 for h in (1e-6, -1e-6)]
+    second = q.download(lib.qn_grad(lib.qn_grad(loss, k), u))
+    assert second == pytest.approx((ends[0] - ends[1]) / 2e-6)
+
+
+def test_checkpoints_bound_memory():
+    q = Context()
+    u = lib.qn_watch(q.upload(np.ones(256, np.float32)))
+    step = compile_step(q, "u = u * u", ["u"], ["u"])
+    (last,) = step.repeat(100, [u])
+    assert q.download(lib.qn_grad(q.lazy("sum(y)", y=last), u))[0] == 2.0**100
+    assert q.stats().peak_bytes < 35 * 1024
+    q.close()
+
+
+@pytest.mark.parametrize("method", [0, 1])
+def test_minimize(q, method):
+    class Options(c.Structure):
+        _fields_ = [("size", c.c_size_t), ("method", c.c_int), ("history", c.c_int)]
+        _fields_ += [("most", c.c_int64), ("tolerances", c.c_double * 2), ("rate", c.c_double)]
+
+    text = "y = (1 - x[0])**2 + 10 * (x[1] - x[0]**2)**2 + abs(z - 2j)**2"
+    loss = compile_step(q, text, ["x", "z"], ["y"])
+    values = (Array * 2)(q.upload(np.zeros(2)), q.upload(np.complex128(1)))
+    options = Options(c.sizeof(Options), method, most=300, rate=0.1)
+    q.check(lib.qn_minimize(loss.handle, values, 2, values, c.byref(options), None))
+    assert q.download(values[0]) == pytest.approx([1, 1], abs=1e-3 if method else 1e-6)
+    assert q.download(values[1]) == pytest.approx(2j, abs=1e-3)
