@@ -1,5 +1,5 @@
-/* Gradients, in reverse mode. A gradient is an array like any other: it is lazy, fuses with the work
- * around it, and has gradients of its own.
+/* Gradients, in reverse mode. A gradient is an array like any other: it is lazy, fuses with the
+ * work around it, and has gradients of its own.
  *
  * For a complex x it is the direction of steepest ascent, d/d(real) + i d/d(imag), so that of
  * abs(z)**2 is 2z. An operation without a rule is refused by name, and never taken as zero. */
@@ -29,7 +29,8 @@ QN_API qn_array qn_grad(qn_array loss, qn_array x);
 QN_API qn_status qn_grad_all(qn_array loss, const qn_array *xs, size_t count, qn_array *gradients);
 
 /* The product of a cotangent with the Jacobian of `y`: the gradient of
- * real(sum(conj(cotangent) * y)) with the cotangent held fixed. It broadcasts to the shape of `y`. */
+ * real(sum(conj(cotangent) * y)) with the cotangent held fixed. It broadcasts to the shape of `y`.
+ */
 QN_API qn_array qn_vjp(qn_array y, qn_array x, qn_array cotangent);
 
 /* The same, summed over `y_count` results with a cotangent each, for `x_count` arrays. */
@@ -42,9 +43,9 @@ QN_API qn_status qn_vjp_all(const qn_array *ys, const qn_array *cotangents, size
 typedef void (*qn_gradient_rule)(qn_context *ctx, const qn_array *inputs, const qn_array *outputs,
                                  const qn_array *cotangents, qn_array *gradients, void *user);
 
-/* Gives the values of `outputs`, such as arrays that your kernel wrote, as `results` whose gradients
- * come from `rule` and pass to `inputs` alone. `results` may be the list `outputs`. The outputs are
- * computed now, and `user` must last for as long as a gradient may be asked for. */
+/* Gives the values of `outputs`, such as arrays that your kernel wrote, as `results` whose
+ * gradients come from `rule` and pass to `inputs` alone. `results` may be the list `outputs`. The
+ * outputs are computed now, and `user` must last for as long as a gradient may be asked for. */
 QN_API qn_status qn_with_gradient(const qn_array *outputs, size_t output_count,
                                   const qn_array *inputs, size_t input_count, qn_gradient_rule rule,
                                   void *user, qn_array *results);

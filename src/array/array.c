@@ -1,8 +1,8 @@
 /* Array handles: making them, reading their values as nodes, and asking about them. */
 #include "array/array.h"
 
-#include "array/masked.h"
 #include "array/history.h"
+#include "array/masked.h"
 #include "array/outside.h"
 #include "array/sparse_hooks.h"
 #include "schedule/orphans.h"

@@ -24,9 +24,9 @@ typedef struct qi_storage {
     uint64_t shadow_in;
     struct qi_masked *masked; /* this and the next: see array/masked.h */
     struct qi_mask *as_mask;  /* the latest mask that was read from it */
-    int watches;               /* handles that keep history from it; see array/history.h */
-    bool is_alias;             /* it got a watched node that something else held too */
-    uint64_t stamp;            /* the context's, when it got its value or was first watched */
+    int watches;              /* handles that keep history from it; see array/history.h */
+    bool is_alias;            /* it got a watched node that something else held too */
+    uint64_t stamp;           /* the context's, when it got its value or was first watched */
 } qi_storage;
 
 void qi_storage_release(qn_context *ctx, qi_storage *storage);
@@ -46,7 +46,7 @@ typedef struct qi_array {
     bool read_only;
     bool maps;         /* this handle made the storage's mapping */
     bool lacks_layout; /* it was made as a masked array, and has not been used since */
-    bool watches; /* this handle is one of the storage's `watches` */
+    bool watches;      /* this handle is one of the storage's `watches` */
 } qi_array;
 
 extern const qi_handle_kind qi_array_kind;

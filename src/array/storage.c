@@ -229,7 +229,8 @@ static bool swap(qn_context *ctx, qi_storage *storage, qi_node *value)
     if (node && node->kind == QI_NODE_DATA && qi_buffer_of(node)->pinned)
         node = qi_node_copy(node);
     storage->invalid = false;
-    return qi_replace_node(ctx, storage, node) && (ctx->recording || qi_evaluate(ctx, &storage->node, 1));
+    return qi_replace_node(ctx, storage, node) &&
+           (ctx->recording || qi_evaluate(ctx, &storage->node, 1));
 }
 
 static bool is_same_view(const qi_node *value, const qi_node *base, const qi_layout *layout)

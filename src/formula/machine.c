@@ -1,6 +1,7 @@
 /* Runs a parsed formula on a stack of values, which builds its graph. */
 #include "formula/machine.h"
 
+#include "array/history.h"
 #include "base/hash.h"
 #include "formula/advice.h"
 #include "formula/members.h"
@@ -150,6 +151,13 @@ static bool may_give_view(const qi_syntax *item)
            qi_span_is(item->name, "imag");
 }
 
+static qi_value bind_watched(qi_machine *m, qi_span name, qi_value value)
+{
+    if (qi_is_variable(&m->variables, name, 0))
+        value = qi_as_variable(value, false, false);
+    return qi_bind(m, name, value);
+}
+
 static qi_value assign(qi_machine *m, const qi_syntax *item, qi_value value)
 {
     /* Only a routine knows this index as no number. Plain steps would give the name a view. */
@@ -161,7 +169,7 @@ static qi_value assign(qi_machine *m, const qi_syntax *item, qi_value value)
         qi_raise(m->ctx, QN_ERROR_UNSUPPORTED,
                  "in a routine, a loop that writes cannot name a row at an index that varies; name "
                  "its copy()");
-    value = qi_bind(m, item->name, value);
+    value = bind_watched(m, item->name, value);
     if (value.mark)
         qi_binding_of(m, item->name)->may_share |= may_give_view(item - 1);
     return value;
@@ -187,7 +195,7 @@ static void unpack(qi_machine *m, const qi_syntax *item, const qi_value *whole)
                  (long long)count, item->targets);
     const qi_value operands[] = {*whole, qi_array_value(qi_literal(ctx, item->number))};
     if (!ctx->status)
-        qi_bind(m, item->name, subscript(m, operands, 2));
+        bind_watched(m, item->name, subscript(m, operands, 2));
 }
 
 static qi_value step(qi_machine *m, const qi_syntax *item, const qi_value *operands)
@@ -253,6 +261,7 @@ qi_value qi_run_items(qi_machine *m, size_t first, size_t end)
             m->stack[m->height++] = value;
         }
         ctx->place.operation = NULL;
+        qi_forget_escapes(ctx);
     }
     m->height = height;
     return value;
@@ -263,6 +272,8 @@ static void bind_passed(qi_machine *m, qi_binding *passed)
 {
     if (m->parsed->writes && passed->value.kind == QI_VALUE_ARRAY && !passed->value.mark)
         passed->value.array = qn_copy(passed->value.array);
+    if (qi_is_variable(&m->variables, passed->name, passed - m->passed + 1))
+        passed->value = qi_as_variable(passed->value, true, m->parsed->writes);
     if (passed->name.length)
         *qi_binding_of(m, passed->name) = (qi_binding){passed->name, passed->value, true};
 }
@@ -282,7 +293,14 @@ qi_value qi_run_formula(qi_machine *m)
     m->epoch = 1;
     if (!m->names || !m->stack || !m->retired)
         return (qi_value){QI_VALUE_NONE};
+    qi_find_variables(ctx, parsed, &m->variables);
     for (size_t i = 0; i < m->passed_count; i++)
         bind_passed(m, &m->passed[i]);
-    return qi_run_items(m, 0, parsed->count);
+    /* Each step is an operation of its own, apart from any that is evaluating this formula. */
+    qi_node *escaped = ctx->escaped;
+    ctx->escaped = NULL;
+    const qi_value value = qi_run_items(m, 0, parsed->count);
+    qi_forget_escapes(ctx);
+    ctx->escaped = escaped;
+    return value;
 }

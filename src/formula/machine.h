@@ -3,6 +3,7 @@
 #define QI_FORMULA_MACHINE_H
 
 #include "formula/intercept.h"
+#include "formula/variables.h"
 
 typedef struct qi_binding {
     qi_span name; /* empty in a free place of the table */
@@ -23,6 +24,7 @@ typedef struct qi_machine {
     size_t name_mask;
     qi_value *stack;
     size_t height;
+    qi_variables variables;
     int64_t joined_items; /* made by operators on lists so far */
 
     /* A statement has a scope of its own, which ends with it unless a name needs what it holds. */

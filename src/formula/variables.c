@@ -61,11 +61,19 @@ bool qi_is_variable(const qi_variables *variables, qi_span name, int64_t number)
     return false;
 }
 
-qi_value qi_as_variable(qi_value value, bool is_argument)
+qi_value qi_as_variable(qi_value value, bool is_argument, bool writes)
 {
     if (value.kind != QI_VALUE_ARRAY || value.mark || qi_sparse_hooks_of(value.array) ||
-        !qi_is_inexact(qn_dtype_of(value.array)) || (is_argument && qi_is_watched(value.array)))
+        !qi_is_inexact(qn_dtype_of(value.array)))
         return value;
+    if (is_argument && qi_is_watched(value.array)) {
+        /* A formula that writes has made a copy, which stands for the array itself. */
+        const qi_array *array = qi_array_get(value.array.context, value.array);
+        if (array && writes)
+            array->storage->is_alias = false;
+        return value;
+    }
+    value.temporary = true;
     value.array = qn_copy(value.array);
     qi_watch(value.array.context, value.array);
     return value;

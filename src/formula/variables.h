@@ -15,6 +15,6 @@ void qi_find_variables(qn_context *ctx, const qi_parsed *parsed, qi_variables *v
 bool qi_is_variable(const qi_variables *variables, qi_span name, int64_t number);
 /* The same value, watched. An argument that is watched already stays the array that it is, since
  * other arguments may follow from it. */
-qi_value qi_as_variable(qi_value value, bool is_argument);
+qi_value qi_as_variable(qi_value value, bool is_argument, bool writes);
 
 #endif

@@ -17,7 +17,8 @@ typedef struct entry {
     bool is_x, is_masked;
 } entry;
 
-/* Evaluation may happen in any rule and overwrites the nodes' own notes, so the tape has its own. */
+/* Evaluation may happen in any rule and overwrites the nodes' own notes, so the tape has its own.
+ */
 typedef struct tape {
     qn_context *ctx;
     const qi_pullback *request;
@@ -140,7 +141,8 @@ static void refuse(qn_context *ctx, const qi_node *node, int input)
     if (primitive && !primitive->vjp)
         qi_raise(ctx, QN_ERROR_UNSUPPORTED, "%s has no gradient: %s",
                  qi_node_is_cut(node) && node->origin ? node->origin : name,
-                 primitive->no_vjp ? primitive->no_vjp : "make it a constant with qn_stop_gradient");
+                 primitive->no_vjp ? primitive->no_vjp
+                                   : "make it a constant with qn_stop_gradient");
     else
         qi_raise(ctx, QN_ERROR_UNSUPPORTED,
                  "%s has no gradient for its argument %d; make that a constant with "
@@ -206,9 +208,9 @@ static void step_back(const tape *t, entry *at)
         inputs[i] = handle_of(ctx, input);
     }
     gather_outputs(t, at, outputs, outputs + output_count);
-    const qi_vjp call = {node->parameters, node->attachment, (int)count, (int)output_count,
-                         inputs,           outputs,          outputs + output_count, wanted,
-                         gradients,        at->is_masked};
+    const qi_vjp call = {
+        node->parameters, node->attachment,       (int)count, (int)output_count, inputs,
+        outputs,          outputs + output_count, wanted,     gradients,         at->is_masked};
     bool is_masked = !ctx->status && (apply_rule(ctx, node, &call) || at->is_masked);
     for (size_t i = 0; i < count && !ctx->status; i++) {
         if (wanted[i] && !qi_is_set(gradients[i]))

@@ -8,10 +8,10 @@
 #include "gradient/rules.h"
 
 /* Operands that tie for a minimum or a maximum share its gradient equally. */
-#define EXTREME                                                     \
-    {                                                               \
-        "where(a == b, 0.5 * g, where((a == y) | (isnan(a) & isnan(y)), g, 0))", \
-        "where(a == b, 0.5 * g, where((b == y) | (isnan(b) & isnan(y)), g, 0))"  \
+#define EXTREME                                                                     \
+    {                                                                               \
+        "where(a == b, 0.5 * g, where((a == y) | (isnan(a) & isnan(y)), g, 0))",    \
+            "where(a == b, 0.5 * g, where((b == y) | (isnan(b) & isnan(y)), g, 0))" \
     }
 
 static const char *const RULES[QI_OP_END][3] = {
@@ -111,7 +111,7 @@ static const char *real_formula(const qi_op *op)
 
 static bool can_make_nan(const qi_op *op)
 {
-    static const qi_op_id PLAIN[] = {QI_ADD,   QI_SUBTRACT, QI_NEGATIVE,  QI_POSITIVE,  QI_WHERE,
+    static const qi_op_id PLAIN[] = {QI_ADD,  QI_SUBTRACT, QI_NEGATIVE,  QI_POSITIVE,  QI_WHERE,
                                      QI_CONJ, QI_COMPLEX,  QI_REAL_PART, QI_IMAG_PART, QI_CHECK};
     for (size_t i = 0; i < QI_COUNT(PLAIN); i++)
         if (op == &qi_ops[PLAIN[i]])
@@ -121,8 +121,8 @@ static bool can_make_nan(const qi_op *op)
 
 static qn_arg argument_of(qn_array a)
 {
-    return (qn_arg){.kind = QN_ARG_ARRAY, .context = a.context, .slot = a.slot,
-                    .generation = a.generation};
+    return (qn_arg){
+        .kind = QN_ARG_ARRAY, .context = a.context, .slot = a.slot, .generation = a.generation};
 }
 
 bool qi_elementwise_vjp(qn_context *ctx, const qi_op *op, const qi_vjp *call)

@@ -132,7 +132,8 @@ static qn_array seed_of(qn_context *ctx, qn_array loss)
                  "the loss has shape %s, and must be a real scalar; take its sum, or use vjp",
                  qi_shape_show(&shape).text);
     if (!ctx->status && !qi_is_float(dtype))
-        qi_raise(ctx, QN_ERROR_TYPE, "the loss is %s, and must be a real scalar of a float type; %s",
+        qi_raise(ctx, QN_ERROR_TYPE,
+                 "the loss is %s, and must be a real scalar of a float type; %s",
                  qi_types[dtype].name,
                  qi_is_complex(dtype) ? "take its real part or its abs" : "convert it with astype");
     return qi_literal(ctx, qi_scalar_real(1));

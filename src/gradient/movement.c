@@ -178,12 +178,14 @@ void qi_view_vjp(qn_context *ctx, const qi_node *node, const qi_vjp *call)
     }
     qn_array cotangent = straighten(call->cotangents[0], &layout);
     bool is_whole = qi_layout_is_dense(&layout) && qn_size(cotangent) == qi_shape_size(shape);
-    call->gradients[0] = is_whole ? qn_reshape(cotangent, *shape) : embed(cotangent, &layout, shape);
+    call->gradients[0] =
+        is_whole ? qn_reshape(cotangent, *shape) : embed(cotangent, &layout, shape);
 }
 
 /* What the `count` elements of the result from `start` on, which lie before or after the input,
  * add to the `length` elements of the input. */
-static qn_array folded_back(qn_array cotangent, const qi_shift *shift, int64_t length, bool is_after)
+static qn_array folded_back(qn_array cotangent, const qi_shift *shift, int64_t length,
+                            bool is_after)
 {
     int axis = shift->axis;
     int64_t edge = is_after ? shift->by + length : shift->by;

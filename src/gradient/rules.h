@@ -34,7 +34,8 @@ static inline bool qi_is_nothing(qn_array gradient)
     return qi_weak_value(gradient, &value) && value.dtype == QN_I64 && value.integer == 0;
 }
 
-/* `length` elements along an axis, of which number i is a[start + i], or 0 outside `a`. It fuses. */
+/* `length` elements along an axis, of which number i is a[start + i], or 0 outside `a`. It fuses.
+ */
 qn_array qi_zero_extended(qn_array a, int axis, int64_t start, int64_t length);
 
 /* Zeros of a shape, with `values` added at `positions` in row order. */

@@ -214,8 +214,8 @@ qi_node *qi_node_like(const qi_node *model, qi_node **inputs);
 
 /* The functions below borrow the node, and change how it has its value, never the value. */
 
-/* Turns a pending node into data, and lets go of its inputs unless it has history. It takes over the
- * reference to `data`. Never a scalar, whose users may have any shape. */
+/* Turns a pending node into data, and lets go of its inputs unless it has history. It takes over
+ * the reference to `data`. Never a scalar, whose users may have any shape. */
 void qi_node_settle(qi_node *node, qi_counted *data);
 /* Turns a node of one element into the scalar that the host has found it to hold. */
 void qi_node_learn(qi_node *node, qi_scalar value);

@@ -21,7 +21,8 @@ typedef struct run {
 } run;
 
 /* The `user` of an adjoint routine. Its inputs are the routine's, then a cotangent for each output
- * and a total for each source. Its outputs are the new cotangents and totals. A weak one is none. */
+ * and a total for each source. Its outputs are the new cotangents and totals. A weak one is none.
+ */
 typedef struct plan {
     qi_body body;
     int carried, source_count;
@@ -75,8 +76,8 @@ static void adjoint_body(qn_context *ctx, const qn_array *inputs, qn_array *outp
     qi_compound call;
     if (!qi_begin(&call, ctx, "the gradient of a routine"))
         return;
-    const qi_pullback request = {ys, cotangents, (size_t)m, xs, (size_t)p->source_count,
-                                 p->is_masked, .is_partial = true};
+    const qi_pullback request = {
+        ys, cotangents, (size_t)m, xs, (size_t)p->source_count, p->is_masked, .is_partial = true};
     qi_pull_back(ctx, &request, gradients);
     for (int i = 0; i < m; i++)
         outputs[i] = i < p->carried && qi_is_set(xs[i]) ? gradients[i] : qi_nothing(ctx);
@@ -111,8 +112,8 @@ static qi_routine *adjoint_of(qn_context *ctx, const run *r, const bool *wanted,
     } else {
         int results = p->body.output_count + p->source_count;
         qi_counted_release((qi_counted *)routine->adjoint);
-        routine->adjoint =
-            qi_routine_create(ctx, &(qi_body){adjoint_body, p, p->body.input_count + results, results});
+        routine->adjoint = qi_routine_create(
+            ctx, &(qi_body){adjoint_body, p, p->body.input_count + results, results});
         if (!routine->adjoint) {
             free(p);
             return NULL;
@@ -134,7 +135,9 @@ typedef struct sweep {
 static void take_steps(const sweep *s, qi_routine *routine, int64_t count, const qn_array *inputs,
                        qn_array *outputs)
 {
-    qi_stepping stepping = {.handles = inputs, .most_steps = count, .must_replay = true,
+    qi_stepping stepping = {.handles = inputs,
+                            .most_steps = count,
+                            .must_replay = true,
                             .drops_history = !s->keeps_history};
     qi_routine_step(s->ctx, routine, &stepping, outputs);
 }
@@ -151,7 +154,8 @@ static void advance(const sweep *s, int64_t count, const qn_array *from, qn_arra
 }
 
 /* Goes back through `count` steps. `ports` are the inputs of the adjoint routine. */
-static void sweep_segment(const sweep *s, int64_t count, const qn_array *checkpoint, qn_array *ports)
+static void sweep_segment(const sweep *s, int64_t count, const qn_array *checkpoint,
+                          qn_array *ports)
 {
     int n = s->run->routine->body.input_count, results = s->adjoint->body.output_count;
     qn_scope scope = qn_scope_begin(s->ctx);
@@ -248,8 +252,13 @@ static void swept_vjp(qn_context *ctx, const qi_vjp *call)
             xs[i] = is_outside ? whole_storage(ctx, r->handles[i]) : qn_watch(values[i]);
     }
     sweep_back(&(sweep){ctx, r, self->adjoint, true}, values, ys);
-    const qi_pullback request = {ys, call->cotangents, (size_t)r->source_count, xs,
-                                 (size_t)call->input_count, call->is_masked, .is_partial = true};
+    const qi_pullback request = {ys,
+                                 call->cotangents,
+                                 (size_t)r->source_count,
+                                 xs,
+                                 (size_t)call->input_count,
+                                 call->is_masked,
+                                 .is_partial = true};
     if (!ctx->status)
         qi_pull_back(ctx, &request, call->gradients);
 }

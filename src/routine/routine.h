@@ -8,11 +8,11 @@ typedef struct qi_routine {
     qi_counted counted;
     qn_context *ctx;
     qi_body body;
-    bool is_off;      /* QUERN_ROUTINES=off */
-    bool is_running;  /* so a body that runs its own routine is found out */
-    qi_trace *traces; /* the one used last comes first */
+    bool is_off;                /* QUERN_ROUTINES=off */
+    bool is_running;            /* so a body that runs its own routine is found out */
+    qi_trace *traces;           /* the one used last comes first */
     struct qi_routine *adjoint; /* a reference, or NULL; see adjoint.c */
-    void *owned; /* memory from malloc that dies with it */
+    void *owned;                /* memory from malloc that dies with it */
 } qi_routine;
 
 /* Steps of a routine. Both lists hold references, or NULL. */
@@ -22,7 +22,7 @@ typedef struct qi_stepping {
     qi_node **outputs;       /* of the latest step */
     int carried;             /* outputs that become inputs */
     bool until;              /* the last output ends the steps */
-    bool must_replay; /* even a single step inside another body */
+    bool must_replay;        /* even a single step inside another body */
     bool drops_history;
     int64_t most_steps, steps;
 } qi_stepping;
@@ -30,7 +30,8 @@ typedef struct qi_stepping {
 qi_routine *qi_routine_get(qn_context *ctx, qn_routine handle);
 qi_routine *qi_routine_create(qn_context *ctx, const qi_body *body);
 /* Steps from the stepping's handles to new ones, which are empty after an error. */
-void qi_routine_step(qn_context *ctx, qi_routine *routine, qi_stepping *stepping, qn_array *outputs);
+void qi_routine_step(qn_context *ctx, qi_routine *routine, qi_stepping *stepping,
+                     qn_array *outputs);
 
 bool qi_run_steps(qn_context *ctx, qi_routine *routine, qi_stepping *stepping);
 

@@ -62,7 +62,8 @@ qi_node *qi_read_output(qn_context *ctx, qn_array output, int number)
     return node;
 }
 
-/* The body's temporaries and its history are gone before its outputs are planned, so none of them is stored. */
+/* The body's temporaries and its history are gone before its outputs are planned, so none of them
+ * is stored. */
 static void call_body(qn_context *ctx, const qi_body *body, qi_trace *trace, qi_node *const *inputs,
                       const qn_array *handles, qi_node **outputs)
 {

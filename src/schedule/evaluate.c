@@ -265,7 +265,8 @@ static bool write_into(qn_context *ctx, qi_node *value, qi_buffer *buffer, const
 
 bool qi_evaluate_into(qn_context *ctx, qi_node *value, qi_buffer *buffer, const qi_layout *layout)
 {
-    return value->size == 0 || (write_into(ctx, value, buffer, layout, NULL) && qi_note_escape(ctx, value));
+    return value->size == 0 ||
+           (write_into(ctx, value, buffer, layout, NULL) && qi_note_escape(ctx, value));
 }
 
 bool qi_evaluate_for_host(qn_context *ctx, qi_node *node)

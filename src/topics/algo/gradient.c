@@ -81,8 +81,8 @@ void qi_sort_vjp(qn_context *ctx, const qi_vjp *call)
 void qi_partition_vjp(qn_context *ctx, const qi_vjp *call)
 {
     qn_shape shape = qn_shape_of(call->inputs[0]);
-    qn_array places = qi_own_places(ctx, qi_place_type(qi_shape_size(&shape)),
-                                    QN_SHAPE(qi_shape_size(&shape)));
+    qn_array places =
+        qi_own_places(ctx, qi_place_type(qi_shape_size(&shape)), QN_SHAPE(qi_shape_size(&shape)));
     places = qi_partition(qn_reshape(places, shape), call->inputs[1]);
     call->gradients[0] = qi_added_at(&shape, places, call->cotangents[0]);
 }

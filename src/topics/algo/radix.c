@@ -351,7 +351,8 @@ static void launch_sort(qn_context *ctx, const void *parameters, const qn_array 
         outputs[1] = qi_wrap_buffer(ctx, work.loads.dtype, &work.shape, work.loads.out);
 }
 
-const qi_primitive qi_sort_primitive = {"sort", QI_FUSION_OPAQUE, .body = launch_sort, .vjp = qi_sort_vjp};
+const qi_primitive qi_sort_primitive = {"sort", QI_FUSION_OPAQUE, .body = launch_sort,
+                                        .vjp = qi_sort_vjp};
 
 qi_sorted qi_radix_sort(qn_array keys, qn_order order, qi_cargo cargo, qn_array values)
 {

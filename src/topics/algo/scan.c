@@ -97,7 +97,8 @@ static void launch_by_operator(qn_context *ctx, const void *parameters, const qn
     outputs[0] = qi_scan_launch(ctx, &scan, inputs);
 }
 
-const qi_primitive qi_scan_primitive = {"scan", QI_FUSION_OPAQUE, .body = launch_by_operator, .vjp = qi_scan_vjp};
+const qi_primitive qi_scan_primitive = {"scan", QI_FUSION_OPAQUE, .body = launch_by_operator,
+                                        .vjp = qi_scan_vjp};
 
 static qn_array scan_by_operator(qn_array a, qn_combiner op, int axis,
                                  const qn_scan_options *theirs)

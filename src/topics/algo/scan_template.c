@@ -71,7 +71,9 @@ qn_array qi_scan_by_template(const qn_scan_template *text, const char *const *na
                              const qn_array *inputs, int count, qi_scan_parameters how,
                              qn_dtype dtype)
 {
-    static const qi_primitive SCAN = {"scan_with", QI_FUSION_OPAQUE, .body = launch, .no_vjp = "its code is yours; give its result a rule with qn_with_gradient"};
+    static const qi_primitive SCAN = {
+        "scan_with", QI_FUSION_OPAQUE, .body = launch,
+        .no_vjp = "its code is yours; give its result a rule with qn_with_gradient"};
     qn_context *ctx = inputs[0].context;
     qn_scan_template pieces = *text;
     head h = {how, dtype, count, (int32_t)text->type_bytes, 0};

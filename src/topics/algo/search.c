@@ -49,7 +49,8 @@ static qn_dtype common_type(qn_context *ctx, qn_array a, qn_array b)
 /* The places, in the type of qi_place_type. */
 static qn_array search(qn_context *ctx, qn_array sorted, qn_array values, qn_side side)
 {
-    static const qi_primitive SEARCH = {"searchsorted", QI_FUSION_TEMPLATE, .body = launch, .no_vjp = "it gives integers"};
+    static const qi_primitive SEARCH = {"searchsorted", QI_FUSION_TEMPLATE, .body = launch,
+                                        .no_vjp = "it gives integers"};
     qn_dtype dtype = common_type(ctx, sorted, values);
     if (ctx->status)
         return qi_no_array(ctx);

@@ -2,10 +2,13 @@
 #include "topics/algo/selection.h"
 
 #include "array/elementwise.h"
+#include "array/history.h"
 #include "array/reader.h"
 #include "runtime/transfer.h"
 
 #include <quern/scan.h>
+
+#include <quern/index.h>
 
 extern const char qi_cl_compact[];
 
@@ -115,6 +118,9 @@ static qn_array compacted(const qi_selection *selection, qn_array a, bool partit
 
 qn_array qi_selected(const qi_selection *selection, qn_array a)
 {
+    /* A gather has a gradient. */
+    if (qi_is_watched(a))
+        return qn_take(a, qi_selected_places(selection));
     return compacted(selection, a, false);
 }
 

@@ -181,14 +181,16 @@ static void launch_sums(qn_context *ctx, const void *parameters, const qn_array 
 qn_array qi_extend_image(const qi_filter *filter)
 {
     static const qi_primitive EXTEND = {"extend_image", QI_FUSION_TEMPLATE,
-                                        .body = launch_extension, .no_vjp = "it is a step inside convolve, which has one"};
+                                        .body = launch_extension,
+                                        .no_vjp = "it is a step inside convolve, which has one"};
     return qi_apply_for_one(&EXTEND, &filter->is, sizeof filter->is, &filter->image, 1,
                             result_of(filter->image, &filter->is));
 }
 
 qn_array qi_filter_directly(const qi_filter *filter)
 {
-    static const qi_primitive SUMS = {"filter_image", QI_FUSION_TEMPLATE, .body = launch_sums, .no_vjp = "it is a step inside convolve, which has one"};
+    static const qi_primitive SUMS = {"filter_image", QI_FUSION_TEMPLATE, .body = launch_sums,
+                                      .no_vjp = "it is a step inside convolve, which has one"};
     const qn_array inputs[] = {filter->image, filter->taps};
     return qi_apply_for_one(&SUMS, &filter->is, sizeof filter->is, inputs, 2,
                             result_of(filter->image, &filter->is));

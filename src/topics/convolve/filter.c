@@ -135,9 +135,11 @@ static void expand(qn_context *ctx, const void *parameters, const qn_array *inpu
                      : qi_filter_run(&filter, (qn_convolve_method)filter.is.method);
 }
 
-const qi_primitive qi_filter_primitive = {"convolve", QI_FUSION_OPAQUE, .body = expand, .vjp = qi_filter_vjp};
+const qi_primitive qi_filter_primitive = {"convolve", QI_FUSION_OPAQUE, .body = expand,
+                                          .vjp = qi_filter_vjp};
 const qi_primitive qi_checked_filter_primitive = {"convolve", QI_FUSION_OPAQUE, .body = expand,
-                                                  .flags = QI_PRIMITIVE_WAITS, .vjp = qi_filter_vjp};
+                                                  .flags = QI_PRIMITIVE_WAITS,
+                                                  .vjp = qi_filter_vjp};
 
 qn_array qi_filtered(const qi_filter *filter)
 {

@@ -66,7 +66,8 @@ static void cholesky_body(qn_context *ctx, const void *parameters, const qn_arra
 
 qn_array qi_cholesky(qn_array a)
 {
-    static const qi_primitive CHOLESKY[] = QI_FACTORISATION("cholesky", cholesky_body, .vjp = qi_cholesky_vjp);
+    static const qi_primitive CHOLESKY[] =
+        QI_FACTORISATION("cholesky", cholesky_body, .vjp = qi_cholesky_vjp);
     qi_factor_options options = qi_factor_options_for(a, 0);
     const qi_spec spec = {qn_dtype_of(a), qn_shape_of(a)};
     qn_array factor;

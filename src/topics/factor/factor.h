@@ -31,7 +31,13 @@ typedef struct qi_factor_options {
 } qi_factor_options;
 
 /* Each is a pair of primitives, of which the second waits. */
-#define QI_FACTORISATION(name, body, gradient) {{name, QI_FUSION_OPAQUE, body, gradient}, {name, QI_FUSION_OPAQUE, body, QI_PRIMITIVE_WAITS, gradient}}
+#define QI_FACTORISATION(name, body, gradient)                         \
+    {                                                                  \
+        {name, QI_FUSION_OPAQUE, body, gradient},                      \
+        {                                                              \
+            name, QI_FUSION_OPAQUE, body, QI_PRIMITIVE_WAITS, gradient \
+        }                                                              \
+    }
 
 /* The options for a stack, with the choice between LAPACK and kernels made. */
 qi_factor_options qi_factor_options_for(qn_array a, uint32_t flags);

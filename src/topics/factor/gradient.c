@@ -56,9 +56,10 @@ void qi_lu_vjp(qn_context *ctx, const qi_vjp *call)
     }
     qi_lu(a, &lu, &pivots);
     qi_unpack_lu(lu, &l, &u);
-    qn_array g = QN_EXPR("h = conj(l).mT; m = tril(h @ tril($3, -1), -1) + triu(triu($3) @ conj(u).mT);"
-                         "conj(solve(u, conj(solve(h, m)).mT)).mT",
-                         l, u, call->cotangents[0]);
+    qn_array g =
+        QN_EXPR("h = conj(l).mT; m = tril(h @ tril($3, -1), -1) + triu(triu($3) @ conj(u).mT);"
+                "conj(solve(u, conj(solve(h, m)).mT)).mT",
+                l, u, call->cotangents[0]);
     if (!ctx->status)
         call->gradients[0] = qi_permute_rows(g, pivots, QN_MATRIX_TRANSPOSE);
 }

@@ -155,7 +155,8 @@ static void order_body(qn_context *ctx, const void *parameters, const qn_array *
 
 qn_array qi_permute_rows(qn_array a, qn_array pivots, uint32_t flags)
 {
-    static const qi_primitive ORDER[] = QI_FACTORISATION("order_rows", order_body, .no_vjp = "it gives integers");
+    static const qi_primitive ORDER[] =
+        QI_FACTORISATION("order_rows", order_body, .no_vjp = "it gives integers");
     if (!qn_size(pivots) || !qn_size(a))
         return a;
     qi_factor_options options = {.flags = flags & QN_MATRIX_TRANSPOSE, .rows = qn_dim(a, 1)};

@@ -104,7 +104,8 @@ qn_array qi_triangle(qn_array a, uint32_t flags)
 
 qn_array qi_solve_triangle(qn_array a, qn_array b, uint32_t flags)
 {
-    static const qi_primitive SOLVE[] = QI_FACTORISATION("solve_triangular", solve_triangle_body, .vjp = qi_solve_triangle_vjp);
+    static const qi_primitive SOLVE[] =
+        QI_FACTORISATION("solve_triangular", solve_triangle_body, .vjp = qi_solve_triangle_vjp);
     qi_factor_options options = qi_factor_options_for(a, flags);
     const qi_spec spec = {qn_dtype_of(b), qn_shape_of(b)};
     qn_array x;

@@ -16,7 +16,8 @@ void qi_fft_vjp(qn_context *ctx, const qi_vjp *call)
         /* Each bin stands for its mirror image too, unless it is its own. */
         int64_t n = p.length;
         qn_array bins = qn_swapaxes(gradient, (int)p.axis, -1);
-        bins = QN_EXPR("k = arange(n // 2 + 1); where((k == 0) | (2 * k == n), bins, 2 * bins)", bins, n);
+        bins = QN_EXPR("k = arange(n // 2 + 1); where((k == 0) | (2 * k == n), bins, 2 * bins)",
+                       bins, n);
         gradient = qn_swapaxes(bins, (int)p.axis, -1);
     }
     call->gradients[0] = gradient;

@@ -115,7 +115,8 @@ static void launch_pass(qn_context *ctx, const void *parameters, const qn_array 
 
 qn_array qi_transform_smooth(qn_array a, const qi_transform *transform, const qn_shape *shape)
 {
-    static const qi_primitive PASS = {"transform_pass", QI_FUSION_TEMPLATE, .body = launch_pass, .no_vjp = "it is a step inside fft, which has one"};
+    static const qi_primitive PASS = {"transform_pass", QI_FUSION_TEMPLATE, .body = launch_pass,
+                                      .no_vjp = "it is a step inside fft, which has one"};
     const qi_device *device = &a.context->device;
     for (qi_transform left = *transform; !qi_status(a.context); left.reads_pairs = false) {
         int length = qi_next_pass(device, &left, device->tuning.group_size).length;
@@ -178,7 +179,8 @@ static void launch_bins(qn_context *ctx, const void *parameters, const qn_array 
 
 qn_array qi_rearrange_bins(qn_array a, qi_bin_form form, int64_t length, double scale)
 {
-    static const qi_primitive BINS = {"rearrange_bins", QI_FUSION_TEMPLATE, .body = launch_bins, .no_vjp = "it is a step inside fft, which has one"};
+    static const qi_primitive BINS = {"rearrange_bins", QI_FUSION_TEMPLATE, .body = launch_bins,
+                                      .no_vjp = "it is a step inside fft, which has one"};
     const bins_parameters p = {form, length, scale};
     return qi_apply_for_one(&BINS, &p, sizeof p, &a, 1, bins_result(a, &p));
 }

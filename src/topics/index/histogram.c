@@ -260,9 +260,12 @@ static qn_dtype counts_type(qn_context *ctx, const qn_histogram_options *options
 static void count_later(qn_array a, int64_t bins, const qn_histogram_options *options,
                         qn_array *results)
 {
-    static const qi_primitive IN_RANGE = {"histogram", QI_FUSION_OPAQUE, .body = count_in_body, .no_vjp = "its bins are steps; add weights up with qn_add_at"};
+    static const qi_primitive IN_RANGE = {"histogram", QI_FUSION_OPAQUE, .body = count_in_body,
+                                          .no_vjp =
+                                              "its bins are steps; add weights up with qn_add_at"};
     static const qi_primitive BETWEEN_EXTREMES = {
-        "histogram", QI_FUSION_OPAQUE, .body = count_in_body, .flags = QI_PRIMITIVE_WAITS, .no_vjp = "its bins are steps; add weights up with qn_add_at"};
+        "histogram", QI_FUSION_OPAQUE, .body = count_in_body, .flags = QI_PRIMITIVE_WAITS,
+        .no_vjp = "its bins are steps; add weights up with qn_add_at"};
     qn_context *ctx = a.context;
     bool is_known = options->flags & QN_HISTOGRAM_RANGE || qn_size(a) == 0;
     const even_parameters p = {bins, options->low, options->high, options->flags,

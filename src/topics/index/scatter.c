@@ -237,7 +237,8 @@ static void launch(qn_context *ctx, const void *parameters, const qn_array *inpu
     outputs[0] = ok ? inputs[0] : qi_no_array(ctx);
 }
 
-const qi_primitive qi_scatter_primitive = {"scatter", QI_FUSION_OPAQUE, .body = launch, .vjp = qi_scatter_vjp};
+const qi_primitive qi_scatter_primitive = {"scatter", QI_FUSION_OPAQUE, .body = launch,
+                                           .vjp = qi_scatter_vjp};
 
 qn_array qi_scattered(qn_array base, qn_array places, qn_array values, qi_scatter_operator op)
 {

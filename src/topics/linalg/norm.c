@@ -14,7 +14,8 @@ static const qi_op BANDS[] = {
     {"large_square", 3,
      .real = "(fabs($0) > $1 ? $0 : ($V)0) * $2 * ((fabs($0) > $1 ? $0 : ($V)0) * $2)"},
     {"middling_square", 3,
-     .real = "(fabs($0) > $1 || fabs($0) < $2 ? ($V)0 : $0) * (fabs($0) > $1 ? ($V)0 : $0)", .gradients = {"g * a"}},
+     .real = "(fabs($0) > $1 || fabs($0) < $2 ? ($V)0 : $0) * (fabs($0) > $1 ? ($V)0 : $0)",
+     .gradients = {"g * a"}},
     {"small_square", 3,
      .real = "(fabs($0) < $1 ? $0 : ($V)0) * $2 * ((fabs($0) < $1 ? $0 : ($V)0) * $2)"},
 };
@@ -22,7 +23,8 @@ static const qi_op BANDS[] = {
 /* From the three sums, the two scales, and the middling sum above which small ones do not count. */
 static const qi_op JOIN = {"join_bands", 6, .cost = QI_COST_DIVIDE,
                            .real = "$0 > ($V)0 ? sqrt($0 + $1 * $3 * $3) * $4 : $1 < $5 ? sqrt($1 "
-                                   "* $4 * $4 + $2) * $3 : sqrt($1)", .gradients = {"0", "g / where(y == 0, 1, y)", "0"}};
+                                   "* $4 * $4 + $2) * $3 : sqrt($1)",
+                           .gradients = {"0", "g / where(y == 0, 1, y)", "0"}};
 
 static qn_array band_sum(qn_array a, qn_axes axes, int band, qn_array first, qn_array second)
 {

@@ -35,7 +35,8 @@ static qn_array descent_direction(qn_array gradient, const pair *pairs, int coun
         q = qn_eval(QN_EXPR("q - $2 * $3", q, weights[i], pairs[i].change));
     }
     if (count)
-        q = QN_EXPR("q * ($2 / sum($3 * $3))", q, pairs[count - 1].product, pairs[count - 1].change);
+        q = QN_EXPR("q * ($2 / sum($3 * $3))", q, pairs[count - 1].product,
+                    pairs[count - 1].change);
     for (int i = 0; i < count; i++)
         q = qn_eval(QN_EXPR("q + ($2 - sum($3 * q) / $4) * $5", q, weights[i], pairs[i].change,
                             pairs[i].product, pairs[i].step));
@@ -49,8 +50,8 @@ static bool search_line(qi_minimizer *m, const qi_point *from, qn_array directio
 {
     double slope = dot(from->gradient, direction), low = 0, high = INFINITY;
     for (int trial = 0; trial < MOST_TRIALS && slope < 0; trial++) {
-        qi_point at =
-            qi_minimizer_evaluate(m, QN_EXPR("$1 + length * direction", from->x, length, direction));
+        qi_point at = qi_minimizer_evaluate(
+            m, QN_EXPR("$1 + length * direction", from->x, length, direction));
         if (isfinite(at.largest) && at.loss <= from->loss + DECREASE * length * slope) {
             if (low > 0)
                 release(found);
@@ -71,7 +72,7 @@ static void forget_oldest(pair *pairs, int *count)
 {
     qn_free(pairs[0].step);
     qn_free(pairs[0].change);
-    memmove(pairs, pairs + 1, (size_t)--*count * sizeof *pairs);
+    memmove(pairs, pairs + 1, (size_t)-- * count * sizeof *pairs);
 }
 
 /* A pair without positive curvature would spoil the direction, so it is left out. */
@@ -142,9 +143,9 @@ qn_array qi_adam(qi_minimizer *m, qi_point at)
         /* Both averages start from 0, and are scaled up to make good for that. */
         double t = (double)m->result.iterations + 1;
         double rate = o->rate / (1 - pow(o->beta1, t)), weight = 1 - pow(o->beta2, t);
-        qi_point next = qi_minimizer_evaluate(
-            m, QN_EXPR("$1 - rate * mean / (sqrt(square / weight) + 1e-8)", at.x, rate, mean, square,
-                       weight));
+        qi_point next =
+            qi_minimizer_evaluate(m, QN_EXPR("$1 - rate * mean / (sqrt(square / weight) + 1e-8)",
+                                             at.x, rate, mean, square, weight));
         move_to(scope, &at, &next);
     } while (qi_minimizer_advance(m, &at));
     return at.x;

@@ -9,8 +9,9 @@
 
 const char *qn_minimize_reason_name(qn_minimize_reason reason)
 {
-    static const char *const NAMES[] = {"failed",     "small gradient", "small decrease", "iteration limit",
-                                        "no descent", "not finite",     "stopped"};
+    static const char *const NAMES[] = {"failed",          "small gradient", "small decrease",
+                                        "iteration limit", "no descent",     "not finite",
+                                        "stopped"};
     return (unsigned)reason < QI_COUNT(NAMES) ? NAMES[reason] : "unknown";
 }
 
@@ -128,11 +129,13 @@ static bool read_options(qi_minimizer *m, const qn_minimize_options *given, bool
     if ((unsigned)o->method > QN_MINIMIZE_ADAM)
         return qi_fail(m->ctx, QN_ERROR_ARGUMENT, "%d is no qn_minimize_method", (int)o->method);
     if (o->history < 0 || o->history > 100)
-        return qi_fail(m->ctx, QN_ERROR_ARGUMENT, "the history is from 1 to 100, not %d", o->history);
+        return qi_fail(m->ctx, QN_ERROR_ARGUMENT, "the history is from 1 to 100, not %d",
+                       o->history);
     if (!(o->beta1 > 0 && o->beta1 < 1 && o->beta2 > 0 && o->beta2 < 1))
         return qi_fail(m->ctx, QN_ERROR_ARGUMENT, "beta1 and beta2 must be between 0 and 1");
     return (o->max_iterations > 0 && o->tolerance > 0 && o->loss_tolerance > 0 && o->rate > 0) ||
-           qi_fail(m->ctx, QN_ERROR_ARGUMENT, "a tolerance, the rate or max_iterations is negative or NaN");
+           qi_fail(m->ctx, QN_ERROR_ARGUMENT,
+                   "a tolerance, the rate or max_iterations is negative or NaN");
 }
 
 static void minimize(qi_minimizer *m, const qn_minimize_options *options, qn_array *solution)

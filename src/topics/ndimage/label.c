@@ -103,7 +103,8 @@ static void label_body(qn_context *ctx, const void *parameters, const qn_array *
     qi_buffer_release(work.links);
 }
 
-static const qi_primitive LABEL = {"label", QI_FUSION_OPAQUE, .body = label_body, .no_vjp = "it gives integers"};
+static const qi_primitive LABEL = {"label", QI_FUSION_OPAQUE, .body = label_body,
+                                   .no_vjp = "it gives integers"};
 
 /* The structure whose neighbours differ along one axis only. */
 static qn_array faces(qn_context *ctx, const qn_shape *shape)

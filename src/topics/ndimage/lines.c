@@ -91,9 +91,14 @@ static void maximum_body(qn_context *ctx, const void *filter, const qn_array *in
     outputs[0] = filter_lines(inputs, filter, QI_LINE_MAXIMUM);
 }
 
-static const qi_primitive CORRELATE = {"correlate1d", QI_FUSION_OPAQUE, .body = correlate_body, .no_vjp = "use pad and correlate, which have one"};
-static const qi_primitive MINIMUM = {"minimum_filter1d", QI_FUSION_OPAQUE, .body = minimum_body, .no_vjp = "its kernel does not keep the place of the element that it picks"};
-static const qi_primitive MAXIMUM = {"maximum_filter1d", QI_FUSION_OPAQUE, .body = maximum_body, .no_vjp = "its kernel does not keep the place of the element that it picks"};
+static const qi_primitive CORRELATE = {"correlate1d", QI_FUSION_OPAQUE, .body = correlate_body,
+                                       .no_vjp = "use pad and correlate, which have one"};
+static const qi_primitive MINIMUM = {
+    "minimum_filter1d", QI_FUSION_OPAQUE, .body = minimum_body,
+    .no_vjp = "its kernel does not keep the place of the element that it picks"};
+static const qi_primitive MAXIMUM = {
+    "maximum_filter1d", QI_FUSION_OPAQUE, .body = maximum_body,
+    .no_vjp = "its kernel does not keep the place of the element that it picks"};
 
 static qn_array apply(const qi_primitive *primitive, const qi_line_filter *filter,
                       const qn_array *inputs, int count)

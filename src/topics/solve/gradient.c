@@ -34,8 +34,8 @@ static void solve_vjp(qn_context *ctx, const qi_vjp *call)
                  qn_solve_reason_name(result.reason));
     call->gradients[0] = y;
     if (call->input_count > 1 && call->wanted[1])
-        call->gradients[1] = QN_EXPR("-y.reshape(len(y), -1) @ conj($2).reshape(len(y), -1).T", y,
-                                     call->outputs[0]);
+        call->gradients[1] =
+            QN_EXPR("-y.reshape(len(y), -1) @ conj($2).reshape(len(y), -1).T", y, call->outputs[0]);
 }
 
 static const qi_primitive SOLVE = {"solve", .vjp = solve_vjp};
@@ -62,7 +62,8 @@ qn_array qi_solve_with_history(qn_array a, qn_array b, const qn_solve_options *g
         qn_solve_options o;
         qi_options_read(&o, sizeof o, given);
         /* A guess, a callback or a finished preconditioner belongs to the first system. */
-        *self = (solved){{1, destroy}, ctx,
+        *self = (solved){{1, destroy},
+                         ctx,
                          {sizeof o, o.method, o.flags, o.tolerance, o.max_iterations,
                           .relaxation = o.relaxation, .restart = o.restart}};
         if (is_sparse) {

@@ -70,7 +70,8 @@ static void look_up_vjp(qn_context *ctx, const qi_vjp *call)
 static qn_array look_up(qn_context *ctx, const qi_csr *csr, qn_shape shape, int64_t row,
                         int64_t column)
 {
-    static const qi_primitive LOOK_UP = {"todense", QI_FUSION_OPAQUE, .body = launch, .vjp = look_up_vjp};
+    static const qi_primitive LOOK_UP = {"todense", QI_FUSION_OPAQUE, .body = launch,
+                                         .vjp = look_up_vjp};
     qi_pattern *pattern = csr->pattern;
     qn_dtype dtype = csr->values->dtype;
     if (!qi_check_new(ctx, &dtype, &shape))

@@ -1,4 +1,5 @@
-/* The gradient rules of the sparse primitives, whose inputs start with offsets, indices and values. */
+/* The gradient rules of the sparse primitives, whose inputs start with offsets, indices and values.
+ */
 #include "gradient/rules.h"
 #include "topics/sparse/product.h"
 
@@ -22,6 +23,7 @@ void qi_sparse_product_vjp(qn_context *ctx, const qi_vjp *call)
     if (!call->wanted[3])
         return;
     qn_shape shape = qn_shape_of(x);
-    qn_array places = QN_EXPR("arange(g.shape[1]) + columns[:, None] * array(g.shape[1:])", columns, g);
+    qn_array places =
+        QN_EXPR("arange(g.shape[1]) + columns[:, None] * array(g.shape[1:])", columns, g);
     call->gradients[3] = qi_added_at(&shape, places, QN_EXPR("values[:, None] * g", values, g));
 }

@@ -231,8 +231,8 @@ static void launch_product(qn_context *ctx, const void *parameters, const qn_arr
         qi_buffer_release(held[i]);
 }
 
-const qi_primitive qi_sparse_product_primitive = {"sparse_product", QI_FUSION_OPAQUE,
-                                                  .body = launch_product, .vjp = qi_sparse_product_vjp};
+const qi_primitive qi_sparse_product_primitive = {
+    "sparse_product", QI_FUSION_OPAQUE, .body = launch_product, .vjp = qi_sparse_product_vjp};
 
 /* `dense` is a vector or a matrix that fits. */
 static qn_array sparse_times_dense(qn_context *ctx, qn_array a, qn_array dense)

@@ -25,11 +25,13 @@ static double fold_y_on_cut(double order, double x)
     return fold_y(x < 0 ? -order : order, fabs(x));
 }
 
-#define LOW_ORDER(name, order, function, kind, host, gradient)                                      \
-    {                                                                                     \
-        name, 1, QI_RULE_FLOAT, .cost = COST, .real = function "(" #order ", $0)",        \
-                                .pair = "cylinder_T(" #kind ", (T2)(" #order ", 0), $0)", \
-                                .library = qi_cl_bessel, .fold_unary = (host), .gradients = {gradient}             \
+#define LOW_ORDER(name, order, function, kind, host, gradient)                                \
+    {                                                                                         \
+        name, 1, QI_RULE_FLOAT, .cost = COST, .real = function "(" #order ", $0)",            \
+                                .pair = "cylinder_T(" #kind ", (T2)(" #order ", 0), $0)",     \
+                                .library = qi_cl_bessel, .fold_unary = (host), .gradients = { \
+                                    gradient                                                  \
+                                }                                                             \
     }
 
 static const qi_op J0 = LOW_ORDER("j0", 0, "low_j_T", 0, j0, "-g * j1(a)");
@@ -37,36 +39,44 @@ static const qi_op J1 = LOW_ORDER("j1", 1, "low_j_T", 0, j1, "0.5 * g * (j0(a) -
 static const qi_op Y0 = LOW_ORDER("y0", 0, "low_y_T", 3, y0, "-g * y1(a)");
 static const qi_op Y1 = LOW_ORDER("y1", 1, "low_y_T", 3, y1, "0.5 * g * (y0(a) - yn(2, a))");
 
-static const qi_op JN = {"jn",
-                         2,
-                         QI_RULE_FLOAT,
-                         .cost = COST,
-                         .real = "bessel_j_T($0, $1)",
-                         .pair = "cylinder_T(0, $0, $1)",
-                         .library = qi_cl_bessel,
-                         .fold_binary = fold_j, .gradients = {NULL, "0.5 * g * (jn(real(a) - 1, b) - jn(real(a) + 1, b))"}};
-static const qi_op YN = {"yn",
-                         2,
-                         QI_RULE_FLOAT,
-                         .cost = COST,
-                         .real = "bessel_y_T($0, $1)",
-                         .pair = "cylinder_T(3, $0, $1)",
-                         .library = qi_cl_bessel,
-                         .fold_binary = fold_y, .gradients = {NULL, "0.5 * g * (yn(real(a) - 1, b) - yn(real(a) + 1, b))"}};
+static const qi_op JN = {
+    "jn",
+    2,
+    QI_RULE_FLOAT,
+    .cost = COST,
+    .real = "bessel_j_T($0, $1)",
+    .pair = "cylinder_T(0, $0, $1)",
+    .library = qi_cl_bessel,
+    .fold_binary = fold_j,
+    .gradients = {NULL, "0.5 * g * (jn(real(a) - 1, b) - jn(real(a) + 1, b))"}};
+static const qi_op YN = {
+    "yn",
+    2,
+    QI_RULE_FLOAT,
+    .cost = COST,
+    .real = "bessel_y_T($0, $1)",
+    .pair = "cylinder_T(3, $0, $1)",
+    .library = qi_cl_bessel,
+    .fold_binary = fold_y,
+    .gradients = {NULL, "0.5 * g * (yn(real(a) - 1, b) - yn(real(a) + 1, b))"}};
 /* The real part of Y, whose imaginary part is 2J just above the negative axis. */
-static const qi_op Y_ON_CUT = {"y_on_cut",
-                               2,
-                               QI_RULE_FLOAT,
-                               .cost = COST,
-                               .real = "bessel_y_T($1 < 0 ? -$0 : $0, fabs($1))",
-                               .library = qi_cl_bessel,
-                               .fold_binary = fold_y_on_cut, .gradients = {NULL, "0.5 * g * imag(hankel1(a - 1, b) - hankel1(a + 1, b))"}};
+static const qi_op Y_ON_CUT = {
+    "y_on_cut",
+    2,
+    QI_RULE_FLOAT,
+    .cost = COST,
+    .real = "bessel_y_T($1 < 0 ? -$0 : $0, fabs($1))",
+    .library = qi_cl_bessel,
+    .fold_binary = fold_y_on_cut,
+    .gradients = {NULL, "0.5 * g * imag(hankel1(a - 1, b) - hankel1(a + 1, b))"}};
 /* A rule is given the conjugate of x, which makes each Hankel function the other. */
 static const qi_op HANKEL[] = {
     {"hankel1", 2, QI_RULE_FLOAT, .cost = COST, .pair = "cylinder_T(1, $0, $1)",
-     .library = qi_cl_bessel, .gradients = {NULL, "0.5 * g * (hankel2(real(a) - 1, b) - hankel2(real(a) + 1, b))"}},
+     .library = qi_cl_bessel,
+     .gradients = {NULL, "0.5 * g * (hankel2(real(a) - 1, b) - hankel2(real(a) + 1, b))"}},
     {"hankel2", 2, QI_RULE_FLOAT, .cost = COST, .pair = "cylinder_T(2, $0, $1)",
-     .library = qi_cl_bessel, .gradients = {NULL, "0.5 * g * (hankel1(real(a) - 1, b) - hankel1(real(a) + 1, b))"}},
+     .library = qi_cl_bessel,
+     .gradients = {NULL, "0.5 * g * (hankel1(real(a) - 1, b) - hankel1(real(a) + 1, b))"}},
 };
 
 qn_array qn_j0(qn_array x)

@@ -25,7 +25,8 @@ static const qi_op ERFINV = {"erfinv",
                              .cost = 2 * QI_COST_FUNCTION,
                              .real = "erfinv_V($0)",
                              .library = qi_cl_erfinv,
-                             .fold_unary = fold_erfinv, .gradients = {"g * (sqrt(pi) / 2) * exp(y * y)"}};
+                             .fold_unary = fold_erfinv,
+                             .gradients = {"g * (sqrt(pi) / 2) * exp(y * y)"}};
 
 qn_array qn_erfinv(qn_array x)
 {

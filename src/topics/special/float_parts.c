@@ -32,15 +32,24 @@ static const qi_op MANTISSA = {"mantissa",
                                QI_RULE_FLOAT,
                                .real = "mantissa_V($0)",
                                .library = qi_cl_float_parts,
-                               .fold_unary = fold_mantissa, .gradients = {"ldexp(g, -frexp(a)[1])"}};
+                               .fold_unary = fold_mantissa,
+                               .gradients = {"ldexp(g, -frexp(a)[1])"}};
 static const qi_op EXPONENT = {"exponent", 1, .real = "exponent_V($0)",
                                .library = qi_cl_float_parts};
-static const qi_op FRACTION = {"fraction", 1, QI_RULE_FLOAT,
+static const qi_op FRACTION = {"fraction",
+                               1,
+                               QI_RULE_FLOAT,
                                .real = "copysign(isinf($0) ? ($V)0 : $0 - trunc($0), $0)",
-                               .fold_unary = fold_fraction, .gradients = {"g"}};
-static const qi_op WHOLE = {"whole", 1, QI_RULE_FLOAT, .real = "trunc($0)", .fold_unary = trunc, .gradients = {"0"}};
-static const qi_op SCALE = {"scale", 2, QI_RULE_FLOAT, .real = "ldexp($0, convert_int_N($1))",
-                            .fold_binary = fold_scale, .gradients = {"ldexp(g, astype(b, int32))", "0"}};
+                               .fold_unary = fold_fraction,
+                               .gradients = {"g"}};
+static const qi_op WHOLE = {
+    "whole", 1, QI_RULE_FLOAT, .real = "trunc($0)", .fold_unary = trunc, .gradients = {"0"}};
+static const qi_op SCALE = {"scale",
+                            2,
+                            QI_RULE_FLOAT,
+                            .real = "ldexp($0, convert_int_N($1))",
+                            .fold_binary = fold_scale,
+                            .gradients = {"ldexp(g, astype(b, int32))", "0"}};
 
 static qn_array exponent_of(qn_array x, qn_dtype dtype)
 {

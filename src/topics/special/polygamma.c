@@ -5,8 +5,12 @@
 
 extern const char qi_cl_polygamma[];
 
-static const qi_op POLYGAMMA = {"polygamma", 2, QI_RULE_FLOAT, .cost = 4 * QI_COST_FUNCTION,
-                                .real = "polygamma_T($0, $1)", .library = qi_cl_polygamma,
+static const qi_op POLYGAMMA = {"polygamma",
+                                2,
+                                QI_RULE_FLOAT,
+                                .cost = 4 * QI_COST_FUNCTION,
+                                .real = "polygamma_T($0, $1)",
+                                .library = qi_cl_polygamma,
                                 .gradients = {NULL, "g * polygamma(a + 1, b)"}};
 
 qn_array qn_polygamma(qn_array order, qn_array x)
