@@ -73,7 +73,7 @@ qi_value qi_as_variable(qi_value value, bool is_argument, bool writes)
             array->storage->is_alias = false;
         return value;
     }
-    value.temporary = true;
+    value.temporary = !is_argument;
     value.array = qn_copy(value.array);
     qi_watch(value.array.context, value.array);
     return value;
