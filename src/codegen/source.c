@@ -48,6 +48,22 @@ static int given_step(const qi_plan *plan)
     return step;
 }
 
+/* OpenCL's longest vector holds 8 complex values. */
+static bool fits_vectors(const qi_plan *plan)
+{
+    for (int i = 0; plan->shaping.width > 8 && i < plan->step_count; i++)
+        if (qi_is_complex((qn_dtype)plan->steps[i].dtype))
+            return false;
+    return true;
+}
+
+static void call_each_lane(qi_ir *ir, const char *name, int step, qi_operand value)
+{
+    qi_statement *call = qi_ir_add(ir, QI_EACH_LANE, "%s", name);
+    *(step < 0 ? call->from : call->to) = value;
+    qi_ir_end(ir);
+}
+
 /* The function `name` gives `step`, or for -1 runs the stores. Its wide form falls back on it for a
  * vector that runs over the end of a row. */
 static void build_function(qi_ir *ir, const char *name, int step, bool is_wide)
@@ -60,12 +76,14 @@ static void build_function(qi_ir *ir, const char *name, int step, bool is_wide)
     qi_operand value = qi_operand_named(dtype, ir->lanes, "value");
     qi_statement *heading = qi_ir_add(ir, QI_FUNCTION, "%s%s", name, is_wide ? "_wide" : "");
     *(step < 0 ? heading->from : heading->to) = value;
+    if (is_wide && !fits_vectors(plan)) {
+        call_each_lane(ir, name, step, value);
+        return;
+    }
     qi_ir_indices(ir, qi_outer_axes(plan), "at", qi_operand_named(QN_I32, 1, "n%d", last).name, "");
     if (ir->lanes > 1 && last > 0 && !plan->shaping.has_whole_vectors) {
         qi_ir_if(ir, "i%d + %d > n%d", last, ir->lanes, last);
-        qi_statement *call = qi_ir_add(ir, QI_EACH_LANE, "%s", name);
-        *(step < 0 ? call->from : call->to) = value;
-        qi_ir_end(ir);
+        call_each_lane(ir, name, step, value);
     }
     if (step < 0) {
         qi_store_results(ir);
