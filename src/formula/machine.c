@@ -257,6 +257,8 @@ qi_value qi_run_items(qi_machine *m, size_t first, size_t end)
         } else {
             begin_statement(m);
             value = step(m, item, m->stack + m->height);
+            if (ctx->escaped && item->kind == QI_SYNTAX_CALL && value.kind == QI_VALUE_ARRAY)
+                value.array = qi_after_escape(value.array);
             value.keyword = item->keyword;
             m->stack[m->height++] = value;
         }

@@ -109,6 +109,15 @@ static const char *real_formula(const qi_op *op)
     return op == &qi_ops[QI_ABS] ? RULES[QI_FABS][0] : NULL;
 }
 
+/* A complex division is slow, and by a number it need not be done for each element. */
+static bool divides_by_number(const qi_op *op, const qi_vjp *call)
+{
+    const qi_array *divisor =
+        op == &qi_ops[QI_DIVIDE] ? qi_array_get(call->inputs[1].context, call->inputs[1]) : NULL;
+    const qi_node *node = divisor ? divisor->storage->node : NULL;
+    return node && node->literal && !call->wanted[1] && qi_is_complex(node->dtype);
+}
+
 static bool can_make_nan(const qi_op *op)
 {
     static const qi_op_id PLAIN[] = {QI_ADD,  QI_SUBTRACT, QI_NEGATIVE,  QI_POSITIVE,  QI_WHERE,
@@ -137,6 +146,8 @@ bool qi_elementwise_vjp(qn_context *ctx, const qi_op *op, const qi_vjp *call)
     const char *real = qi_is_complex(qn_dtype_of(call->inputs[0])) ? NULL : real_formula(op);
     for (int i = 0; i < call->input_count; i++) {
         const char *formula = real ? real : qi_gradient_formula(op, i);
+        if (divides_by_number(op, call))
+            formula = "g * (1 / b)";
         if (!call->wanted[i] || !formula)
             continue;
         qn_array gradient = qn_formula(ctx, formula, NAMES, args, count);

@@ -247,3 +247,22 @@ qn_status qn_with_gradient(const qn_array *outputs, size_t output_count, const q
         qi_with_history(ctx, &application, all, all + input_count, results);
     return end_with(ctx, &call, results, output_count);
 }
+
+void qi_vjp_through(qn_context *ctx, const qi_vjp *call,
+                    qn_array (*equivalent)(const void *parameters, const qn_array *inputs))
+{
+    size_t count = (size_t)call->input_count;
+    qn_array *inputs = qi_scope_own(ctx, calloc(2 * count, sizeof *inputs));
+    if (!inputs)
+        return;
+    qn_array *xs = inputs + count;
+    for (size_t i = 0; i < count; i++) {
+        inputs[i] = qn_copy(call->inputs[i]);
+        if (call->wanted[i])
+            xs[i] = qn_watch(inputs[i]);
+    }
+    qn_array y = ctx->status ? qi_no_array(ctx) : equivalent(call->parameters, inputs);
+    const qi_pullback request = {&y, call->cotangents, 1, xs, count, call->is_masked, true};
+    if (!ctx->status)
+        qi_pull_back(ctx, &request, call->gradients);
+}

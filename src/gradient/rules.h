@@ -41,4 +41,9 @@ qn_array qi_zero_extended(qn_array a, int axis, int64_t start, int64_t length);
 /* Zeros of a shape, with `values` added at `positions` in row order. */
 qn_array qi_added_at(const qn_shape *shape, qn_array positions, qn_array values);
 
+/* The rule of a primitive with one output, from a function that gives the same with operations
+ * that have rules. Its result is computed only as far as those need it. */
+void qi_vjp_through(qn_context *ctx, const qi_vjp *call,
+                    qn_array (*equivalent)(const void *parameters, const qn_array *inputs));
+
 #endif

@@ -31,6 +31,9 @@ concatenate((x, x * x)) @ concatenate((x.T, x), axis=1) + x[0] @ x[1]
 fft(x) + ifft(x, axis=0)
 convolve2d(x, x[:2, :3], mode='same') + correlate2d(x, x[:3, :2], mode='same', boundary='wrap')
 solve(x + 3 * eye(4), x.T) + det(x + eye(4))
+qr(x[:, :3])[0] + qr(x[:, :3])[1][0]
+solve_triangular(x + eye(4), x, trans=2) + solve_triangular(x, x, unit_diagonal=True)
+pinv(x[:, :3]) + pinv(x[:3]).T
 cholesky(x + 4 * eye(4)) + eigvalsh(x)
 csr_array(eye(4) + eye(4, k=1)) @ x""".splitlines()
 REAL = """\
@@ -43,6 +46,8 @@ where(x > 0.5, sqrt(x - 0.5), x) + where(x > 0.5, log(x - 0.5), 0)
 sort(x) + cummax(x, axis=1) + median(x)
 rfft(x, 5) + irfft(x)[:, :3]
 interp(x[0], [0.0, 0.5, 1.0], x[1, :3]) + x[x > 0.5].sum()
+conv2d(x.reshape(2, 2, 4), x.reshape(2, 2, 2, 2), padding='same', groups=2)
+gaussian_filter(x, 0.5) + gaussian_filter(x, 0.5, mode='mirror', order=1)
 svdvals(x) + abs(eigh(x)[1])
 cg(x @ x.T + eye(4), x[0], rtol=1e-13)
 grad(sum(sin(x) * max(x, axis=0) * roll(x, 1, 0)), x)""".splitlines()
@@ -72,6 +77,30 @@ def test_rule(q, formula, is_complex):
     assert_slope(lambda at: np.vdot(w, q(formula, x=at)).real, gradient, x, rng)
 
 
+def random_program(rng, depth):
+    forms = (
+        "sin({})", "tanh({} / 4)", "conj({})", "abs({} + 3)", "({}).T", "({})[::-1]", "roll({}, 1, 1)",
+        "cumsum({}, axis=0)", "({} * {})", "({} - {})", "({} @ {} / 4)", "({} + mean({}, axis=0))",
+        "({} * ({})[1:2])", "where(real({}) > 0.5, {}, 0.25)",
+    )  # fmt: skip
+    if depth == 0:
+        return rng.choice(["x", "z"])
+    form = rng.choice(forms)
+    return form.format(*(random_program(rng, depth - 1) for _ in range(form.count("{}"))))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_random_programs_against_jax(q, seed):
+    jax = pytest.importorskip("jax")
+    jax.config.update("jax_enable_x64", True)
+    rng = np.random.default_rng(seed)
+    loss = f"sum(real({random_program(rng, 4)} * z + x))"
+    x, z = sample(rng, (3, 3), False), sample(rng, (3, 3), True)
+    function = eval(f"lambda x, z: {loss}", vars(jax.numpy).copy())
+    for name, expected in zip("xz", jax.jit(jax.grad(function, (0, 1)))(x, z)):
+        assert q(f"grad({loss}, {name})", x=x, z=z) == pytest.approx(np.conj(expected))
+
+
 def test_conventions(q):
     assert q("grad(abs(z)**2, z)", z=3 + 4j) == pytest.approx(6 + 8j)
     assert q("grad(grad(x**3, x), x)", x=2.0) == 12
@@ -88,8 +117,10 @@ def test_conventions(q):
         ("grad(x, x)", "real scalar"),
         ("grad(sum(x) * 1j, x)", "real scalar"),
         ("n = arange(3); grad(sum(x * n), n)", "int64"),
+        ("grad(sum(x) * x.item(1), x)", "has no gradient"),
+        ("grad(sum(x) * float(x[1]), x)", "has no gradient"),
         ("grad(sum(x), ones(3))", "qn_watch"),
-        ("grad(sum(qr(outer(x, x))[1]), x)", "qr has no gradient"),
+        ("grad(sum(qr(x[None])[1]), x)", "qr has no gradient"),
         ("grad(sum(lsqr(ones((3, 2)), x)), x)", "has no gradient"),
     ],
 )

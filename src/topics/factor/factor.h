@@ -92,6 +92,7 @@ void qi_solve_triangle_vjp(qn_context *ctx, const qi_vjp *call);
 void qi_cholesky_vjp(qn_context *ctx, const qi_vjp *call);
 void qi_lu_vjp(qn_context *ctx, const qi_vjp *call);
 void qi_eigh_vjp(qn_context *ctx, const qi_vjp *call);
+void qi_qr_vjp(qn_context *ctx, const qi_vjp *call);
 void qi_svd_vjp(qn_context *ctx, const qi_vjp *call);
 
 #endif

@@ -77,18 +77,54 @@ void qi_eigh_vjp(qn_context *ctx, const qi_vjp *call)
     call->gradients[0] = onto_lower(qn_matmul(g, qi_adjoint(v)));
 }
 
+/* What the cotangents of the vectors add. The second step turns them within their span, and the
+ * last moves them out of it. */
+static qn_array by_singular_vectors(qn_array u, qn_array s, qn_array vh, qn_array gu, qn_array gvh)
+{
+    return QN_EXPR("v = conj(vh).mT; j = conj(u).mT @ gu; k = gvh @ v;"
+                   "a = s[:, :, None]; b = s[:, None, :]; skew = j - conj(j).mT;"
+                   "turn = (skew * b + a * (conj(k).mT - k)) / (b * b - a * a);"
+                   "turn = where(eye(s.shape[1], dtype=bool), skew / (2 * a), turn);"
+                   "(u @ turn + (gu - u @ j) / b) @ vh + u @ ((gvh - k @ vh) / a)",
+                   u, s, vh, gu, gvh);
+}
+
 void qi_svd_vjp(qn_context *ctx, const qi_vjp *call)
 {
-    qn_array u, s, vh, g = {0};
-    for (int i = 0; i < call->output_count; i++) {
-        if (qi_is_set(call->cotangents[i]) && qn_ndim(call->cotangents[i]) == 3)
-            qi_raise(ctx, QN_ERROR_UNSUPPORTED,
-                     "svd has a gradient only for its singular values, not for its vectors");
-        g = qi_is_set(call->cotangents[i]) ? call->cotangents[i] : g;
-    }
+    qn_array u, s, vh;
+    qi_svd(call->inputs[0], 0, &u, &s, &vh);
+    call->gradients[0] = QN_EXPR("(u * $2[:, None, :]) @ vh", u, cotangent_or_zero(call, 0, s), vh);
+    if (call->output_count == 1 ||
+        !(qi_is_set(call->cotangents[1]) || qi_is_set(call->cotangents[2])))
+        return;
+    qn_array gu = cotangent_or_zero(call, 1, u), gvh = cotangent_or_zero(call, 2, vh);
+    if (qn_size(gu) != qn_size(u) || qn_size(gvh) != qn_size(vh))
+        qi_raise(ctx, QN_ERROR_UNSUPPORTED,
+                 "svd has no gradient for the full vectors of an oblong matrix; ask for the "
+                 "reduced ones");
+    call->gradients[0] = qn_add(call->gradients[0], by_singular_vectors(u, s, vh, gu, gvh));
+}
+
+void qi_qr_vjp(qn_context *ctx, const qi_vjp *call)
+{
+    qn_array a = call->inputs[0], q, r, given[2] = {{0}};
+    /* The outputs are R and then any Q, and `given` is for Q and R. */
+    for (int i = 0; i < call->output_count; i++)
+        given[1 - i] = call->cotangents[i];
+    int64_t columns = qn_dim(a, 2);
+    bool is_reduced = qn_dim(a, 1) >= columns;
+    for (int i = 0; i < 2; i++)
+        is_reduced &= !qi_is_set(given[i]) || qn_dim(given[i], 2 - i) == columns;
+    if (!is_reduced)
+        qi_raise(
+            ctx, QN_ERROR_UNSUPPORTED,
+            "qr has no gradient for a wide matrix, nor for the complete factors of a tall one");
     if (ctx->status)
         return;
-    qi_svd(call->inputs[0], 0, &u, &s, &vh);
-    call->gradients[0] =
-        QN_EXPR("k = g.shape[1]; (u[:, :, :k] * g[:, None, :]) @ vh[:, :k]", u, g, vh);
+    qi_qr(a, 0, &q, &r);
+    call->gradients[0] = QN_EXPR(
+        "m = r @ conj(triu($4)).mT - conj($3).mT @ q; low = tril(m, -1);"
+        "b = $3 + q @ (low + conj(low).mT + real(tril(triu(m)))); conj(solve(r, conj(b).mT)).mT",
+        q, r, qi_is_set(given[0]) ? given[0] : qn_zeros_like(q),
+        qi_is_set(given[1]) ? given[1] : qn_zeros_like(r));
 }

@@ -83,8 +83,7 @@ static void qr_body(qn_context *ctx, const void *parameters, const qn_array *inp
 
 void qi_qr(qn_array a, uint32_t flags, qn_array *q, qn_array *r)
 {
-    static const qi_primitive QR[] =
-        QI_FACTORISATION("qr", qr_body, .no_vjp = "use cholesky or solve on the normal equations");
+    static const qi_primitive QR[] = QI_FACTORISATION("qr", qr_body, .vjp = qi_qr_vjp);
     int64_t count = qn_dim(a, 0), rows = qn_dim(a, 1), columns = qn_dim(a, 2);
     int64_t inner = flags & QN_MATRIX_FULL ? rows : qi_min(rows, columns);
     qi_factor_options options = qi_factor_options_for(a, flags);

@@ -92,7 +92,7 @@ static void maximum_body(qn_context *ctx, const void *filter, const qn_array *in
 }
 
 static const qi_primitive CORRELATE = {"correlate1d", QI_FUSION_OPAQUE, .body = correlate_body,
-                                       .no_vjp = "use pad and correlate, which have one"};
+                                       .vjp = qi_correlate_lines_vjp};
 static const qi_primitive MINIMUM = {
     "minimum_filter1d", QI_FUSION_OPAQUE, .body = minimum_body,
     .no_vjp = "its kernel does not keep the place of the element that it picks"};

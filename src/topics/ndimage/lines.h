@@ -21,4 +21,6 @@ qn_array qi_correlate_lines(qn_array a, const qi_line_filter *filter, const doub
 /* The least or greatest elements of an array of integers, float32 or float64. */
 qn_array qi_extreme_of_lines(qn_array a, const qi_line_filter *filter, bool greatest);
 
+void qi_correlate_lines_vjp(qn_context *ctx, const qi_vjp *call);
+
 #endif

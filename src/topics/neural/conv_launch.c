@@ -248,9 +248,8 @@ static void convolve_body(qn_context *ctx, const void *given, const qn_array *in
     qi_buffer_release(c.image_buffer);
 }
 
-static const qi_primitive CONV2D = {
-    "conv2d", QI_FUSION_TEMPLATE, .body = convolve_body,
-    .no_vjp = "its kernel also runs a fused activation; use correlate2d, or slices and @"};
+static const qi_primitive CONV2D = {"conv2d", QI_FUSION_TEMPLATE, .body = convolve_body,
+                                    .vjp = qi_conv2d_vjp};
 
 /* Gives each filter of a depthwise convolution a channel of its own. */
 static qn_array repeat_channels(qn_array images, int64_t times)

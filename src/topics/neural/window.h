@@ -44,4 +44,7 @@ qn_array qi_window_sum(qn_array images, const qi_window *window);
 /* How many elements of each window lie in the image: int32 that broadcasts against those two. */
 qn_array qi_window_population(qn_array images, const qi_window *window);
 
+/* The parameters of the primitive start with its qi_window. */
+void qi_conv2d_vjp(qn_context *ctx, const qi_vjp *call);
+
 #endif
