@@ -10,7 +10,6 @@ from typing import Any, Callable
 import numpy as np
 from peers import Jax, Peer, Quern
 from workload import Way, Workload, on_device
-
 from workloads.programs import FUNCTIONS, PROGRAMS, Program, accepts, as_routine
 
 routines: Any = importlib.import_module("routines")

@@ -28,6 +28,10 @@ QN_API qn_array qn_grad(qn_array loss, qn_array x);
  * are empty handles. */
 QN_API qn_status qn_grad_all(qn_array loss, const qn_array *xs, size_t count, qn_array *gradients);
 
+/* qn_grad_all, and then that evaluation. Gives the loss. */
+QN_API qn_array qn_value_and_grad(qn_array loss, const qn_array *xs, size_t count,
+                                  qn_array *gradients);
+
 /* The product of a cotangent with the Jacobian of `y`: the gradient of
  * real(sum(conj(cotangent) * y)) with the cotangent held fixed. It broadcasts to the shape of `y`.
  */

@@ -251,7 +251,7 @@ static void sweep(const tape *t)
 static qn_array gradient_of(const tape *t, qn_array x, int place)
 {
     qn_context *ctx = t->ctx;
-    if (place == NOWHERE || !t->entries[place].cotangent)
+    if (place == NOWHERE || !t->entries || !t->entries[place].cotangent)
         return qn_zeros_like(x);
     qi_node *node = qi_node_retain(t->entries[place].cotangent);
     const qi_array *array = qi_array_get(ctx, x);

@@ -113,7 +113,7 @@ static bool check_list(qn_context *ctx, const void *list, size_t count)
 static qn_status end_with(qn_context *ctx, qi_compound *call, qn_array *results, size_t count)
 {
     for (size_t i = 0; results && count <= MOST_ARRAYS && i < count; i++) {
-        if (qi_status(ctx))
+        if (!call || qi_status(ctx))
             results[i] = qi_no_array(ctx);
         else
             qi_scope_pass(call->scope, QI_HANDLE(results[i]));
@@ -170,6 +170,20 @@ qn_array qn_grad(qn_array loss, qn_array x)
 qn_status qn_grad_all(qn_array loss, const qn_array *xs, size_t count, qn_array *gradients)
 {
     return differentiate(__func__, (qi_pullback){&loss, NULL, 1, xs, count}, true, gradients);
+}
+
+qn_array qn_value_and_grad(qn_array loss, const qn_array *xs, size_t count, qn_array *gradients)
+{
+    qn_context *ctx = loss.context;
+    if (differentiate(__func__, (qi_pullback){&loss, NULL, 1, xs, count}, true, gradients))
+        return qi_no_array(ctx);
+    qn_array *all = malloc((count + 1) * sizeof *all);
+    for (size_t i = 0; all && i <= count; i++)
+        all[i] = i < count ? gradients[i] : loss;
+    if (all || qi_fail_memory(ctx))
+        qn_eval_all(all, count + 1);
+    free(all);
+    return qi_own_handle(loss);
 }
 
 qn_array qn_vjp(qn_array y, qn_array x, qn_array cotangent)

@@ -32,7 +32,9 @@ static void a_kernel_is_refused_until_it_has_a_rule(void **state)
 
     y = doubled(twice, x);
     qn_with_gradient(&y, 1, &x, 1, doubling_rule, &twice, &y);
-    assert_true(qn_item(qn_grad(qn_multiply(y, x), x)) == 12);
+    qn_array slope;
+    assert_true(qn_item(qn_value_and_grad(qn_multiply(y, x), &x, 1, &slope)) == 18);
+    assert_true(qn_item(slope) == 12);
     assert_int_equal(qn_close(ctx), QN_OK);
 }
 

@@ -39,7 +39,8 @@ csr_array(eye(4) + eye(4, k=1)) @ x""".splitlines()
 REAL = """\
 cbrt(x) + hypot(x, x.T) + logaddexp(x, x[0]) + arctan2(x, x[1]) + deg2rad(x) + rad2deg(x) / 50
 erf(x) + 2 * erfc(x) + gamma(x) + gammaln(x - 2) + erfinv(x) + digamma(x)
-(x[0] + 1) % x + fmod(x[1] + 2, x) + floor(9 * x) + copysign(x, -1) + fabs(x) + frexp(x)[0] + modf(x)[0]
+(x[0] + 1) % x + fmod(x[1] + 2, x) + floor(9 * x) + copysign(x, -1)
+fabs(x) + frexp(x)[0] + modf(x)[0]
 j0(x) + 2 * j1(x) + y0(x) + y1(x) + jn(3, x)
 maximum(x, x.T) + 2 * fmin(x, 0.5) + max(x, axis=0) + nanmin(x) + clip(x, 0.3, 0.6)
 where(x > 0.5, sqrt(x - 0.5), x) + where(x > 0.5, log(x - 0.5), 0)
@@ -79,7 +80,8 @@ def test_rule(q, formula, is_complex):
 
 def random_program(rng, depth):
     forms = (
-        "sin({})", "tanh({} / 4)", "conj({})", "abs({} + 3)", "({}).T", "({})[::-1]", "roll({}, 1, 1)",
+        "sin({})", "tanh({} / 4)", "conj({})", "abs({} + 3)", "({}).T", "({})[::-1]",
+        "roll({}, 1, 1)",
         "cumsum({}, axis=0)", "({} * {})", "({} - {})", "({} @ {} / 4)", "({} + mean({}, axis=0))",
         "({} * ({})[1:2])", "where(real({}) > 0.5, {}, 0.25)",
     )  # fmt: skip

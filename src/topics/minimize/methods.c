@@ -103,10 +103,10 @@ static void move_to(qn_scope scope, qi_point *at, const qi_point *next)
 
 qn_array qi_lbfgs(qi_minimizer *m, qi_point at)
 {
-    pair pairs[MOST_HISTORY + 1];
+    pair pairs[MOST_HISTORY + 1] = {0};
     for (int count = 0; !m->ctx->status;) {
         qn_scope scope = qn_scope_begin(m->ctx);
-        qi_point next;
+        qi_point next = {0};
         qn_array direction = descent_direction(at.gradient, pairs, count);
         if (!search_line(m, &at, direction, count ? 1 : 1 / at.largest, &next)) {
             qn_scope_end(scope);

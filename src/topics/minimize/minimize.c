@@ -53,7 +53,7 @@ static void with_gradient(qn_context *ctx, const qn_array *ports, qn_array *outp
 {
     const qi_minimizer *m = user;
     qn_array *inputs =
-        qi_scope_own(ctx, calloc((size_t)(m->input_count + m->output_count), sizeof *inputs));
+        qi_scope_own(ctx, calloc((size_t)m->input_count + (size_t)m->output_count, sizeof *inputs));
     if (!inputs)
         return;
     unpack(m, ports[0], inputs);
