@@ -1,6 +1,5 @@
 /* Passes snapshots of arrays between contexts. */
 #include "array/array.h"
-#include "array/schedule.h"
 #include "array/sparse_hooks.h"
 #include "runtime/transfer.h"
 

@@ -1,7 +1,7 @@
 /* Streams .npy files to and from the device. */
 #include "io/npy.h"
 
-#include "array/schedule.h"
+#include "schedule/evaluate.h"
 
 #include <math.h>
 #include <quern/view.h>

@@ -1,6 +1,6 @@
 /* Writes NumPy's .npz archives. */
-#include "array/schedule.h"
 #include "io/npz.h"
+#include "schedule/evaluate.h"
 
 #include <quern/sparse.h>
 #include <stdlib.h>

@@ -1,9 +1,9 @@
 /* Saves arrays as a table. */
-#include "array/schedule.h"
 #include "io/decimal.h"
 #include "io/format.h"
 #include "io/table.h"
 #include "runtime/transfer.h"
+#include "schedule/evaluate.h"
 
 #include <stdlib.h>
 #include <string.h>

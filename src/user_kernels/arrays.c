@@ -1,8 +1,8 @@
 /* Gives a kernel the buffers of its arrays, by way of packed copies where it must. */
 #include "array/history.h"
-#include "array/schedule.h"
 #include "array/storage.h"
 #include "runtime/transfer.h"
+#include "schedule/evaluate.h"
 #include "user_kernels/call.h"
 
 static qn_array handle_of(const qi_call *call, const qi_passed *passed)

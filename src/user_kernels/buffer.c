@@ -1,6 +1,5 @@
 /* Raw buffers, and the commands on them. */
 #include "array/array.h"
-#include "array/schedule.h"
 #include "runtime/event.h"
 #include "runtime/transfer.h"
 #include "user_kernels/objects.h"

@@ -1,6 +1,5 @@
 /* Moves pixels between images and arrays, on the device. */
 #include "array/array.h"
-#include "array/schedule.h"
 #include "runtime/launch.h"
 #include "runtime/timing.h"
 #include "user_kernels/image.h"

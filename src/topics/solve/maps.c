@@ -1,5 +1,5 @@
 /* Applies the matrix, its adjoint or the preconditioner to a solve's vectors. */
-#include "array/schedule.h"
+#include "schedule/evaluate.h"
 #include "topics/solve/solver.h"
 
 #include <quern/linalg.h>

@@ -1,1 +1,0 @@
-#include "schedule/evaluate.h"
