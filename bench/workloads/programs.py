@@ -118,7 +118,7 @@ def as_cuda_graph(program: Program) -> Way:
 
 
 def accepts(program: Program, kind: str) -> Callable[..., bool]:
-    """The plain loop is the reference. At a GPU's sizes NumPy would take minutes, so CuPy runs it."""
+    """The plain loop is the reference. At a GPU's sizes NumPy takes minutes, so CuPy runs it."""
     reference: list[Any] = []
 
     def check(found: Any, **inputs: Any) -> bool:
