@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Shows how the time and memory of reading grow, from a usual size to ten times that.
+"""Shows how the time and memory of reading and planning grow, from a usual size to ten times that.
 
 Each input is read in a process of its own, and the cost of opening the device is left out."""
 
@@ -58,11 +58,17 @@ def steps(count: int) -> str:
     return "x0=1;" + "".join(f"x{i + 1}=x{i}+x0;" for i in range(count)) + "x0"
 
 
+def operations(count: int) -> str:
+    """Row reductions with work between them, four operations a line."""
+    return "u = u * 0.5 + mean(u * v, axis=1, keepdims=True);" * (count // 4) + "u"
+
+
 # A name, the file's name with any part, the usual size, and its maker.
 INPUTS: list[tuple[str, str, int, Input]] = [
     ("formula, terms", "formula", 50_000, text(lambda n: "1+" * n + "1")),
     ("formula, named steps", "formula", 5_000, text(steps)),
     ("formula, list items", "formula", 50_000, text(lambda n: f"array([{'1,' * n}])")),
+    ("planning, operations", "program", 1_000, text(operations)),
     (".npy, elements", "a.npy", 10**7, lambda path, n: np.save(path, np.ones(n, "f4"))),
     (".npz, elements", "a.npz", 10**7, lambda path, n: np.savez_compressed(path, np.ones(n, "u1"))),
     (".npz, members", "a.npz:a0", 20_000, members),
@@ -83,10 +89,16 @@ def kibibytes(field: str) -> int:
 def read(path: str) -> None:
     """Prints the processor's seconds and the KiB that reading takes."""
     context = binding.Context()
-    formula = Path(path).read_text() if path.endswith("formula") else ""
+    formula = Path(path).read_text() if path.endswith(("formula", "program")) else ""
+    planned = path.endswith("program")
+    if planned:
+        u, v = (context.upload(np.ones((8, 16), "f4")) for _ in "uv")
+        context.download(context.lazy(operations(200), u=u, v=v))  # compiles the kernels
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
     before, start = kibibytes("VmRSS"), time.process_time()
-    if formula:
+    if planned:
+        context.download(context.lazy(formula, u=u, v=v))
+    elif formula:
         context.lazy(formula)
     else:
         context.check(binding.lib.qn_load(context.pointer, os.fsencode(path)))

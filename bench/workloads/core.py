@@ -136,7 +136,7 @@ WORKLOADS = [
         "gpu",
         floats("abc", LARGE),
         mixed,
-        1.25,
+        1.1,
         16 * LARGE,
         with_clmath(mixed),
     ),
@@ -166,7 +166,7 @@ WORKLOADS = [
     ),
     array_work("sum(a, axis=0)", "8192²", "gpu", SQUARE, lambda xp, a: a.sum(0), 1, 4 * SIDE**2),
     array_work("sum(a, axis=1)", "8192²", "gpu", SQUARE, lambda xp, a: a.sum(1), 1, 4 * SIDE**2),
-    array_work("copy(a.T)", "8192²", "gpu", SQUARE, transposed, 2, 8 * SIDE**2),
+    array_work("copy(a.T)", "8192²", "gpu", SQUARE, transposed, 1.1, 8 * SIDE**2),
     array_work(
         "a @ x",
         "8192²",

@@ -83,7 +83,8 @@ static bool build_together(qn_context *ctx, qi_kernel **kernels, int count, cons
                                              ? "-w -cl-fp32-correctly-rounded-divide-sqrt"
                                              : "-w",
                               .title = count == 1 ? name : "a program of Quern's kernels",
-                              .edit_binary = edit};
+                              .edit_binary = edit,
+                              .several_kernels = count > 1};
     qi_program *program = !text.failed || qi_fail_memory(ctx) ? qi_program_get(ctx, &recipe) : NULL;
     bool ok = program != NULL;
     for (int i = 0; ok && i < count; i++) {

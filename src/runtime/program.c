@@ -86,6 +86,34 @@ static void destroy(qi_program *program)
     free(program);
 }
 
+/* To give a binary, PoCL compiles every kernel a second time, for any group size. With several
+ * kernels, that is most of the wait for a first result. It keeps what it compiled in a cache of its
+ * own, so such a program is saved as this mark, and loaded by its source. */
+static const char KEPT_BY_DRIVER[] = "in the driver's cache";
+
+static bool driver_keeps(const qn_context *ctx, const qi_recipe *recipe)
+{
+    const char *cache = getenv("POCL_KERNEL_CACHE");
+    return recipe->several_kernels && ctx->device.driver == QI_DRIVER_POCL &&
+           !(cache && *cache == '0');
+}
+
+static int load_entry(qn_context *ctx, qi_program *program, const qi_recipe *recipe,
+                      const qi_cache_entry *entry)
+{
+    if (entry->binary_bytes != sizeof KEPT_BY_DRIVER ||
+        memcmp(entry->binary, KEPT_BY_DRIVER, sizeof KEPT_BY_DRIVER) != 0)
+        return qi_cl_program_load(ctx->family->context, ctx->device.id, entry->binary,
+                                  entry->binary_bytes, recipe->options, &program->handle);
+    if (!program->driver_kept)
+        return QI_CL_BUILD_FAILURE;
+    qi_text log = {0};
+    int code = qi_cl_program_build(ctx->family->context, ctx->device.id, recipe->source,
+                                   recipe->options, &log, &program->handle);
+    qi_text_free(&log);
+    return code;
+}
+
 static bool load(qn_context *ctx, qi_program *program, const qi_recipe *recipe)
 {
     const qi_family *family = ctx->family;
@@ -93,8 +121,7 @@ static bool load(qn_context *ctx, qi_program *program, const qi_recipe *recipe)
     qi_cache_entry entry;
     bool loaded = family->cache_directory &&
                   qi_cache_load(family->cache_directory, program->key, &contents, &entry) &&
-                  qi_cl_program_load(family->context, ctx->device.id, entry.binary,
-                                     entry.binary_bytes, recipe->options, &program->handle) == 0;
+                  load_entry(ctx, program, recipe, &entry) == 0;
     if (loaded) {
         qi_text_append(&program->notes, entry.notes, entry.notes_bytes);
         ctx->stats.disk_hits++;
@@ -150,6 +177,7 @@ static qi_program *create(qn_context *ctx, qi_hash key, const qi_recipe *recipe)
         return NULL;
     }
     program->key = key;
+    program->driver_kept = driver_keeps(ctx, recipe);
     program->source = strdup(recipe->source);
     if ((load(ctx, program, recipe) || build(ctx, program, recipe)) &&
         ((program->source && !program->notes.failed) || qi_fail_memory(ctx)))
@@ -196,11 +224,16 @@ static void save(qn_context *ctx, qi_program *program)
 {
     qi_text binary = {0};
     program->unsaved = false;
-    /* PoCL makes machine code only when it is asked for the binary. */
-    announce(ctx, "a binary for the cache");
-    int code = qi_cl_program_binary(program->handle, ctx->device.id, &binary);
-    announce(ctx, NULL);
-    if (code == 0)
+    int code = 0;
+    if (program->driver_kept) {
+        qi_text_append(&binary, KEPT_BY_DRIVER, sizeof KEPT_BY_DRIVER);
+    } else {
+        /* PoCL makes machine code only when it is asked for the binary. */
+        announce(ctx, "a binary for the cache");
+        code = qi_cl_program_binary(program->handle, ctx->device.id, &binary);
+        announce(ctx, NULL);
+    }
+    if (code == 0 && !binary.failed)
         qi_cache_store(ctx->family->cache_directory, program->key,
                        &(qi_cache_entry){qi_text_string(&program->notes), program->notes.length,
                                          binary.data, binary.length});

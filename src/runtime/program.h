@@ -11,7 +11,8 @@ typedef struct qi_program {
     qi_hash key;
     qi_cl_program handle;
     int references;
-    bool unsaved; /* not yet in the disk cache */
+    bool unsaved;     /* not yet in the disk cache */
+    bool driver_kept; /* the driver's own cache holds its code, so that ours holds only a mark */
     char *source;
     qi_text notes; /* see qi_recipe */
     struct qi_program *next;
@@ -47,6 +48,7 @@ typedef struct qi_recipe {
     /* Optional. Changes the binary of a build from source, which is then built in its place. */
     void (*edit_binary)(qi_text *binary);
     void *user;
+    bool several_kernels;
 } qi_recipe;
 
 /* A reference to the program: from memory, from disk, or built now. */

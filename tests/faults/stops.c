@@ -258,6 +258,29 @@ static qn_array model(qn_context *ctx, const char *folder)
     return output;
 }
 
+/* A stencil, a row pass and a test for the end, as `user` chooses. */
+static void step(qn_context *ctx, const qn_array *inputs, qn_array *outputs, void *user)
+{
+    (void)ctx;
+    const char *const *formulas = user;
+    qn_array u = inputs[0];
+    for (int i = 0; formulas[i]; i++)
+        outputs[i] = QN_EXPR(formulas[i], u);
+}
+
+static qn_array routines(qn_context *ctx, const char *folder)
+{
+    (void)folder;
+    static const char *stencil[] = {"(roll(u, 1, 0) + roll(u, -1, 1)) / 2", NULL};
+    static const char *shrink[] = {"u / 2 - mean(u, axis=0) / 4", "max(u) < 0.01", NULL};
+    qn_array state[2] = {matrix(ctx)};
+    qn_routine smooth = qn_compile(ctx, step, 1, 1, stencil);
+    qn_routine_run(smooth, state, state);
+    qn_routine_repeat(smooth, 20, state, state);
+    qn_routine_until(qn_compile(ctx, step, 1, 2, shrink), 40, state, state, NULL);
+    return state[0];
+}
+
 static void count_property(const qn_property *property, void *count)
 {
     *(int *)count += property->kind != QN_PROPERTY_FAILED;
@@ -281,6 +304,9 @@ const stop STOPS[] = {
     {"loops", "for j in range(3): v[v > 1] += j; t = v * 2\nwhile max(v) > 2: v = v / 2\nv + t"},
     {"shapes", "concatenate([m.reshape(2, 8).T.ravel(), arange(3, dtype=float32)])"},
     {"reductions", "var(m, axis=0) + sum(m)"},
+    {"row passes", "p = exp(m - max(m, axis=1, keepdims=True)); p / sum(p, axis=1, keepdims=True)"},
+    {"nested reductions", "argmin(sum((m[:, None] - m.T[None])**2, axis=2), axis=1)"},
+    {"routines", .function = routines},
     {"writes", .function = writes},
     {"texts", .function = texts},
     {"shares", .function = shares},
