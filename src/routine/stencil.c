@@ -150,8 +150,8 @@ qi_stencil *qi_stencil_find(qn_context *ctx, const qi_trace *trace, qi_node *con
     qi_stencil *stencil = NULL;
     if (is_whole) {
         qi_costs costs = qi_costs_of(&ctx->device, 0);
-        qi_form_group(&planner->group, &(qi_request){QI_TO_STORE, roots, count}, &costs,
-                      &ctx->stamp);
+        const qi_request request = {QI_TO_STORE, roots, count, .stores_only_roots = true};
+        qi_form_group(&planner->group, &request, &costs, &ctx->stamp);
         stencil = from_group(ctx, &planner->group, trace, ports, count);
     }
     for (int i = 0; i < count; i++)

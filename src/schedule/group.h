@@ -28,6 +28,7 @@ typedef struct qi_request {
     const qi_node *reader; /* the call that reads the roots, if it is still their user */
     /* The template whose epilogue this is. The planner's two references to it are no handles. */
     const qi_node *running;
+    bool stores_only_roots; /* as in a stencil, whose steps between never reach memory */
 } qi_request;
 
 /* An affine map, or else the step that computes the position. */

@@ -126,6 +126,8 @@ static bool try_storing(qi_group *group, qi_node *node, const char *reason)
 
 void qi_choose_stores(qi_group *group)
 {
+    if (group->request.stores_only_roots)
+        return;
     for (int i = group->memo_count - 1; i >= 0; i--) {
         qi_node *node = group->memos[i].node;
         if (group->memos[i].earlier >= 0 || !qi_node_is_pending(node) || node->visit.is_stored)
