@@ -18,6 +18,26 @@ static T2 cdivide_T(T2 a, T2 b)
     return (T2)(a.x * ratio + a.y, a.y * ratio - a.x) / (b.y + b.x * ratio);
 }
 
+static V2 cmultiply_V(V2 a, V2 b)
+{
+    return ((V2)(a.even * b.even - a.odd * b.odd, a.even * b.odd + a.odd * b.even)).V_PAIRED;
+}
+
+static V2 cdivide_V(V2 a, V2 b)
+{
+    const V x = fabs(b.even), y = fabs(b.odd);
+    const V large = x >= y ? b.even : b.odd, small = x >= y ? b.odd : b.even;
+    const V ratio = small / large, scale = x + y == 0 ? x : large + small * ratio;
+    const V re = x >= y ? a.even + a.odd * ratio : a.even * ratio + a.odd;
+    const V im = x >= y ? a.odd - a.even * ratio : a.odd * ratio - a.even;
+    return ((V2)((x + y == 0 ? a.even : re) / scale, (x + y == 0 ? a.odd : im) / scale)).V_PAIRED;
+}
+
+static V2 conj_V(V2 z)
+{
+    return ((V2)(z.even, -z.odd)).V_PAIRED;
+}
+
 static T cabs_T(T2 z)
 {
     return hypot(z.x, z.y);

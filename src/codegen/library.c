@@ -59,6 +59,11 @@ static void add_function(qi_text *functions, const char *name, size_t length, qn
     qi_text_put(functions, "#endif\n\n");
 }
 
+const char *qi_pairing(int width)
+{
+    return width == 4 ? "s04152637" : width == 8 ? "s08192a3b4c5d6e7f" : NULL;
+}
+
 static void add_word(qi_text *out, const char *word, size_t length, qn_dtype dtype, int width)
 {
     int suffix = width > 1 ? width : 0;
@@ -72,6 +77,10 @@ static void add_word(qi_text *out, const char *word, size_t length, qn_dtype dty
         qi_text_add(out, "%s%.*s", qi_types[dtype].value, (int)length - 1, word + 1);
     else if (is(word, length, "V"))
         qi_text_add(out, "%s%.0d", qi_types[dtype].value, suffix);
+    else if (is(word, length, "V2"))
+        qi_text_add(out, "%s%d", qi_types[dtype].value, 2 * width);
+    else if (is(word, length, "V_PAIRED"))
+        qi_text_put(out, qi_pairing(width));
     else if (is(word, length, "V_LANES"))
         qi_text_add(out, "%d", width);
     else if (ends_with(word, length, "_N"))

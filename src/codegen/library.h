@@ -27,4 +27,8 @@ static inline qn_dtype qi_unsigned_twin(qn_dtype dtype)
     return qi_dtype_find('u', qi_types[qi_computed_as(qi_types[dtype].component)].size);
 }
 
+/* V_PAIRED: the swizzle that makes pairs of a V2, whose halves are `width` real and as many
+ * imaginary parts. NULL for vectors so narrow that they gain nothing from it. */
+const char *qi_pairing(int width);
+
 #endif

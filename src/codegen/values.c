@@ -193,8 +193,11 @@ void qi_write_operation(qi_writer *writer, const qi_op *op, const qi_operand *op
 {
     qn_dtype dtype = operands[op->arity - 1].dtype;
     bool quick = writer->quick && op->quick && qi_computed_as(dtype) == QN_F32;
-    write_form(writer, op, quick ? op->quick : qi_op_form(op, dtype), qi_goes_by_lane(op, dtype),
-               operands, result, binding);
+    if (op->pairs && qi_is_complex(dtype) && qi_pairing(result->width))
+        write_form(writer, op, op->pairs, false, operands, result, binding);
+    else
+        write_form(writer, op, quick ? op->quick : qi_op_form(op, dtype),
+                   qi_goes_by_lane(op, dtype), operands, result, binding);
 }
 
 /* A float reaches a narrow or unsigned integer by way of a signed one, and so wraps as in NumPy. */
@@ -220,10 +223,16 @@ void qi_write_cast(qi_writer *writer, const qi_operand *from, const qi_operand *
 {
     qi_op op = {.arity = 1, .result = result->dtype == QN_BOOL ? QI_RESULT_BOOL : QI_RESULT_SAME};
     bool from_pair = qi_is_complex(from->dtype), to_pair = qi_is_complex(result->dtype);
-    bool by_lane = from_pair != to_pair;
+    const char *pairing = to_pair && !from_pair ? qi_pairing(result->width) : NULL;
+    bool by_lane = from_pair != to_pair && !pairing;
+    qi_type_text parts = qi_vector_type(qi_types[result->dtype].component, result->width);
     qi_text form = {0};
     if (result->dtype == QN_BOOL)
         qi_text_put(&form, from_pair ? "$0.x != 0 || $0.y != 0" : "$0 != ($V)0");
+    else if (pairing)
+        qi_text_add(&form, "((%s)(convert_%s($0), (%s)0)).%s",
+                    qi_vector_type(result->dtype, result->width).text, parts.text, parts.text,
+                    pairing);
     else if (to_pair && !from_pair)
         qi_text_add(&form, "(%s)((%s)$0, 0)", qi_vector_type(result->dtype, 1).text,
                     qi_types[qi_types[result->dtype].component].value);

@@ -59,6 +59,7 @@ typedef struct qi_op {
     const char *half;  /* float16, where rounding the result of `real` will not do */
     const char *quick; /* what is computed in float32, where the driver's function is slow */
     const char *pair;  /* complex */
+    const char *pairs; /* optional: the same bits for a wide vector, without going lane by lane */
     /* A .cl text with the functions that the forms call, if codegen's own libraries lack them. */
     const char *library;
     /* For a module's own row, the gradient for each operand: see gradient/elementwise.c. */
