@@ -198,6 +198,9 @@ typedef struct qn_solve_result {
  * reaching the limit ends the solve. Damping chooses LSQR. */
 QN_API qn_array qn_solve(qn_array a, qn_array b, const qn_solve_options *options,
                          qn_solve_result *result);
+/* qn_solve with the defaults, for a caller that looks at no result: it is an error unless x solves
+ * the system, and if x may have no right digit. */
+QN_API qn_array qn_spsolve(qn_array a, qn_array b);
 QN_API qn_array qn_solve_operator(const qn_linear_operator *a, qn_array b,
                                   const qn_solve_options *options, qn_solve_result *result);
 

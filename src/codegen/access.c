@@ -119,6 +119,9 @@ static qi_operand loaded(const access *a, const char *position, int width)
     if (is_aligned(a, width))
         return qi_operand_named(dtype, width, "*(global const %s *)(%s + %s%s)",
                                 qi_vector_type(dtype, width).text, a->buffer, twice, position);
+    if (a->plan->shaping.loose)
+        return qi_operand_named(dtype, width, QI_LOOSE("global") "(%s + %s%s))->v",
+                                qi_vector_type(dtype, width).text, a->buffer, twice, position);
     return qi_operand_named(dtype, width, "vload%d(0, %s + %s%s)", reals, a->buffer, twice,
                             position);
 }

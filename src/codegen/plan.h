@@ -104,7 +104,7 @@ typedef struct qi_shaping {
     int wide;   /* indices are 64-bit */
     int ptx;    /* groups may use shuffles, and the last to finish merges their partial results */
     int unroll; /* turns of a reduction's loop to run as one; 0 leaves it to the compiler */
-    int loose;  /* vectors are stored through pointers of a lower alignment */
+    int loose;  /* vectors move through pointers of a lower alignment */
     int quick;  /* see qi_writer */
     int has_whole_vectors; /* of functions: no vector runs over the end of a row */
     int features;

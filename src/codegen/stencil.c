@@ -21,6 +21,9 @@ static qi_operand tile_value(const qi_ir *ir, const qi_step *step, int field, co
     if (distance % width == 0)
         return qi_operand_named(dtype, width, "*(local %s *)(tile%d + %s + place + %d)",
                                 qi_vector_type(dtype, width).text, field, start, distance);
+    if (ir->plan->shaping.loose)
+        return qi_operand_named(dtype, width, QI_LOOSE("local") "(tile%d + %s + place + %d))->v",
+                                qi_vector_type(dtype, width).text, field, start, distance);
     return qi_operand_named(dtype, width, "vload%d(0, (local %s *)(tile%d + %s + place + %d))",
                             reals, qi_vector_type(qi_types[dtype].component, 1).text, field, start,
                             distance);

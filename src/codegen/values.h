@@ -15,7 +15,7 @@ typedef struct qi_writer {
 /* A vector of complex numbers is one of twice as many reals. `name` may be any primary
  * expression. */
 typedef struct qi_operand {
-    char name[112];
+    char name[160];
     qn_dtype dtype;
     int width;
 } qi_operand;
@@ -46,5 +46,9 @@ void qi_write_operation(qi_writer *writer, const qi_op *op, const qi_operand *op
                         const qi_operand *result, qi_binding binding);
 void qi_write_cast(qi_writer *writer, const qi_operand *from, const qi_operand *result,
                    uint32_t features);
+
+/* The start of a format that casts an unaligned address to a vector `v` of the type %s. PoCL's
+ * vloadN goes by pairs, which its compiler does not always join again. */
+#define QI_LOOSE(space) "((" space " const struct __attribute__((packed)) { %s v; } *)"
 
 #endif

@@ -43,3 +43,22 @@ qn_array qn_lsqr(qn_array a, qn_array b, const qn_solve_options *options, qn_sol
 {
     return solve_by(__func__, QN_METHOD_LSQR, a, b, options, result);
 }
+
+qn_array qn_spsolve(qn_array a, qn_array b)
+{
+    qi_compound call;
+    if (!qi_begin(&call, a.context, __func__))
+        return qi_no_array(a.context);
+    qn_solve_result result = {sizeof result};
+    qn_array x = qn_solve(a, b, NULL, &result);
+    if (!result.converged)
+        qi_raise(a.context, QN_ERROR_ARGUMENT,
+                 "no solution was found (%s: %s, with a relative residual of %.3g); lsqr gives the "
+                 "x with the least residual",
+                 qn_solve_method_name(result.method), qn_solve_reason_name(result.reason),
+                 result.relative_residual);
+    else if (result.error_bound >= 1)
+        qi_raise(a.context, QN_ERROR_ARGUMENT,
+                 "the matrix is singular to working precision; lsqr gives the shortest x");
+    return qi_end(&call, x);
+}

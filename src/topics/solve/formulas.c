@@ -53,21 +53,9 @@ static qn_array run_solver(qi_call *call)
     return x;
 }
 
-/* A formula cannot warn, so an x that may have no right digit is an error too. */
 static qn_array run_spsolve(qi_call *call)
 {
-    qn_solve_result result = {sizeof result};
-    qn_array x = qn_solve(qi_array_at(call, MATRIX), qi_array_at(call, RIGHT_SIDE), NULL, &result);
-    if (!result.converged)
-        qi_raise(call->ctx, QN_ERROR_ARGUMENT,
-                 "no solution was found (%s: %s, with a relative residual of %.3g); lsqr gives the "
-                 "x with the least residual",
-                 qn_solve_method_name(result.method), qn_solve_reason_name(result.reason),
-                 result.relative_residual);
-    else if (result.error_bound >= 1)
-        qi_raise(call->ctx, QN_ERROR_ARGUMENT,
-                 "the matrix is singular to working precision; lsqr gives the shortest x");
-    return x;
+    return qn_spsolve(qi_array_at(call, MATRIX), qi_array_at(call, RIGHT_SIDE));
 }
 
 #define SYSTEM "A, b, x0=None, rtol=None, maxiter=None, "
