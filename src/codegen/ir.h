@@ -9,6 +9,9 @@
 #include "codegen/plan.h"
 #include "codegen/values.h"
 
+/* For a loop's `number`: it is unrolled only inside the looping kernel of a routine. */
+enum { QI_UNROLLED_IF_LOOPING = -2 };
+
 typedef enum qi_statement_kind {
     /* These open a block, which QI_END closes. */
     QI_ENTRY,    /* called `text` */

@@ -175,7 +175,12 @@ static void print_ticket(qi_writer *writer, const qi_statement *s)
 
 static void print_loop(qi_writer *writer, const qi_statement *s)
 {
-    if (s->number < 0)
+    if (s->number == QI_UNROLLED_IF_LOOPING) {
+        line(writer, "#ifdef QI_LOOPING");
+        line(writer, "#pragma unroll 8");
+        line(writer, "#endif");
+    }
+    if (s->number == -1)
         line(writer, "#pragma unroll");
     else if (s->number > 0)
         line(writer, "#pragma unroll %d", s->number);

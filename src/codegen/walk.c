@@ -4,7 +4,8 @@
 
 enum {
     RUN_LENGTH = 256, /* steps that a reduction adds up on their own, before its total gets them */
-    LEAST_STREAMED = 1024 /* steps */
+    LEAST_STREAMED = 1024, /* steps */
+    MOST_UNROLLED = 64     /* steps of a plan */
 };
 
 /* One of a walk's two parts: the whole vectors, or the elements that they leave. */
@@ -47,6 +48,18 @@ static void add_streams(qi_ir *ir, const part *p)
     qi_ir_end(ir);
 }
 
+static bool shifts_cheaply(const qi_plan *plan)
+{
+    bool shifts = false;
+    for (const qi_step *step = plan->steps; step < plan->steps + plan->step_count; step++) {
+        if (step->kind == QI_STEP_OP && step->op->cost >= QI_COST_FUNCTION)
+            return false;
+        shifts |= step->kind == QI_STEP_OP &&
+                  (step->op == &qi_ops[QI_WRAPPED] || step->op == &qi_ops[QI_MASKED]);
+    }
+    return shifts && plan->step_count <= MOST_UNROLLED;
+}
+
 static void add_stretch(qi_ir *ir, const part *p)
 {
     bool streams = p->walker->streams > 1 && p->step > 1;
@@ -55,16 +68,24 @@ static void add_stretch(qi_ir *ir, const part *p)
     qi_ir_index(ir, "run = left");
     if (p->walker->close_run && !streams)
         qi_ir_set(ir, "run = min(run, (index_t)%d)", RUN_LENGTH);
+    /* A lone worker takes whole rows. Saying so changes no value, but where the lengths are
+     * constants, as in a looping kernel, the compiler can unroll a row and work out its shifts. */
+    bool has_rows = p->axes & (p->axes - 1);
+    bool whole_rows = has_rows && !p->walker->close_run && p->step > 1 && shifts_cheaply(ir->plan);
+    if (whole_rows)
+        qi_ir_set(ir, "at = workers == 1 ? (uindex_t)at / (uindex_t)in_row * in_row : at");
     qi_ir_indices(ir, p->axes, "at", "in_row", p->scaled);
-    if (p->axes & (p->axes - 1))
-        qi_ir_set(ir, "run = min(run, (above%d + 1) * in_row - at)", p->last);
+    if (has_rows)
+        qi_ir_set(ir, "run = %smin(run, (above%d + 1) * in_row - at)",
+                  whole_rows ? "workers == 1 ? in_row : " : "", p->last);
     qi_ir_set(ir, "at += run");
     qi_ir_set(ir, "left -= run");
     if (streams) {
         add_streams(ir, p);
     } else {
         open_run(ir, p);
-        qi_ir_for(ir, 0, "; run > 0; run--, i%d += %d", p->last, p->step);
+        qi_ir_for(ir, whole_rows ? QI_UNROLLED_IF_LOOPING : 0, "; run > 0; run--, i%d += %d",
+                  p->last, p->step);
         if (p->has_turns)
             qi_ir_index(ir, "turn%d = (uindex_t)i%d / %d", p->walker->loop.space, p->last, p->step);
         p->walker->visit(ir, p->walker);

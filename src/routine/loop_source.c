@@ -13,6 +13,7 @@ static const char AS_FUNCTION[] =
     "#define QI_TASK const uint group_number, const uint group_count,\n"
     "#define QI_GROUP group_number\n"
     "#define QI_GROUPS group_count\n"
+    "#define QI_LOOPING\n"
     "#define restrict\n\n";
 
 /* The first command that has the same kernel, whose number that kernel's function bears. */

@@ -160,3 +160,20 @@ def test_small_steps_loop_in_one_kernel(each, count):
     routine = Routine(each, step_function(each, step, ["u", "v", "w"], ["u", "v"]), 3, 2)
     text = stepped(each, routine, count, [floats(6, 9), floats(9), 0.1])
     assert (text.count("launch 'repeat'") == 1) != ("llvmpipe" in each.device().name.decode())
+
+
+def test_complex_vectors_give_the_bits_of_single_elements(each):
+    parts = [0, -0.0, 1, -2.5, 3e30, 1e-30, np.inf, np.nan]
+    values = np.array([complex(x, y) for x in parts for y in parts], np.complex64)
+    a, b = (np.ascontiguousarray(x).ravel() for x in np.meshgrid(values, values))
+    single = Context("chunks=1,vector_bytes=4")
+    for formula in ("a * b", "a / b", "conj(a)", "complex64(a.real) + b"):
+        found, expected = (q.download(q.lazy(formula, a=a, b=b)) for q in (each, single))
+        np.testing.assert_array_equal(found.view("f4"), expected.view("f4"))
+    single.close()
+
+
+@pytest.mark.parametrize("shape", [(5, 32), (3, 176), (4, 37)])
+def test_small_stencil_for_many_steps(each, shape):
+    routine = compile_step(each, f"u = u + w * ({LAPLACIAN})", ["u", "w"], ["u"])
+    stepped(each, routine, 17, [floats(*shape), 0.2])
