@@ -71,12 +71,14 @@ static void join_parts(qn_context *ctx, const void *parameters, const qn_array *
     for (int i = 0; parts && i < join->count; i++) {
         parts[i] = qi_read(ctx, inputs[i]);
         qn_free(inputs[i]);
-        shape.dims[join->axis] += i && parts[i] ? parts[i]->layout.shape.dims[join->axis] : 0;
     }
-    if (parts && !ctx->status)
+    if (parts && !ctx->status) {
+        for (int i = 1; i < join->count; i++)
+            shape.dims[join->axis] += parts[i]->layout.shape.dims[join->axis];
         *outputs = qi_wrap_as_it_is(ctx, suits_selection(ctx, parts, join->count)
                                              ? selected(parts, join, &shape)
                                              : written(ctx, parts, join, &shape));
+    }
     for (int i = 0; parts && i < join->count; i++)
         qi_node_release(parts[i]);
 }

@@ -134,6 +134,8 @@ static bool choose_gpu_tile(qi_plan *plan, const qi_device *device, int cell_byt
     /* Smaller tiles spread a small array over more of the device. */
     if (size < cells * device->info.compute_units && cells > 16 * group)
         cells /= 2;
+    if (!device->has_fast_local_memory || group < 32 || cells < 1024 || cells < group)
+        return false;
     shaping->group = (int)group;
     shaping->width = 1;
     shaping->tile = (int)(shaping->rank == 1 ? cells
@@ -141,7 +143,7 @@ static bool choose_gpu_tile(qi_plan *plan, const qi_device *device, int cell_byt
                                                              : cells >= 2048 ? 64
                                                                              : 32));
     shaping->tile_height = (int)(cells / shaping->tile);
-    return device->has_fast_local_memory && group >= 32 && cells >= 1024 && cells >= group;
+    return true;
 }
 
 static int64_t halo_across(const qi_shaping *shaping, int64_t steps)
@@ -166,10 +168,10 @@ bool qi_arrange_stencil(qi_plan *plan, const qi_field *fields, int count, const 
 {
     qi_shaping *shaping = &plan->shaping;
     shaping->rank = __builtin_popcount(qi_outer_axes(plan));
-    if (shaping->rank < 1 || shaping->rank > 2 || shaping->space_count > 1 || shaping->wide ||
-        plan->faults || plan->step_count + count > QI_MAX_STEPS || !is_cheap(plan))
+    if (count < 1 || shaping->rank < 1 || shaping->rank > 2 || shaping->space_count > 1 ||
+        shaping->wide || plan->faults || plan->step_count + count > QI_MAX_STEPS || !is_cheap(plan))
         return false;
-    int widest = 0, step_count = plan->step_count;
+    int widest = 1, step_count = plan->step_count;
     for (int i = 0; i < count; i++) {
         if (!take_field(plan, fields[i], i, step_count))
             return false;

@@ -100,7 +100,7 @@ static void add_inner_fold(qi_ir *ir, int fold)
     uint32_t axes = ir->plan->shaping.spaces[step->space].axes;
     for (int i = 0; i < step->input_count; i++)
         qi_hoist(ir, step->inputs[i], ir->bound & ~axes);
-    qi_operand running[2];
+    qi_operand running[2] = {0};
     qi_running_values(ir, fold, "total", "", qi_ir_value(ir, fold).width, running);
     qi_start_fold(ir, QI_VARIABLE, fold, running);
 

@@ -78,8 +78,8 @@ static void call_directly(qn_context *ctx, const qi_body *body, qi_stepping *s)
 {
     qi_place place = ctx->place;
     qn_scope scope = qn_scope_begin(ctx);
-    qn_array *arrays =
-        qi_scope_own(ctx, calloc((size_t)(body->input_count + body->output_count), sizeof *arrays));
+    qn_array *arrays = qi_scope_own(
+        ctx, calloc((size_t)body->input_count + (size_t)body->output_count, sizeof *arrays));
     for (int i = 0; arrays && i < body->input_count; i++) {
         arrays[i] = s->inputs[i] ? qi_wrap(ctx, qi_node_retain(s->inputs[i])) : s->handles[i];
         if (s->inputs[i] && qi_is_inexact(s->inputs[i]->dtype))
@@ -164,7 +164,7 @@ static void check_call(qn_context *ctx, const qi_body *body, const qi_stepping *
 void qi_routine_step(qn_context *ctx, qi_routine *routine, qi_stepping *s, qn_array *outputs)
 {
     const qi_body body = routine->body;
-    size_t count = (size_t)(body.input_count + body.output_count);
+    size_t count = (size_t)body.input_count + (size_t)body.output_count;
     qi_node **nodes = ctx->status ? NULL : calloc(count, sizeof(qi_node *));
     if (nodes) {
         s->inputs = nodes;

@@ -34,7 +34,7 @@ static bool find_block(const qi_node *update, int64_t *starts, qn_shape *block)
  * there is memory for them. */
 static qi_node *as_elementwise(qi_node *node)
 {
-    int64_t starts[QN_MAX_RANK];
+    int64_t starts[QN_MAX_RANK] = {0};
     qn_shape block;
     if (node->kind != QI_NODE_UPDATE || !find_block(node, starts, &block))
         return qi_node_retain(node);

@@ -69,8 +69,8 @@ static void call_body(qn_context *ctx, const qi_body *body, qi_trace *trace, qi_
 {
     qi_place place = ctx->place;
     qn_scope scope = qn_scope_begin(ctx);
-    qn_array *arrays =
-        qi_scope_own(ctx, calloc((size_t)(body->input_count + body->output_count), sizeof *arrays));
+    qn_array *arrays = qi_scope_own(
+        ctx, calloc((size_t)body->input_count + (size_t)body->output_count, sizeof *arrays));
     for (int i = 0; arrays && i < body->input_count; i++) {
         arrays[i] = inputs[i] ? stand_in_for(ctx, trace, &trace->inputs[i], inputs[i]) : handles[i];
         if (!inputs[i]) {
@@ -154,7 +154,7 @@ qi_trace *qi_trace_create(qn_context *ctx, const qi_body *body, qi_node *const *
                           const qn_array *handles)
 {
     qi_trace *trace = calloc(1, sizeof *trace);
-    qi_port *ports = calloc((size_t)(body->input_count + body->output_count), sizeof *ports);
+    qi_port *ports = calloc((size_t)body->input_count + (size_t)body->output_count, sizeof *ports);
     qi_node **outputs = calloc((size_t)body->output_count, sizeof(qi_node *));
     if (!((trace && ports && outputs) || qi_fail_memory(ctx)) || !qi_record_begin(ctx)) {
         free(trace);

@@ -184,10 +184,9 @@ static bool measure_peak(qn_context *ctx, qi_schedule *s)
         const qi_recorded *first = s->arguments + s->commands[i].first;
         uint64_t freed = 0;
         for (const qi_recorded *at = first; at < first + s->commands[i].count; at++) {
-            const qi_buffer_slot *slot = at->slot < 0 ? NULL : &s->slots[at->slot];
-            if (!slot || slot->is_input || slot->constant)
+            if (at->slot < 0 || s->slots[at->slot].is_input || s->slots[at->slot].constant)
                 continue;
-            bytes += live[at->slot] ? 0 : slot->bytes;
+            bytes += live[at->slot] ? 0 : s->slots[at->slot].bytes;
             live[at->slot] = true;
         }
         s->peak_bytes = bytes > s->peak_bytes ? bytes : s->peak_bytes;

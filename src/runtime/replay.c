@@ -64,7 +64,9 @@ static bool run(qn_context *ctx, const qi_schedule *schedule, const qi_command *
                 qi_buffer **buffers, qi_node *const *values)
 {
     const qi_recorded *recorded = schedule->arguments + command->first;
-    size_t given = command->count - (command->host ? (size_t)command->host->output_count : 0);
+    size_t given = command->count;
+    if (command->kind == QI_COMMAND_HOST)
+        given -= (size_t)command->host->output_count;
     qi_arguments args;
     if (!bind(ctx, schedule, recorded, given, buffers, values, &args))
         return false;
@@ -73,7 +75,7 @@ static bool run(qn_context *ctx, const qi_schedule *schedule, const qi_command *
     if (command->kind == QI_COMMAND_COPY)
         return qi_copy(ctx, buffers[recorded[0].slot], command->to_offset,
                        buffers[recorded[1].slot], command->from_offset, command->bytes);
-    qi_buffer *outputs[QI_MAX_HOST_OUTPUTS];
+    qi_buffer *outputs[QI_MAX_HOST_OUTPUTS] = {NULL};
     ctx->note = ctx->recording ? command->note : NULL;
     if (!qi_call_host(ctx, command->host, &args, outputs))
         return false;

@@ -73,7 +73,7 @@ static bool is_recorded(const qn_context *ctx, const qi_buffer *buffer)
 static bool record_upload(qn_context *ctx, qi_buffer *to, size_t offset, qi_buffer *kept,
                           size_t bytes)
 {
-    bool ok = !ctx->status && qi_copy(ctx, to, offset, kept, 0, bytes);
+    bool ok = kept && !ctx->status && qi_copy(ctx, to, offset, kept, 0, bytes);
     qi_buffer_release(kept);
     return ok;
 }

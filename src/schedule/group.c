@@ -233,7 +233,7 @@ static int64_t offset_of(const qn_shape *shape, const int64_t *strides, uint32_t
                          int64_t number)
 {
     int64_t offset = 0;
-    for (int j = shape->rank - 1; j >= 0; j--) {
+    for (int j = shape->rank; j-- > 0;) {
         if (!(mask >> j & 1))
             continue;
         offset += number % shape->dims[j] * strides[j];
@@ -380,20 +380,24 @@ static int lower_at(qi_group *group, qi_node *node, site at)
     return step;
 }
 
-int qi_add_store(qi_group *group, qi_node *node, int step, int map, int slot)
+static void add_store_step(qi_group *group, int step, int map, int slot)
 {
-    int16_t dtype = group->plan.steps[step].dtype;
-    if (slot < 0) {
-        slot = qi_add_buffer(group, NULL, (qn_dtype)dtype);
-        group->outputs[slot] = node;
-        node->visit.is_stored = true;
-    }
     qi_add_step(group, (qi_step){.kind = QI_STEP_STORE,
-                                 .dtype = dtype,
+                                 .dtype = group->plan.steps[step].dtype,
                                  .map = (int16_t)map,
                                  .slot = (int16_t)slot,
                                  .input_count = 1,
                                  .inputs = {(int16_t)step}});
+}
+
+int qi_add_store(qi_group *group, qi_node *node, int step, int map, int slot)
+{
+    if (slot < 0) {
+        slot = qi_add_buffer(group, NULL, (qn_dtype)group->plan.steps[step].dtype);
+        group->outputs[slot] = node;
+        node->visit.is_stored = true;
+    }
+    add_store_step(group, step, map, slot);
     return slot;
 }
 
@@ -501,7 +505,7 @@ static void lower_total(qi_group *group)
     const qi_node *sum = group->request.roots[0];
     qi_node *terms = qi_node_input(sum, 0);
     const qn_shape *shape = &terms->layout.shape;
-    int64_t strides[QN_MAX_RANK], stride = sum->size;
+    int64_t strides[QN_MAX_RANK] = {0}, stride = sum->size;
     uint32_t axis = 1;
     group->looped = 0;
     for (int j = 0; j < shape->rank; j++) {
@@ -516,7 +520,7 @@ static void lower_total(qi_group *group)
     start_plan(group, shape);
     int step = lower_at(group, terms, (site){{group->leader_map, -1}});
     group->target = qi_add_buffer(group, NULL, sum->dtype);
-    qi_add_store(group, NULL, step, leader_map(group, shape, 0, strides, 0), group->target);
+    add_store_step(group, step, leader_map(group, shape, 0, strides, 0), group->target);
     group->plan.shaping.totalled = group->plan.step_count;
 }
 
