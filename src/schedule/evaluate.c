@@ -21,14 +21,14 @@ typedef struct entry {
 
 typedef struct evaluator {
     qn_context *ctx;
-    entry entries[SETS][WAYS];
+    entry entries[SETS * WAYS];
     qi_capture spare; /* its memory serves the next evaluation */
     int depth;
 } evaluator;
 
 static void forget(evaluator *e)
 {
-    for (entry *at = e->entries[0]; at < e->entries[0] + SETS * WAYS; at++)
+    for (entry *at = e->entries; at < e->entries + QI_COUNT(e->entries); at++)
         if (!at->users)
             qi_planned_free(e->ctx, &at->planned);
 }
@@ -81,7 +81,7 @@ static bool key_of(qn_context *ctx, qi_capture *capture, qi_hash *key)
  * busy. */
 static entry *entry_for(evaluator *e, qi_hash key)
 {
-    entry *set = e->entries[key.low % SETS], *oldest = NULL;
+    entry *set = e->entries + key.low % SETS * WAYS, *oldest = NULL;
     for (entry *at = set; at < set + WAYS; at++) {
         if (at->planned.schedule && qi_hash_equal(at->key, key))
             return at;
