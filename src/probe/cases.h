@@ -47,7 +47,7 @@ typedef struct qi_case {
 extern const qi_case qi_memory_cases[], qi_arithmetic_cases[], qi_reduction_cases[],
     qi_scan_cases[], qi_sort_cases[], qi_index_cases[], qi_random_cases[], qi_product_cases[],
     qi_sparse_cases[], qi_solver_cases[], qi_fft_cases[], qi_kernel_cases[],
-    qi_factorisation_cases[], qi_neural_cases[];
+    qi_factorisation_cases[], qi_neural_cases[], qi_program_cases[], qi_ndimage_cases[];
 
 /* The reference of a case whose result is `a`. */
 int64_t qi_first_input(const qi_sample *in, double *out);

@@ -46,6 +46,7 @@ const qi_case qi_factorisation_cases[] = {
     {BY_SVD, qi_first_input, {QN_F32}, 19, 13, 1e-3, .forms = QI_INPUT_DENSE},
     {BY_SVD, qi_first_input, {QN_F32}, 301, 131, 1e-3, .forms = QI_INPUT_DENSE, .large = true},
     {BY_EIGH, qi_first_input, {QN_F32}, 13, 13, 1e-3, .forms = QI_INPUT_DENSE},
+    {BY_EIGH, qi_first_input, {QN_F32}, 65, 65, 1e-3, .forms = QI_INPUT_DENSE},
     {BY_EIGH, qi_first_input, {QN_F32}, 131, 131, 1e-3, .forms = QI_INPUT_DENSE, .large = true},
     /* Many tiny matrices, for which a CPU too takes kernels and not LAPACK. */
     {STACKED REGULAR "solve(m, m @ a)",

@@ -235,6 +235,26 @@ static qn_array by_lsqr(qn_array a, qn_array b)
     return solve_by(QN_METHOD_LSQR, a, banded(b));
 }
 
+/* A preconditioner that goes wrong only slows a solver, so it gets too few iterations for that. */
+static qn_array preconditioned_by(qn_solve_flags kind, int iterations, qn_array a, qn_array b)
+{
+    const qn_solve_options options = {sizeof options, QN_METHOD_CG, kind,
+                                      .max_iterations = iterations};
+    qn_array matrix = banded(b);
+    return qn_solve(matrix, qn_matmul(matrix, a), &options, NULL);
+}
+
+static qn_array with_multigrid(qn_array a, qn_array b)
+{
+    return preconditioned_by(QN_PRECONDITION_MULTIGRID, 3, a, b);
+}
+
+/* The factor of a tridiagonal matrix has no fill, so it is exact. */
+static qn_array with_incomplete_cholesky(qn_array a, qn_array b)
+{
+    return preconditioned_by(QN_PRECONDITION_IC, 1, a, b);
+}
+
 /* A solver copies its inputs before it starts, so one method is enough to try the other forms. */
 const qi_case qi_solver_cases[] = {
     {"jacobi, dense",
@@ -263,6 +283,22 @@ const qi_case qi_solver_cases[] = {
      211,
      2e-3,
      by_dense_cg,
+     .forms = QI_INPUT_DENSE},
+    {"cg with multigrid",
+     qi_first_input,
+     {QN_F32},
+     QI_VECTOR,
+     211,
+     2e-3,
+     with_multigrid,
+     .forms = QI_INPUT_DENSE},
+    {"cg with ic",
+     qi_first_input,
+     {QN_F32},
+     QI_VECTOR,
+     211,
+     2e-3,
+     with_incomplete_cholesky,
      .forms = QI_INPUT_DENSE},
     {"bicgstab",
      qi_first_input,

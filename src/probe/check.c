@@ -20,6 +20,8 @@ static const struct {
     {"neural", qi_neural_cases},
     {"kernels", qi_kernel_cases},
     {"factors", qi_factorisation_cases},
+    {"programs", qi_program_cases},
+    {"ndimage", qi_ndimage_cases},
 };
 
 const char *qn_check_family(size_t index)
