@@ -13,8 +13,8 @@ void qi_tracing_begin(qn_context *ctx, qi_tracing *tracing)
 void qi_tracing_end(qn_context *ctx)
 {
     qi_tracing *tracing = ctx->tracing;
-    for (qi_outside *outside = tracing->outsides; outside < tracing->outsides + tracing->count;
-         outside++) {
+    for (size_t i = 0; i < tracing->count; i++) {
+        qi_outside *outside = &tracing->outsides[i];
         if (outside->storage->node != outside->real)
             qi_node_unwatch(outside->storage->node);
         qi_node_release(outside->storage->node);

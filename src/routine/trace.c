@@ -137,8 +137,8 @@ static void record_outputs(qn_context *ctx, qi_trace *trace, qi_node **outputs)
 static void keep_outsides(qn_context *ctx, qi_trace *trace, qi_tracing *tracing)
 {
     trace->outsides = calloc(tracing->count + 1, sizeof *trace->outsides);
-    for (const qi_outside *outside = tracing->outsides;
-         outside < tracing->outsides + tracing->count; outside++) {
+    for (size_t i = 0; i < tracing->count; i++) {
+        const qi_outside *outside = &tracing->outsides[i];
         qi_node *scalar = outside->real->weak ? outside->real : NULL;
         if (trace->outsides)
             trace->outsides[trace->outside_count++] = (qi_outside_port){
