@@ -120,6 +120,8 @@ if [ -d "$programs" ]; then
 vector_sum 11 22 33 44, distance 49.295
 jacobi 1.000 2.000 3.000
 own_kernel 6 60
+routine 0.250 0.500 0.250, then 0.375
+descent slope 6.0; fit 2.000 -1.000
 END
 else
     echo "skipped: there is no $programs"
