@@ -59,9 +59,9 @@ static void apply_palette(png_structp png, png_infop info, const qi_picture *pic
 
 static int orientation_of(png_structp png, png_infop info)
 {
-    png_uint_32 bytes = 0;
-    png_bytep exif = NULL;
-    return png_get_eXIf_1(png, info, &bytes, &exif) ? qi_exif_orientation(exif, bytes) : 0;
+    png_unknown_chunkp exif = NULL;
+    return png_get_unknown_chunks(png, info, &exif) ? qi_exif_orientation(exif->data, exif->size)
+                                                    : 0;
 }
 
 static bool read_pixels(png_structp png, png_infop info, const qi_picture_source *from,
@@ -70,7 +70,8 @@ static bool read_pixels(png_structp png, png_infop info, const qi_picture_source
     png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
     /* Passes over texts and profiles, which could unpack to gigabytes. */
     png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER, NULL, -1);
-    png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_AS_DEFAULT, (png_const_bytep) "eXIf", 1);
+    /* libpng limits the size of an unknown chunk, but would allocate what this one claims. */
+    png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_ALWAYS, (png_const_bytep) "eXIf", 1);
     png_read_info(png, info);
     picture->orientation = orientation_of(png, info);
     bool has_palette = png_get_color_type(png, info) == PNG_COLOR_TYPE_PALETTE;

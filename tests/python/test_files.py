@@ -171,7 +171,7 @@ def test_the_later_of_two_members_with_one_name_counts(q, archive):
     assert_bits(q.load(f"{archive}:a"), VALUES)
 
 
-def test_an_archive_has_no_date_of_its_own(archive):
+def test_the_command_gives_an_archive_no_date_of_its_own(archive):
     for zone in "UTC", "EAST-13":
         assert (
             quern(
