@@ -128,7 +128,7 @@ else
 fi
 
 step "Python through ctypes"
-quietly python3 "$root/examples/from_python.py" "$libdir/libquern.so.0"
+PATH=$root/.venv/bin:$PATH quietly python3 "$root/examples/from_python.py" "$libdir/libquern.so.0"
 
 step "help, the manual page and completion"
 page=$prefix/share/man/man1/quern.1
