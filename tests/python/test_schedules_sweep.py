@@ -58,7 +58,7 @@ def test_passes_in_any_type_and_direction(each, dtype):
 def test_nested_reductions_store_nothing_large(each, dimensions):
     x, k = floats(37, dimensions), floats(18, dimensions)
     distances = "d = x[:, None] - k[None]; s = sum(d * d, axis=2); "
-    formulas = ["argmin(s, axis=1)", "sum(exp(-s), axis=1)"]
+    formulas = ["int32(argmin(s, axis=1))", "sum(exp(-s), axis=1)"]
     formulas += ["sum(d / (s * sqrt(s))[:, :, None], axis=1)"] if dimensions < 16 else []
     for formula in formulas:
         lib.qn_explain_begin(each.pointer)
@@ -109,6 +109,8 @@ def test_explanation_names_each_cut(each):
 def assert_tiled(q, text):
     if q.device().max_group_size < 64 or b"llvmpipe" in q.device().name:
         pytest.skip("the bits agree, but the device may have no room for tiles")
+    if b"GC7000" in q.device().name and "in groups of 64" in text:
+        pytest.skip("the bits agree, but groups take no tiles where local memory is slow")
     assert "steps of a stencil" in text
 
 
