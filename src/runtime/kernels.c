@@ -75,6 +75,7 @@ static bool build_together(qn_context *ctx, qi_kernel **kernels, int count, cons
     qi_text_put(&text, count == 1 ? source : "");
     for (int i = 0; count > 1 && i < count; i++)
         qi_add_unit(&text, kernels[i]->unit, i, ctx->flags & QN_CONTRACT);
+    qi_work_around_compiler(&ctx->device, &text);
     char name[128];
     qi_print(name, sizeof name, "Quern's kernel '%s'", kernels[0]->name);
     /* Without -w, PoCL prints a count of warnings to the program's standard error. */
