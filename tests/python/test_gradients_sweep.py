@@ -49,6 +49,8 @@ rfft(x, 5) + irfft(x)[:, :3]
 interp(x[0], [0.0, 0.5, 1.0], x[1, :3]) + x[x > 0.5].sum()
 conv2d(x.reshape(2, 2, 4), x.reshape(2, 2, 2, 2), padding='same', groups=2)
 gaussian_filter(x, 0.5) + gaussian_filter(x, 0.5, mode='mirror', order=1)
+minimum_filter(x, 3) + 2 * maximum_filter(x, (2, 5), mode='constant', cval=0.7)
+median_filter(x, 3) + 2 * median_filter(x, (1, 2), mode='wrap')
 svdvals(x) + abs(eigh(x)[1])
 cg(x @ x.T + eye(4), x[0], rtol=1e-13)
 grad(sum(sin(x) * max(x, axis=0) * roll(x, 1, 0)), x)""".splitlines()
@@ -107,6 +109,9 @@ def test_conventions(q):
     assert q("grad(abs(z)**2, z)", z=3 + 4j) == pytest.approx(6 + 8j)
     assert q("grad(grad(x**3, x), x)", x=2.0) == 12
     assert q("grad(max(x), x)", x=np.float32([1, 2, 2])).tolist() == [0, 0.5, 0.5]
+    ties = np.float32([1, 2, 2, 0])
+    assert q("grad(maximum_filter(x, 3)[1], x)", x=ties).tolist() == [0, 0.5, 0.5, 0]
+    assert q("grad(median_filter(x, 3)[2], x)", x=ties).tolist() == [0, 0.5, 0.5, 0]
     assert q("grad(sum(x * stop_gradient(x)), x)", x=np.float16([3])) == 3
     assert q("y = x; grad(sum(x * y * y), y)", x=np.array([3.0])) == 18
     assert q("grad(sum(x), x)", x=np.zeros((0, 3))).shape == (0, 3)

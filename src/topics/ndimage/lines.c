@@ -3,6 +3,7 @@
 
 #include "array/primitive.h"
 #include "topics/common/kernels.h"
+#include "topics/ndimage/selection_gradient.h"
 
 extern const char qi_cl_ndimage_lines[];
 
@@ -93,12 +94,10 @@ static void maximum_body(qn_context *ctx, const void *filter, const qn_array *in
 
 static const qi_primitive CORRELATE = {"correlate1d", QI_FUSION_OPAQUE, .body = correlate_body,
                                        .vjp = qi_correlate_lines_vjp};
-static const qi_primitive MINIMUM = {
-    "minimum_filter1d", QI_FUSION_OPAQUE, .body = minimum_body,
-    .no_vjp = "its kernel does not keep the place of the element that it picks"};
-static const qi_primitive MAXIMUM = {
-    "maximum_filter1d", QI_FUSION_OPAQUE, .body = maximum_body,
-    .no_vjp = "its kernel does not keep the place of the element that it picks"};
+static const qi_primitive MINIMUM = {"minimum_filter1d", QI_FUSION_OPAQUE, .body = minimum_body,
+                                     .vjp = qi_extreme_of_lines_vjp};
+static const qi_primitive MAXIMUM = {"maximum_filter1d", QI_FUSION_OPAQUE, .body = maximum_body,
+                                     .vjp = qi_extreme_of_lines_vjp};
 
 static qn_array apply(const qi_primitive *primitive, const qi_line_filter *filter,
                       const qn_array *inputs, int count)

@@ -3,6 +3,7 @@
 
 #include "array/primitive.h"
 #include "topics/common/kernels.h"
+#include "topics/ndimage/selection_gradient.h"
 
 extern const char qi_cl_ndimage_median[];
 
@@ -180,9 +181,8 @@ static void median_body(qn_context *ctx, const void *parameters, const qn_array 
     qi_buffer_release(elements);
 }
 
-static const qi_primitive MEDIAN = {
-    "median_filter", QI_FUSION_OPAQUE, .body = median_body,
-    .no_vjp = "its kernel does not keep the place of the element that it picks"};
+static const qi_primitive MEDIAN = {"median_filter", QI_FUSION_OPAQUE, .body = median_body,
+                                    .vjp = qi_median_of_windows_vjp};
 
 qn_array qi_median_of_windows(qn_array a, const qn_shape *window)
 {
