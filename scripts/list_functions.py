@@ -11,7 +11,8 @@ HEAD = """# Functions
 
 Every function that [formulas](arrays.md#formulas) know, as `quern eval --functions` lists them.
 `scripts/list_functions.py` writes this page. In C, `f` is `qn_f`, and the headers give the details;
-only `array` and `shape`, whose names C's types have, are `qn_from_host` and `qn_shape_of`.
+only `array`, `shape` and `split`, whose names C's types have, are `qn_from_host`, `qn_shape_of` and
+`qn_split_equally`.
 NumPy's other names for these functions, such as `absolute`, `asin` and `amax`, work too.
 """
 

@@ -172,6 +172,8 @@ static qc_part reduce(const qc_site *site, qn_array (*across_ranks)(const reques
     request r = {site, cluster, qc_argument(site, 0), .variant = site->function->variant};
     if (qn_is_sparse(r.a.local))
         return qc_refuse(site, " for a sparse matrix");
+    if (qc_given(site, "initial") || qc_given(site, "where"))
+        return qc_refuse(site, " with initial or where");
     /* The built-in function checks the arguments, and knows the result's type. */
     qn_dtype dtype = qn_dtype_of(qc_run_on(site, qc_ghost(cluster, &r.a)));
     r.mask = qc_axes_mask(site, qn_call_keyword(site->call, "axis"), qn_ndim(r.a.local));

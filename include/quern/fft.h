@@ -26,6 +26,11 @@ QN_API qn_array qn_irfft(qn_array a, int64_t length);
 QN_API qn_array qn_irfft2(qn_array a, int64_t length);
 QN_API qn_array qn_irfftn(qn_array a, int64_t length);
 
+/* The real spectrum of a Hermitian signal, of which the last axis holds the first half; and that
+ * half from the spectrum. `length` is as for qn_irfft. */
+QN_API qn_array qn_hfft(qn_array a, int64_t length);
+QN_API qn_array qn_ihfft(qn_array a);
+
 /* Which direction is divided by the number of elements. */
 typedef enum qn_fft_norm {
     QN_FFT_BACKWARD = 0, /* the inverse */
@@ -50,6 +55,8 @@ QN_API qn_array qn_fftn_with(qn_array a, const qn_fft_options *options);
 QN_API qn_array qn_ifftn_with(qn_array a, const qn_fft_options *options);
 QN_API qn_array qn_rfftn_with(qn_array a, const qn_fft_options *options);
 QN_API qn_array qn_irfftn_with(qn_array a, const qn_fft_options *options);
+QN_API qn_array qn_hfftn_with(qn_array a, const qn_fft_options *options);
+QN_API qn_array qn_ihfftn_with(qn_array a, const qn_fft_options *options);
 
 /* Moves frequency 0 to the middle of every axis, or of the given ones; and back. Lazy. */
 QN_API qn_array qn_fftshift(qn_array a);

@@ -5,6 +5,7 @@
 #ifndef QUERN_INDEX_H
 #define QUERN_INDEX_H
 
+#include <quern/scan.h>
 #include <quern/types.h>
 
 /* What becomes of an index out of range. */
@@ -49,5 +50,11 @@ QN_API qn_status qn_scatter_add(qn_array target, const qn_array *indices, size_t
                                 qn_array values, int axis, uint32_t flags);
 /* The same with one array along the first axis: NumPy's add.at. */
 QN_API qn_status qn_add_at(qn_array target, qn_array indices, qn_array values);
+
+/* Combines every value with its element, repeated indices too: the `at` of NumPy's ufuncs. Any
+ * combiner but QN_COMBINE_LOGADDEXP will do. To subtract, add the negatives. All but the sum sort
+ * the indices, and give the same bits on every run. */
+QN_API qn_status qn_scatter_reduce(qn_array target, const qn_array *indices, size_t count,
+                                   qn_array values, int axis, qn_combiner op);
 
 #endif

@@ -15,6 +15,8 @@ QN_API qn_array qn_vdot(qn_array a, qn_array b);
 QN_API qn_array qn_inner(qn_array a, qn_array b);
 /* Of the vectors of three along the last axes. The other axes are broadcast. */
 QN_API qn_array qn_cross(qn_array a, qn_array b);
+/* The same with the vectors along `axis` of each, and of the result. */
+QN_API qn_array qn_cross_axis(qn_array a, qn_array b, int axis);
 
 /* The sum of what qn_diagonal and qn_diagonal_axes give. Lazy. */
 QN_API qn_array qn_trace(qn_array a);

@@ -5,6 +5,7 @@
 #ifndef QUERN_REDUCE_H
 #define QUERN_REDUCE_H
 
+#include <quern/scan.h>
 #include <quern/types.h>
 
 /* Integers accumulate in 64 bits, and floats in blocks. An empty sum is 0, and a product 1. */
@@ -63,6 +64,37 @@ QN_API qn_array qn_nanvar(qn_array a);
 QN_API qn_array qn_nanvar_axes(qn_array a, qn_axes axes, double ddof);
 QN_API qn_array qn_nanstd(qn_array a);
 QN_API qn_array qn_nanstd_axes(qn_array a, qn_axes axes, double ddof);
+
+/* Set `size` to sizeof(qn_reduce_options); any other field left at zero takes its default. */
+typedef struct qn_reduce_options {
+    size_t size;
+    qn_dtype dtype;   /* of the result; the elements are converted to it first */
+    qn_array initial; /* one more element for each result, which is converted to its type */
+    /* Only the elements where this is not zero count. It is broadcast to their shape. A minimum or
+     * a maximum then needs `initial`. */
+    qn_array where;
+} qn_reduce_options;
+
+/* The general form, which is the `reduce` of NumPy's ufuncs. `options` may be NULL. */
+QN_API qn_array qn_reduce_axes(qn_array a, qn_combiner op, qn_axes axes,
+                               const qn_reduce_options *options);
+/* Of the elements where `where`, which is broadcast, is not zero. With none they are NaN. */
+QN_API qn_array qn_mean_where(qn_array a, qn_axes axes, qn_array where);
+QN_API qn_array qn_var_where(qn_array a, qn_axes axes, double ddof, qn_array where);
+QN_API qn_array qn_std_where(qn_array a, qn_axes axes, double ddof, qn_array where);
+
+/* SciPy's functions of these names. They take the greatest element out first, so that nothing
+ * overflows. Integers become the device's widest float. */
+
+/* log(sum(exp(a))), which is -inf over no elements. */
+QN_API qn_array qn_logsumexp(qn_array a, qn_axes axes);
+/* log(sum(weights * exp(a))), with the two broadcast together. An element of weight 0 does not
+ * count, even if infinite. A negative sum gives NaN unless `sign` is not NULL, which then gets the
+ * sum's sign, and the result is the logarithm of its magnitude. */
+QN_API qn_array qn_logsumexp_weighted(qn_array a, qn_array weights, qn_axes axes, qn_array *sign);
+/* exp(a) / sum(exp(a)) and its logarithm, in the shape of `a`. */
+QN_API qn_array qn_softmax(qn_array a, qn_axes axes);
+QN_API qn_array qn_log_softmax(qn_array a, qn_axes axes);
 
 /* Whether qn_isclose holds everywhere. */
 QN_API qn_array qn_allclose(qn_array a, qn_array b, double rtol, double atol);

@@ -42,7 +42,12 @@ typedef enum qn_combiner {
     QN_COMBINE_MAX = 3,
     QN_COMBINE_AND = 4, /* these three work on the bits of integers and bools */
     QN_COMBINE_OR = 5,
-    QN_COMBINE_XOR = 6
+    QN_COMBINE_XOR = 6,
+    /* The rest are not for scans: see qn_reduce_axes and qn_scatter_reduce. */
+    QN_COMBINE_LOGICAL_AND = 7,
+    QN_COMBINE_LOGICAL_OR = 8,
+    QN_COMBINE_LOGICAL_XOR = 9,
+    QN_COMBINE_LOGADDEXP = 10
 } qn_combiner;
 
 typedef enum qn_scan_flags {

@@ -43,4 +43,8 @@ QN_API qn_array qn_ldexp(qn_array x, qn_array exponent);
 /* The fraction and the whole part, both with the sign of x. Either result may be NULL. */
 QN_API qn_status qn_modf(qn_array x, qn_array *fraction, qn_array *whole);
 
+/* The logistic function 1 / (1 + exp(-x)), and its inverse. */
+QN_API qn_array qn_expit(qn_array x);
+QN_API qn_array qn_logit(qn_array x);
+
 #endif

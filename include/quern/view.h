@@ -56,4 +56,46 @@ QN_API qn_array qn_diagonal_axes(qn_array a, int64_t offset, int first, int seco
 QN_API qn_array qn_real(qn_array a);
 QN_API qn_array qn_imag(qn_array a);
 
+/* Several axes at once. Each of `sources` goes to its place in `destinations`, and the new axes of
+ * length 1 are counted among those of the result. Empty lists mean none. */
+QN_API qn_array qn_moveaxis_axes(qn_array a, qn_axes sources, qn_axes destinations);
+QN_API qn_array qn_expand_dims_axes(qn_array a, qn_axes axes);
+
+/* With axes of length 1 added where there are too few. A vector of n becomes (1, n) or (1, n, 1),
+ * and a matrix (m, n, 1). */
+QN_API qn_array qn_atleast_1d(qn_array a);
+QN_API qn_array qn_atleast_2d(qn_array a);
+QN_API qn_array qn_atleast_3d(qn_array a);
+
+/* Turned by `turns` right angles, from the axis `first` towards the axis `second`. */
+QN_API qn_array qn_rot90(qn_array a, int turns, int first, int second);
+
+/* The shape to which all `count` shapes broadcast; rank 0 after an error. */
+QN_API qn_shape qn_broadcast_shapes(qn_context *ctx, const qn_shape *shapes, size_t count);
+/* Sets `count` views of that shape. `results` may be the list `arrays`. */
+QN_API qn_status qn_broadcast_arrays(const qn_array *arrays, size_t count, qn_array *results);
+
+/* These set `count` views, which are empty handles after an error. */
+
+/* a[0], a[1], ... along an axis, whose length must be `count`. */
+QN_API qn_status qn_unstack(qn_array a, int axis, qn_array *slices, size_t count);
+/* Parts of equal length, which must divide that of the axis. */
+QN_API qn_status qn_split_equally(qn_array a, int axis, qn_array *parts, size_t count);
+/* The same for any length. The first parts are then one longer than the others. */
+QN_API qn_status qn_array_split(qn_array a, int axis, qn_array *parts, size_t count);
+/* a[:bounds[0]], a[bounds[0]:bounds[1]], ... along an axis, for `count` - 1 bounds. */
+QN_API qn_status qn_split_between(qn_array a, int axis, const int64_t *bounds, qn_array *parts,
+                                  size_t count);
+/* qn_split_equally along the first axis; the second, or the only one; and the third. */
+QN_API qn_status qn_vsplit(qn_array a, qn_array *parts, size_t count);
+QN_API qn_status qn_hsplit(qn_array a, qn_array *parts, size_t count);
+QN_API qn_status qn_dsplit(qn_array a, qn_array *parts, size_t count);
+
+/* The bytes of the elements, in row order, as another type. Where the sizes of the two differ, the
+ * length of the last axis changes. As bool, any byte but 0 is true.
+ *
+ * Unlike NumPy's, the result shares no storage unless the type is the same. It is a lazy copy that
+ * sees no later write to `a`, and it is read-only so that no write to it is lost. */
+QN_API qn_array qn_view(qn_array a, qn_dtype dtype);
+
 #endif

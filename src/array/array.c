@@ -300,6 +300,19 @@ qn_array qi_end(qi_compound *call, qn_array result)
     return result;
 }
 
+qn_status qi_end_list(qn_context *ctx, qi_compound *call, qn_array *results, size_t count)
+{
+    for (size_t i = 0; results && i < count; i++) {
+        if (call && !qi_status(ctx))
+            qi_scope_pass(call->scope, QI_HANDLE(results[i]));
+        else
+            results[i] = qi_no_array(ctx);
+    }
+    if (call)
+        qi_end(call, qi_no_array(ctx));
+    return qi_status(ctx);
+}
+
 qn_array qn_scope_return(qn_scope scope, qn_array result)
 {
     qi_scope_return(__func__, scope, QI_HANDLE(result), &qi_array_kind);

@@ -120,6 +120,8 @@ bool qi_begin_with(qi_compound *call, qn_context *ctx, const char *operation, qn
                    qn_array b);
 /* Passes `result` to the caller's scope. After an error it gives an empty handle. */
 qn_array qi_end(qi_compound *call, qn_array result);
+/* The same for a list of results, which may be views. `call` is NULL if qi_begin failed. */
+qn_status qi_end_list(qn_context *ctx, qi_compound *call, qn_array *results, size_t count);
 
 /* The context of the first of two handles that has one. */
 static inline qn_context *qi_either_context(qn_array a, qn_array b)

@@ -1,4 +1,6 @@
 /* Reductions, from the few that kernels run to the statistics that are made of them. */
+#include "array/reduce.h"
+
 #include "array/elementwise.h"
 #include "array/sparse_hooks.h"
 #include "graph/apply.h"
@@ -91,6 +93,21 @@ static qn_array any(qn_array a, request r)
 static qn_array all(qn_array a, request r)
 {
     return fold(qn_astype(a, QN_BOOL), r, QI_REDUCE_MIN);
+}
+
+static qn_array and_bits(qn_array a, request r)
+{
+    return fold(a, r, QI_REDUCE_AND);
+}
+
+static qn_array or_bits(qn_array a, request r)
+{
+    return fold(a, r, QI_REDUCE_OR);
+}
+
+static qn_array xor_bits(qn_array a, request r)
+{
+    return fold(a, r, QI_REDUCE_XOR);
 }
 
 static qn_array count_nonzero(qn_array a, request r)
@@ -197,6 +214,16 @@ static qn_array reduce(const char *operation, reduction run, nan_rule rule, qn_a
     if (qi_sparse_hooks_of(a) && (run == sum || run == mean) && !r.skips_nan && r.mask)
         return qi_end(&call, sparse_total(a, r, run == mean));
     return qi_end(&call, run(a, r));
+}
+
+qn_array qi_reduce_bits(qn_array a, qn_axes axes, qn_combiner op)
+{
+    static const reduction WAYS[] = {and_bits, or_bits, xor_bits};
+    if (qi_is_inexact(qn_dtype_of(a)))
+        qi_raise(a.context, QN_ERROR_TYPE,
+                 "bits need integers or bools, not %s; convert with astype",
+                 qi_types[qn_dtype_of(a)].name);
+    return reduce(NULL, WAYS[op - QN_COMBINE_AND], KEEP_NAN, a, axes, 0);
 }
 
 qn_array qn_sum(qn_array a)

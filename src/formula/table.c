@@ -8,6 +8,7 @@
 extern const qi_topic qi_topic_elementwise;
 extern const qi_topic qi_topic_creation;
 extern const qi_topic qi_topic_shapes;
+extern const qi_topic qi_topic_splits;
 extern const qi_topic qi_topic_indexing;
 extern const qi_topic qi_topic_random;
 extern const qi_topic qi_topic_special;
@@ -34,6 +35,7 @@ static const qi_topic *const TOPICS[] = {
     &qi_topic_elementwise,
     &qi_topic_creation,
     &qi_topic_shapes,
+    &qi_topic_splits,
     &qi_topic_indexing,
     &qi_topic_random,
     &qi_topic_special,

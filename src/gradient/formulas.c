@@ -43,4 +43,4 @@ static const qi_function FUNCTIONS[] = {
      .unary = qn_stop_gradient},
 };
 
-const qi_topic qi_topic_gradients = {"gradients", FUNCTIONS, QI_COUNT(FUNCTIONS)};
+const qi_topic qi_topic_gradients = {"Gradients", FUNCTIONS, QI_COUNT(FUNCTIONS)};

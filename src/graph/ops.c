@@ -262,12 +262,17 @@ const qi_reducer qi_reducers[QI_REDUCER_END] = {
     [QI_REDUCE_NANMAX] = {"nanmax", QI_FMAX, QI_IDENTITY_LEAST, .skips_nan = true},
     [QI_REDUCE_ARGMIN] = {"argmin", QI_BEATS_MIN, QI_IDENTITY_GREATEST, .gives_place = true},
     [QI_REDUCE_ARGMAX] = {"argmax", QI_BEATS_MAX, QI_IDENTITY_LEAST, .gives_place = true},
+    [QI_REDUCE_AND] = {"bitwise_and", QI_BITWISE_AND, QI_IDENTITY_ALL_BITS},
+    [QI_REDUCE_OR] = {"bitwise_or", QI_BITWISE_OR, QI_IDENTITY_ZERO},
+    [QI_REDUCE_XOR] = {"bitwise_xor", QI_BITWISE_XOR, QI_IDENTITY_ZERO},
 };
 
 qi_scalar qi_reducer_identity(const qi_reducer *reducer, qn_dtype dtype, uint32_t features)
 {
     if (reducer->identity == QI_IDENTITY_ZERO || reducer->identity == QI_IDENTITY_ONE)
         return qi_scalar_cast(qi_scalar_int(reducer->identity == QI_IDENTITY_ONE), dtype);
+    if (reducer->identity == QI_IDENTITY_ALL_BITS)
+        return qi_scalar_cast(qi_scalar_int(-1), dtype);
     bool greatest = reducer->identity == QI_IDENTITY_GREATEST;
     if (!qi_is_inexact(dtype))
         return qi_integer_limit(dtype, greatest);

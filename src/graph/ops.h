@@ -175,6 +175,7 @@ const char *qi_op_form(const qi_op *op, qn_dtype dtype);
 typedef enum qi_identity {
     QI_IDENTITY_ZERO,
     QI_IDENTITY_ONE,
+    QI_IDENTITY_ALL_BITS,
     QI_IDENTITY_GREATEST,
     QI_IDENTITY_LEAST
 } qi_identity;
@@ -197,6 +198,9 @@ typedef enum qi_reducer_id {
     QI_REDUCE_NANMAX,
     QI_REDUCE_ARGMIN,
     QI_REDUCE_ARGMAX,
+    QI_REDUCE_AND,
+    QI_REDUCE_OR,
+    QI_REDUCE_XOR,
     QI_REDUCER_END
 } qi_reducer_id;
 

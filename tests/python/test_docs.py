@@ -87,8 +87,8 @@ def test_function_list_is_current():
 
 
 def test_every_function_of_formulas_has_a_twin_in_c():
-    # These two names are taken by C's types.
-    renamed = {"array": "from_host", "shape": "shape_of"}
+    # These names are taken by C's types.
+    renamed = {"array": "from_host", "shape": "shape_of", "split": "split_equally"}
     names = re.findall(r"^  (\w+)\(", quern("eval", "--functions").stdout, re.M)
     assert len(names) > 250
     assert [name for name in names if not hasattr(lib, f"qn_{renamed.get(name, name)}")] == []

@@ -1,17 +1,21 @@
 /* The functions of formulas that ask about shapes, make views and join arrays. */
-#include "formula/function.h"
+#include "formula/core/arguments.h"
 #include "formula/python.h"
 
 #include <quern/rearrange.h>
 #include <quern/view.h>
 
-static qn_array run_shape(qi_call *call)
+static qn_array give_shape(qi_call *call, qn_shape shape)
 {
-    qn_shape shape = qn_shape_of(qi_array_at(call, 0));
     qn_array lengths[QN_MAX_RANK];
     for (int axis = 0; axis < shape.rank; axis++)
         lengths[axis] = qn_scalar_int(call->ctx, shape.dims[axis]);
     return qi_give_tuple(call, lengths, shape.rank);
+}
+
+static qn_array run_shape(qi_call *call)
+{
+    return give_shape(call, qn_shape_of(qi_array_at(call, 0)));
 }
 
 static qn_array run_size(qi_call *call)
@@ -72,20 +76,9 @@ static qn_array run_swapaxes(qi_call *call)
 
 static qn_array run_moveaxis(qi_call *call)
 {
-    return qn_moveaxis(qi_array_at(call, 0), qi_axis_at(call, 1), qi_axis_at(call, 2));
-}
-
-static qn_array expand_dims(qn_array a, qn_axes axes)
-{
-    uint32_t mask = 0;
-    int rank = qn_ndim(a) + axes.count;
-    if (rank > QN_MAX_RANK)
-        qi_raise(a.context, QN_ERROR_LIMIT, "an array has at most %d axes", QN_MAX_RANK);
-    else if (axes.count)
-        qi_check_axes(a.context, &axes, rank, &mask);
-    for (int axis = 0; axis < QN_MAX_RANK; axis++)
-        a = mask >> axis & 1 ? qn_expand_dims(a, axis) : a;
-    return a;
+    if (!qi_given(call, 1) || !qi_given(call, 2))
+        qi_raise(call->ctx, QN_ERROR_TYPE, "the axes must be integers, not None");
+    return qn_moveaxis_axes(qi_array_at(call, 0), qi_axes_at(call, 1), qi_axes_at(call, 2));
 }
 
 static qn_array run_diagonal(qi_call *call)
@@ -128,6 +121,51 @@ static qn_array run_stack_along(qi_call *call)
     return WAYS[call->function->variant](arrays, count);
 }
 
+static qn_array run_broadcast_shapes(qi_call *call)
+{
+    const qi_value all = call->arguments[0];
+    qn_shape pair[2] = {{0}};
+    for (int i = 0; i < all.count; i++) {
+        call->arguments[0] = all.items[i];
+        pair[1] = qi_shape_at(call, 0);
+        pair[0] = qn_broadcast_shapes(call->ctx, pair, 2);
+    }
+    call->arguments[0] = all;
+    return give_shape(call, pair[0]);
+}
+
+static qn_array run_broadcast_arrays(qi_call *call)
+{
+    size_t count = 0;
+    qn_array *arrays = qi_given(call, 0) ? qi_arrays_at(call, 0, &count) : NULL;
+    qn_broadcast_arrays(arrays, count, arrays);
+    return qi_give_tuple(call, arrays, (int)count);
+}
+
+/* One array gives an array, and several a tuple. */
+static qn_array run_on_each(qi_call *call)
+{
+    size_t count;
+    qn_array *arrays = qi_arrays_at(call, 0, &count);
+    for (size_t i = 0; i < count; i++)
+        arrays[i] = call->function->unary(arrays[i]);
+    return count == 1 ? arrays[0] : qi_give_tuple(call, arrays, (int)count);
+}
+
+static qn_array run_rot90(qi_call *call)
+{
+    const qn_axes plane = qi_given(call, 2) ? qi_axes_at(call, 2) : QN_AXES(0, 1);
+    if (plane.count != 2)
+        qi_raise(call->ctx, QN_ERROR_ARGUMENT, "'axes' must be a pair");
+    return qn_rot90(qi_array_at(call, 0), (int)(qi_int_at(call, 1) % 4), plane.axis[0],
+                    plane.axis[1]);
+}
+
+static qn_array run_view(qi_call *call)
+{
+    return qn_view(qi_array_at(call, 0), qi_dtype_at(call, 1));
+}
+
 static const qi_function FUNCTIONS[] = {
     {"shape", "a", "the tuple of lengths", run_shape},
     {"size", "a, axis=None", "the number of elements", run_size},
@@ -142,15 +180,25 @@ static const qi_function FUNCTIONS[] = {
      .over_axes = qn_transpose_axes},
     {"matrix_transpose", "a", "the last two axes swapped", qi_run_unary, qn_matrix_transpose},
     {"swapaxes", "a, axis1, axis2", "two axes swapped", run_swapaxes},
-    {"moveaxis", "a, source, destination", "one axis moved", run_moveaxis},
+    {"moveaxis", "a, source, destination", "with axes moved", run_moveaxis},
     {"broadcast_to", "a, shape", "a, repeated to fill the shape", run_broadcast_to},
+    {"broadcast_arrays", "*args=None", "the tuple of the arrays, broadcast to one shape",
+     run_broadcast_arrays},
+    {"broadcast_shapes", "*args=None", "the shape to which the shapes broadcast",
+     run_broadcast_shapes},
+    {"atleast_1d", "*arys", "with at least one axis", run_on_each, qn_atleast_1d},
+    {"atleast_2d", "*arys", "with at least two axes", run_on_each, qn_atleast_2d},
+    {"atleast_3d", "*arys", "with at least three axes", run_on_each, qn_atleast_3d},
     {"squeeze", "a, axis=None", "without axes of length 1", run_over_axes,
      .over_axes = qn_squeeze_axes},
     {"expand_dims", "a, axis", "with new axes of length 1", run_over_axes,
-     .over_axes = expand_dims},
+     .over_axes = qn_expand_dims_axes},
     {"flip", "a, axis=None", "in reverse order", run_over_axes, .over_axes = qn_flip_axes},
     {"flipud", "a", "the rows in reverse order", qi_run_unary, qn_flipud},
     {"fliplr", "a", "the columns in reverse order", qi_run_unary, qn_fliplr},
+    {"rot90", "m, k=1, axes=None", "turned by k right angles, by default in the first two axes",
+     run_rot90},
+    {"view", "a, dtype=None", "the bytes as another type, in a read-only copy", run_view},
     {"diagonal", "a, offset=0, axis1=0, axis2=1", "a diagonal, as the last axis", run_diagonal},
     {"concatenate", "arrays, axis=0", "joined along an axis that they have", run_concatenate},
     {"append", "arr, values, axis=None", "the two joined, flattened unless an axis is given",

@@ -21,9 +21,9 @@ static const struct {
                  [QN_COMBINE_PROD] = {QI_MULTIPLY, QI_REDUCE_PROD},
                  [QN_COMBINE_MIN] = {QI_MINIMUM, QI_REDUCE_MIN},
                  [QN_COMBINE_MAX] = {QI_MAXIMUM, QI_REDUCE_MAX},
-                 [QN_COMBINE_AND] = {QI_BITWISE_AND, QI_REDUCE_SUM},
-                 [QN_COMBINE_OR] = {QI_BITWISE_OR, QI_REDUCE_SUM},
-                 [QN_COMBINE_XOR] = {QI_BITWISE_XOR, QI_REDUCE_SUM}};
+                 [QN_COMBINE_AND] = {QI_BITWISE_AND, QI_REDUCE_AND},
+                 [QN_COMBINE_OR] = {QI_BITWISE_OR, QI_REDUCE_OR},
+                 [QN_COMBINE_XOR] = {QI_BITWISE_XOR, QI_REDUCE_XOR}};
 
 static bool read_options(qn_context *ctx, qn_scan_options *options, const qn_scan_options *theirs)
 {
@@ -67,8 +67,6 @@ static const char *usual_output(uint32_t flags)
 
 static qi_scalar identity_of(const qn_context *ctx, qn_combiner op, qn_dtype dtype, uint32_t flags)
 {
-    if (op == QN_COMBINE_AND)
-        return qi_scalar_cast(qi_scalar_int(-1), dtype);
     /* Only -0 leaves -0 as it is, but an exclusive sum should start with the usual zero. */
     if (op == QN_COMBINE_SUM && qi_is_inexact(dtype) && !(flags & QN_SCAN_EXCLUSIVE))
         return (qi_scalar){.dtype = dtype, .real = -0.0, .imag = -0.0};
@@ -107,7 +105,7 @@ static qn_array scan_by_operator(qn_array a, qn_combiner op, int axis,
     qn_scan_options options;
     qn_dtype dtype = qn_dtype_of(a);
     if ((unsigned)op >= QI_COUNT(OPERATORS))
-        qi_raise(ctx, QN_ERROR_ARGUMENT, "%d is no qn_combiner", (int)op);
+        qi_raise(ctx, QN_ERROR_ARGUMENT, "%d is no qn_combiner that a scan takes", (int)op);
     if (ctx->status || !read_options(ctx, &options, theirs))
         return qi_no_array(ctx);
     bool rounds = op == QN_COMBINE_SUM || op == QN_COMBINE_PROD;

@@ -219,3 +219,44 @@ qn_array qn_irfftn_with(qn_array a, const qn_fft_options *options)
 {
     return transform_with(__func__, a, REAL_INVERSE, options);
 }
+
+/* A Hermitian transform is the real one of the other direction, with its complex side conjugated
+ * and its scaling that of this direction. */
+static qn_array hermitian(const char *operation, qn_array a, direction way,
+                          const qn_fft_options *given)
+{
+    qi_compound call;
+    qn_fft_options options;
+    if (!qi_begin(&call, a.context, operation))
+        return qi_no_array(a.context);
+    if (!qi_read_options(a.context, &options, sizeof options, given))
+        return qi_end(&call, qi_no_array(a.context));
+    options.size = sizeof options;
+    if (options.norm == QN_FFT_BACKWARD || options.norm == QN_FFT_FORWARD)
+        options.norm = options.norm == QN_FFT_BACKWARD ? QN_FFT_FORWARD : QN_FFT_BACKWARD;
+    if (way == INVERSE)
+        return qi_end(&call, qn_conj(qn_rfftn_with(a, &options)));
+    return qi_end(&call, qn_irfftn_with(qi_is_complex(qn_dtype_of(a)) ? qn_conj(a) : a, &options));
+}
+
+qn_array qn_hfft(qn_array a, int64_t length)
+{
+    const qn_fft_options options = {sizeof options, .lengths = QN_SHAPE(length)};
+    return hermitian(__func__, a, FORWARD, &options);
+}
+
+qn_array qn_hfftn_with(qn_array a, const qn_fft_options *options)
+{
+    return hermitian(__func__, a, FORWARD, options);
+}
+
+qn_array qn_ihfft(qn_array a)
+{
+    const qn_fft_options options = {sizeof options, QN_AXES(-1)};
+    return hermitian(__func__, a, INVERSE, &options);
+}
+
+qn_array qn_ihfftn_with(qn_array a, const qn_fft_options *options)
+{
+    return hermitian(__func__, a, INVERSE, options);
+}

@@ -3,13 +3,13 @@
 
 #include <quern/fft.h>
 
-enum { FFT, IFFT, RFFT, IRFFT };
+enum { FFT, IFFT, RFFT, IRFFT, HFFT, IHFFT };
 
 /* The arguments are the array, the lengths, the axes and the norm. */
 static qn_array transform(qi_call *call, qn_axes axes, bool keeps_on_minus_one)
 {
     static qn_array (*const FORMS[])(qn_array, const qn_fft_options *) = {
-        qn_fftn_with, qn_ifftn_with, qn_rfftn_with, qn_irfftn_with};
+        qn_fftn_with, qn_ifftn_with, qn_rfftn_with, qn_irfftn_with, qn_hfftn_with, qn_ihfftn_with};
     qn_array a = qi_array_at(call, 0);
     qn_fft_options options = {sizeof options, axes};
     if (qi_given(call, 1))
@@ -64,6 +64,9 @@ static const qi_function FUNCTIONS[] = {
     {"ifft", ONE, "the inverse of fft", run_one_axis, .variant = IFFT},
     {"rfft", ONE, "the first n // 2 + 1 bins of a real signal", run_one_axis, .variant = RFFT},
     {"irfft", ONE, "the inverse of rfft, with n results", run_one_axis, .variant = IRFFT},
+    {"hfft", ONE, "the real spectrum of a Hermitian signal, from its first half", run_one_axis,
+     .variant = HFFT},
+    {"ihfft", ONE, "the inverse of hfft", run_one_axis, .variant = IHFFT},
     {"fft2", MANY, "fft along the last two axes", run_two_axes, .variant = FFT},
     {"ifft2", MANY, "the inverse of fft2", run_two_axes, .variant = IFFT},
     {"rfft2", MANY, "fft2 of real values, with half the last axis", run_two_axes, .variant = RFFT},

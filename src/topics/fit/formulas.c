@@ -1,11 +1,6 @@
 /* The covariances and fits of formulas. */
-#include "formula/function.h"
+#include "formula/core/arguments.h"
 #include "topics/fit/fit.h"
-
-static qn_array array_or_none(const qi_call *call, int index)
-{
-    return qi_given(call, index) ? qi_array_at(call, index) : qi_no_array(call->ctx);
-}
 
 static qn_array variables_at(const qi_call *call, int index)
 {
@@ -27,8 +22,8 @@ static qn_array observations(const qi_call *call)
 static qn_array run_cov(qi_call *call)
 {
     double ddof = qi_given(call, 4) ? qi_real_at(call, 4) : !qi_flag_at(call, 3);
-    return qn_cov_weighted(observations(call), ddof, array_or_none(call, 5),
-                           array_or_none(call, 6));
+    return qn_cov_weighted(observations(call), ddof, qi_array_or_none(call, 5),
+                           qi_array_or_none(call, 6));
 }
 
 static qn_array run_corrcoef(qi_call *call)
@@ -61,7 +56,7 @@ static qn_array run_polyfit(qi_call *call)
     rcond = qi_given(call, RCOND) ? qi_real_at(call, RCOND) : rcond;
 
     qn_array results[5], covariance;
-    qn_polyfit_full(x, y, degree, array_or_none(call, WEIGHTS), rcond, &results[0],
+    qn_polyfit_full(x, y, degree, qi_array_or_none(call, WEIGHTS), rcond, &results[0],
                     is_full || has_covariance ? &results[1] : NULL, &results[2], &results[3],
                     has_covariance ? &covariance : NULL);
     int64_t freedom = qn_size(x) - degree - 1;

@@ -1,7 +1,8 @@
 /* The functions of formulas that read and write at indices. */
-#include "formula/function.h"
+#include "formula/core/arguments.h"
 #include "topics/index/put.h"
 
+#include <quern/elementwise.h>
 #include <quern/index.h>
 #include <quern/view.h>
 
@@ -45,7 +46,17 @@ static qn_array run_put_along_axis(qi_call *call)
     return qn_reshape(a, qn_shape_of(qi_array_at(call, 0)));
 }
 
-enum { WRITING, ADDING };
+enum { WRITING, ADDING, COMBINING };
+
+static qn_array combined(const qi_call *call, qn_array a, qi_picking picking, qn_array values)
+{
+    const qi_value *op = &call->arguments[3];
+    if (op->kind != QI_VALUE_STRING || !qi_span_is(op->text, "subtract"))
+        return qi_after_combining(a, picking, values, qi_combiner_at(call, 3));
+    /* They are negated in the type of the difference, where unsigned values wrap rightly. */
+    qn_array zero = qn_zeros(call->ctx, qn_dtype_of(a), (qn_shape){0});
+    return qi_after_combining(a, picking, qn_subtract(zero, values), QN_COMBINE_SUM);
+}
 
 static qn_array run_scatter(qi_call *call)
 {
@@ -56,7 +67,10 @@ static qn_array run_scatter(qi_call *call)
         indices = qi_arrays_at(call, 1, &count);
     else
         lone = qi_array_at(call, 1);
-    const qi_picking picking = {indices, count, qi_axis_at(call, 3)};
+    bool combines = call->function->variant == COMBINING;
+    const qi_picking picking = {indices, count, qi_axis_at(call, combines ? 4 : 3)};
+    if (combines)
+        return combined(call, a, picking, values);
     if (call->function->variant == WRITING)
         return qi_after_write(a, picking, values, QI_WRITE_PUT);
     return qi_after_write(a, picking, values,
@@ -74,6 +88,9 @@ static const qi_function FUNCTIONS[] = {
      "a, after a[indices] = values; a tuple indexes several axes", run_scatter, .variant = WRITING},
     {"scatter_add", "a, indices, values, axis=0, *, repeatable=False",
      "a, with each value added at its index", run_scatter, .variant = ADDING},
+    {"scatter_reduce", "a, indices, values, op, axis=0",
+     "a, after the at of a ufunc such as 'subtract', 'multiply', 'maximum' or 'bitwise_or'",
+     run_scatter, .variant = COMBINING},
 };
 
 const qi_topic qi_topic_indexing = {"Indexing", FUNCTIONS, QI_COUNT(FUNCTIONS)};

@@ -14,4 +14,7 @@ typedef enum qi_write_action {
 /* What `a` would be after the write. Call it inside qi_begin. */
 qn_array qi_after_write(qn_array a, qi_picking picking, qn_array values, qi_write_action how);
 
+/* The same for qn_scatter_reduce. */
+qn_array qi_after_combining(qn_array a, qi_picking picking, qn_array values, qn_combiner op);
+
 #endif

@@ -72,8 +72,7 @@ static int64_t groups_for(const job *work, int64_t steps)
     return qi_max(1, qi_min(qi_ample_groups(&work->ctx->device), qi_divide_up(steps, work->group)));
 }
 
-/* Whether each of the sorted places differs from its neighbour one `step` on. */
-static qn_array is_run_edge(qn_array sorted, int step)
+qn_array qi_is_run_edge(qn_array sorted, int step)
 {
     qn_array none = qn_full(sorted.context, qn_dtype_of(sorted), QN_SHAPE(1), -1);
     const qn_array after[] = {qn_slice(sorted, 0, 1, QN_NONE, 1), none};
@@ -90,11 +89,11 @@ static void leave_one_at_each(job *work, bool sums)
                    &values);
     if (sums) {
         const qn_scan_options runs = {sizeof runs, QN_SCAN_REPEATABLE,
-                                      .starts = is_run_edge(sorted, -1)};
+                                      .starts = qi_is_run_edge(sorted, -1)};
         values = qn_scan(values, QN_COMBINE_SUM, 0, &runs);
     }
     work->places =
-        qn_where(is_run_edge(sorted, 1), sorted, qi_literal(work->ctx, qi_scalar_int(-1)));
+        qn_where(qi_is_run_edge(sorted, 1), sorted, qi_literal(work->ctx, qi_scalar_int(-1)));
     work->values = values;
 }
 

@@ -27,6 +27,9 @@ qn_array qi_scattered(qn_array base, qn_array places, qn_array values, qi_scatte
 /* Does the same to the whole storage of `target` now, in the buffer that it has. */
 bool qi_scatter_into(qn_array target, qn_array places, qn_array values, qi_scatter_operator op);
 
+/* Whether each of the sorted places differs from its neighbour one `step` on. */
+qn_array qi_is_run_edge(qn_array sorted, int step);
+
 /* Gradient rules; see gradient.c. */
 void qi_scatter_vjp(qn_context *ctx, const qi_vjp *call);
 

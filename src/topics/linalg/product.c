@@ -144,3 +144,13 @@ qn_array qn_cross(qn_array a, qn_array b)
     }
     return qi_end(&call, qn_stack(parts, 3, -1));
 }
+
+qn_array qn_cross_axis(qn_array a, qn_array b, int axis)
+{
+    qn_context *ctx = qi_either_context(a, b);
+    qi_compound call;
+    if (!qi_begin_with(&call, ctx, __func__, a, b))
+        return qi_no_array(ctx);
+    qn_array last = qn_cross(qn_moveaxis(a, axis, -1), qn_moveaxis(b, axis, -1));
+    return qi_end(&call, qn_moveaxis(last, -1, axis));
+}

@@ -29,6 +29,8 @@ static const qi_function FUNCTIONS[] = {
     {"digamma", "x", "the derivative of gammaln", qi_run_unary, qn_digamma},
     {"polygamma", "n, x", "derivative n of digamma", qi_run_binary, .binary = qn_polygamma},
     {"erfinv", "y", "the inverse of erf", qi_run_unary, qn_erfinv},
+    {"expit", "x", "1 / (1 + exp(-x))", qi_run_unary, qn_expit},
+    {"logit", "x", "the inverse of expit", qi_run_unary, qn_logit},
     {"frexp", "x", "the tuple of mantissa and exponent", run_split, .variant = BY_EXPONENT},
     {"ldexp", "x1, x2", "x1 * 2**x2", qi_run_binary, .binary = qn_ldexp},
     {"modf", "x", "the tuple of fraction and whole part", run_split, .variant = AT_THE_POINT},
