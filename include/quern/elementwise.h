@@ -117,6 +117,22 @@ QN_API qn_array qn_isposinf(qn_array a);
 QN_API qn_array qn_isneginf(qn_array a);
 /* |a - b| <= atol + rtol * |b|, or the same infinity. NumPy's defaults are 1e-5 and 1e-8. */
 QN_API qn_array qn_isclose(qn_array a, qn_array b, double rtol, double atol);
+/* Whether the imaginary part is 0, and whether it is not. */
+QN_API qn_array qn_isreal(qn_array a);
+QN_API qn_array qn_iscomplex(qn_array a);
+/* 0 below 0, 1 above it, and `at_zero` there. */
+QN_API qn_array qn_heaviside(qn_array a, qn_array at_zero);
+/* qn_power in the device's widest float, or its complex type. */
+QN_API qn_array qn_float_power(qn_array a, qn_array b);
+/* log2(2**a + 2**b) without overflow. */
+QN_API qn_array qn_logaddexp2(qn_array a, qn_array b);
+/* qn_floor_divide and qn_remainder. Either result may be NULL. */
+QN_API qn_status qn_divmod(qn_array a, qn_array b, qn_array *quotient, qn_array *remainder);
+/* The greatest common divisor and the least common multiple of the magnitudes of integers. */
+QN_API qn_array qn_gcd(qn_array a, qn_array b);
+QN_API qn_array qn_lcm(qn_array a, qn_array b);
+/* The number of bits that are set in an integer's magnitude, as uint8. */
+QN_API qn_array qn_bitwise_count(qn_array a);
 /* NaN becomes 0, and infinities the largest finite values. */
 QN_API qn_array qn_nan_to_num(qn_array a);
 

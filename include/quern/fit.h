@@ -19,6 +19,12 @@ QN_API qn_array qn_corrcoef(qn_array a);
 
 /* The polynomial at each `x`, by Horner's rule. It is lazy, and keeps its operands' type. */
 QN_API qn_array qn_polyval(qn_array coefficients, qn_array x);
+/* The derivative and the integral, taken `times` times, of a vector of coefficients. `constants`
+ * has one for each integration, in their order, or one for all; an empty handle means 0. */
+QN_API qn_array qn_polyder(qn_array coefficients, int times);
+QN_API qn_array qn_polyint(qn_array coefficients, int times, qn_array constants);
+/* Vandermonde's matrix: a row for each x, with its powers from `columns` - 1 down to 0. */
+QN_API qn_array qn_vander(qn_array x, int64_t columns);
 /* The polynomial nearest to the points (x, y) by least squares. A matrix `y` has a set of values in
  * each column, and so has the result. Errors are as in quern/factor.h. */
 QN_API qn_array qn_polyfit(qn_array x, qn_array y, int degree);

@@ -3,6 +3,7 @@
 #ifndef QUERN_HISTOGRAM_H
 #define QUERN_HISTOGRAM_H
 
+#include <quern/sort.h>
 #include <quern/types.h>
 
 /* How often each of 0, 1, ... up to the largest occurs in a vector of integers, none negative.
@@ -32,5 +33,17 @@ QN_API qn_array qn_histogram(qn_array a, int64_t bins, const qn_histogram_option
 /* The same between the given edges, a vector that never falls. The device checks that. */
 QN_API qn_array qn_histogram_between(qn_array a, qn_array edges,
                                      const qn_histogram_options *options);
+
+/* The edges that qn_histogram gives. Without a range, it waits for the extremes. */
+QN_API qn_array qn_histogram_bin_edges(qn_array a, int64_t bins,
+                                       const qn_histogram_options *options);
+/* Counts the points (x, y) between edges of each, with a row for each bin of x. As in NumPy, the
+ * counts are floats. A density is divided by each bin's area, and a range is not used. */
+QN_API qn_array qn_histogram2d(qn_array x, qn_array y, qn_array x_edges, qn_array y_edges,
+                               const qn_histogram_options *options);
+
+/* The bin of each element, which is 0 before the first of `edges`. They never fall, or never rise;
+ * the device checks that. A bin holds its lower edge, or with QN_SIDE_RIGHT its upper one. */
+QN_API qn_array qn_digitize(qn_array a, qn_array edges, qn_side closed);
 
 #endif

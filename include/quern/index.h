@@ -57,4 +57,20 @@ QN_API qn_status qn_add_at(qn_array target, qn_array indices, qn_array values);
 QN_API qn_status qn_scatter_reduce(qn_array target, const qn_array *indices, size_t count,
                                    qn_array values, int axis, qn_combiner op);
 
+typedef enum qn_diagonal_flags {
+    QN_DIAGONAL_WRAP = 1 /* in a tall matrix, start again one row below the diagonal's end */
+} qn_diagonal_flags;
+
+/* qn_put into the main diagonal of a matrix, or of an array whose axes all have one length. */
+QN_API qn_status qn_fill_diagonal(qn_array target, qn_array values, uint32_t flags);
+
+/* These two broadcast all their arrays together, and give the common type of the choices. */
+
+/* At each element, the first of `count` choices whose condition holds, or else `otherwise`. */
+QN_API qn_array qn_select(const qn_array *conditions, const qn_array *choices, size_t count,
+                          qn_array otherwise);
+/* At each element, the choice that `indices` names. QN_INDEX_RAISE refuses negative ones too. */
+QN_API qn_array qn_choose(qn_array indices, const qn_array *choices, size_t count,
+                          qn_index_mode mode);
+
 #endif

@@ -21,6 +21,7 @@
 #include <quern/histogram.h>
 #include <quern/image.h>
 #include <quern/index.h>
+#include <quern/index_arrays.h>
 #include <quern/intercept.h>
 #include <quern/kernel.h>
 #include <quern/linalg.h>
@@ -38,6 +39,7 @@
 #include <quern/sampled.h>
 #include <quern/scan.h>
 #include <quern/select.h>
+#include <quern/sequence.h>
 #include <quern/solve.h>
 #include <quern/sort.h>
 #include <quern/sparse.h>

@@ -53,4 +53,15 @@ QN_API qn_array qn_permutation(qn_context *ctx, int64_t count, qn_seed seed);
 /* The slices of `a` along `axis` in that order. */
 QN_API qn_array qn_shuffled(qn_array a, int axis, qn_seed seed);
 
+typedef enum qn_choice_flags {
+    QN_CHOICE_DISTINCT = 1 /* without replacement, which sorts a key for each slice */
+} qn_choice_flags;
+
+/* Slices of `a` along `axis`, drawn at random; the axes of `shape` take that one's place. Each is
+ * as likely as the others, unless `chances` is a vector of probabilities and not an empty handle.
+ * The device checks those. The draws are made from those of the functions above for the same seed.
+ */
+QN_API qn_array qn_choice(qn_array a, int axis, qn_shape shape, qn_array chances, uint32_t flags,
+                          qn_seed seed);
+
 #endif

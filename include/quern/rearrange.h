@@ -43,6 +43,32 @@ QN_API qn_array qn_hstack(const qn_array *arrays, size_t count);
 QN_API qn_array qn_vstack(const qn_array *arrays, size_t count);
 /* Joins them along their second axis, with each vector as a column. */
 QN_API qn_array qn_column_stack(const qn_array *arrays, size_t count);
+/* Joins them along their third axis, as qn_atleast_3d gives them. */
+QN_API qn_array qn_dstack(const qn_array *arrays, size_t count);
+/* A matrix of blocks, which are listed row by row. Row i has lengths[i] of them. */
+QN_API qn_array qn_block(const qn_array *blocks, const size_t *lengths, size_t rows);
+
+/* The elements in row order, repeated or cut short to fill `shape`; zeros if there are none. */
+QN_API qn_array qn_resize(qn_array a, qn_shape shape);
+/* Without the slices along `axis` at `indices`, which may be a mask. Unless they are one integer,
+ * the call waits for them. */
+QN_API qn_array qn_delete(qn_array a, qn_array indices, int axis);
+/* With `values`, in the type of `a`, before the slices along `axis` at `indices`, which are one
+ * integer or a vector. As in NumPy, one index takes any number of slices, and if it has no axis,
+ * the first axis of the values counts them. */
+QN_API qn_array qn_insert(qn_array a, qn_array indices, qn_array values, int axis);
+
+typedef enum qn_trim_flags { QN_TRIM_FRONT = 1, QN_TRIM_BACK = 2 } qn_trim_flags;
+
+/* A view without the slices of zeros at those ends of the axes. The call waits for `a`. */
+QN_API qn_array qn_trim_zeros(qn_array a, uint32_t flags, qn_axes axes);
+
+typedef enum qn_bit_order { QN_BITS_BIG = 0, QN_BITS_LITTLE = 1 } qn_bit_order;
+
+/* Each eight elements along `axis`, which are integers or bools, as the bits of a uint8; and the
+ * reverse. With QN_BITS_BIG the first is the highest bit. The last byte is filled up with zeros. */
+QN_API qn_array qn_packbits(qn_array a, int axis, qn_bit_order order);
+QN_API qn_array qn_unpackbits(qn_array a, int axis, qn_bit_order order);
 
 /* Element (i, j) is a[i] * b[j], of the flattened arrays. */
 QN_API qn_array qn_outer(qn_array a, qn_array b);

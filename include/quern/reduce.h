@@ -100,5 +100,7 @@ QN_API qn_array qn_log_softmax(qn_array a, qn_axes axes);
 QN_API qn_array qn_allclose(qn_array a, qn_array b, double rtol, double atol);
 /* Whether the two have one shape and equal elements. NaN equals nothing. */
 QN_API qn_array qn_array_equal(qn_array a, qn_array b);
+/* The same for two that need only broadcast together. */
+QN_API qn_array qn_array_equiv(qn_array a, qn_array b);
 
 #endif

@@ -8,6 +8,12 @@
 QN_API qn_array qn_diff(qn_array a);
 /* The same `times` times over, along any axis. */
 QN_API qn_array qn_diff_axis(qn_array a, int times, int axis);
+/* qn_diff of the flattened array, between the elements of `first` and `last`, which are converted
+ * to its type. Either may be an empty handle. */
+QN_API qn_array qn_ediff1d(qn_array a, qn_array first, qn_array last);
+/* Adds multiples of `period` along an axis, so that neighbours differ by at most half of it. A jump
+ * of less than `least_jump` stays; that may be an empty handle. Both are single real values. */
+QN_API qn_array qn_unwrap(qn_array a, qn_array period, qn_array least_jump, int axis);
 
 /* In these two, `spacing` is the distance between samples, or a vector of their coordinates. */
 

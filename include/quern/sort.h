@@ -58,6 +58,16 @@ QN_API qn_status qn_unique_inverse(qn_array a, qn_array *values, qn_array *inver
 QN_API qn_status qn_unique_axis(qn_array a, int axis, qn_array *values, qn_array *indices,
                                 qn_array *inverse, qn_array *counts);
 
+/* The distinct elements, ascending, that are in either array; in `a` alone; in one alone; and in
+ * both. NaN is in no set, so it is never in both. These wait for the device. */
+QN_API qn_array qn_union1d(qn_array a, qn_array b);
+QN_API qn_array qn_setdiff1d(qn_array a, qn_array b);
+QN_API qn_array qn_setxor1d(qn_array a, qn_array b);
+QN_API qn_array qn_intersect1d(qn_array a, qn_array b);
+/* The last again, with each one's first place in the flattened `a` and `b`. */
+QN_API qn_status qn_intersect1d_all(qn_array a, qn_array b, qn_array *values, qn_array *in_a,
+                                    qn_array *in_b);
+
 /* Combines the values of equal keys: the distinct keys, ascending, and a result for each, of the
  * type that qn_scan gives. `keys` is a vector, with a key for each index of the first axis of
  * `values`; a single value serves for all. The same bits come on every run. */

@@ -27,6 +27,13 @@ QN_API qn_array qn_yv(qn_array order, qn_array x);
 QN_API qn_array qn_hankel1(qn_array order, qn_array x);
 QN_API qn_array qn_hankel2(qn_array order, qn_array x);
 
+/* Modified Bessel functions of the first kind and orders 0 and 1, and the same times exp(-|x|).
+ * The error is within 16 units in the last place. */
+QN_API qn_array qn_i0(qn_array x);
+QN_API qn_array qn_i1(qn_array x);
+QN_API qn_array qn_i0e(qn_array x);
+QN_API qn_array qn_i1e(qn_array x);
+
 /* The derivative of qn_gammaln, and its own derivatives up to order 20, or 2 for a negative x. Any
  * other order gives NaN. */
 QN_API qn_array qn_digamma(qn_array x);

@@ -63,3 +63,15 @@ qn_array qn_ptp_axes(qn_array a, qn_axes axes)
         return qi_no_array(a.context);
     return qi_end(&call, qn_subtract(qn_max_axes(a, axes), qn_min_axes(a, axes)));
 }
+
+qn_array qn_array_equiv(qn_array a, qn_array b)
+{
+    qn_context *ctx = qi_either_context(a, b);
+    qi_compound call;
+    if (!qi_begin_with(&call, ctx, __func__, a, b))
+        return qi_no_array(ctx);
+    qn_shape joint = qn_shape_of(a), other = qn_shape_of(b);
+    if (!qi_shape_broadcast(&joint, &other))
+        return qi_end(&call, qn_zeros(ctx, QN_BOOL, (qn_shape){0}));
+    return qi_end(&call, qn_all(qn_equal(a, b)));
+}

@@ -10,9 +10,11 @@ extern const qi_topic qi_topic_creation;
 extern const qi_topic qi_topic_shapes;
 extern const qi_topic qi_topic_splits;
 extern const qi_topic qi_topic_indexing;
+extern const qi_topic qi_topic_index_arrays;
 extern const qi_topic qi_topic_random;
 extern const qi_topic qi_topic_special;
 extern const qi_topic qi_topic_rearranging;
+extern const qi_topic qi_topic_editing;
 extern const qi_topic qi_topic_samples;
 extern const qi_topic qi_topic_reductions;
 extern const qi_topic qi_topic_scans;
@@ -23,6 +25,7 @@ extern const qi_topic qi_topic_factor;
 extern const qi_topic qi_topic_tensor;
 extern const qi_topic qi_topic_fit;
 extern const qi_topic qi_topic_fft;
+extern const qi_topic qi_topic_windows;
 extern const qi_topic qi_topic_convolution;
 extern const qi_topic qi_topic_neural;
 extern const qi_topic qi_topic_ndimage;
@@ -37,9 +40,11 @@ static const qi_topic *const TOPICS[] = {
     &qi_topic_shapes,
     &qi_topic_splits,
     &qi_topic_indexing,
+    &qi_topic_index_arrays,
     &qi_topic_random,
     &qi_topic_special,
     &qi_topic_rearranging,
+    &qi_topic_editing,
     &qi_topic_samples,
     &qi_topic_reductions,
     &qi_topic_scans,
@@ -50,6 +55,7 @@ static const qi_topic *const TOPICS[] = {
     &qi_topic_tensor,
     &qi_topic_fit,
     &qi_topic_fft,
+    &qi_topic_windows,
     &qi_topic_convolution,
     &qi_topic_neural,
     &qi_topic_ndimage,

@@ -23,6 +23,9 @@ static const struct {
                            "a singular matrix, for which only lstsq or pinv serve"},
     [QI_FAULT_INDEFINITE] = {QN_ERROR_LINALG, "a matrix that is not positive definite"},
     [QI_FAULT_NO_CONVERGENCE] = {QN_ERROR_LINALG, "a matrix whose iteration does not converge"},
+    [QI_FAULT_CHANCES] =
+        {QN_ERROR_ARGUMENT,
+         "probabilities that are negative, do not sum to 1, or are 0 for too many choices"},
     [QI_FAULT_OVERWRITTEN] = {QN_ERROR_HANDLE, "an error while it was updating an input in place"},
 };
 

@@ -23,7 +23,7 @@ a.cumprod(0, float32); a.cumsum(1, int32); a.diagonal(1, 0, 1); a.dot(a.T); a.fl
 a.max(0); a.mean(1, float32); a.min(1); a.nonzero(); k.prod(0, int32); a.ravel(); a.repeat(2, 1)
 a.reshape(3, 2); a.round(1); u.searchsorted(u, 'right', [0, 1, 2]); a[None].squeeze(0)
 a.std(0, float32); a.sum(1, float32); a.swapaxes(0, 1); a.take([2, 0], 1); a.trace(1, 0, 1)
-a.transpose(1, 0); a.var(1, float32); a.item(1, 2); a.view(uint16)
+a.transpose(1, 0); a.var(1, float32); a.item(1, 2); a.view(uint16); (k > 1).choose([7, 9])
 """
 IN_PLACE = {"partition": "k.partition(1, 0)", "put": "k.put([0], [5])", "sort": "a.sort(0)"}
 
@@ -72,7 +72,7 @@ def test_a_method_that_works_in_place_gives_a_copy(q, formula):
 def test_every_other_method_is_refused(q):
     tested = {formula.split(".")[1].split("(")[0] for formula in formulas(METHODS)}
     for name, _ in inspect.getmembers(np.ndarray, callable):
-        if name[0] != "_" and name not in tested and name not in IN_PLACE:
+        if name[0] != "_" and name not in tested and name not in {*IN_PLACE, "resize"}:
             with pytest.raises(QuernError, match="unknown function"):
                 q(f"a.{name}()", **VALUES)
 

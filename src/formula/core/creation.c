@@ -1,6 +1,8 @@
 /* The functions of formulas that make arrays. */
-#include "formula/function.h"
+#include "formula/core/arguments.h"
 
+#include <quern/elementwise.h>
+#include <quern/sequence.h>
 #include <quern/view.h>
 
 static qn_array run_filled(qi_call *call)
@@ -48,18 +50,65 @@ static qn_array run_arange(qi_call *call)
                      qi_real_at(call, has_start), qi_real_at(call, 2));
 }
 
+static bool is_plain_real(const qi_call *call, int index)
+{
+    qi_scalar number;
+    return qi_weak_value(qi_array_at(call, index), &number) && !qi_is_complex(number.dtype);
+}
+
+/* The first four arguments of these three are the ends, the count and `endpoint`. */
+static uint32_t flags_of(const qi_call *call)
+{
+    return qi_flag_at(call, 3) ? 0 : QN_SEQUENCE_OPEN;
+}
+
+static qn_array spaced(const qi_call *call, qn_array *step)
+{
+    return qn_linspace_between(qi_array_at(call, 0), qi_array_at(call, 1), qi_int_at(call, 2),
+                               flags_of(call), step);
+}
+
+/* The last two are the type and the axis. */
+static qn_array placed(const qi_call *call, qn_array values)
+{
+    values = qi_in_type(values, qi_dtype_at(call, call->count - 2));
+    int axis = qi_axis_at(call, call->count - 1);
+    return axis ? qn_moveaxis(values, 0, axis) : values;
+}
+
 static qn_array run_linspace(qi_call *call)
 {
-    return (qi_flag_at(call, 3) ? qn_linspace : qn_linspace_open)(
-        call->ctx, qi_dtype_at(call, 4), qi_real_at(call, 0), qi_real_at(call, 1),
-        qi_int_at(call, 2));
+    qn_dtype dtype = qi_dtype_at(call, 5);
+    bool has_step = qi_flag_at(call, 4);
+    if (is_plain_real(call, 0) && is_plain_real(call, 1) && !has_step)
+        return placed(call, (flags_of(call) ? qn_linspace_open : qn_linspace)(
+                                call->ctx, dtype, qi_real_at(call, 0), qi_real_at(call, 1),
+                                qi_int_at(call, 2)));
+    qn_array results[2];
+    results[0] = spaced(call, &results[1]);
+    results[0] = placed(call, qi_is_integer(dtype) ? qn_floor(results[0]) : results[0]);
+    return has_step ? qi_give_tuple(call, results, 2) : results[0];
 }
 
 static qn_array run_logspace(qi_call *call)
 {
-    return (qi_flag_at(call, 3) ? qn_logspace : qn_logspace_open)(
-        call->ctx, qi_dtype_at(call, 5), qi_real_at(call, 0), qi_real_at(call, 1),
-        qi_int_at(call, 2), qi_real_at(call, 4));
+    if (is_plain_real(call, 0) && is_plain_real(call, 1) && is_plain_real(call, 4))
+        return placed(call, (flags_of(call) ? qn_logspace_open : qn_logspace)(
+                                call->ctx, qi_dtype_at(call, 5), qi_real_at(call, 0),
+                                qi_real_at(call, 1), qi_int_at(call, 2), qi_real_at(call, 4)));
+    qn_array base = qi_array_at(call, 4), exponents = spaced(call, NULL);
+    for (int rank = qn_ndim(exponents); rank <= qn_ndim(base); rank++)
+        exponents = qn_expand_dims(exponents, 1);
+    return placed(call, qn_power(base, exponents));
+}
+
+static qn_array run_geomspace(qi_call *call)
+{
+    qn_array start = qi_array_at(call, 0);
+    if (qi_is_complex(qi_dtype_at(call, 4)))
+        start = qn_add(start, qn_scalar_complex(call->ctx, 0, 0));
+    return placed(call,
+                  qn_geomspace(start, qi_array_at(call, 1), qi_int_at(call, 2), flags_of(call)));
 }
 
 static qn_array run_eye(qi_call *call)
@@ -101,10 +150,12 @@ static const qi_function FUNCTIONS[] = {
     {"full_like", "a, fill_value, dtype=None", "one value in the shape and type of a", run_like},
     {"arange", "start, stop=None, step=1, dtype=None", "even steps up to and without the stop",
      run_arange},
-    {"linspace", "start, stop, num=50, endpoint=True, *, dtype=None", "num evenly spaced values",
-     run_linspace},
-    {"logspace", "start, stop, num=50, endpoint=True, base=10.0, dtype=None",
+    {"linspace", "start, stop, num=50, endpoint=True, retstep=False, dtype=None, axis=0",
+     "num evenly spaced values", run_linspace},
+    {"logspace", "start, stop, num=50, endpoint=True, base=10.0, dtype=None, axis=0",
      "base to the power of linspace", run_logspace},
+    {"geomspace", "start, stop, num=50, endpoint=True, dtype=None, axis=0",
+     "num values in even ratios", run_geomspace},
     {"eye", "N, M=None, k=0, dtype=None", "ones on diagonal k", run_eye},
     {"identity", "n, dtype=None", "the identity matrix", run_identity},
 };

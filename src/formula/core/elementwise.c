@@ -41,6 +41,13 @@ static qn_array run_isclose(qi_call *call)
     return call->function->unary ? call->function->unary(close) : close;
 }
 
+static qn_array run_divmod(qi_call *call)
+{
+    qn_array parts[2];
+    qn_divmod(qi_array_at(call, 0), qi_array_at(call, 1), &parts[0], &parts[1]);
+    return qi_give_tuple(call, parts, 2);
+}
+
 #define CLOSENESS "a, b, rtol=1e-05, atol=1e-08, equal_nan=False"
 
 static const qi_function FUNCTIONS[] = {
@@ -51,6 +58,17 @@ static const qi_function FUNCTIONS[] = {
     {"imag", "a", "the imaginary part", qi_run_unary, qn_imag},
     {"isposinf", "a", "whether a is +inf", qi_run_unary, qn_isposinf},
     {"isneginf", "a", "whether a is -inf", qi_run_unary, qn_isneginf},
+    {"isreal", "a", "whether the imaginary part is 0", qi_run_unary, qn_isreal},
+    {"iscomplex", "a", "whether the imaginary part is not 0", qi_run_unary, qn_iscomplex},
+    {"heaviside", "a, b", "0 where a < 0, b where it is 0, and 1 above", qi_run_binary,
+     .binary = qn_heaviside},
+    {"float_power", "a, b", "a ** b, in float64", qi_run_binary, .binary = qn_float_power},
+    {"logaddexp2", "a, b", "log2(2**a + 2**b) without overflow", qi_run_binary,
+     .binary = qn_logaddexp2},
+    {"divmod", "x1, x2", "the tuple of x1 // x2 and x1 % x2", run_divmod},
+    {"gcd", "a, b", "the greatest common divisor", qi_run_binary, .binary = qn_gcd},
+    {"lcm", "a, b", "the least common multiple", qi_run_binary, .binary = qn_lcm},
+    {"bitwise_count", "a", "how many bits of abs(a) are set", qi_run_unary, qn_bitwise_count},
     {"nan_to_num", "a, copy=True, nan=0.0, posinf=None, neginf=None",
      "with NaN and infinities replaced; by default by 0 and the largest finite values",
      run_nan_to_num},

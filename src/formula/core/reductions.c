@@ -137,6 +137,8 @@ static const qi_function FUNCTIONS[] = {
      .variant = QN_COMBINE_LOGICAL_AND},
     {"array_equal", "a, b, equal_nan=False", "whether shapes and elements are equal",
      run_array_equal},
+    {"array_equiv", "a1, a2", "whether the two broadcast together and are equal", qi_run_binary,
+     .binary = qn_array_equiv},
     {"count_nonzero", PLAIN, "how many are not zero", run_plain,
      .over_axes = qn_count_nonzero_axes},
     {"mean", TYPED WHERE, "the mean", run_mean, .over_axes = qn_mean_axes},

@@ -110,12 +110,14 @@ static qn_array run_stack(qi_call *call)
     return qn_stack(arrays, count, qi_axis_at(call, 1));
 }
 
-enum { SIDE_BY_SIDE, AS_ROWS, AS_COLUMNS };
+enum { SIDE_BY_SIDE, AS_ROWS, AS_COLUMNS, IN_DEPTH };
 
 static qn_array run_stack_along(qi_call *call)
 {
-    static qn_array (*const WAYS[])(const qn_array *, size_t) = {
-        [SIDE_BY_SIDE] = qn_hstack, [AS_ROWS] = qn_vstack, [AS_COLUMNS] = qn_column_stack};
+    static qn_array (*const WAYS[])(const qn_array *, size_t) = {[SIDE_BY_SIDE] = qn_hstack,
+                                                                 [AS_ROWS] = qn_vstack,
+                                                                 [AS_COLUMNS] = qn_column_stack,
+                                                                 [IN_DEPTH] = qn_dstack};
     size_t count;
     qn_array *arrays = qi_arrays_at(call, 0, &count);
     return WAYS[call->function->variant](arrays, count);
@@ -166,6 +168,49 @@ static qn_array run_view(qi_call *call)
     return qn_view(qi_array_at(call, 0), qi_dtype_at(call, 1));
 }
 
+static int greatest_rank(const qi_value *value, int depth)
+{
+    int rank = value->kind == QI_VALUE_ARRAY ? qn_ndim(value->array) : 0;
+    for (int i = 0; depth > 0 && i < value->count; i++)
+        rank = (int)qi_max(rank, greatest_rank(&value->items[i], depth - 1));
+    return rank;
+}
+
+/* Joins lists that are `depth` deep, the innermost along the last axis. */
+static qn_array join_blocks(const qi_call *call, const qi_value *value, int depth, int rank)
+{
+    qn_context *ctx = call->ctx;
+    if (depth > 0 ? !qi_is_sequence(value) || !value->count : qi_is_sequence(value))
+        qi_raise(ctx, QN_ERROR_SHAPE, "the lists must all be equally deep, and none empty");
+    if (depth == 0) {
+        qn_array block = qi_value_array(ctx, value, "each block");
+        for (int has = qn_ndim(block); has < rank; has++)
+            block = qn_expand_dims(block, 0);
+        return block;
+    }
+    qn_array *parts = qi_room_for(call, value->count);
+    for (int i = 0; parts && i < value->count && !ctx->status; i++)
+        parts[i] = join_blocks(call, &value->items[i], depth - 1, rank);
+    return ctx->status ? qi_no_array(ctx) : qn_concatenate(parts, (size_t)value->count, -depth);
+}
+
+static qn_array run_block(qi_call *call)
+{
+    enum { MOST_BLOCKS = 1 << 16 };
+    int depth = 0;
+    int64_t count = 1;
+    for (const qi_value *at = call->arguments; qi_is_sequence(at); at = at->items) {
+        count *= qi_max(at->count, 1);
+        if (++depth > QN_MAX_RANK || count > MOST_BLOCKS) {
+            qi_raise(call->ctx, QN_ERROR_LIMIT, "there can be %d levels and %d blocks", QN_MAX_RANK,
+                     MOST_BLOCKS);
+            return qi_no_array(call->ctx);
+        }
+    }
+    int rank = (int)qi_max(depth, greatest_rank(call->arguments, depth));
+    return qn_copy(join_blocks(call, call->arguments, depth, rank));
+}
+
 static const qi_function FUNCTIONS[] = {
     {"shape", "a", "the tuple of lengths", run_shape},
     {"size", "a, axis=None", "the number of elements", run_size},
@@ -207,6 +252,8 @@ static const qi_function FUNCTIONS[] = {
     {"hstack", "arrays", "joined side by side", run_stack_along, .variant = SIDE_BY_SIDE},
     {"vstack", "arrays", "joined as rows", run_stack_along, .variant = AS_ROWS},
     {"column_stack", "arrays", "joined as columns", run_stack_along, .variant = AS_COLUMNS},
+    {"dstack", "tup", "joined along the third axis", run_stack_along, .variant = IN_DEPTH},
+    {"block", "arrays", "nested lists of blocks, joined", run_block},
 };
 
 const qi_topic qi_topic_shapes = {"Shapes and views", FUNCTIONS, QI_COUNT(FUNCTIONS)};

@@ -1,8 +1,9 @@
 /* The sorts of formulas, and what stands on them. */
-#include "formula/function.h"
+#include "formula/core/arguments.h"
 
 #include <quern/elementwise.h>
 #include <quern/index.h>
+#include <quern/select.h>
 #include <quern/sort.h>
 #include <quern/view.h>
 #include <stdlib.h>
@@ -20,18 +21,11 @@ static qn_order order_at(const qi_call *call, int index)
     return qi_flag_at(call, index) ? QN_DESCENDING : QN_ASCENDING;
 }
 
-/* The first argument, flattened if the axis is None. */
-static qn_array along_axis(const qi_call *call, int index, int *axis)
-{
-    *axis = qi_given(call, index) ? qi_axis_at(call, index) : 0;
-    return qi_given(call, index) ? qi_array_at(call, 0) : qn_ravel(qi_array_at(call, 0));
-}
-
 /* A stable sort is a right answer for every kind. */
 static qn_array run_sort(qi_call *call)
 {
     int axis;
-    qn_array a = along_axis(call, 1, &axis);
+    qn_array a = qi_array_and_axis(call, 1, &axis);
     if (qi_given(call, 2))
         qi_choice_at(call, 2, "quicksort|mergesort|heapsort|stable");
     return (call->function->variant & GIVES_PLACES ? qn_argsort_axis
@@ -41,7 +35,7 @@ static qn_array run_sort(qi_call *call)
 static qn_array run_partition(qi_call *call)
 {
     int axis;
-    qn_array a = along_axis(call, 2, &axis);
+    qn_array a = qi_array_and_axis(call, 2, &axis);
     const qi_value kth = qi_as_sequence(call->ctx, &call->arguments[1]);
     const qi_value *items = qi_is_sequence(&kth) ? kth.items : &kth;
     size_t count = qi_is_sequence(&kth) ? (size_t)kth.count : 1;
@@ -62,16 +56,8 @@ static qn_array run_sort_by_key(qi_call *call)
 
 static qn_array run_lexsort(qi_call *call)
 {
-    qi_value *keys = &call->arguments[0];
-    if (!qi_is_sequence(keys)) {
-        qn_array rows = qi_array_at(call, 0);
-        *keys = qi_sequence_value(call->ctx, QI_VALUE_TUPLE, NULL,
-                                  (int)qi_min(qn_dim(rows, 0), INT32_MAX));
-        for (int i = 0; i < keys->count; i++)
-            keys->items[i] = qi_array_value(qn_index(rows, 0, i));
-    }
     size_t count;
-    const qn_array *arrays = qi_arrays_at(call, 0, &count);
+    const qn_array *arrays = qi_rows_at(call, 0, &count);
     return arrays ? qn_lexsort(arrays, count, qi_axis_at(call, 1)) : qi_no_array(call->ctx);
 }
 
@@ -152,6 +138,23 @@ static qn_array run_quantile(qi_call *call)
                                           (qn_quantile_method)method);
 }
 
+static qn_array run_intersect1d(qi_call *call)
+{
+    if (!qi_flag_at(call, 3))
+        return qn_intersect1d(qi_array_at(call, 0), qi_array_at(call, 1));
+    qn_array results[3];
+    qn_intersect1d_all(qi_array_at(call, 0), qi_array_at(call, 1), &results[0], &results[1],
+                       &results[2]);
+    return qi_give_tuple(call, results, 3);
+}
+
+/* NumPy leaves elements that are said to be distinct in their order. */
+static qn_array run_setdiff1d(qi_call *call)
+{
+    qn_array a = qi_array_at(call, 0), b = qi_array_at(call, 1);
+    return qi_flag_at(call, 2) ? qn_extract(qn_logical_not(qn_isin(a, b)), a) : qn_setdiff1d(a, b);
+}
+
 static const qi_function FUNCTIONS[] = {
     {"sort", SORTED, "a stable sort, with NaN last", run_sort},
     {"argsort", SORTED, "the places that sort", run_sort, .variant = GIVES_PLACES},
@@ -175,6 +178,13 @@ static const qi_function FUNCTIONS[] = {
      .variant = INVERSE},
     {"unique_all", "a", "those, their first places, the inverse and the counts", run_unique,
      .variant = INDICES | INVERSE | COUNTS},
+    {"union1d", "ar1, ar2", "the distinct elements of either", qi_run_binary, .binary = qn_union1d},
+    {"intersect1d", "ar1, ar2, assume_unique=False, return_indices=False",
+     "the distinct elements that are in both", run_intersect1d},
+    {"setdiff1d", "ar1, ar2, assume_unique=False",
+     "the distinct elements of ar1 that are not in ar2", run_setdiff1d},
+    {"setxor1d", "ar1, ar2, assume_unique=False", "the distinct elements that are in one alone",
+     qi_run_binary, .binary = qn_setxor1d},
     {"reduce_by_key", GROUPED, "the distinct keys, and each one's values combined", run_groups},
     {"reduce_runs", GROUPED, "the same for each run of equal keys", run_groups, .variant = 1},
     {"median", MIDDLE, "the median", run_median, .over_axes = qn_median_axes},

@@ -73,6 +73,23 @@ static qn_array run_polyfit(qi_call *call)
     return qi_give_tuple(call, results, 2);
 }
 
+static qn_array run_polyder(qi_call *call)
+{
+    return qn_polyder(qi_array_at(call, 0), qi_axis_at(call, 1));
+}
+
+static qn_array run_polyint(qi_call *call)
+{
+    return qn_polyint(qi_array_at(call, 0), qi_axis_at(call, 1), qi_array_or_none(call, 2));
+}
+
+static qn_array run_vander(qi_call *call)
+{
+    qn_array x = qi_array_at(call, 0);
+    qn_array powers = qn_vander(x, qi_given(call, 1) ? qi_int_at(call, 1) : qn_size(x));
+    return qi_flag_at(call, 2) ? qn_fliplr(powers) : powers;
+}
+
 static const qi_function FUNCTIONS[] = {
     {"cov", "m, y=None, rowvar=True, bias=False, ddof=None, fweights=None, aweights=None",
      "the covariance matrix of the rows", run_cov},
@@ -81,6 +98,9 @@ static const qi_function FUNCTIONS[] = {
     {"polyfit", "x, y, deg, rcond=None, full=False, w=None, cov=False",
      "the nearest polynomial by least squares, from its highest power down", run_polyfit},
     {"polyval", "p, x", "the polynomial p at x", qi_run_binary, .binary = qn_polyval},
+    {"polyder", "p, m=1", "the coefficients of derivative m", run_polyder},
+    {"polyint", "p, m=1, k=None", "the coefficients of integral m, with constants k", run_polyint},
+    {"vander", "x, N=None, increasing=False", "the powers of each x, in a row", run_vander},
 };
 
 const qi_topic qi_topic_fit = {"Covariance and fits", FUNCTIONS, QI_COUNT(FUNCTIONS)};

@@ -1,6 +1,11 @@
 /* Polynomials: their values, and fits by least squares. */
 #include "topics/fit/fit.h"
 
+#include "graph/promote.h"
+
+#include <quern/rearrange.h>
+#include <quern/scan.h>
+
 qn_array qn_polyval(qn_array coefficients, qn_array x)
 {
     qn_context *ctx = qi_either_context(coefficients, x);
@@ -14,6 +19,68 @@ qn_array qn_polyval(qn_array coefficients, qn_array x)
     for (int64_t i = 0; i < qn_dim(coefficients, 0); i++)
         value = qn_add(qn_multiply(value, x), qn_index(coefficients, 0, i));
     return qi_end(&call, value);
+}
+
+static void check_calculus(qn_array coefficients, int times)
+{
+    enum { MOST_TIMES = 1000 };
+    if (qn_ndim(coefficients) != 1)
+        qi_raise(coefficients.context, QN_ERROR_SHAPE, "the coefficients must be a vector");
+    else if (times < 0 || times > MOST_TIMES)
+        qi_raise(coefficients.context, QN_ERROR_ARGUMENT,
+                 "the order is %d, and must be from 0 to %d", times, MOST_TIMES);
+}
+
+/* From the number of coefficients down to 1. */
+static qn_array countdown(qn_array coefficients)
+{
+    return qn_arange_int(coefficients.context, QN_DEFAULT_DTYPE, qn_size(coefficients), 0, -1);
+}
+
+qn_array qn_polyder(qn_array coefficients, int times)
+{
+    qi_compound call;
+    if (!qi_begin(&call, coefficients.context, __func__))
+        return qi_no_array(coefficients.context);
+    check_calculus(coefficients, times);
+    qn_array p = qn_copy(coefficients);
+    for (int i = 0; i < times && !qi_status(p.context); i++) {
+        p = qn_slice(p, 0, 0, -1, 1);
+        p = qn_multiply(p, countdown(p));
+    }
+    return qi_end(&call, p);
+}
+
+qn_array qn_polyint(qn_array coefficients, int times, qn_array constants)
+{
+    qn_context *ctx = coefficients.context;
+    qi_compound call;
+    if (!qi_begin(&call, ctx, __func__))
+        return qi_no_array(ctx);
+    check_calculus(coefficients, times);
+    constants = qn_ravel(qi_is_set(constants) ? constants : qn_scalar(ctx, 0));
+    if (qn_size(constants) != 1 && qn_size(constants) < times)
+        qi_raise(ctx, QN_ERROR_SHAPE, "%lld constants do not fit %d integrations",
+                 (long long)qn_size(constants), times);
+    qn_array p = qn_copy(coefficients);
+    for (int i = 0; i < times && !ctx->status; i++)
+        p = qn_append(qn_divide(p, countdown(p)),
+                      qn_index(constants, 0, qn_size(constants) > 1 ? i : 0));
+    return qi_end(&call, p);
+}
+
+qn_array qn_vander(qn_array x, int64_t columns)
+{
+    qn_context *ctx = x.context;
+    qi_compound call;
+    if (!qi_begin(&call, ctx, __func__))
+        return qi_no_array(ctx);
+    if (qn_ndim(x) != 1)
+        qi_raise(ctx, QN_ERROR_SHAPE, "x must be a vector");
+    const qn_scan_options powers = {sizeof powers, QN_SCAN_EXCLUSIVE | QN_SCAN_REVERSE,
+                                    qi_fit(ctx, qi_promote(qn_dtype_of(x), QN_I64))};
+    qn_array factors = qn_broadcast_to(qn_expand_dims(x, 1), QN_SHAPE(qn_size(x), columns));
+    return qi_end(&call, qn_scan(factors, QN_COMBINE_PROD, 1, &powers));
 }
 
 static void check_points(qn_array x, qn_array y, int degree)

@@ -6,27 +6,41 @@
 #include <quern/index.h>
 #include <quern/view.h>
 
-/* The first argument, flattened if the one at `index` is None; and the axis that is meant. */
-static qn_array array_and_axis(const qi_call *call, int index, int *axis)
+static qn_index_mode mode_at(const qi_call *call, int index)
 {
-    qn_array a = qi_array_at(call, 0);
-    *axis = qi_given(call, index) ? qi_axis_at(call, index) : 0;
-    return qi_given(call, index) ? a : qn_ravel(a);
+    return (qn_index_mode)qi_choice_at(call, index, "raise|wrap|clip");
 }
 
 static qn_array run_take(qi_call *call)
 {
     int axis;
-    qn_array a = array_and_axis(call, 2, &axis);
-    return qn_take_axis(a, qi_array_at(call, 1), axis,
-                        (qn_index_mode)qi_choice_at(call, 3, "raise|wrap|clip"));
+    qn_array a = qi_array_and_axis(call, 2, &axis);
+    return qn_take_axis(a, qi_array_at(call, 1), axis, mode_at(call, 3));
 }
 
 static qn_array run_take_along_axis(qi_call *call)
 {
     int axis;
-    qn_array a = array_and_axis(call, 2, &axis);
+    qn_array a = qi_array_and_axis(call, 2, &axis);
     return qn_take_along_axis(a, qi_array_at(call, 1), axis);
+}
+
+static qn_array run_select(qi_call *call)
+{
+    size_t count, choice_count;
+    const qn_array *conditions = qi_rows_at(call, 0, &count),
+                   *choices = qi_rows_at(call, 1, &choice_count);
+    if (count != choice_count)
+        qi_raise(call->ctx, QN_ERROR_ARGUMENT, "%zu conditions do not fit %zu choices", count,
+                 choice_count);
+    return qn_select(conditions, choices, choice_count, qi_array_at(call, 2));
+}
+
+static qn_array run_choose(qi_call *call)
+{
+    size_t count;
+    const qn_array *choices = qi_rows_at(call, 1, &count);
+    return qn_choose(qi_array_at(call, 0), choices, count, mode_at(call, 2));
 }
 
 /* Formulas change nothing, so the rest give what the array would be after the write. */
@@ -34,16 +48,26 @@ static qn_array run_take_along_axis(qi_call *call)
 static qn_array run_put(qi_call *call)
 {
     qn_array a = qi_array_at(call, 0), indices = qi_array_at(call, 1);
+    qn_index_mode mode = mode_at(call, 3);
+    if (mode != QN_INDEX_RAISE)
+        indices = qi_in_range(indices, qn_size(a), mode);
     return qi_after_write(a, (qi_picking){&indices, 1}, qi_array_at(call, 2), QI_WRITE_PUT_FLAT);
 }
 
 static qn_array run_put_along_axis(qi_call *call)
 {
     int axis;
-    qn_array a = array_and_axis(call, 3, &axis), indices = qi_array_at(call, 1);
+    qn_array a = qi_array_and_axis(call, 3, &axis), indices = qi_array_at(call, 1);
     const qi_picking picking = {&indices, 1, axis, .along = true};
     a = qi_after_write(a, picking, qi_array_at(call, 2), QI_WRITE_PUT);
     return qn_reshape(a, qn_shape_of(qi_array_at(call, 0)));
+}
+
+static qn_array run_fill_diagonal(qi_call *call)
+{
+    qn_array a = qn_copy(qi_array_at(call, 0));
+    qn_fill_diagonal(a, qi_array_at(call, 1), qi_flag_at(call, 2) ? QN_DIAGONAL_WRAP : 0);
+    return a;
 }
 
 enum { WRITING, ADDING, COMBINING };
@@ -81,9 +105,13 @@ static const qi_function FUNCTIONS[] = {
     {"take", "a, indices, axis=None, *, mode='raise'", "the elements at the indices", run_take},
     {"take_along_axis", "arr, indices, axis=-1", "an element of its own from each line",
      run_take_along_axis},
-    {"put", "a, ind, v", "a, with v at the indices of its flattened form", run_put},
+    {"select", "condlist, choicelist, default=0", "the first choice whose condition holds",
+     run_select},
+    {"choose", "a, choices, mode='raise'", "at each element, the choice that a names", run_choose},
+    {"put", "a, ind, v, mode='raise'", "a, with v at the indices of its flattened form", run_put},
     {"put_along_axis", "arr, indices, values, axis", "arr, with values where take_along_axis reads",
      run_put_along_axis},
+    {"fill_diagonal", "a, val, wrap=False", "a, with val on its main diagonal", run_fill_diagonal},
     {"scatter", "a, indices, values, axis=0",
      "a, after a[indices] = values; a tuple indexes several axes", run_scatter, .variant = WRITING},
     {"scatter_add", "a, indices, values, axis=0, *, repeatable=False",

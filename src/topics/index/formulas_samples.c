@@ -1,5 +1,6 @@
 /* The functions of formulas that treat arrays as samples: slopes, averages and histograms. */
-#include "formula/function.h"
+#include "formula/core/arguments.h"
+#include "graph/promote.h"
 
 #include <quern/elementwise.h>
 #include <quern/histogram.h>
@@ -81,9 +82,9 @@ static qn_array run_bincount(qi_call *call)
                              : qn_bincount(a, qi_int_at(call, 2));
 }
 
-static void read_range(const qi_call *call, int index, qn_histogram_options *options)
+static void read_range(const qi_call *call, const qi_value *given, qn_histogram_options *options)
 {
-    const qi_value range = qi_as_sequence(call->ctx, &call->arguments[index]);
+    const qi_value range = qi_as_sequence(call->ctx, given);
     if (!qi_is_sequence(&range) || range.count != 2) {
         qi_raise(call->ctx, QN_ERROR_TYPE, "'range' must be a pair of numbers");
         return;
@@ -97,7 +98,7 @@ static qn_array run_histogram(qi_call *call)
 {
     qn_histogram_options options = {sizeof options, qi_flag_at(call, 3) ? QN_HISTOGRAM_DENSITY : 0};
     if (qi_given(call, 2))
-        read_range(call, 2, &options);
+        read_range(call, &call->arguments[2], &options);
     if (qi_given(call, 4))
         options.weights = qi_array_at(call, 4);
     qn_array a = qi_array_at(call, 0), results[2];
@@ -107,9 +108,73 @@ static qn_array run_histogram(qi_call *call)
     return qi_give_tuple(call, results, 2);
 }
 
+/* The edges for `a`, from edges or from a count of bins and a range that may be None. */
+static qn_array edges_for(const qi_call *call, qn_array a, const qi_value *bins,
+                          const qi_value *range)
+{
+    qn_histogram_options options = {sizeof options};
+    qn_array given = qi_value_array(call->ctx, bins, "'bins'");
+    if (qn_ndim(given) > 0)
+        return given;
+    if (range->kind != QI_VALUE_NONE)
+        read_range(call, range, &options);
+    return qn_histogram_bin_edges(a, qi_value_int(call->ctx, bins, "'bins'"), &options);
+}
+
+static qn_array run_histogram_bin_edges(qi_call *call)
+{
+    return edges_for(call, qi_array_at(call, 0), &call->arguments[1], &call->arguments[2]);
+}
+
+static qn_array run_histogram2d(qi_call *call)
+{
+    qn_context *ctx = call->ctx;
+    const qi_value bins = qi_as_sequence(ctx, &call->arguments[2]),
+                   ranges = qi_as_sequence(ctx, &call->arguments[3]);
+    if (qi_given(call, 3) && ranges.count != 2) {
+        qi_raise(ctx, QN_ERROR_TYPE, "'range' must be two pairs of numbers");
+        return qi_no_array(ctx);
+    }
+    const qn_array points[] = {qi_array_at(call, 0), qi_array_at(call, 1)};
+    qn_dtype dtype = qi_fit(ctx, qi_promote(qn_dtype_of(points[0]), qn_dtype_of(points[1])));
+    qn_array results[3];
+    for (int i = 0; i < 2; i++) {
+        const qi_value *range = qi_given(call, 3) ? &ranges.items[i] : &ranges;
+        qn_array a =
+            qn_astype(points[i], range->kind == QI_VALUE_NONE ? dtype : qi_fit(ctx, QN_F64));
+        results[1 + i] =
+            edges_for(call, a, bins.count == 2 ? &bins.items[i] : &call->arguments[2], range);
+    }
+    qn_histogram_options options = {sizeof options, qi_flag_at(call, 4) ? QN_HISTOGRAM_DENSITY : 0,
+                                    .weights = qi_array_or_none(call, 5)};
+    results[0] = qn_histogram2d(points[0], points[1], results[1], results[2], &options);
+    return qi_give_tuple(call, results, 3);
+}
+
+static qn_array run_digitize(qi_call *call)
+{
+    return qn_digitize(qi_array_at(call, 0), qi_array_at(call, 1),
+                       qi_flag_at(call, 2) ? QN_SIDE_RIGHT : QN_SIDE_LEFT);
+}
+
+static qn_array run_ediff1d(qi_call *call)
+{
+    return qn_ediff1d(qi_array_at(call, 0), qi_array_or_none(call, 2), qi_array_or_none(call, 1));
+}
+
+static qn_array run_unwrap(qi_call *call)
+{
+    return qn_unwrap(qi_array_at(call, 0), qi_array_at(call, 3), qi_array_or_none(call, 1),
+                     qi_axis_at(call, 2));
+}
+
 static const qi_function FUNCTIONS[] = {
     {"diff", "a, n=1, axis=-1, prepend=None, append=None", "the differences of neighbours",
      run_diff},
+    {"ediff1d", "ary, to_end=None, to_begin=None",
+     "diff of the flattened array, between other values", run_ediff1d},
+    {"unwrap", "p, discont=None, axis=-1, *, period=6.283185307179586",
+     "without its jumps by whole periods", run_unwrap},
     {"gradient", "f, *varargs=None, axis=None, edge_order=1",
      "the slope, or a tuple with that along each axis", run_gradient},
     {"trapezoid", "y, x=None, dx=1.0, axis=-1", "the integral by the trapezoid rule",
@@ -121,6 +186,11 @@ static const qi_function FUNCTIONS[] = {
      run_bincount},
     {"histogram", "a, bins=10, range=None, density=False, weights=None",
      "the tuple of counts and edges", run_histogram},
+    {"histogram_bin_edges", "a, bins=10, range=None, weights=None",
+     "the edges that histogram gives", run_histogram_bin_edges},
+    {"histogram2d", "x, y, bins=10, range=None, density=None, weights=None",
+     "the tuple of counts, edges of x and edges of y", run_histogram2d},
+    {"digitize", "x, bins, right=False", "the bin of each element", run_digitize},
 };
 
 const qi_topic qi_topic_samples = {"Samples", FUNCTIONS, QI_COUNT(FUNCTIONS)};

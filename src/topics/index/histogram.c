@@ -286,6 +286,12 @@ static void count_later(qn_array a, int64_t bins, const qn_histogram_options *op
                        1 + (int)p.weighted, specs, results, 2);
 }
 
+static void check_bins(qn_context *ctx, int64_t bins)
+{
+    if (bins < 1 || bins >= QI_MAX_SIZE)
+        qi_raise(ctx, QN_ERROR_ARGUMENT, "there cannot be %lld bins", (long long)bins);
+}
+
 qn_array qn_histogram(qn_array a, int64_t bins, const qn_histogram_options *options,
                       qn_array *edges)
 {
@@ -296,8 +302,7 @@ qn_array qn_histogram(qn_array a, int64_t bins, const qn_histogram_options *opti
         *edges = qi_no_array(ctx);
     if (!qi_begin(&call, ctx, __func__))
         return qi_no_array(ctx);
-    if (bins < 1 || bins >= QI_MAX_SIZE)
-        qi_raise(ctx, QN_ERROR_ARGUMENT, "there cannot be %lld bins", (long long)bins);
+    check_bins(ctx, bins);
     if (!read_options(a, &ours, options))
         return qi_end(&call, qi_no_array(ctx));
     qn_array results[] = {qi_no_array(ctx), qi_no_array(ctx)};
@@ -307,6 +312,21 @@ qn_array qn_histogram(qn_array a, int64_t bins, const qn_histogram_options *opti
     if (kept)
         *edges = qi_wrap(ctx, kept);
     return counts;
+}
+
+qn_array qn_histogram_bin_edges(qn_array a, int64_t bins, const qn_histogram_options *options)
+{
+    qn_context *ctx = a.context;
+    qi_compound call;
+    qn_histogram_options ours;
+    if (!qi_begin(&call, ctx, __func__))
+        return qi_no_array(ctx);
+    check_bins(ctx, bins);
+    if (!read_options(a, &ours, options))
+        return qi_end(&call, qi_no_array(ctx));
+    qn_array edges = even_edges(a, bins, &ours);
+    check_steps(ctx, qn_dtype_of(edges), bins, ours.low, ours.high);
+    return qi_end(&call, edges);
 }
 
 qn_array qn_histogram_between(qn_array a, qn_array edges, const qn_histogram_options *options)

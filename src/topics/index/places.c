@@ -230,3 +230,26 @@ qn_array qi_take_trusted(qn_array a, qn_array indices, int axis)
 {
     return qi_pick(a, (qi_picking){&indices, 1, axis, QI_INDEX_TRUSTED});
 }
+
+qn_array qi_in_range(qn_array indices, int64_t length, qn_index_mode mode)
+{
+    qn_context *ctx = indices.context;
+    if ((unsigned)mode > QN_INDEX_CLIP)
+        qi_raise(ctx, QN_ERROR_ARGUMENT, "%d is no qn_index_mode", (int)mode);
+    if (qi_status(ctx))
+        return qi_no_array(ctx);
+    qn_dtype wide = length > INT32_MAX ? QN_I64 : qi_fit(ctx, QN_I64);
+    if (qn_dtype_of(indices) != QN_BOOL)
+        indices = qi_as_indices(indices);
+    if (mode == QN_INDEX_RAISE && !qi_is_unsigned(qn_dtype_of(indices))) {
+        indices = qn_astype(indices, wide);
+        qn_array is_negative = qn_less(indices, qi_literal(ctx, qi_scalar_int(0)));
+        indices = qn_where(is_negative, qn_scalar_int(ctx, length), indices);
+    } else if (qn_dtype_of(indices) == QN_BOOL) {
+        indices = qn_astype(indices, wide);
+    }
+    const qi_layout line = {QN_SHAPE(length), .strides = {1}};
+    return qn_astype(
+        qi_places(ctx, &line, length, (qi_picking){&indices, 1, 0, mode}, QI_BAD_READS_FIRST),
+        wide);
+}

@@ -40,5 +40,8 @@ qn_array qi_as_indices(qn_array indices);
 qn_array qi_conformed(qn_context *ctx, qn_array values, qn_dtype dtype, qn_shape shape);
 /* 0, 1, ... in a type that also holds every integer up to `reach` in size. */
 qn_array qi_counting(qn_context *ctx, int64_t count, int64_t reach);
+/* Indices from 0 up to `length`, as int64 where the device has it. Unlike in a subscript,
+ * QN_INDEX_RAISE refuses negative ones. */
+qn_array qi_in_range(qn_array indices, int64_t length, qn_index_mode mode);
 
 #endif

@@ -1,5 +1,5 @@
 /* The functions of formulas that draw random arrays. */
-#include "formula/function.h"
+#include "formula/core/arguments.h"
 
 #include <quern/elementwise.h>
 #include <quern/random.h>
@@ -123,6 +123,16 @@ static qn_array run_permutation(qi_call *call)
                       : qn_permutation(call->ctx, qi_int_at(call, 0), seed_of(call));
 }
 
+static qn_array run_choice(qi_call *call)
+{
+    qn_array a = qi_array_at(call, 0);
+    if (qn_ndim(a) == 0)
+        a = qn_arange_int(call->ctx, QN_DEFAULT_DTYPE, 0, qi_int_at(call, 0), 1);
+    const qn_shape shape = qi_given(call, 1) ? qi_shape_at(call, 1) : QN_SHAPE();
+    return qn_choice(a, qi_axis_at(call, 4), shape, qi_array_or_none(call, 3),
+                     qi_flag_at(call, 2) ? 0 : QN_CHOICE_DISTINCT, seed_of(call));
+}
+
 static const qi_function FUNCTIONS[] = {
     {"uniform", "shape, low=0, high=1, *, dtype=None, " SEED,
      "random floats from low up to and without high", run_uniform},
@@ -134,6 +144,8 @@ static const qi_function FUNCTIONS[] = {
      "random integers from low up to and without high, or from 0 up to low", run_integers},
     {"permutation", "x, axis=0, *, " SEED, "an array, or the integers below x, in a random order",
      run_permutation},
+    {"choice", "a, size=None, replace=True, p=None, axis=0, *, " SEED,
+     "a random sample of an array, or of the integers below a", run_choice},
     {"random_bits", "shape, *, dtype=None, " SEED, "the generator's own words", run_random_bits},
 };
 

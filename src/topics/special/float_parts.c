@@ -1,5 +1,6 @@
 /* Takes floats apart and puts them together. */
 #include "array/elementwise.h"
+#include "topics/special/both.h"
 
 #include <math.h>
 #include <quern/elementwise.h>
@@ -66,8 +67,7 @@ static qn_array exponent_of(qn_array x, qn_dtype dtype)
     return qi_wrap(ctx, qi_node_op(&EXPONENT, QN_I32, array ? &array->layout.shape : NULL, &value));
 }
 
-static qn_status give_both(qn_context *ctx, const qn_array *parts, qn_array *first,
-                           qn_array *second)
+qn_status qi_give_both(qn_context *ctx, const qn_array *parts, qn_array *first, qn_array *second)
 {
     qn_array *const results[] = {first, second};
     for (int i = 0; i < 2; i++) {
@@ -86,7 +86,7 @@ qn_status qn_frexp(qn_array x, qn_array *mantissa, qn_array *exponent)
     const qi_array *first = qi_array_get(x.context, parts[0]);
     if (first)
         parts[1] = exponent_of(x, qi_array_dtype(first));
-    return give_both(x.context, parts, mantissa, exponent);
+    return qi_give_both(x.context, parts, mantissa, exponent);
 }
 
 qn_status qn_modf(qn_array x, qn_array *fraction, qn_array *whole)
@@ -94,7 +94,7 @@ qn_status qn_modf(qn_array x, qn_array *fraction, qn_array *whole)
     qi_array_enter(__func__, x);
     const qn_array parts[] = {qi_elementwise(__func__, &FRACTION, &x),
                               qi_elementwise(__func__, &WHOLE, &x)};
-    return give_both(x.context, parts, fraction, whole);
+    return qi_give_both(x.context, parts, fraction, whole);
 }
 
 qn_array qn_ldexp(qn_array x, qn_array exponent)
