@@ -17,6 +17,7 @@ typedef struct run {
     qi_routine *routine; /* a reference */
     int64_t steps;
     int carried, source_count;
+    bool until;
     qn_array handles[]; /* for each source that is sparse or from outside; else empty */
 } run;
 
@@ -137,6 +138,7 @@ static void take_steps(const sweep *s, qi_routine *routine, int64_t count, const
 {
     qi_stepping stepping = {.handles = inputs,
                             .most_steps = count,
+                            .ignores_condition = routine == s->run->routine && s->run->until,
                             .must_replay = true,
                             .drops_history = !s->keeps_history};
     qi_routine_step(s->ctx, routine, &stepping, outputs);
@@ -305,7 +307,8 @@ static bool give_history(qn_context *ctx, qi_routine *routine, qi_stepping *s, q
     run *r = calloc(1, sizeof *r + (size_t)count * sizeof *r->handles);
     qi_node **sources = calloc((size_t)count + 1, sizeof(qi_node *));
     if (r && sources) {
-        *r = (run){{1, destroy_run}, routine, s->steps, s->steps > 1 ? s->carried : 0, count};
+        *r = (run){{1, destroy_run}, routine, s->steps, s->steps > 1 ? s->carried : 0, count,
+                   s->until};
         routine->counted.references++;
         for (int i = 0; i < count; i++) {
             if (i >= n || !inputs[i])

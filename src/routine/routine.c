@@ -169,7 +169,8 @@ void qi_routine_step(qn_context *ctx, qi_routine *routine, qi_stepping *s, qn_ar
     if (nodes) {
         s->inputs = nodes;
         s->outputs = nodes + body.input_count;
-        s->carried = (int)qi_min(body.input_count, body.output_count - s->until);
+        bool has_condition = s->until || s->ignores_condition;
+        s->carried = (int)qi_min(body.input_count, body.output_count - has_condition);
         qi_place place = ctx->place;
         ctx->place.pinned = true;
         /* The body may release the routine's handle. */

@@ -22,6 +22,7 @@ typedef struct qi_stepping {
     qi_node **outputs;       /* of the latest step */
     int carried;             /* outputs that become inputs */
     bool until;              /* the last output ends the steps */
+    bool ignores_condition;  /* it did so in the run that these steps work out again */
     bool must_replay;        /* even a single step inside another body */
     bool drops_history;
     int64_t most_steps, steps;
