@@ -57,7 +57,7 @@ typedef struct qn_linear_operator {
     int64_t columns;       /* the length of x */
     qn_dtype dtype;        /* of the entries; default: that of b */
     qn_linear_map apply;   /* A x */
-    qn_linear_map adjoint; /* A^H y; only LSQR needs it */
+    qn_linear_map adjoint; /* A^H y; for LSQR, and for a gradient unless the method is CG */
     qn_array diagonal;     /* only Jacobi and QN_PRECONDITION_DIAGONAL need it */
     /* Replaces each value by its sum over all processes, with the same bits on each. */
     void (*combine)(double *sums, size_t count, void *user);
@@ -201,6 +201,8 @@ QN_API qn_array qn_solve(qn_array a, qn_array b, const qn_solve_options *options
 /* qn_solve with the defaults, for a caller that looks at no result: it is an error unless x solves
  * the system, and if x may have no right digit. */
 QN_API qn_array qn_spsolve(qn_array a, qn_array b);
+/* qn_solve for an operator. A gradient passes through it to b and to the watched arrays that its
+ * callbacks read. That calls `apply` and `adjoint` again, so `user` must still be valid then. */
 QN_API qn_array qn_solve_operator(const qn_linear_operator *a, qn_array b,
                                   const qn_solve_options *options, qn_solve_result *result);
 

@@ -22,8 +22,6 @@ bool qi_pull_back(qn_context *ctx, const qi_pullback *request, qn_array *gradien
 bool qi_elementwise_vjp(qn_context *ctx, const qi_op *op, const qi_vjp *call);
 /* The gradient of an operation for one operand, as a formula; NULL if it has none. */
 const char *qi_gradient_formula(const qi_op *op, int operand);
-/* `gradient`, with 0 for each NaN where the cotangent is 0. */
-qn_array qi_guarded(qn_array gradient, qn_array cotangent);
 
 /* The rules for the kinds of node that move or combine elements. */
 void qi_view_vjp(qn_context *ctx, const qi_node *node, const qi_vjp *call);

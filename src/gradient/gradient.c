@@ -218,8 +218,7 @@ static void given_vjp(qn_context *ctx, const qi_vjp *call)
         return;
     qn_array *cotangents = outputs + output_count;
     for (size_t i = 0; i < output_count; i++)
-        cotangents[i] =
-            qi_is_set(call->cotangents[i]) ? call->cotangents[i] : qn_zeros_like(outputs[i]);
+        cotangents[i] = qi_cotangent_or_zero(call, (int)i, outputs[i]);
     qi_place place = ctx->place;
     ctx->place = (qi_place){0};
     given->rule(ctx, call->inputs, outputs, cotangents, call->gradients, given->user);

@@ -34,6 +34,20 @@ static inline bool qi_is_nothing(qn_array gradient)
     return qi_weak_value(gradient, &value) && value.dtype == QN_I64 && value.integer == 0;
 }
 
+/* Whether the call has an output number `i`, and the loss uses it. */
+static inline bool qi_has_cotangent(const qi_vjp *call, int i)
+{
+    return i < call->output_count && qi_is_set(call->cotangents[i]);
+}
+
+static inline qn_array qi_cotangent_or_zero(const qi_vjp *call, int i, qn_array output)
+{
+    return qi_has_cotangent(call, i) ? call->cotangents[i] : qn_zeros_like(output);
+}
+
+/* `gradient`, with 0 for each NaN where the cotangent is 0. */
+qn_array qi_guarded(qn_array gradient, qn_array cotangent);
+
 /* `length` elements along an axis, of which number i is a[start + i], or 0 outside `a`. It fuses.
  */
 qn_array qi_zero_extended(qn_array a, int axis, int64_t start, int64_t length);

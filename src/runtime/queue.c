@@ -26,6 +26,9 @@ static const struct {
     [QI_FAULT_CHANCES] =
         {QN_ERROR_ARGUMENT,
          "probabilities that are negative, do not sum to 1, or are 0 for too many choices"},
+    [QI_FAULT_NULL_SPACE] = {QN_ERROR_UNSUPPORTED,
+                             "a loss for which svd has no gradient: it depends on the basis that "
+                             "full_matrices chose for the null space; ask for the reduced vectors"},
     [QI_FAULT_OVERWRITTEN] = {QN_ERROR_HANDLE, "an error while it was updating an input in place"},
 };
 

@@ -331,6 +331,7 @@ const stop STOPS[] = {
     {"sparse", "s = csr_array(m); (s + s.T) @ v"},
     {"sparse-parts", "s = csr_array(m); tril(s @ s)[1:].data"},
     {"solvers", .function = solvers},
+    {"gradients", "grad(sum(sin(v) * v[::-1]), v)"},
     {"preconditioners", .function = preconditioners},
     {"own-kernel", .function = own_kernel},
     {"own-build", .function = own_build, .start = BUILT_AFRESH},

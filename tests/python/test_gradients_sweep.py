@@ -33,6 +33,11 @@ convolve2d(x, x[:2, :3], mode='same') + correlate2d(x, x[:3, :2], mode='same', b
 solve(x + 3 * eye(4), x.T) + det(x + eye(4))
 qr(x[:, :3])[0] + qr(x[:, :3])[1][0]
 solve_triangular(x + eye(4), x, trans=2) + solve_triangular(x, x, unit_diagonal=True)
+qr(x[:3])[0][:, :1] + qr(x[:3])[1] + qr(x[:2], 'r')[1]
+qr(x[:, :2], 'complete')[0] + qr(x[:, :2], 'complete')[1][:, 1:]
+lu_factor(x[:2])[0] + lu_factor(x[:, :2])[0].T + lu_factor(x)[0][1:3]
+abs(svd(x[:, :3])[0]) + norm(svd(x[:2])[2][2:] @ x[3]) + abs(svd(x)[2])
+lstsq(x[:, :2], x)[0][0] + lstsq(x[:2], x[:2, 0])[0] + pinv(x, rtol=0.5)
 pinv(x[:, :3]) + pinv(x[:3]).T
 cholesky(x + 4 * eye(4)) + eigvalsh(x)
 csr_array(eye(4) + eye(4, k=1)) @ x""".splitlines()
@@ -53,6 +58,14 @@ minimum_filter(x, 3) + 2 * maximum_filter(x, (2, 5), mode='constant', cval=0.7)
 median_filter(x, 3) + 2 * median_filter(x, (1, 2), mode='wrap')
 svdvals(x) + abs(eigh(x)[1])
 cg(x @ x.T + eye(4), x[0], rtol=1e-13)
+bincount([0, 2, 2, 1], x[0]) + histogram([0.1, 0.5, 0.6, 2], 3, (0, 1), weights=x[1])[0]
+histogram([1, 5, 6, 9], 2, density=True, weights=x[0])[0]
+histogram([1, 5, 6, 9], [0, 2, 7], weights=x[0])[0]
+put(x, [1, 6, 1], x[2, :3]**2) + put_along_axis(x, [[0], [2], [1], [1]], x[:, :1]**2, 1)
+scan(x[0], 'sum', starts=x[1] > 0.5) + scan(x, 'sum', 0, exclusive=True, reverse=True)
+scan(x[0], 'prod', starts=x[1] > 0.5) + scan(x.ravel(), 'max', starts=x.ravel() > 0.6)[4:8]
+top_k(x, 2)[0] + top_k(x, 2, 0, mode='smallest')[0].T + partition(x, 1)[:, 1:2]
+hankel1(0, x) + 2 * hankel2(1, x) + hankel1(2, x + 1)
 grad(sum(sin(x) * max(x, axis=0) * roll(x, 1, 0)), x)""".splitlines()
 
 
@@ -78,6 +91,35 @@ def test_rule(q, formula, is_complex):
     w = sample(rng, y.shape, np.iscomplexobj(y))
     gradient = q(f"vjp({formula}, x, w)", x=x, w=w)
     assert_slope(lambda at: np.vdot(w, q(formula, x=at)).real, gradient, x, rng)
+
+
+@pytest.mark.parametrize("is_complex", [False, True])
+def test_general_eigenproblem(q, is_complex):
+    try:
+        q("eigvals(eye(2))")
+    except QuernError as error:
+        if "need LAPACK" in str(error):
+            pytest.skip("LAPACKE is not installed")
+        raise
+    for formula in ["eigvals(x - x.T * x)", "eig(x - x.T * x)[1] + eig(x)[0]"]:
+        test_rule(q, formula, is_complex)
+
+
+@pytest.mark.parametrize(
+    ("formula", "x"),
+    [
+        ("lstsq(x, [1.0, 2, 3])[0]", np.eye(3, 2)),
+        ("pinv(x)", np.eye(3)),
+        ("eigh(x)[1][:, 2]**2", np.diag([1.0, 1, 2])),
+        ("svd(x, False)[0][:, 0]**2", np.diag([2.0, 0, 0])[:, :2]),
+        ("qr(x, 'complete')[0][:, :2]**2", np.eye(3, 2)),
+    ],
+)
+def test_repeated_and_vanishing_values(q, formula, x):
+    rng = np.random.default_rng(0)
+    w = rng.random(q(formula, x=x).shape)
+    gradient = q(f"vjp({formula}, x, w)", x=x, w=w)
+    assert_slope(lambda at: np.vdot(w, q(formula, x=at)), gradient, x, rng)
 
 
 def random_program(rng, depth):
@@ -127,8 +169,9 @@ def test_conventions(q):
         ("grad(sum(x) * x.item(1), x)", "has no gradient"),
         ("grad(sum(x) * float(x[1]), x)", "has no gradient"),
         ("grad(sum(x), ones(3))", "qn_watch"),
-        ("grad(sum(qr(x[None])[1]), x)", "qr has no gradient"),
-        ("grad(sum(lsqr(ones((3, 2)), x)), x)", "has no gradient"),
+        ("grad(sum(svd(x[:, None] + 1)[0]), x)", "svd has no gradient"),
+        ("grad(sum(histogram(x, weights=x)[0]), x)", "histogram has no gradient for its values"),
+        ("grad(sum(grad(sum(lsqr(x[None], [1.0], damp=1)), x)), x)", "second gradients"),
     ],
 )
 def test_refusals(q, formula, message):
@@ -196,6 +239,15 @@ def test_through_repeat(q):
     ends = [plain(0.5 + h, 0.2 + 1e-20j, 0.9).imag * 1e20 for h in (1e-6, -1e-6)]
     second = q.download(lib.qn_grad(lib.qn_grad(loss, k), u))
     assert second == pytest.approx((ends[0] - ends[1]) / 2e-6)
+
+
+def test_through_until(q):
+    text = "u = u * k; done = max(u) > 10"
+    u, k = lib.qn_watch(q.upload(np.array([1.0]))), lib.qn_watch(q.upload(np.float64(2)))
+    (last, _), steps = compile_step(q, text, ["u", "k"], ["u", "done"]).until(100, [u, k])
+    assert steps == 4
+    assert q.download(lib.qn_grad(last, u)) == 16
+    assert q.download(lib.qn_grad(last, k)) == 4 * 2**3
 
 
 def test_checkpoints_bound_memory():

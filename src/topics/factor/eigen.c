@@ -46,8 +46,7 @@ static void eig_body(qn_context *ctx, const void *parameters, const qn_array *in
 
 void qi_eig(qn_array a, qn_array *values, qn_array *vectors)
 {
-    static const qi_primitive EIG[] =
-        QI_FACTORISATION("eig", eig_body, .no_vjp = "its values have no order to follow; use eigh");
+    static const qi_primitive EIG[] = QI_FACTORISATION("eig", eig_body, .vjp = qi_eig_vjp);
     if (!qi_has_lapack())
         qi_raise(a.context, QN_ERROR_UNSUPPORTED,
                  "the eigenvalues of a general matrix need LAPACK, and liblapacke.so.3 does not "

@@ -86,12 +86,16 @@ void qi_qr_now(qn_array a, const qi_factor_options *options, qn_array *q, qn_arr
 /* Whether qi_qr_now is quicker for these matrices when it may read back. */
 bool qi_is_tall_and_thin(qn_array a, uint32_t flags);
 
-/* Gradient rules; see gradient.c. */
+/* Gradient rules; see gradient.c and gradient_spectra.c. */
+/* From the gradient for a Hermitian matrix, that for the lower triangle, which is all that is read.
+ */
+qn_array qi_onto_lower(qn_array g);
 void qi_solve_vjp(qn_context *ctx, const qi_vjp *call);
 void qi_solve_triangle_vjp(qn_context *ctx, const qi_vjp *call);
 void qi_cholesky_vjp(qn_context *ctx, const qi_vjp *call);
 void qi_lu_vjp(qn_context *ctx, const qi_vjp *call);
 void qi_eigh_vjp(qn_context *ctx, const qi_vjp *call);
+void qi_eig_vjp(qn_context *ctx, const qi_vjp *call);
 void qi_qr_vjp(qn_context *ctx, const qi_vjp *call);
 void qi_svd_vjp(qn_context *ctx, const qi_vjp *call);
 

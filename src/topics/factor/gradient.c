@@ -1,18 +1,34 @@
-/* The gradient rules of solves and factorisations, on stacks of matrices. */
+/* The gradient rules of solves and of the triangular factorisations, on stacks of matrices. */
 #include "gradient/rules.h"
 #include "topics/factor/factor.h"
 
 #include <quern/linalg.h>
 
-static qn_array cotangent_or_zero(const qi_vjp *call, int i, qn_array output)
-{
-    return qi_is_set(call->cotangents[i]) ? call->cotangents[i] : qn_zeros_like(output);
-}
-
-/* The gradient for the lower triangle, which is all that is read of a Hermitian matrix. */
-static qn_array onto_lower(qn_array g)
+qn_array qi_onto_lower(qn_array g)
 {
     return QN_EXPR("h = g + conj(g).mT; tril(h, -1) + 0.5 * tril(triu(h))", g);
+}
+
+/* The part of `a` from `first` on along an axis, and the part before that. */
+static qn_array from(qn_array a, int axis, int64_t first)
+{
+    return qn_slice(a, axis, first, QN_NONE, 1);
+}
+
+static qn_array until(qn_array a, int axis, int64_t end)
+{
+    return qn_slice(a, axis, 0, end, 1);
+}
+
+static qn_array joined(qn_array first, qn_array second, int axis)
+{
+    return qn_concatenate((const qn_array[]){first, second}, 2, axis);
+}
+
+/* b times the inverse of the adjoint of an upper triangle. */
+static qn_array over_adjoint(qn_array b, qn_array upper)
+{
+    return qi_adjoint(qi_solve_triangle(upper, qi_adjoint(b), QN_MATRIX_UPPER));
 }
 
 void qi_solve_vjp(qn_context *ctx, const qi_vjp *call)
@@ -41,90 +57,90 @@ void qi_solve_triangle_vjp(qn_context *ctx, const qi_vjp *call)
 void qi_cholesky_vjp(qn_context *ctx, const qi_vjp *call)
 {
     (void)ctx;
-    call->gradients[0] = onto_lower(
-        QN_EXPR("u = conj($1).mT; p = u @ tril($2); p = tril(p, -1) + 0.5 * tril(triu(p));"
-                "solve(u, conj(solve(u, p)).mT)",
-                call->outputs[0], call->cotangents[0]));
+    qn_array u = qi_adjoint(call->outputs[0]);
+    qn_array p =
+        QN_EXPR("p = u @ tril($2); tril(p, -1) + 0.5 * tril(triu(p))", u, call->cotangents[0]);
+    call->gradients[0] = qi_onto_lower(over_adjoint(qi_solve_triangle(u, p, QN_MATRIX_UPPER), u));
 }
 
+/* An oblong matrix has a square part, which is factorised as if it were alone. The rest of its
+ * factors is the rest of the matrix divided by one of that part's triangles. */
 void qi_lu_vjp(qn_context *ctx, const qi_vjp *call)
 {
-    qn_array a = call->inputs[0], lu, pivots, l, u;
-    if (qn_dim(a, 1) != qn_dim(a, 2) || ctx->status) {
-        qi_raise(ctx, QN_ERROR_UNSUPPORTED, "lu has a gradient only for square matrices");
-        return;
-    }
-    qi_lu(a, &lu, &pivots);
-    qi_unpack_lu(lu, &l, &u);
-    qn_array g =
-        QN_EXPR("h = conj(l).mT; m = tril(h @ tril($3, -1), -1) + triu(triu($3) @ conj(u).mT);"
-                "conj(solve(u, conj(solve(h, m)).mT)).mT",
-                l, u, call->cotangents[0]);
-    if (!ctx->status)
-        call->gradients[0] = qi_permute_rows(g, pivots, QN_MATRIX_TRANSPOSE);
-}
-
-void qi_eigh_vjp(qn_context *ctx, const qi_vjp *call)
-{
     (void)ctx;
-    qn_array w, v;
-    qi_eigh(call->inputs[0], &w, &v);
-    qn_array g = QN_EXPR("v * $2[:, None, :]", v, cotangent_or_zero(call, 0, w));
-    if (call->output_count > 1 && qi_is_set(call->cotangents[1]))
-        g = QN_EXPR("d = w[:, None, :] - w[:, :, None]; same = eye(w.shape[1], dtype=bool);"
-                    "g + v @ where(same, 0, conj(v).mT @ $4 / where(same, 1, d))",
-                    g, v, w, call->cotangents[1]);
-    call->gradients[0] = onto_lower(qn_matmul(g, qi_adjoint(v)));
+    const uint32_t by_lower = QN_MATRIX_UNIT_DIAGONAL | QI_MATRIX_ADJOINT;
+    qn_array a = call->inputs[0], given = call->cotangents[0], lu, pivots, l, u, rest = {0};
+    int64_t rows = qn_dim(a, 1), columns = qn_dim(a, 2), side = qi_min(rows, columns);
+    int long_axis = rows > columns ? 1 : 2;
+    qi_lu(a, &lu, &pivots);
+    qi_unpack_lu(until(lu, long_axis, side), &l, &u);
+    qn_array g = until(given, long_axis, side);
+    if (rows > columns) {
+        rest = over_adjoint(from(given, 1, side), u);
+        g = qn_subtract(g, qn_triu(qn_matmul(qi_adjoint(from(lu, 1, side)), rest), 0));
+    } else if (rows < columns) {
+        rest = qi_solve_triangle(l, from(given, 2, side), by_lower);
+        g = qn_subtract(g, qn_tril(qn_matmul(rest, qi_adjoint(from(lu, 2, side))), -1));
+    }
+    g = QN_EXPR("tril(conj(l).mT @ tril(g, -1), -1) + triu(triu(g) @ conj(u).mT)", l, u, g);
+    g = over_adjoint(qi_solve_triangle(l, g, by_lower), u);
+    if (rows != columns)
+        g = joined(g, rest, long_axis);
+    call->gradients[0] = qi_permute_rows(g, pivots, QN_MATRIX_TRANSPOSE);
 }
 
-/* What the cotangents of the vectors add. The second step turns them within their span, and the
- * last moves them out of it. */
-static qn_array by_singular_vectors(qn_array u, qn_array s, qn_array vh, qn_array gu, qn_array gvh)
+/* For a square r. */
+static qn_array through_reduced_qr(qn_array q, qn_array r, qn_array gq, qn_array gr)
 {
-    return QN_EXPR("v = conj(vh).mT; j = conj(u).mT @ gu; k = gvh @ v;"
-                   "a = s[:, :, None]; b = s[:, None, :]; skew = j - conj(j).mT;"
-                   "turn = (skew * b + a * (conj(k).mT - k)) / (b * b - a * a);"
-                   "turn = where(eye(s.shape[1], dtype=bool), skew / (2 * a), turn);"
-                   "(u @ turn + (gu - u @ j) / b) @ vh + u @ ((gvh - k @ vh) / a)",
-                   u, s, vh, gu, gvh);
+    return over_adjoint(QN_EXPR("m = r @ conj(triu(gr)).mT - conj(gq).mT @ q; low = tril(m, -1);"
+                                "gq + q @ (low + conj(low).mT + real(tril(triu(m))))",
+                                q, r, gq, gr),
+                        r);
 }
 
-void qi_svd_vjp(qn_context *ctx, const qi_vjp *call)
+/* What the cotangent `g` of the last columns of a complete Q adds to that of its first ones, `q`.
+ *
+ * Let Z be q minus the identity, and T its square top. A product of that many Householder
+ * reflections is I + Z T^-H Z^H, so the first columns decide the others. */
+static qn_array through_completion(qn_array q, qn_array g)
 {
-    qn_array u, s, vh;
-    qi_svd(call->inputs[0], 0, &u, &s, &vh);
-    call->gradients[0] = QN_EXPR("(u * $2[:, None, :]) @ vh", u, cotangent_or_zero(call, 0, s), vh);
-    if (call->output_count == 1 ||
-        !(qi_is_set(call->cotangents[1]) || qi_is_set(call->cotangents[2])))
-        return;
-    qn_array gu = cotangent_or_zero(call, 1, u), gvh = cotangent_or_zero(call, 2, vh);
-    if (qn_size(gu) != qn_size(u) || qn_size(gvh) != qn_size(vh))
-        qi_raise(ctx, QN_ERROR_UNSUPPORTED,
-                 "svd has no gradient for the full vectors of an oblong matrix; ask for the "
-                 "reduced ones");
-    call->gradients[0] = qn_add(call->gradients[0], by_singular_vectors(u, s, vh, gu, gvh));
+    int64_t side = qn_dim(q, 2);
+    qn_array z = qn_subtract(q, qi_identities(q, qn_dim(q, 1), side));
+    qn_array top = until(z, 1, side), lu, pivots;
+    /* T is singular where a column needed no reflection. The last columns jump there, which is
+     * an error only if the loss uses them. */
+    qi_lu(top, &lu, &pivots);
+    top = QN_EXPR("is_kept = all($1, axis=1) | any(g != 0, axis=(1, 2));"
+                  "where(is_kept[:, None, None], top, eye(top.shape[1], dtype=top.dtype))",
+                  qi_sound_pivots(lu), g, top);
+    qn_array w = qi_solve_square(qi_adjoint(top), qi_adjoint(from(z, 1, side)));
+    qn_array k = qi_adjoint(qi_solve_square(top, qn_matmul(qi_adjoint(z), g)));
+    return qn_add(qn_matmul(g, qi_adjoint(w)), joined(qn_negative(qn_matmul(w, k)), k, 1));
 }
 
 void qi_qr_vjp(qn_context *ctx, const qi_vjp *call)
 {
-    qn_array a = call->inputs[0], q, r, given[2] = {{0}};
-    /* The outputs are R and then any Q, and `given` is for Q and R. */
-    for (int i = 0; i < call->output_count; i++)
-        given[1 - i] = call->cotangents[i];
-    int64_t columns = qn_dim(a, 2);
-    bool is_reduced = qn_dim(a, 1) >= columns;
-    for (int i = 0; i < 2; i++)
-        is_reduced &= !qi_is_set(given[i]) || qn_dim(given[i], 2 - i) == columns;
-    if (!is_reduced)
-        qi_raise(
-            ctx, QN_ERROR_UNSUPPORTED,
-            "qr has no gradient for a wide matrix, nor for the complete factors of a tall one");
-    if (ctx->status)
+    (void)ctx;
+    qn_array a = call->inputs[0], q, r;
+    int64_t rows = qn_dim(a, 1), columns = qn_dim(a, 2), side = qi_min(rows, columns);
+    /* The same flags take the same method, and so give the same signs. */
+    qi_qr(a, ((const qi_factor_options *)call->parameters)->flags, &q, &r);
+    qn_array gr = qi_cotangent_or_zero(call, 0, r), gq = qi_cotangent_or_zero(call, 1, q);
+    if (qn_dim(q, 2) > side) {
+        qn_array of_last_columns = from(gq, 2, side);
+        q = until(q, 2, side);
+        r = until(r, 1, side);
+        gq = until(gq, 2, side);
+        gr = until(gr, 1, side);
+        if (qi_has_cotangent(call, 1))
+            gq = qn_add(gq, through_completion(q, of_last_columns));
+    }
+    if (columns == side) {
+        call->gradients[0] = through_reduced_qr(q, r, gq, gr);
         return;
-    qi_qr(a, 0, &q, &r);
-    call->gradients[0] = QN_EXPR(
-        "m = r @ conj(triu($4)).mT - conj($3).mT @ q; low = tril(m, -1);"
-        "b = $3 + q @ (low + conj(low).mT + real(tril(triu(m)))); conj(solve(r, conj(b).mT)).mT",
-        q, r, qi_is_set(given[0]) ? given[0] : qn_zeros_like(q),
-        qi_is_set(given[1]) ? given[1] : qn_zeros_like(r));
+    }
+    /* The last columns of a wide R are Q^H times those of the matrix. */
+    gq = qn_add(gq, qn_matmul(from(a, 2, side), qi_adjoint(from(gr, 2, side))));
+    call->gradients[0] = joined(through_reduced_qr(q, until(r, 2, side), gq, until(gr, 2, side)),
+                                qn_matmul(q, from(gr, 2, side)), 2);
 }

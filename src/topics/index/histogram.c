@@ -1,5 +1,6 @@
 /* Counts values in bins, as a scatter-add onto zeros. */
 #include "array/elementwise.h"
+#include "gradient/rules.h"
 #include "graph/promote.h"
 #include "topics/index/places.h"
 #include "topics/index/scatter.h"
@@ -256,16 +257,42 @@ static qn_dtype counts_type(qn_context *ctx, const qn_histogram_options *options
     return qi_is_inexact(dtype) ? qi_promote(dtype, real) : real;
 }
 
+static void count_later(qn_array a, int64_t bins, const qn_histogram_options *options,
+                        qn_array *results);
+
+static qn_array count_between_edges(const void *parameters, const qn_array *inputs)
+{
+    const even_parameters *p = parameters;
+    qn_histogram_options options = {sizeof options, .flags = p->flags, .low = p->low,
+                                    .high = p->high};
+    qn_array unweighted[2];
+    count_later(inputs[0], p->bins, &options, unweighted);
+    options.weights = inputs[1];
+    qn_array edges = unweighted[1], a = qn_astype(inputs[0], qn_dtype_of(edges));
+    return histogram_of(a, searched_bin(a, edges), edges, &options);
+}
+
+static void histogram_vjp(qn_context *ctx, const qi_vjp *call)
+{
+    if (call->wanted[0])
+        qi_raise(ctx, QN_ERROR_UNSUPPORTED,
+                 "histogram has no gradient for its values, since its bins are steps, but only for "
+                 "its weights; make the values a constant with qn_stop_gradient");
+    else if (qi_has_cotangent(call, 0))
+        qi_vjp_through(ctx, call, count_between_edges);
+    else
+        call->gradients[1] = qi_nothing(ctx);
+}
+
 /* Without a range, the extremes decide how bins are found, so the host must wait for them. */
 static void count_later(qn_array a, int64_t bins, const qn_histogram_options *options,
                         qn_array *results)
 {
     static const qi_primitive IN_RANGE = {"histogram", QI_FUSION_OPAQUE, .body = count_in_body,
-                                          .no_vjp =
-                                              "its bins are steps; add weights up with qn_add_at"};
+                                          .vjp = histogram_vjp};
     static const qi_primitive BETWEEN_EXTREMES = {
         "histogram", QI_FUSION_OPAQUE, .body = count_in_body, .flags = QI_PRIMITIVE_WAITS,
-        .no_vjp = "its bins are steps; add weights up with qn_add_at"};
+        .vjp = histogram_vjp};
     qn_context *ctx = a.context;
     bool is_known = options->flags & QN_HISTOGRAM_RANGE || qn_size(a) == 0;
     const even_parameters p = {bins, options->low, options->high, options->flags,

@@ -170,9 +170,14 @@ qi_outcome qi_attempt_iteration(qi_problem *problem, const qi_scaled *scaled, qi
 /* QN_METHOD_AUTO. It adds the attempts that it gave up to `tried`. */
 qi_outcome qi_solve_automatically(qi_problem *problem, qi_text *tried);
 
-/* Whether something is watched in a system that has an adjoint one, and the solve for that case. */
-bool qi_solve_needs_history(qn_array a, qn_array b, const qn_solve_options *given);
-qn_array qi_solve_with_history(qn_array a, qn_array b, const qn_solve_options *given,
+/* solve.c and gradient.c */
+
+/* A whole solve, with its checks. The matrix is `a`, unless `op` is given. */
+qn_array qi_solve(const char *operation, qn_array a, const qn_linear_operator *op, qn_array b,
+                  const qn_solve_options *options, qn_solve_result *result);
+/* The same, with a gradient for whatever is watched. */
+qn_array qi_solve_with_history(const char *operation, qn_array a, const qn_linear_operator *op,
+                               qn_array b, const qn_solve_options *options,
                                qn_solve_result *result);
 
 #endif

@@ -226,13 +226,10 @@ static void write_result(const qi_problem *problem, qi_outcome *outcome, qi_text
         qi_result_write(result, found, sizeof *found);
 }
 
-/* The matrix is `a`, unless `op` is given. */
-static qn_array solve(const char *operation, qn_array a, const qn_linear_operator *op, qn_array b,
-                      const qn_solve_options *options, qn_solve_result *result)
+qn_array qi_solve(const char *operation, qn_array a, const qn_linear_operator *op, qn_array b,
+                  const qn_solve_options *options, qn_solve_result *result)
 {
     qn_context *ctx = qi_either_context(b, a);
-    if (!op && qi_solve_needs_history(a, b, options))
-        return qi_solve_with_history(a, b, options, result);
     qi_problem problem = {ctx};
     qi_system *system = &problem.system;
     qi_outcome outcome = qi_no_outcome(&problem, QN_METHOD_AUTO, QN_SOLVE_FAILED);
@@ -272,7 +269,7 @@ static qn_array solve(const char *operation, qn_array a, const qn_linear_operato
 
 qn_array qn_solve(qn_array a, qn_array b, const qn_solve_options *options, qn_solve_result *result)
 {
-    return solve(__func__, a, NULL, b, options, result);
+    return qi_solve_with_history(__func__, a, NULL, b, options, result);
 }
 
 qn_array qn_solve_operator(const qn_linear_operator *a, qn_array b, const qn_solve_options *options,
@@ -280,5 +277,5 @@ qn_array qn_solve_operator(const qn_linear_operator *a, qn_array b, const qn_sol
 {
     if (!a && qi_enter(b.context, __func__))
         qi_raise(b.context, QN_ERROR_ARGUMENT, "the operator is NULL");
-    return solve(__func__, qi_no_array(b.context), a, b, options, result);
+    return qi_solve_with_history(__func__, qi_no_array(b.context), a, b, options, result);
 }
