@@ -63,6 +63,7 @@ static bool take_group(qn_context *ctx, qi_reader *reader, const qi_naming *nami
         ctx->note = planner->note->data;
     }
     reader->wide = group->plan.shaping.wide;
+    reader->row_length = count ? 0 : qi_writer_row_length(&group->plan);
     reader->buffer_count = 1;
     if (!qi_bind_outputs(ctx, group, NULL, false, &reader->operands))
         return false;

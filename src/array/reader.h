@@ -22,8 +22,9 @@ enum { QI_MAX_READ = 8 };
 typedef struct qi_reader {
     qi_text source;
     bool wide;
-    qi_arguments args; /* those of READER_PARAMETERS; add the kernel's own after them */
-    int buffer_count;  /* 0 if there is nothing to release */
+    int64_t row_length; /* of an epilogue that has write0_in_row; otherwise 0 */
+    qi_arguments args;  /* those of READER_PARAMETERS; add the kernel's own after them */
+    int buffer_count;   /* 0 if there is nothing to release */
     qi_operands operands;
 } qi_reader;
 
@@ -44,9 +45,12 @@ void qi_reader_close(qi_reader *reader);
  *   WRITER_PARAMETERS, WRITER_ARGUMENTS
  *   write0(WRITER_ARGUMENTS, at, value)        for element `at`, in row order, of the result
  *   write0_wide(WRITER_ARGUMENTS, at, vector)  as for a reader
+ *   write0_in_row(WRITER_ARGUMENTS, row, column, vector)
+ *       the same for `at` = row * row_length + column, if `row_length` is set. It divides nothing,
+ *       and a loop down the rows loads what depends on the column alone just once.
  *
  * Values have the type that the result is computed in, and a float16 is rounded here. The kernel
- * calls one of the two just once for each element, with its final value.
+ * calls one of them just once for each element, with its final value.
  *
  * A template's body opens it at most once, after its readers and for its last launch, and then
  * leaves its output empty. A body that does not open it gives its output as any other does. Close

@@ -14,8 +14,10 @@ enum { QI_UNROLLED_IF_LOOPING = -2 };
 
 typedef enum qi_statement_kind {
     /* These open a block, which QI_END closes. */
-    QI_ENTRY,    /* called `text` */
-    QI_FUNCTION, /* called `text`, of the position `at`; it takes the value `from`, or gives `to` */
+    QI_ENTRY, /* called `text` */
+    /* Called `text`, of the position `at`, or with `number` of the indices i0 and i1. It takes the
+     * value `from`, or gives `to`. */
+    QI_FUNCTION,
     QI_BLOCK,
     QI_FOR, /* `text` has its three clauses; `number` turns are unrolled, all with -1 */
     QI_IF,

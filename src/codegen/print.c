@@ -64,7 +64,8 @@ static void print_heading(qi_writer *writer, const qi_plan *plan, const qi_state
                     s->text);
     qi_print_parameters(code, plan, true, "", s->kind == QI_ENTRY ? ",\n    " : ", ");
     if (s->kind == QI_FUNCTION)
-        qi_text_put(code, ", const index_t at");
+        qi_text_put(code,
+                    s->number ? ", const index_t i0, const index_t i1" : ", const index_t at");
     if (s->from->dtype)
         qi_text_add(code, ", const %s %s", type_of(s->from).text, s->from->name);
     qi_text_put(code, ")\n");

@@ -95,6 +95,26 @@ static void build_function(qi_ir *ir, const char *name, int step, bool is_wide)
     qi_ir_end(ir);
 }
 
+int64_t qi_writer_row_length(const qi_plan *plan)
+{
+    const qi_shaping *shaping = &plan->shaping;
+    bool has_rows = shaping->chunks && shaping->rank == 2 && shaping->has_whole_vectors;
+    return has_rows && fits_vectors(plan) ? plan->lengths[1] : 0;
+}
+
+/* Runs the stores of a vector whose row and column the caller knows. */
+static void build_row_writer(qi_ir *ir, const char *functions)
+{
+    const qi_plan *plan = ir->plan;
+    qn_dtype dtype = (qn_dtype)plan->steps[given_step(plan)].dtype;
+    qi_statement *heading = qi_ir_add(ir, QI_FUNCTION, "%s0_in_row", functions);
+    heading->number = 1;
+    heading->from[0] = qi_operand_named(dtype, ir->lanes, "value");
+    ir->bound |= qi_outer_axes(plan);
+    qi_store_results(ir);
+    qi_ir_end(ir);
+}
+
 void qi_write_functions(const qi_plan *plan, const qi_naming *naming, const int *steps, int count,
                         qi_text *source)
 {
@@ -105,6 +125,8 @@ void qi_write_functions(const qi_plan *plan, const qi_naming *naming, const int 
         build_function(&ir, name, count ? steps[i] : -1, false);
         build_function(&ir, name, count ? steps[i] : -1, true);
     }
+    if (!count && qi_writer_row_length(plan))
+        build_row_writer(&ir, naming->functions);
     const char *index = qi_types[qi_index_type(plan)].value;
     if (*naming->prefix)
         qi_text_add(source, "#define index_t %s\n#define uindex_t u%s\n", index, index);

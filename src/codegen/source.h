@@ -18,5 +18,7 @@ typedef struct qi_naming {
 /* A function for each of `steps` that gives its value. With no steps, one that runs the stores. */
 void qi_write_functions(const qi_plan *plan, const qi_naming *naming, const int *steps, int count,
                         qi_text *source);
+/* The length of the rows, if the stores also get a function of a row and a column; otherwise 0. */
+int64_t qi_writer_row_length(const qi_plan *plan);
 
 #endif

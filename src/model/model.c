@@ -36,9 +36,12 @@ static model *enter_model(const char *operation, qn_model handle)
 static void upload_constant(qn_context *ctx, qi_tensor *tensor)
 {
     size_t bytes = (size_t)qi_shape_size(&tensor->shape) * qn_dtype_size(tensor->dtype);
+    qn_scope scope = qn_scope_begin(ctx);
     qn_array array = qn_from_host(ctx, tensor->dtype, tensor->shape, tensor->data, bytes);
+    if (tensor->filter_groups)
+        array = qn_eval(qi_pack_filters(array, tensor->filter_groups));
     qi_give(ctx, tensor, array);
-    qn_free(array);
+    qn_scope_end(scope);
 }
 
 static void apply_operation(qn_context *ctx, const qi_operation *op)

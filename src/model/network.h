@@ -31,13 +31,14 @@ typedef struct qi_tensor {
     int32_t zero_point;
     qi_flat_vector scales, zero_points;
     int64_t quantized_axis;
-    const uint8_t *data; /* of a constant, in row order and not aligned */
-    void *owned;         /* the same, if it is not in the file */
-    bool is_defined;     /* it is a constant, an input, or the result of an earlier operation */
-    bool is_table;       /* an operator made it, and it is not among the file's tensors */
-    bool is_operand;     /* it is needed on the device */
-    int64_t last_use;    /* the number of the last operation that needs it there */
-    qi_node *node;       /* a constant's value; any other's only while the model is traced */
+    const uint8_t *data;   /* of a constant, in row order and not aligned */
+    void *owned;           /* the same, if it is not in the file */
+    bool is_defined;       /* it is a constant, an input, or the result of an earlier operation */
+    bool is_table;         /* an operator made it, and it is not among the file's tensors */
+    bool is_operand;       /* it is needed on the device */
+    int64_t last_use;      /* the number of the last operation that needs it there */
+    int64_t filter_groups; /* of a table that qi_pack_filters is to pack; otherwise 0 */
+    qi_node *node;         /* a constant's value; any other's only while the model is traced */
     struct qi_tensor *next;
 } qi_tensor;
 

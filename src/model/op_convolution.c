@@ -94,6 +94,8 @@ static bool prepare_layer(qi_operation *op, qi_tensor *bias, const qi_layout *or
     op->outputs[0]->shape =
         QN_SHAPE(self->images.dims[0], self->window.count[0], self->window.count[1], outputs);
     self->filters = arrange_filters(op, weights, order);
+    if (self->filters && qi_is_byte(weights->dtype))
+        self->filters->filter_groups = channels / depth;
     return self->filters != NULL;
 }
 
@@ -218,7 +220,7 @@ static qn_array apply_layer(qn_context *ctx, const qi_operation *op, int index)
     if (self->spread[0])
         images = spread_out(images, self);
     qn_array sums = qi_convolve(qn_reshape(images, self->images), qi_array_of(ctx, self->filters),
-                                &self->window, self->input->zero_point);
+                                &self->filters->shape, &self->window, self->input->zero_point);
     sums = qn_add(sums, qn_ravel(qi_array_of(ctx, self->bias)));
     if (qi_is_byte(self->input->dtype))
         sums = qi_scale_channels(sums, &self->factors);

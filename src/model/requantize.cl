@@ -7,7 +7,14 @@ static V round_twice_V(V value, V mantissa, V exponent)
     const V raised = as_int_N(as_uint_N(value) << as_uint_N(exponent + right));
     /* The product over 2^31, to nearest with ties up. A CPU multiplies vectors of longs far faster
      * than its driver's mul_hi does. */
-#if QI_INT64 && QI_CHUNKS
+#if QI_INT64 && QI_CHUNKS && V_LANES == 16
+    /* The lanes in the low halves of longs, and those in the high halves, need no shuffles. */
+    const long8 values = as_long8(raised), factors = as_long8(mantissa);
+    const long8 lower = (values << 32 >> 32) * (factors << 32 >> 32) + (1 << 30);
+    const long8 upper = (values >> 32) * (factors >> 32) + (1 << 30);
+    const V is_lower = as_int16((long8)0xffffffffL);
+    const V high = is_lower ? as_int16(as_ulong8(lower) >> 31) : as_int16(upper << 1);
+#elif QI_INT64 && QI_CHUNKS
     const long_N product = convert_long_N(raised) * convert_long_N(mantissa);
     const V high = convert_int_N((product + (1 << 30)) >> 31);
 #else

@@ -49,6 +49,19 @@ CONVOLUTIONS = [
     ((1, 7, 6, 3), (3, 3, 1, 9), {"groups": 3, "padding": 1, "dilation": 2}),
     ((1, 10, 11, 2), (10, 10, 1, 2), {"groups": 2}),
     ((1, 13, 12, 1), (1, 1, 1, 3), {}),
+    ((1, 9, 9, 3), (3, 3, 3, 16), {"stride": 2, "padding": "same"}),
+    ((1, 9, 8, 6), (1, 1, 6, 48), {}),
+    ((1, 13, 35, 16), (3, 3, 1, 16), {"groups": 16, "padding": "same"}),
+    (
+        (2, 9, 19, 4),
+        (3, 3, 1, 4),
+        {"groups": 4, "padding": 9, "stride": (2, 4), "dilation": (3, 6)},
+    ),
+    (
+        (1, 4, 90, 4),
+        (3, 3, 1, 4),
+        {"groups": 4, "padding": "same", "stride": (1, 60), "dilation": 7},
+    ),
 ]
 
 
@@ -61,9 +74,11 @@ def test_convolution(shaped, images, filters, options, dtype):
     np.testing.assert_allclose(result, expected, 0, 0 if dtype == "uint8" else 1e-4)
 
 
-def test_long_sums_of_bytes_are_exact(shaped):
-    x, w = np.full((1, 1, 1, 33_001), 255, np.uint8), np.full((1, 1, 33_001, 1), 255, np.uint8)
-    assert shaped("conv2d(x, w)", x=x, w=w).item() == 255 * 255 * 33_001
+@pytest.mark.parametrize("depth", [999, 33_001])
+def test_long_sums_of_bytes_are_exact(shaped, depth):
+    """A CPU multiplies the first as pairs, and the second, which is too long, as floats."""
+    x, w = np.full((1, 1, 1, depth), 255, np.uint8), np.full((1, 1, depth, 1), 255, np.uint8)
+    assert shaped("conv2d(x, w)", x=x, w=w).item() == 255 * 255 * depth
 
 
 @pytest.mark.parametrize(

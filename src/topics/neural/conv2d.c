@@ -52,10 +52,14 @@ static qn_array convolve_any(qn_array images, qn_array filters, const qi_window 
         return qi_no_array(ctx);
     if (!qn_size(images) || !qn_size(filters))
         return qn_zeros(ctx, dtype, shape);
-    if (is_byte(images) && is_byte(filters))
-        return qi_convolve(images, qn_astype(filters, QN_F32), window, 0);
+    qn_shape taps = qn_shape_of(filters);
+    if (is_byte(images) && is_byte(filters)) {
+        filters = qi_pack_filters(qn_astype(filters, QN_F32), qn_dim(images, 3) / taps.dims[2]);
+        return qi_convolve(images, filters, &taps, window, 0);
+    }
     qn_dtype summed = qi_computed_as(dtype);
-    qn_array sums = qi_convolve(qn_astype(images, summed), qn_astype(filters, summed), window, 0);
+    qn_array sums =
+        qi_convolve(qn_astype(images, summed), qn_astype(filters, summed), &taps, window, 0);
     return qn_astype(sums, dtype);
 }
 

@@ -99,41 +99,27 @@ OUT_OF_LINE static void convolve_block(WRITER_PARAMETERS, global const SAMPLE *i
     const geometry g = GEOMETRY;
     local REAL *block = (local REAL *)(panel + 2 * SLICE);
     local TOTAL *totals = (local TOTAL *)(block + block_size.x * PITCH);
-    const int groups = g.outputs / g.width, length = g.taps.x * g.taps.y * g.depth;
-    const int blocks_across = (g.width + block_size.y - 1) / block_size.y;
-    const int group = task / blocks_across % groups, skipped = task % blocks_across * block_size.y;
-    const place_t first_pixel = task / blocks_across / groups * block_size.x;
-    const int first_output = group * g.width + skipped;
-    const int height = min(batch * g.result.x * g.result.y - first_pixel, (place_t)block_size.x);
-    const int width = min(g.width - skipped, block_size.y);
-    const place_t available = place_of(&g, batch * g.image.x, 0, 0) - group * g.depth;
+    const int length = g.taps.x * g.taps.y * g.depth;
+    const block_place at = place_block(&g, batch, block_size, task);
+    const place_t available = place_of(&g, batch * g.image.x, 0, 0) - at.group * g.depth;
 
     /* The last strip may reach past the pixels, into rows that are summed and never written. */
-    for (int i = height * PITCH; i % (STRIP * PITCH); i += LANES)
+    for (int i = at.height * PITCH; i % (STRIP * PITCH); i += LANES)
         STORE((vector)0, block + i);
     for (int k = 0; k < length; k += SLICE) {
         const int thickness = min(SLICE, length - k);
-        copy_windows(block, images + group * g.depth, available, zero_point, &g, first_pixel,
-                     height, k, thickness);
-        for (int x = 0; x < width; x += PANEL) {
-            const int from = k * g.outputs + first_output + x;
+        copy_windows(block, images + at.group * g.depth, available, zero_point, &g, at.first_pixel,
+                     at.height, k, thickness);
+        for (int x = 0; x < at.width; x += PANEL) {
+            const int from = k * g.outputs + at.first_output + x;
             copy_panel(panel, filters + from, length * g.outputs - from, g.outputs, thickness);
-            for (int y = 0; y < height; y += STRIP)
+            for (int y = 0; y < at.height; y += STRIP)
                 multiply_strip((local total_vector *)(totals + y * block_size.y + x),
                                block_size.y / LANES, block + y * PITCH, panel, thickness, k == 0);
         }
     }
-    for (int y = 0; y < height; y++, totals += block_size.y) {
-        const place_t row = (first_pixel + y) * g.outputs + first_output;
-#pragma clang loop vectorize(disable) unroll(disable)
-        for (int x = 0; x < width; x += WRITE_LANES) {
-#if WRITE_LANES == 1
-            write0(WRITER_ARGUMENTS, row + x, totals[x]);
-#else
-            write0_wide(WRITER_ARGUMENTS, row + x, *(local JOIN(TOTAL, WRITE_LANES) *)(totals + x));
-#endif
-        }
-    }
+    write_block(WRITER_ARGUMENTS, totals, block_size.y, at.first_pixel, at.height, g.outputs,
+                at.first_output, at.width);
 }
 
 /* A block is `block_size.x` pixels, which STRIP divides, by `block_size.y` outputs, which PANEL

@@ -4,10 +4,13 @@
  *   REAL     the type of the filters, in which products are summed
  *   TOTAL    the type of the result
  *   LANES    the output channels in a vector
+ *   WRITE_LANES   those that are written at a time
+ *   WRITES_ROWS   whether the epilogue has write0_in_row, with a row for each pixel
  *   place_t, uplace_t   int and uint, or long where the arrays need that
  *
- * Integers of 8 bits are multiplied as floats, which every device is fastest at. That is exact:
- * 256 products of at most 255 * 255 stay below 2^24, and longer sums are carried on in TOTAL. */
+ * Except in conv_pairs.cl, integers of 8 bits are multiplied as floats, which most devices are
+ * fastest at. That is exact: 256 products of at most 255 * 255 stay below 2^24, and longer sums are
+ * carried on in TOTAL. */
 #pragma OPENCL FP_CONTRACT ON
 
 #define EXACT_TERMS 256
@@ -69,3 +72,56 @@ static place_t place_of(const geometry *g, place_t first_row, int y, int x)
 {
     return ((first_row + y) * g->image.y + x) * g->channels;
 }
+
+#if QI_CHUNKS
+
+#if WRITE_LANES == 1
+typedef TOTAL written;
+#else
+typedef JOIN(TOTAL, WRITE_LANES) written;
+#endif
+
+#if WRITES_ROWS
+#define WRITE_PIXEL(pixel, outputs, output, value) \
+    write0_in_row(WRITER_ARGUMENTS, pixel, output, value)
+#else
+#define WRITE_PIXEL(pixel, outputs, output, value) \
+    write0_wide(WRITER_ARGUMENTS, (pixel) * (outputs) + (output), value)
+#endif
+
+/* A work-item's pixels and outputs. The outputs lie in one group, which has `skipped` before them.
+ */
+typedef struct block_place {
+    place_t first_pixel;
+    int group, skipped, first_output, height, width;
+} block_place;
+
+/* `size` is the pixels and the outputs of a whole block. */
+static block_place place_block(const geometry *g, place_t batch, int2 size, place_t task)
+{
+    const int groups = g->outputs / g->width, blocks_across = (g->width + size.y - 1) / size.y;
+    block_place at;
+    at.group = task / blocks_across % groups;
+    at.skipped = task % blocks_across * size.y;
+    at.first_pixel = task / blocks_across / groups * size.x;
+    at.first_output = at.group * g->width + at.skipped;
+    at.height = min(batch * g->result.x * g->result.y - at.first_pixel, (place_t)size.x);
+    at.width = min(g->width - at.skipped, size.y);
+    return at;
+}
+
+/* It goes down the pixels, so that an output's bias and factors stay in registers. */
+static inline void write_block(WRITER_PARAMETERS, local const TOTAL *totals, int pitch,
+                               place_t first_pixel, int height, int outputs, int first_output,
+                               int width)
+{
+#pragma nounroll
+    for (int x = 0; x < width; x += WRITE_LANES) {
+#pragma clang loop vectorize(disable) unroll(disable)
+        for (int y = 0; y < height; y++)
+            WRITE_PIXEL(first_pixel + y, outputs, first_output + x,
+                        *(local const written *)(totals + y * pitch + x));
+    }
+}
+
+#endif

@@ -2,22 +2,26 @@
 #include "array/primitive.h"
 #include "array/reader.h"
 #include "topics/algo/support.h"
-#include "topics/neural/window.h"
+#include "topics/neural/conv_pack.h"
 
+#include <math.h>
 #include <quern/view.h>
 
 extern const char qi_cl_conv_common[], qi_cl_conv_blocks[], qi_cl_conv_tiles[],
-    qi_cl_conv_depthwise[];
+    qi_cl_conv_depthwise[], qi_cl_conv_pairs[];
 
 enum {
-    MOST_DEPTHWISE_TAPS = 81, /* they are unrolled; a larger filter goes as any other groups do */
-    OWN_ARGUMENT_BYTES = 128,
+    OWN_ARGUMENT_BYTES = 128, /* and on a CPU, at most so many more: */
+    TILING_ARGUMENT_BYTES = 32,
     TILE_ROWS = 4,
     ITEMS_PER_UNIT = 512, /* that keep a GPU's compute unit busy */
     MOST_SHARES = 64,
     MOST_STEPS_ON_RUSTICL = 8192,
-    TASKS_PER_CORE = 4, /* so that cores finish together */
+    TASKS_PER_CORE = 4,    /* so that cores finish together */
+    TILE_BYTES = 24 << 10, /* of a depthwise tile, which stays in the first cache */
     BLOCK_BYTES = 96 << 10,
+    PAIR_BLOCK_BYTES = 192 << 10,
+    MOST_PAIR_PIXELS = 64,
     MOST_BLOCK_PIXELS = 128,
     MOST_BLOCK_OUTPUTS = 128
 };
@@ -25,6 +29,7 @@ enum {
 typedef struct parameters {
     qi_window window;
     int64_t zero_point;
+    int64_t depth, outputs; /* of the filters, whose shape packing hides */
 } parameters;
 
 /* One launch under way. */
@@ -41,11 +46,6 @@ typedef struct convolution {
     qi_text preamble;
     bool wide;
 } convolution;
-
-static bool is_depthwise(const qn_shape *filters)
-{
-    return filters->dims[2] == 1 && filters->dims[0] * filters->dims[1] <= MOST_DEPTHWISE_TAPS;
-}
 
 /* The most lanes, up to `most`, that divide `count`. Fewer than four are not worth a kernel. */
 static int lanes_for(int64_t count, int most)
@@ -79,7 +79,8 @@ static void add_four(qi_arguments *args, const int64_t *first, const int64_t *se
 static bool begin(convolution *c, int lanes, int write_lanes)
 {
     const qi_window *window = &c->given->window;
-    if (!qi_epilogue_open(c->ctx, &c->epilogue, write_lanes, OWN_ARGUMENT_BYTES))
+    int own_bytes = OWN_ARGUMENT_BYTES + (c->ctx->device.tuning.chunks ? TILING_ARGUMENT_BYTES : 0);
+    if (!qi_epilogue_open(c->ctx, &c->epilogue, write_lanes, own_bytes))
         return false;
     c->wide = c->epilogue.wide || qi_place_type(qi_shape_size(&c->images)) == QN_I64;
     if (c->wide && !qi_check_dtype(c->ctx, QN_I64))
@@ -87,6 +88,8 @@ static bool begin(convolution *c, int lanes, int write_lanes)
     const char *index = c->wide ? "long" : "int";
     qi_text_add(&c->preamble, "typedef %s place_t;\ntypedef u%s uplace_t;\n%s", index, index,
                 qi_text_string(&c->epilogue.source));
+    qi_text_add(&c->preamble, "#define WRITE_LANES %d\n#define WRITES_ROWS %d\n", write_lanes,
+                c->epilogue.row_length == c->filters.dims[3]);
     qi_text_add(&c->preamble,
                 "#define SAMPLE %s\n#define REAL %s\n#define TOTAL %s\n#define LANES %d\n%s",
                 qi_types[c->sample].value, qi_types[c->real].value, qi_types[c->total].value, lanes,
@@ -113,6 +116,56 @@ static void launch(convolution *c, qi_kernel *kernel, int64_t groups, int group)
         qi_launch(c->ctx, kernel, &grid, &c->args);
 }
 
+/* The length of the equal parts, each a multiple of `unit`, that are at most about `most`. */
+static int64_t even_part(int64_t length, int64_t most, int64_t unit)
+{
+    int64_t units = qi_divide_up(length, unit);
+    return qi_divide_up(units, qi_divide_up(units, qi_max(most / unit, 1))) * unit;
+}
+
+static int64_t common_divisor(int64_t a, int64_t b)
+{
+    while (b) {
+        int64_t rest = a % b;
+        a = b;
+        b = rest;
+    }
+    return a;
+}
+
+/* Cuts the pixels into tiles whose copies stay in the cache; see conv_depthwise.cl. */
+static void launch_depthwise_tiles(convolution *c, qi_kernel *kernel, int64_t vector_bytes)
+{
+    const qn_device_info *info = &c->ctx->device.info;
+    const qi_window *window = &c->given->window;
+    int64_t room = qi_min((int64_t)info->local_memory_bytes / 2, TILE_BYTES) / vector_bytes;
+    int64_t gap[2], step[2], tile[2], copied[2];
+    for (int axis = 0; axis < 2; axis++) {
+        int64_t divisor = common_divisor(window->stride[axis], window->dilation[axis]);
+        gap[axis] = qi_min(window->dilation[axis] / divisor, window->count[axis]);
+        step[axis] = window->stride[axis] / divisor;
+    }
+    int64_t tasks = c->images.dims[0];
+    for (int axis = 1; axis >= 0; axis--) {
+        /* A tile is about twice as wide as it is high, and its rows take the room that is left. */
+        int64_t most = axis ? (int64_t)sqrt(2.0 * (double)room) : room / copied[1];
+        int64_t length = qi_divide_up(window->count[axis], gap[axis]);
+        if (axis == 1)
+            most = qi_min(most, room / window->size[0]);
+        most = (most - window->size[axis]) / step[axis] + 1;
+        if (axis == 0)
+            most = qi_min(most, qi_divide_up(length * tasks * gap[0], info->compute_units));
+        tile[axis] = even_part(length, most, 1);
+        copied[axis] = (tile[axis] - 1) * step[axis] + window->size[axis];
+        tasks *= qi_divide_up(length, tile[axis]) * gap[axis];
+    }
+    const int32_t steps[] = {(int32_t)step[0], (int32_t)step[1]};
+    add_four(&c->args, tile, gap);
+    qi_arg_value(&c->args, steps, sizeof steps);
+    qi_arg_local(&c->args, (size_t)(copied[0] * copied[1] * vector_bytes));
+    launch(c, kernel, tasks, 1);
+}
+
 static void launch_depthwise(convolution *c)
 {
     const qi_device *device = &c->ctx->device;
@@ -126,14 +179,10 @@ static void launch_depthwise(convolution *c)
     int group = device->tuning.group_size;
     qi_kernel *kernel = qi_kernel_for_group(c->ctx, qi_cl_conv_depthwise, "convolve_depthwise",
                                             &c->preamble, &group);
-    if (!device->tuning.chunks) {
+    if (device->tuning.chunks)
+        launch_depthwise_tiles(c, kernel, (int64_t)lanes * qi_types[c->real].size);
+    else
         launch(c, kernel, qi_divide_up(c->pixels * channels / lanes, group), group);
-        return;
-    }
-    int64_t tasks = (int64_t)device->info.compute_units * TASKS_PER_CORE;
-    int64_t run = qi_min(qi_divide_up(c->pixels, tasks), 1 << 16);
-    qi_arg_int(&c->args, (int32_t)run);
-    launch(c, kernel, qi_divide_up(c->pixels, run), 1);
 }
 
 static void launch_tiles(convolution *c)
@@ -168,11 +217,20 @@ static void launch_tiles(convolution *c)
     launch(c, kernel, qi_divide_up(tiles * shares, group), group);
 }
 
-/* The length of the equal parts, each a multiple of `unit`, that are at most about `most`. */
-static int64_t even_part(int64_t length, int64_t most, int64_t unit)
+/* A block has `pixels`, at most `outputs`, which `panel` divides, and `bytes` of local memory. */
+static void launch_in_blocks(convolution *c, qi_kernel *kernel, int64_t pixels, int64_t outputs,
+                             int64_t panel, int64_t bytes)
 {
-    int64_t units = qi_divide_up(length, unit);
-    return qi_divide_up(units, qi_divide_up(units, qi_max(most / unit, 1))) * unit;
+    /* Windows are cheaper to copy again than filters, so few tasks are cut across the outputs. */
+    int64_t tasks = (int64_t)c->ctx->device.info.compute_units * TASKS_PER_CORE;
+    int64_t blocks_down = qi_divide_up(c->pixels, pixels) * (c->filters.dims[3] / c->width);
+    int64_t most_outputs = c->width / qi_divide_up(tasks, blocks_down);
+    if (blocks_down < tasks)
+        outputs = even_part(c->width, qi_min(outputs, most_outputs), panel);
+    const int32_t block[] = {(int32_t)pixels, (int32_t)outputs};
+    qi_arg_value(&c->args, block, sizeof block);
+    qi_arg_local(&c->args, (size_t)bytes);
+    launch(c, kernel, blocks_down * qi_divide_up(c->width, outputs), 1);
 }
 
 static void launch_blocks(convolution *c)
@@ -186,34 +244,33 @@ static void launch_blocks(convolution *c)
     int64_t panel = 2 * (int64_t)lanes, slice = qi_min(128, qi_power_below(room / 4 / panel));
     if (!begin(c, lanes, write_lanes))
         return;
-    qi_text_add(&c->preamble, "#define STRIP %d\n#define SLICE %d\n#define WRITE_LANES %d\n", strip,
-                (int)slice, write_lanes);
+    qi_text_add(&c->preamble, "#define STRIP %d\n#define SLICE %d\n", strip, (int)slice);
     qi_kernel *kernel = qi_kernel_get(c->ctx, qi_cl_conv_blocks, "convolve_blocks", &c->preamble);
 
-    int64_t groups = c->filters.dims[3] / c->width;
-    int64_t tasks = (int64_t)info->compute_units * TASKS_PER_CORE;
     int64_t outputs = even_part(c->width, MOST_BLOCK_OUTPUTS, panel);
     int64_t fitting = (room - slice * panel) / (slice + lanes + outputs);
     int64_t pixels = even_part(c->pixels, qi_min(fitting, MOST_BLOCK_PIXELS), strip);
-    /* Windows are cheaper to copy again than filters, so few tasks are cut across the outputs. */
-    int64_t blocks_down = qi_divide_up(c->pixels, pixels) * groups;
-    int64_t most_outputs = c->width / qi_divide_up(tasks, blocks_down);
-    if (blocks_down < tasks)
-        outputs = even_part(c->width, qi_min(outputs, most_outputs), panel);
-
-    const int32_t block[] = {(int32_t)pixels, (int32_t)outputs};
     int64_t elements = slice * panel + pixels * (slice + lanes + outputs);
-    qi_arg_value(&c->args, block, sizeof block);
-    qi_arg_local(&c->args, (size_t)elements * qi_types[c->real].size);
-    launch(c, kernel, blocks_down * qi_divide_up(c->width, outputs), 1);
+    launch_in_blocks(c, kernel, pixels, outputs, panel, elements * qi_types[c->real].size);
 }
 
-static qi_buffer *buffer_of(qn_context *ctx, qn_array a)
+static void launch_pairs(convolution *c)
 {
-    qi_node *node = qi_read(ctx, a);
-    qi_buffer *buffer = node ? qi_computed(ctx, node, NULL) : NULL;
-    qi_node_release(node);
-    return buffer;
+    const qi_device *device = &c->ctx->device;
+    const qi_pair_tile tile = qi_pair_tile_of(device);
+    if (!begin(c, 16, lanes_for(c->width, 16)))
+        return;
+    qi_text_add(&c->preamble, "#define STRIP %d\n#define VECTORS %d\n", tile.strip,
+                tile.panel / 16);
+    qi_kernel *kernel = qi_kernel_get(c->ctx, qi_cl_conv_pairs, "convolve_pairs", &c->preamble);
+
+    /* A pixel has a panel's sums and a copy of its window, and the last copy may overshoot. */
+    const int64_t *taps = c->filters.dims, overshoot = 32;
+    int64_t pixel_bytes = 4 * (tile.panel + qi_divide_up(taps[0] * taps[1] * taps[2], 2));
+    int64_t room = qi_min((int64_t)device->info.local_memory_bytes / 2, PAIR_BLOCK_BYTES);
+    int64_t pixels = even_part(c->pixels, qi_min(room / pixel_bytes, MOST_PAIR_PIXELS), tile.strip);
+    int64_t outputs = qi_divide_up(c->width, tile.panel) * tile.panel;
+    launch_in_blocks(c, kernel, pixels, outputs, tile.panel, pixels * pixel_bytes + overshoot);
 }
 
 static qn_dtype total_type(qn_array images)
@@ -225,17 +282,20 @@ static void convolve_body(qn_context *ctx, const void *given, const qn_array *in
                           qn_array *outputs)
 {
     (void)outputs;
-    convolution c = {ctx, given, qn_shape_of(inputs[0]), qn_shape_of(inputs[1])};
+    convolution c = {ctx, given, qn_shape_of(inputs[0])};
     const qi_window *window = &c.given->window;
+    c.filters = QN_SHAPE(window->size[0], window->size[1], c.given->depth, c.given->outputs);
     c.sample = qn_dtype_of(inputs[0]);
     c.real = qn_dtype_of(inputs[1]);
     c.total = total_type(inputs[0]);
-    c.image_buffer = buffer_of(ctx, inputs[0]);
-    c.filter_buffer = buffer_of(ctx, inputs[1]);
+    c.image_buffer = qi_elements_of(inputs[0]);
+    c.filter_buffer = qi_elements_of(inputs[1]);
     if (!ctx->status) {
         c.pixels = c.images.dims[0] * window->count[0] * window->count[1];
         c.width = c.filters.dims[3] / (c.images.dims[3] / c.filters.dims[2]);
-        if (is_depthwise(&c.filters) && c.width == 1)
+        if (c.real == QN_I16)
+            launch_pairs(&c);
+        else if (qi_is_depthwise(&c.filters) && c.width == 1)
             launch_depthwise(&c);
         else if (ctx->device.tuning.chunks)
             launch_blocks(&c);
@@ -260,18 +320,18 @@ static qn_array repeat_channels(qn_array images, int64_t times)
     return qn_reshape(qn_broadcast_to(qn_expand_dims(images, 4), spread), shape);
 }
 
-qn_array qi_convolve(qn_array images, qn_array filters, const qi_window *window, int32_t zero_point)
+qn_array qi_convolve(qn_array images, qn_array filters, const qn_shape *taps,
+                     const qi_window *window, int32_t zero_point)
 {
     qn_context *ctx = images.context;
-    qn_shape taps = qn_shape_of(filters);
     int64_t channels = qn_dim(images, 3);
     if (ctx->status)
         return qi_no_array(ctx);
-    if (is_depthwise(&taps) && channels > 1 && taps.dims[3] > channels)
-        images = repeat_channels(images, taps.dims[3] / channels);
-    const parameters given = {*window, zero_point};
+    if (qi_is_depthwise(taps) && channels > 1 && taps->dims[3] > channels)
+        images = repeat_channels(images, taps->dims[3] / channels);
+    const parameters given = {*window, zero_point, taps->dims[2], taps->dims[3]};
     const qi_spec spec = {total_type(images), QN_SHAPE(qn_dim(images, 0), window->count[0],
-                                                       window->count[1], taps.dims[3])};
+                                                       window->count[1], taps->dims[3])};
     qn_array result;
     qi_apply_primitive(ctx, &CONV2D, &given, sizeof given, (const qn_array[]){images, filters}, 2,
                        &spec, &result, 1);

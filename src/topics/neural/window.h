@@ -32,12 +32,15 @@ qn_array qi_like_images(qn_array result, qn_array images);
 
 /* The rest take a batch of images and windows that were placed on it, and check nothing. */
 
-/* Filters are as for qn_conv2d. Images of 8 bits have `zero_point` taken off before the padding is
- * added, and need float32 filters that hold whole numbers of at most 255 in size; their sums are
- * exact, in int32. Any other images have the type of the filters: float32, float64, or an integer
- * of 32 bits or more. */
-qn_array qi_convolve(qn_array images, qn_array filters, const qi_window *window,
-                     int32_t zero_point);
+/* Filters have the shape `taps`, as for qn_conv2d. Images of 8 bits have `zero_point` taken off
+ * before the padding is added, and need filters from qi_pack_filters; their sums are exact, in
+ * int32. Any other images have the type of the filters: float32, float64, or an integer of 32 bits
+ * or more. */
+qn_array qi_convolve(qn_array images, qn_array filters, const qn_shape *taps,
+                     const qi_window *window, int32_t zero_point);
+/* Takes float32 filters that hold whole numbers of at most 255 in size, and gives them in the form
+ * in which the device multiplies bytes fastest. On most devices that is as they are. */
+qn_array qi_pack_filters(qn_array filters, int64_t groups);
 
 qn_array qi_window_max(qn_array images, const qi_window *window);
 qn_array qi_window_sum(qn_array images, const qi_window *window);
