@@ -97,6 +97,8 @@ def workload(program: Program, kind: str) -> Workload:
         lambda: program.inputs(np.random.default_rng(0)),
         ways,
         accepts=accepts(program, kind),
+        target=0.87,  # at most 1.15 times as long
+        against=("by hand",),
     )
 
 

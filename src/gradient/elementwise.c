@@ -109,13 +109,15 @@ static const char *real_formula(const qi_op *op)
     return op == &qi_ops[QI_ABS] ? RULES[QI_FABS][0] : NULL;
 }
 
-/* A complex division is slow, and by a number it need not be done for each element. */
-static bool divides_by_number(const qi_op *op, const qi_vjp *call)
+/* A complex division is slow, so that by a literal number becomes a product with its reciprocal,
+ * which the host works out. Gives that as a weak scalar, or an empty handle for any other work. */
+static qn_array reciprocal_of_divisor(qn_context *ctx, const qi_op *op, const qi_vjp *call)
 {
-    const qi_array *divisor =
-        op == &qi_ops[QI_DIVIDE] ? qi_array_get(call->inputs[1].context, call->inputs[1]) : NULL;
+    const qi_array *divisor = op == &qi_ops[QI_DIVIDE] ? qi_array_get(ctx, call->inputs[1]) : NULL;
     const qi_node *node = divisor ? divisor->storage->node : NULL;
-    return node && node->literal && !call->wanted[1] && qi_is_complex(node->dtype);
+    if (!node || !node->literal || call->wanted[1] || !qi_is_complex(node->dtype))
+        return qi_no_array(ctx);
+    return qn_reciprocal(qi_conjugate(qi_literal(ctx, qi_scalar_cast(node->value, QN_C128))));
 }
 
 static bool can_make_nan(const qi_op *op)
@@ -144,13 +146,13 @@ bool qi_elementwise_vjp(qn_context *ctx, const qi_op *op, const qi_vjp *call)
     for (int i = 0; i < call->input_count && count < QI_COUNT(NAMES); i++)
         args[count++] = argument_of(qi_conjugate(call->inputs[i]));
     const char *real = qi_is_complex(qn_dtype_of(call->inputs[0])) ? NULL : real_formula(op);
+    qn_array reciprocal = reciprocal_of_divisor(ctx, op, call);
     for (int i = 0; i < call->input_count; i++) {
         const char *formula = real ? real : qi_gradient_formula(op, i);
-        if (divides_by_number(op, call))
-            formula = "g * (1 / b)";
         if (!call->wanted[i] || !formula)
             continue;
-        qn_array gradient = qn_formula(ctx, formula, NAMES, args, count);
+        qn_array gradient = qi_is_set(reciprocal) ? qn_multiply(cotangent, reciprocal)
+                                                  : qn_formula(ctx, formula, NAMES, args, count);
         if (call->is_masked && can_make_nan(op) && !qi_is_nothing(gradient))
             gradient = qi_guarded(gradient, cotangent);
         call->gradients[i] = gradient;

@@ -28,7 +28,7 @@ pad(x, 1, mode='edge') + pad(roll(x, 1, 0), 1) + concatenate((x, x[:2]))[:, :1]
 x[[0, 0, 3]] + prod(x, axis=0) + x[:0].sum()
 cumsum(x, axis=1) + cumprod(x, axis=0)
 concatenate((x, x * x)) @ concatenate((x.T, x), axis=1) + x[0] @ x[1]
-fft(x) + ifft(x, axis=0)
+fft(x) + ifft(x, axis=0) + fft2(x) / (3 - 4j) + ifftn(x.reshape(2, 4, 2)).reshape(4, 4)
 convolve2d(x, x[:2, :3], mode='same') + correlate2d(x, x[:3, :2], mode='same', boundary='wrap')
 solve(x + 3 * eye(4), x.T) + det(x + eye(4))
 qr(x[:, :3])[0] + qr(x[:, :3])[1][0]
@@ -187,6 +187,14 @@ def test_every_primitive_has_a_rule_or_a_reason():
     ]
     assert len(found) > 20
     assert [text for text in found if not re.search(r"\.(no_)?vjp =", text)] == []
+
+
+def test_transforms_go_back_in_the_order_that_they_went(q):
+    """The work that follows then fuses into a pass along rows. Rounding shows the order."""
+    x = sample(np.random.default_rng(0), (16, 8), True)
+    found = q("vjp(fft2(x), x, g)", x=x, g=x)
+    assert np.array_equal(found, q("ifft2(x) * 128", x=x))
+    assert not np.array_equal(found, q("ifft(ifft(x), axis=0) * 128", x=x))
 
 
 def test_writes_and_reads(q):
