@@ -20,10 +20,13 @@ build_sanitized() {
     }
 }
 
+# The runtimes of clang 14 guess the size of a library's thread-local block from the bytes before it
+# when it starts 16 bytes into a page. With glibc 2.25 and later the guess is garbage, and they stop.
+no_tls_guess=intercept_tls_get_addr=0
 # Drivers keep memory until exit, so leaks are counted by fault_tour, and by the device-free fuzzers.
-export ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:abort_on_error=1
+export ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:abort_on_error=1:$no_tls_guess
 export UBSAN_OPTIONS=print_stacktrace=1
-export TSAN_OPTIONS=halt_on_error=1:ignore_noninstrumented_modules=1
+export TSAN_OPTIONS=halt_on_error=1:ignore_noninstrumented_modules=1:$no_tls_guess
 
 # PoCL alone: Mesa's driver throws a C++ exception as it loads, which the address sanitizer of a C
 # program cannot pass on.
