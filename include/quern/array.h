@@ -23,6 +23,11 @@ QN_API qn_array qn_scalar_int(qn_context *ctx, int64_t value);
 QN_API qn_array qn_scalar_uint(qn_context *ctx, uint64_t value);
 QN_API qn_array qn_scalar_complex(qn_context *ctx, double real, double imag);
 
+/* The same weak scalar as a literal, like the numbers in a formula's text. It may be compiled into
+ * kernels, so that a power of 2 is a product and an integer division needs no divider. Use it only
+ * for values that do not change. Any other array is given back as it is. */
+QN_API qn_array qn_literal(qn_array scalar);
+
 /* Generators are lazy, and take no memory where they fuse. QN_DEFAULT_DTYPE means float64, or
  * float32 on a device without it. The values of an empty array are unspecified. */
 QN_API qn_array qn_empty(qn_context *ctx, qn_dtype dtype, qn_shape shape);
@@ -55,6 +60,8 @@ QN_API qn_array qn_identity(qn_context *ctx, qn_dtype dtype, int64_t rows);
 QN_API qn_array qn_eye(qn_context *ctx, qn_dtype dtype, int64_t rows, int64_t columns,
                        int64_t offset);
 
+/* A new handle to the same array, dense or sparse, which is released on its own. */
+QN_API qn_array qn_alias(qn_array a);
 /* An array with storage of its own. Nothing is moved until one of the two is written. */
 QN_API qn_array qn_copy(qn_array a);
 /* The same along one axis, in row order. */

@@ -66,6 +66,21 @@ QN_API void qn_error_observe(qn_context *ctx, qn_error_callback callback, void *
 typedef void (*qn_build_callback)(const char *what, void *user);
 QN_API void qn_build_observe(qn_context *ctx, qn_build_callback callback, void *user);
 
+typedef enum qn_wait_phase {
+    QN_WAIT_BEGIN = 0,
+    QN_WAIT_CONTINUE = 1,
+    QN_WAIT_END = 2
+} qn_wait_phase;
+
+/* Has `callback` told when the calling thread begins to wait for the device, the compiler or
+ * LAPACK, and when that ends, so that it can let go of a lock meanwhile. During a wait for the
+ * device it is also asked every 20 ms whether to continue: false gives up with
+ * QN_ERROR_INTERRUPTED, which counts as any other error does, while the device goes on. In the
+ * other phases its answer is ignored. The callback must return, and must not call into the context.
+ * NULL removes it. */
+typedef bool (*qn_wait_callback)(qn_wait_phase phase, void *user);
+QN_API void qn_wait_observe(qn_context *ctx, qn_wait_callback callback, void *user);
+
 /* Results belong to the innermost open scope, and the context is the outermost one. */
 QN_API qn_scope qn_scope_begin(qn_context *ctx);
 /* Releases what the scope holds and ends the scopes inside it. The scope stays open. */

@@ -17,6 +17,7 @@
 #include <quern/file.h>
 #include <quern/fit.h>
 #include <quern/formula.h>
+#include <quern/function.h>
 #include <quern/gradient.h>
 #include <quern/histogram.h>
 #include <quern/image.h>

@@ -49,6 +49,11 @@ QN_API qn_status qn_routine_repeat(qn_routine routine, int64_t count, const qn_a
 QN_API qn_status qn_routine_until(qn_routine routine, int64_t most_steps, const qn_array *inputs,
                                   qn_array *outputs, int64_t *steps);
 
+/* Has `release` called with the body's `user` when the body can no longer be called. That may be
+ * after the routine's handle is released, since a gradient through the routine calls the body
+ * again. It must not call into the context. Set it once, before the first run. */
+QN_API qn_status qn_routine_on_release(qn_routine routine, void (*release)(void *user));
+
 /* As qn_keep and qn_free do for arrays. */
 QN_API qn_routine qn_routine_keep(qn_routine routine);
 QN_API void qn_routine_free(qn_routine routine);

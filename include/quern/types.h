@@ -41,7 +41,8 @@ typedef enum qn_status {
     QN_ERROR_FILE = 12,       /* a file could not be read or written */
     QN_ERROR_FORMAT = 13,     /* a file's contents are damaged or of a kind that is not read */
     QN_ERROR_LIMIT = 14,      /* past one of the documented limits */
-    QN_ERROR_LINALG = 15      /* a matrix that cannot be factorised: see quern/factor.h */
+    QN_ERROR_LINALG = 15,     /* a matrix that cannot be factorised: see quern/factor.h */
+    QN_ERROR_INTERRUPTED = 16 /* a wait was given up: see qn_wait_observe */
 } qn_status;
 
 /* Element types. Complex numbers are pairs (real, imaginary); a bool is one byte, 0 or 1. */

@@ -7,6 +7,9 @@
 /* A slice bound that is left out: Python's None. */
 #define QN_NONE INT64_MIN
 
+/* Whether the two are views of one storage, even of different parts of it. */
+QN_API bool qn_shares_storage(qn_array a, qn_array b);
+
 /* a[start:stop:step] along one axis, by Python's rules. */
 QN_API qn_array qn_slice(qn_array a, int axis, int64_t start, int64_t stop, int64_t step);
 /* a[index] along one axis, which the result lacks. */

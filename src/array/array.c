@@ -180,6 +180,11 @@ qn_array qi_own_handle(qn_array a)
     return array ? qi_wrap_view(a.context, array) : qi_no_array(a.context);
 }
 
+qn_array qn_alias(qn_array a)
+{
+    return qi_enter(a.context, __func__) ? qi_own_handle(a) : qi_no_array(a.context);
+}
+
 static qn_array wrap(qn_context *ctx, qi_node *node, bool pinned)
 {
     qi_array array = {.storage = node && !ctx->status ? malloc(sizeof(qi_storage)) : NULL};

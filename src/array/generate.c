@@ -15,6 +15,15 @@ qn_array qn_scalar(qn_context *ctx, double value)
     return weak(ctx, __func__, qi_scalar_real(value));
 }
 
+qn_array qn_literal(qn_array scalar)
+{
+    qi_scalar value;
+    if (!qi_enter(scalar.context, __func__))
+        return qi_no_array(scalar.context);
+    return qi_weak_value(scalar, &value) ? qi_literal(scalar.context, value)
+                                         : qi_own_handle(scalar);
+}
+
 qn_array qn_scalar_bool(qn_context *ctx, bool value)
 {
     return weak(ctx, __func__, qi_scalar_bool(value));

@@ -2,6 +2,7 @@
 #include "array/storage.h"
 #include "runtime/schedule.h"
 #include "runtime/transfer.h"
+#include "runtime/wait.h"
 #include "schedule/orphans.h"
 
 #include <math.h>
@@ -239,7 +240,7 @@ void *qn_map(qn_array a, uint32_t flags)
     size_t size = qi_types[qi_array_dtype(array)].size,
            bytes = (size_t)qi_shape_size(&array->layout.shape) * size;
     void *address;
-    if (!buffer || !qi_check_faults(ctx) ||
+    if (!buffer || !qi_await_queue(ctx) || !qi_check_faults(ctx) ||
         !qi_check_memory(ctx,
                          qi_cl_map(ctx->queue, buffer->memory,
                                    bytes ? (size_t)layout.offset * size : 0, bytes ? bytes : 1,

@@ -29,6 +29,14 @@ static int64_t clamp_bound(int64_t bound, int64_t length, bool backwards)
     return qi_min(bound, backwards ? length - 1 : length);
 }
 
+bool qn_shares_storage(qn_array a, qn_array b)
+{
+    qn_context *ctx = qi_either_context(a, b);
+    const qi_array *first = qi_enter(ctx, __func__) ? qi_array_get_as_it_is(ctx, a) : NULL;
+    const qi_array *second = first ? qi_array_get_as_it_is(ctx, b) : NULL;
+    return second && first->storage == second->storage;
+}
+
 qn_array qn_slice(qn_array a, int axis, int64_t start, int64_t stop, int64_t step)
 {
     if (qi_sparse_hooks_of(a) && qi_enter(a.context, __func__))

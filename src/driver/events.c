@@ -116,6 +116,18 @@ int qi_cl_event_poll(qi_cl_event event, bool *is_done)
     return code ? code : state < 0 ? state : CL_SUCCESS;
 }
 
+static void CL_CALLBACK notify(cl_event event, cl_int state, void *user)
+{
+    (void)event;
+    (void)state;
+    ((qi_cl_function)user)();
+}
+
+int qi_cl_event_notify(qi_cl_event event, void (*function)(void))
+{
+    return qi_cl.clSetEventCallback(event, CL_COMPLETE, notify, (void *)function);
+}
+
 static int read_time(cl_event event, cl_profiling_info what, uint64_t *time)
 {
     return qi_cl.clGetEventProfilingInfo(event, what, sizeof *time, time, NULL);

@@ -28,6 +28,8 @@ void qi_cl_event_release(qi_cl_event event);
 int qi_cl_event_wait(qi_cl_event event);
 /* The code is the command's own if it failed. */
 int qi_cl_event_poll(qi_cl_event event, bool *is_done);
+/* Has the driver call `function`, on any thread, once the event is done. */
+int qi_cl_event_notify(qi_cl_event event, void (*function)(void));
 
 /* In nanoseconds of the device's clock. */
 typedef struct qi_cl_times {

@@ -68,6 +68,7 @@
     X(clRetainContext)                  \
     X(clRetainEvent)                    \
     X(clRetainMemObject)                \
+    X(clSetEventCallback)               \
     X(clSetKernelArg)                   \
     X(clSetMemObjectDestructorCallback) \
     X(clWaitForEvents)

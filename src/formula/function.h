@@ -46,7 +46,8 @@ qi_value qi_call_function(qn_context *ctx, const qi_function *function, const qi
 bool qi_call_bind(qi_call *call, qn_context *ctx, const qi_function *function,
                   const qi_value *arguments, int count);
 qi_value qi_call_run(qi_call *call);
-/* The name of the function's topic, or NULL if there is no such function. */
+/* These give the name of the function's topic, or NULL if there is no such function. */
+const char *qi_function_at(size_t index, qi_function *found);
 const char *qi_find_function(qi_span name, qi_function *found);
 
 /* Each reads the argument at `index`, or raises an error that names the parameter and gives a

@@ -2,7 +2,7 @@
 #include "array/elementwise.h"
 #include "formula/function.h"
 
-#include <quern/formula.h>
+#include <quern/function.h>
 #include <string.h>
 
 extern const qi_topic qi_topic_elementwise;
@@ -169,23 +169,46 @@ qi_value qi_call_named(qn_context *ctx, qi_span name, const qi_value *arguments,
     return (qi_value){QI_VALUE_NONE};
 }
 
-static bool describe(const qi_function *function, const char *topic, qn_function_info *info)
+const char *qi_function_at(size_t index, qi_function *found)
 {
-    qn_function_info ours = {sizeof ours, function->name, function->parameters, topic,
-                             function->summary};
-    return qi_result_write(info, &ours, sizeof ours);
+    for (int id = 0; id < QI_OP_END; id++) {
+        if (qi_ops[id].help && index-- == 0) {
+            *found = function_of(id);
+            return qi_topic_elementwise.name;
+        }
+    }
+    for (size_t topic = 0; topic < QI_COUNT(TOPICS); index -= TOPICS[topic++]->count) {
+        if (index < TOPICS[topic]->count) {
+            *found = TOPICS[topic]->functions[index];
+            return TOPICS[topic]->name;
+        }
+    }
+    return NULL;
 }
 
 bool qn_function_describe(size_t index, qn_function_info *info)
 {
-    for (int id = 0; id < QI_OP_END; id++) {
-        if (qi_ops[id].help && index-- == 0) {
-            qi_function function = function_of(id);
-            return describe(&function, qi_topic_elementwise.name, info);
-        }
-    }
-    for (size_t topic = 0; topic < QI_COUNT(TOPICS); index -= TOPICS[topic++]->count)
-        if (index < TOPICS[topic]->count)
-            return describe(&TOPICS[topic]->functions[index], TOPICS[topic]->name, info);
-    return false;
+    qi_function function;
+    const char *topic = qi_function_at(index, &function);
+    if (!topic)
+        return false;
+    qn_function_info ours = {sizeof ours, function.name, function.parameters, topic,
+                             function.summary};
+    return qi_result_write(info, &ours, sizeof ours);
+}
+
+int64_t qn_function_find(const char *name)
+{
+    qi_function wanted, function;
+    if (!name || !qi_find_function((qi_span){name, (int)strnlen(name, INT16_MAX)}, &wanted))
+        return -1;
+    size_t index = 0;
+    while (qi_function_at(index, &function) && function.name != wanted.name)
+        index++;
+    return (int64_t)index;
+}
+
+const char *qn_function_alias(size_t index)
+{
+    return index < QI_COUNT(ALIASES) ? ALIASES[index].alias : NULL;
 }

@@ -120,6 +120,9 @@ static qi_routine *adjoint_of(qn_context *ctx, const run *r, const bool *wanted,
             return NULL;
         }
         routine->adjoint->owned = p;
+        routine->adjoint->keeper = routine->keeper;
+        if (routine->keeper)
+            routine->keeper->references++;
     }
     routine->adjoint->counted.references++;
     return routine->adjoint;

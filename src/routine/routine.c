@@ -19,6 +19,7 @@ static void destroy(qi_counted *counted)
         qi_trace_destroy(routine->ctx, trace);
     }
     qi_counted_release((qi_counted *)routine->adjoint);
+    qi_counted_release(routine->keeper);
     free(routine->owned);
     free(routine);
 }
@@ -217,6 +218,38 @@ qn_status qn_routine_until(qn_routine routine, int64_t most_steps, const qn_arra
     if (steps)
         *steps = status ? 0 : stepping.steps;
     return status;
+}
+
+typedef struct keeper {
+    qi_counted counted;
+    void (*release)(void *user);
+    void *user;
+} keeper;
+
+static void end_keeper(qi_counted *counted)
+{
+    const keeper *self = (keeper *)counted;
+    self->release(self->user);
+    free(counted);
+}
+
+qn_status qn_routine_on_release(qn_routine routine, void (*release_user)(void *user))
+{
+    qn_context *ctx = routine.context;
+    qi_routine *self = qi_enter(ctx, __func__) ? qi_routine_get(ctx, routine) : NULL;
+    if (!self)
+        return qi_status(ctx);
+    if (!release_user || self->keeper || self->traces) {
+        qi_raise(ctx, QN_ERROR_ARGUMENT, "it takes one function, before the routine first runs");
+        return ctx->status;
+    }
+    keeper *made = malloc(sizeof *made);
+    if (made)
+        *made = (keeper){{1, end_keeper}, release_user, self->body.user};
+    else
+        qi_raise(ctx, QN_ERROR_MEMORY, "out of host memory");
+    self->keeper = (qi_counted *)made;
+    return ctx->status;
 }
 
 qn_routine qn_routine_keep(qn_routine routine)

@@ -13,6 +13,8 @@ typedef struct qi_routine {
     qi_trace *traces;           /* the one used last comes first */
     struct qi_routine *adjoint; /* a reference, or NULL; see adjoint.c */
     void *owned;                /* memory from malloc that dies with it */
+    qi_counted
+        *keeper; /* a reference, or NULL; its end tells the user that the body is not needed */
 } qi_routine;
 
 /* Steps of a routine. Both lists hold references, or NULL. */

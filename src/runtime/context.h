@@ -40,6 +40,9 @@ struct qn_context {
     void *observer_user;
     qn_build_callback build_observer;
     void *build_observer_user;
+    qn_wait_callback wait_observer;
+    void *wait_observer_user;
+    int open_waits; /* see runtime/wait.h */
 
     const volatile char
         *alive; /* reads 0 in a forked child; NULL where the system cannot do that */

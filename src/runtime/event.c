@@ -1,6 +1,8 @@
 /* Events: waiting for commands, and their time on the device. */
 #include "runtime/event.h"
 
+#include "runtime/wait.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -89,7 +91,8 @@ static qi_event *enter_ended(const char *operation, qn_event event)
 
 static bool wait_for(qn_context *ctx, const qi_event *self)
 {
-    return qi_check_cl(ctx, qi_cl_event_wait(self->done), "waiting for an event");
+    return qi_await_event(ctx, self->done) &&
+           qi_check_cl(ctx, qi_cl_event_wait(self->done), "waiting for an event");
 }
 
 qn_status qn_event_wait(qn_event event)

@@ -222,14 +222,28 @@ static void free_memory(qn_context *ctx, void *memory)
     free(memory);
 }
 
-void *qi_scope_own(qn_context *ctx, void *memory)
+static qi_handle own_memory(qn_context *ctx, void *memory)
 {
     static const qi_handle_kind MEMORY = {"memory", free_memory};
     if (!memory) {
         qi_raise(ctx, QN_ERROR_MEMORY, "out of host memory");
-        return NULL;
+        return (qi_handle){ctx};
     }
-    return qi_handle_create(ctx, &MEMORY, memory).generation ? memory : NULL;
+    return qi_handle_create(ctx, &MEMORY, memory);
+}
+
+void *qi_scope_own(qn_context *ctx, void *memory)
+{
+    return own_memory(ctx, memory).generation ? memory : NULL;
+}
+
+void *qi_scope_own_outside(qn_scope scope, void *memory)
+{
+    qi_handle handle = own_memory(scope.context, memory);
+    if (!handle.generation)
+        return NULL;
+    qi_scope_pass(scope, handle);
+    return memory;
 }
 
 const char *qi_scope_own_text(qn_context *ctx, qi_text *text)

@@ -62,6 +62,8 @@ void qi_scope_pass(qn_scope scope, qi_handle live);
 
 /* Gives memory from malloc to the innermost scope; NULL if it is NULL or that fails. */
 void *qi_scope_own(qn_context *ctx, void *memory);
+/* The same for the scope around `scope`. */
+void *qi_scope_own_outside(qn_scope scope, void *memory);
 
 struct qi_text;
 /* The same for text, which is left empty. "" on failure. */

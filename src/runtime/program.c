@@ -1,6 +1,7 @@
 /* Finds a compiled program in memory or on disk, or builds it. */
 #include "runtime/context.h"
 #include "runtime/disk_cache.h"
+#include "runtime/wait.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -72,8 +73,12 @@ void qn_build_observe(qn_context *ctx, qn_build_callback callback, void *user)
     ctx->build_observer_user = user;
 }
 
-static void announce(const qn_context *ctx, const char *what)
+static void announce(qn_context *ctx, const char *what)
 {
+    if (what)
+        qi_wait_begin(ctx);
+    else
+        qi_wait_end(ctx);
     if (ctx->build_observer)
         ctx->build_observer(what, ctx->build_observer_user);
 }

@@ -2,6 +2,7 @@
 #include "base/fault.h"
 #include "runtime/schedule.h"
 #include "runtime/timing.h"
+#include "runtime/wait.h"
 
 enum { FLUSH_EVERY = 32, MOST_UNFINISHED = 4096 };
 
@@ -77,7 +78,8 @@ bool qi_check_faults(qn_context *ctx)
     int32_t fault = QI_FAULT_NONE;
     if (!ctx->faults_armed)
         return true;
-    if (!qi_check_cl(ctx,
+    if (!qi_await_queue(ctx) ||
+        !qi_check_cl(ctx,
                      qi_cl_read(ctx->queue, ctx->faults->memory, 0, sizeof fault, &fault, NULL),
                      "reading from the device") ||
         (fault && !clear_faults(ctx)))
@@ -106,6 +108,8 @@ bool qi_check_contents(qn_context *ctx, const qi_buffer *buffer)
 
 static bool wait_for_queue(qn_context *ctx)
 {
+    if (!qi_await_queue(ctx))
+        return false;
     ctx->unfinished = 0;
     return qi_check_cl(ctx, qi_cl_finish(ctx->queue), "waiting for queued work") &&
            (!ctx->timing || qi_collect_times(ctx, UINT64_MAX));

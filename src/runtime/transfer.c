@@ -5,6 +5,7 @@
 #include "runtime/schedule.h"
 #include "runtime/staging.h"
 #include "runtime/timing.h"
+#include "runtime/wait.h"
 
 #include <quern/array.h>
 #include <stdlib.h>
@@ -52,10 +53,14 @@ static bool transfer(qn_context *ctx, bool up, qi_buffer *buffer, size_t offset,
 {
     if (!bytes)
         return true;
+    if (!qi_await_queue(ctx))
+        return false;
     int code;
+    qi_wait_begin(ctx);
     do
         code = transfer_once(ctx, up, buffer, offset, data, bytes);
     while (qi_pool_drained_for(ctx, code));
+    qi_wait_end(ctx);
     *(up ? &ctx->stats.uploaded_bytes : &ctx->stats.downloaded_bytes) += bytes;
     if (!up)
         ctx->unfinished = 0;
@@ -105,7 +110,8 @@ bool qi_upload_in_turn(qn_context *ctx, qi_buffer *to, size_t offset, const void
     if (!box)
         return false;
     if (bytes > sizeof box->bytes - box->used) {
-        if (!qi_check_cl(ctx, qi_cl_finish(ctx->queue), "waiting for queued work"))
+        if (!qi_await_queue(ctx) ||
+            !qi_check_cl(ctx, qi_cl_finish(ctx->queue), "waiting for queued work"))
             return false;
         box->used = 0;
     }
@@ -160,6 +166,8 @@ bool qi_copy(qn_context *ctx, qi_buffer *to, size_t to_offset, qi_buffer *from, 
 static bool stream_mapped(qn_context *ctx, bool up, qi_buffer *buffer, size_t offset, size_t bytes,
                           qi_piece_function function, void *user)
 {
+    if (!qi_await_queue(ctx))
+        return false;
     void *address;
     int code = qi_cl_map(ctx->queue, buffer->memory, offset, bytes, up ? QN_MAP_WRITE : QN_MAP_READ,
                          &address);

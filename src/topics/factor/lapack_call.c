@@ -4,6 +4,7 @@
 
 #include "base/library.h"
 #include "base/parallel.h"
+#include "runtime/wait.h"
 #include "topics/factor/block.h"
 
 #include <string.h>
@@ -90,7 +91,9 @@ static void run_batch(qn_context *ctx, batch *work)
     bool is_threaded = qi_max(call->m, call->n) >= THREADED_SIDE;
     int parts = qi_parts_for(qn_size(call->operands[0]), ELEMENTS_A_THREAD);
     work->parts = is_threaded ? 1 : (int)qi_min(parts, work->count);
+    qi_wait_begin(ctx);
     qi_in_parallel(work->parts, run_part, work);
+    qi_wait_end(ctx);
     for (int part = 0; part < work->parts; part++) {
         int info = work->infos[part];
         if (info > 0)
@@ -117,7 +120,8 @@ void qi_lapack_run(qi_lapack_call *call)
     }
 
     int mapped = 0;
-    while (mapped < call->operand_count && !ctx->status && qi_check_faults(ctx)) {
+    while (mapped < call->operand_count && !ctx->status && qi_await_queue(ctx) &&
+           qi_check_faults(ctx)) {
         const qi_block *block = &blocks[mapped];
         uint32_t flags = QN_MAP_READ | (mapped == 0 && call->keeps_first ? 0 : QN_MAP_WRITE);
         void *address;
