@@ -53,7 +53,7 @@ def faults(root: Path) -> Iterator[str]:
         TopologicalSorter(uses).prepare()
     except CycleError as error:
         yield "these folders include each other: " + ", ".join(error.args[1])
-    for path, name in includes(root, "cli", "cluster", "include", "examples"):
+    for path, name in includes(root, "cli", "cluster", "include", "examples", "python"):
         if "src/" in name or (root / "src" / name).is_file():
             yield f"{path}: {name} is no public header"
     for path, name in includes(root, "src", "cli", "cluster", "include"):

@@ -5,9 +5,9 @@ cd "$(dirname "$0")/.."
 . scripts/packages.sh
 
 install_build_packages
-install_packages g++ libcmocka-dev python3 python3-venv
+install_packages g++ libcmocka-dev python3 python3-venv python3-dev
 install_optional_packages oclgrind ffmpeg libopenmpi-dev openmpi-bin
-install_python_packages 'numpy>=2' scipy pytest pillow tifffile
+install_python_packages 'numpy>=2' scipy pytest pillow tifffile hypothesis array-api-strict scikit-learn
 # LiteRT has no wheel for some systems, and the tests of models then say that they skip.
 install_python_packages ai-edge-litert || echo 'Going on without LiteRT' >&2
 

@@ -1,5 +1,6 @@
 # Each c/test_*.c is a cmocka program, and each python/test_*.py a pytest module with NumPy as its
-# oracle. A test's name is its file's, without "test_".
+# oracle. Those in python/package/ test the Python package, and the others the C library and the
+# command. A test's name is its file's, without "test_".
 #
 # A module named *_sweep.py builds many kernels for small arrays. It runs under Oclgrind where that
 # is installed, which compiles ten times as fast as PoCL and checks every access.
@@ -7,7 +8,7 @@
 set(shared_dir ${PROJECT_SOURCE_DIR}/../shared CACHE PATH "Sample data and programs, if there are any")
 set(QUERN_TEST_ENVIRONMENT
     QUERN_BUILD_DIR=${PROJECT_BINARY_DIR} QUERN_SHARED_DIR=${shared_dir}
-    QUERN_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache
+    PYTHONPATH=${PROJECT_BINARY_DIR}/python QUERN_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache
     # On PoCL, saving a binary compiles the kernel a second time.
     QUERN_CACHE_LIMIT=0
     CACHE INTERNAL "")
@@ -47,22 +48,31 @@ else()
 endif()
 
 find_program(OCLGRIND oclgrind)
-find_program(QUERN_PYTHON NAMES python3 HINTS ${PROJECT_SOURCE_DIR}/.venv/bin)
 execute_process(COMMAND ${QUERN_PYTHON} -c "import pytest, scipy, numpy; numpy.exceptions, numpy.long"
                 RESULT_VARIABLE python_lacks OUTPUT_QUIET ERROR_QUIET)
-if(python_lacks EQUAL 0)
-  file(GLOB python_tests CONFIGURE_DEPENDS python/test_*.py)
-  foreach(source ${python_tests})
+
+function(quern_pytest_modules prefix folder)
+  file(GLOB modules CONFIGURE_DEPENDS ${folder}/test_*.py)
+  foreach(source ${modules})
     get_filename_component(module ${source} NAME_WE)
-    string(REGEX REPLACE "^test_" "python." name ${module})
+    string(REGEX REPLACE "^test_" "${prefix}." name ${module})
     set(simulator)
     if(OCLGRIND AND module MATCHES "_sweep$")
-      set(simulator ${OCLGRIND} --data-races --uniform-writes --log ${CMAKE_CURRENT_BINARY_DIR}/${module}.log)
+      set(simulator ${OCLGRIND} --data-races --uniform-writes --log ${CMAKE_CURRENT_BINARY_DIR}/${name}.log)
     endif()
     quern_test(${name} ${simulator} ${QUERN_PYTHON} -B -m pytest -q -rs -p no:cacheprovider ${source})
   endforeach()
-else()
+endfunction()
+
+if(NOT python_lacks EQUAL 0)
   quern_skipped_test(python "Python lacks NumPy 2, SciPy or pytest")
+else()
+  quern_pytest_modules(python python)
+  if(TARGET quern_python)
+    quern_pytest_modules(package python/package)
+  else()
+    quern_skipped_test(package "the Python package is not built")
+  endif()
 endif()
 
 # Tests that need more than this have a folder with a CMakeLists.txt.

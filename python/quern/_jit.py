@@ -1,0 +1,232 @@
+"""jit: Python functions as routines, which are traced once and then replayed."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import types
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, Generic, ParamSpec, TypeVar, overload
+
+import numpy as np
+
+from . import _core, _tree
+from ._devices import Device, device_for
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+MOST_ROUTINES = 128
+# A routine's outputs are counted before its body runs. A first try leaves room for this many more
+# than it has inputs, and a function that gives still more is traced a second time.
+SPARE_OUTPUTS = 4
+
+_ARRAYS = (_core.Array, np.ndarray, np.generic)
+
+
+def _is_array(value: object) -> bool:
+    return isinstance(value, _ARRAYS)
+
+
+def _is_input(value: object) -> bool:
+    return isinstance(value, _ARRAYS) or type(value) in (float, int, complex)
+
+
+@dataclass(frozen=True)
+class _Static:
+    """An argument that is part of the trace. Its type tells 1 from 1.0 and True."""
+
+    value: Any
+    kind: type
+
+
+class _TooManyOutputs(Exception):
+    pass
+
+
+class _Body:
+    """What a routine calls. It knows the structure of the arguments, and learns the result's."""
+
+    def __init__(self, function: Callable[..., Any], arguments: Any, how: str, room: int) -> None:
+        self.function, self.arguments, self.how, self.room = function, arguments, how, room
+        self.result: _tree.Structure = None
+
+    def __call__(self, inputs: tuple[Any, ...]) -> tuple[Any, ...]:
+        args, keywords = _tree.unflatten(self.arguments, iter(inputs))
+        args = [a.value if isinstance(a, _Static) else a for a in args]
+        keywords = {k: a.value if isinstance(a, _Static) else a for k, a in keywords.items()}
+        with device_for(None, inputs):
+            result = self.function(*args, **keywords)
+        return tuple(self._outputs(result) if self.how == "run" else self._next_state(result))
+
+    def _outputs(self, result: Any) -> list[Any]:
+        outputs: list[Any] = []
+        self.result = _tree.flatten(result, outputs, _is_array)
+        _check_holds_no_arrays(self.result)
+        if len(outputs) > self.room:
+            self.room = len(outputs)
+            raise _TooManyOutputs
+        return outputs
+
+    def _next_state(self, result: Any) -> list[Any]:
+        self.result = _state_of(self.arguments)
+        if self.how == "repeat":
+            return _tree.leaves_like(self.result, result, "the next state")
+        if not isinstance(result, tuple) or len(result) != 2:
+            raise TypeError("for until, the function gives the next state and whether it is done")
+        return [*_tree.leaves_like(self.result, result[0], "the next state"), result[1]]
+
+
+def _state_of(arguments: Any) -> _tree.Structure:
+    positional = arguments[2][0]
+    return positional[2][0]
+
+
+def _check_holds_no_arrays(structure: _tree.Structure) -> None:
+    """Any other object among the results would be the same one at every call."""
+    if structure is None:
+        return
+    kind, value, children = structure
+    if children is None and _core.device_in(getattr(value, "__dict__", None)) is not None:
+        raise TypeError(f"jit cannot give arrays in a {kind.__name__}; use a tuple or a dictionary")
+    for child in children or ():
+        _check_holds_no_arrays(child)
+
+
+class Jitted(Generic[P, R]):
+    """A function under jit."""
+
+    def __init__(
+        self, function: Callable[P, R], numbers: Iterable[int], names: Iterable[str]
+    ) -> None:
+        functools.update_wrapper(self, function, updated=())
+        self._function = function
+        self._numbers, self._names = set(numbers), set(names)
+        if self._numbers or self._names:
+            parameters = list(inspect.signature(function).parameters)
+            self._names |= {name for i, name in enumerate(parameters) if i in self._numbers}
+            self._numbers |= {i for i, name in enumerate(parameters) if name in self._names}
+        self._routines: dict[Any, tuple[_core.Routine, _Body]] = {}
+
+    def __call__(self, *args: P.args, **keywords: P.kwargs) -> R:
+        return self._run("run", 1, args, keywords)[0]
+
+    def repeat(self, count: int, state: Any, /, *args: Any, **keywords: Any) -> Any:
+        """The state after `count` steps of state = f(state, *args), with no Python between them.
+
+        The state is an array, or tuples and dictionaries of them. Small steps run inside one
+        kernel, and a stencil takes several steps at a time.
+        """
+        return self._run("repeat", count, (state, *args), keywords)[0]
+
+    def until(self, most_steps: int, state: Any, /, *args: Any, **keywords: Any) -> tuple[Any, int]:
+        """Steps of state, done = f(state, *args) until done, or for `most_steps`.
+
+        It gives the last state and the number of steps.
+        """
+        return self._run("until", most_steps, (state, *args), keywords)
+
+    def __get__(self, instance: object, owner: object = None) -> Any:
+        return self if instance is None else types.MethodType(self, instance)
+
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        """A decorated function has taken its own name, so it is pickled by that."""
+        name = getattr(self._function, "__qualname__", "")
+        if getattr(inspect.getmodule(self._function), name, None) is self:
+            return name
+        return Jitted, (self._function, self._numbers, self._names)
+
+    def _run(
+        self, how: str, steps: int, args: tuple[Any, ...], keywords: dict[str, Any]
+    ) -> tuple[Any, int]:
+        if self._numbers or self._names:
+            args = tuple(
+                _Static(a, type(a)) if i in self._numbers else a for i, a in enumerate(args)
+            )
+            keywords = {
+                k: _Static(a, type(a)) if k in self._names else a for k, a in keywords.items()
+            }
+        inputs: list[Any] = []
+        structure = _tree.flatten((args, keywords), inputs, _is_input)
+        device = _core.device_in(inputs) or device_for(None)
+        specs = tuple([(x.shape, x.dtype) if _is_array(x) else type(x) for x in inputs])
+        key = how, device, structure, specs
+        try:
+            routine, body = self._routines[key]
+        except KeyError:
+            routine, body = self._compile(
+                key, device, self._body(how, structure, args), len(inputs)
+            )
+        except TypeError as error:
+            raise TypeError(f"an argument that is no array must be hashable: {error}") from None
+        try:
+            outputs, steps = routine.run(tuple(inputs), steps, how == "until")
+        except _TooManyOutputs:
+            routine, _ = self._compile(key, device, body, len(inputs))
+            outputs, steps = routine.run(tuple(inputs), steps, False)
+        return _tree.unflatten(body.result, iter(outputs)), steps
+
+    def _body(self, how: str, structure: Any, args: tuple[Any, ...]) -> _Body:
+        leaves: list[Any] = []
+        state = _tree.flatten(args if how == "run" else args[0], leaves, _is_input)
+        spare = {"run": SPARE_OUTPUTS, "repeat": 0, "until": 1}[how]
+        body = _Body(self._function, structure, how, len(leaves) + spare)
+        body.result = state
+        return body
+
+    def _compile(
+        self, key: Any, device: Device, body: _Body, input_count: int
+    ) -> tuple[_core.Routine, _Body]:
+        if len(self._routines) >= MOST_ROUTINES:
+            self._routines.pop(next(iter(self._routines)), None)
+        entry = self._routines[key] = _core.Routine(device, body, input_count, body.room), body
+        return entry
+
+
+@overload
+def jit(
+    function: Callable[P, R],
+    /,
+    *,
+    static_argnums: int | Iterable[int] = (),
+    static_argnames: str | Iterable[str] = (),
+) -> Jitted[P, R]: ...
+@overload
+def jit(
+    *, static_argnums: int | Iterable[int] = (), static_argnames: str | Iterable[str] = ()
+) -> Callable[[Callable[P, R]], Jitted[P, R]]: ...
+def jit(
+    function: Callable[..., Any] | None = None,
+    /,
+    *,
+    static_argnums: int | Iterable[int] = (),
+    static_argnames: str | Iterable[str] = (),
+) -> Any:
+    """The function as a routine: traced once for each set of shapes and types, and then replayed.
+
+    Arguments and results are arrays, or tuples, lists and dictionaries of them. Python's ints and
+    floats among the arguments are values, so new ones trace nothing; name those that are sizes or
+    axes in `static_argnums` or `static_argnames`. Any other argument is static.
+
+    The function cannot read values on the host, nor write to its arguments. It sees the present
+    values of the Quern arrays that it reaches otherwise, while all else is fixed when it is traced.
+    """
+    numbers = [static_argnums] if isinstance(static_argnums, int) else static_argnums
+    names = [static_argnames] if isinstance(static_argnames, str) else static_argnames
+    if function is None:
+        return lambda decorated: Jitted(decorated, numbers, names)
+    return Jitted(function, numbers, names)
+
+
+def eval(*trees: Any) -> Any:
+    """Starts computing the arrays in the arguments together, and gives the arguments back.
+
+    No program needs this, since a read computes what it needs. It serves to time work, with
+    finish, and to start work before its result is needed.
+    """
+    arrays: list[Any] = []
+    _tree.flatten(trees, arrays, lambda value: isinstance(value, _core.Array))
+    for device in dict.fromkeys(array.device for array in arrays):
+        _core.evaluate(device, tuple(array for array in arrays if array.device is device))
+    return trees[0] if len(trees) == 1 else trees
