@@ -41,6 +41,8 @@ start() {
 }
 
 start check "$build/bin/quern" check
+start jacobi env QUERN_TUNE=chunks=0,group_size=64 "$build/bin/quern" eval \
+    'svdvals(normal((70, 70), seed=1, dtype=float64))[0]'
 # PoCL compiles too slowly for all the sweeps. In these, kernels branch around loops or update
 # memory in place, which is where its compiler has gone wrong.
 for module in indexing_sweep solve_sweep fusion_sweep scan_sweep select_sweep sparse_sweep \

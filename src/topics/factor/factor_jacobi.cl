@@ -77,77 +77,94 @@ INLINE int rank_of(int j, int order, const NEAR number *exchange)
     return rank;
 }
 
+/* An element is left alone if it is within `tolerance` of the geometric mean of its two diagonal
+ * elements, if it is at most `least_between`, or if one of those is at most `least_diagonal`. */
+typedef struct limits {
+    real tolerance, least_between, least_diagonal;
+} limits;
+
+/* Each method defines this. It gives whether this member found a pair to rotate. */
+INLINE bool rotate_round(SPACE number *workspace, NEAR number *exchange, int order, int round,
+                         bool has_vectors, limits until);
+
+/* Stages a matrix as A and the identity as V, and sweeps until nothing rotates. Gives whether the
+ * last sweep still did. */
+INLINE bool rotate_sweeps(SPACE number *workspace, NEAR number *exchange, block matrix, int order,
+                          bool has_vectors, int most_sweeps, limits until)
+{
+    stage(workspace, matrix, order, order);
+    stage_identity(&V(0, 0), order, order);
+    SYNC();
+    bool has_rotated = true;
+    for (int sweep = 0; sweep < most_sweeps && has_rotated; sweep++) {
+        has_rotated = false;
+        FOR(round, 0, ROUNDS)
+            has_rotated |= rotate_round(workspace, exchange, order, round, has_vectors, until);
+        has_rotated = any_member(exchange, has_rotated);
+    }
+    return has_rotated;
+}
+
 #ifdef KERNEL_jacobi_two_sided
 #define NEW_FIRST(pair) exchange[WIDEST + (pair)]
 #define NEW_SECOND(pair) exchange[WIDEST + WIDEST / 2 + (pair)]
 
-/* An element is left alone if it is within `tolerance` of the geometric mean of its two diagonal
- * elements, if it is at most `least_between`, or if one of those is at most `least_diagonal`.
- *
- * With `moved`, the job is one step of a blocked method: it sets moved[job] if anything rotated,
+INLINE bool rotate_round(SPACE number *workspace, NEAR number *exchange, int order, int round,
+                         bool has_vectors, limits until)
+{
+    bool has_rotated = false;
+    EACH(pair, FIRST_PAIR, PAIRS)
+    {
+        const int p = FIRST_OF(pair), q = SECOND_OF(pair);
+        real first = REAL_PART(A(p, p)), second = REAL_PART(A(q, q));
+        real small = until.tolerance * sqrt(fabs(first)) * sqrt(fabs(second));
+        rotation turn = {1, ZERO, 0};
+        if (MAGNITUDE(A(p, q)) > fmax(small, until.least_between) &&
+            fmin(first, second) > until.least_diagonal) {
+            turn = diagonalise(first, second, A(p, q));
+            has_rotated = true;
+        }
+        COSINE(pair) = FROM_REAL(turn.cosine);
+        SINE(pair) = turn.sine;
+        NEW_FIRST(pair) = FROM_REAL(first - turn.shift);
+        NEW_SECOND(pair) = FROM_REAL(second + turn.shift);
+    }
+    SYNC();
+    rotate_columns(workspace, order, round, has_vectors, exchange);
+    EACH_COLUMN(pair, FIRST_PAIR, PAIRS)
+    {
+        const int p = FIRST_OF(pair), q = SECOND_OF(pair);
+        real cosine = REAL_PART(COSINE(pair));
+        number sine = CONJUGATE(SINE(pair));
+        if (MAGNITUDE(sine) > 0) {
+            EACH_ROW(c, 0, order)
+            {
+                rotate_pair(&A(p, c), &A(q, c), cosine, sine);
+                /* Where the pair's rows and columns cross, the result is known. */
+                if (c == p || c == q) {
+                    A(p, c) = c == p ? NEW_FIRST(pair) : ZERO;
+                    A(q, c) = c == q ? NEW_SECOND(pair) : ZERO;
+                }
+            }
+        }
+    }
+    SYNC();
+    return has_rotated;
+}
+
+/* With `moved`, the job is one step of a blocked method: it sets moved[job] if anything rotated,
  * and leaves the vectors in their order. Otherwise it sorts them, and must converge. */
 QI_KERNEL(GROUP) jacobi_two_sided(QI_TASK TEAM_PARAMETERS, BLOCK(matrix), BLOCK(vectors), global real *values,
                              global int *moved, int size, int most_sweeps, real tolerance,
                              real least_between, real least_diagonal)
 {
+    const limits until = {tolerance, least_between, least_diagonal};
     const int order = SIDE(0, size);
     TEAM_MEMORY;
     EACH_JOB(job)
     {
-        stage(workspace, MATRIX_OF(matrix, job), order, order);
-        stage_identity(&V(0, 0), order, order);
-        SYNC();
-        bool has_rotated = true;
-        for (int sweep = 0; sweep < most_sweeps && has_rotated; sweep++) {
-            has_rotated = false;
-            FOR(round, 0, ROUNDS)
-            {
-                EACH(pair, FIRST_PAIR, PAIRS)
-                {
-                    const int p = FIRST_OF(pair), q = SECOND_OF(pair);
-                    real first = REAL_PART(A(p, p)), second = REAL_PART(A(q, q));
-                    real small = tolerance * sqrt(fabs(first)) * sqrt(fabs(second));
-                    rotation turn = {1, ZERO, 0};
-                    if (MAGNITUDE(A(p, q)) > fmax(small, least_between) &&
-                        fmin(first, second) > least_diagonal) {
-                        turn = diagonalise(first, second, A(p, q));
-                        has_rotated = true;
-                    }
-                    COSINE(pair) = FROM_REAL(turn.cosine);
-                    SINE(pair) = turn.sine;
-                    NEW_FIRST(pair) = FROM_REAL(first - turn.shift);
-                    NEW_SECOND(pair) = FROM_REAL(second + turn.shift);
-                }
-                SYNC();
-                rotate_columns(workspace, order, round, vectors_all != 0, exchange);
-                EACH_COLUMN(pair, FIRST_PAIR, PAIRS)
-                {
-                    const int p = FIRST_OF(pair), q = SECOND_OF(pair);
-                    real cosine = REAL_PART(COSINE(pair));
-                    number sine = CONJUGATE(SINE(pair));
-                    if (MAGNITUDE(sine) > 0) {
-                        EACH_ROW(c, 0, order)
-                        {
-                            rotate_pair(&A(p, c), &A(q, c), cosine, sine);
-                            /* Where the pair's rows and columns cross, the result is known. */
-                            if (c == p || c == q) {
-                                A(p, c) = c == p ? NEW_FIRST(pair) : ZERO;
-                                A(q, c) = c == q ? NEW_SECOND(pair) : ZERO;
-                            }
-                        }
-                    }
-                }
-                SYNC();
-            }
-            has_rotated = any_member(exchange, has_rotated);
-        }
-        if (has_rotated && MEMBER == 0) {
-            if (moved)
-                moved[job] = 1;
-            else
-                REPORT(NO_CONVERGENCE, job);
-        }
-
+        const bool has_rotated = rotate_sweeps(workspace, exchange, MATRIX_OF(matrix, job), order,
+                                               vectors_all != 0, most_sweeps, until);
         EACH(j, 0, order) exchange[j] = A(j, j);
         SYNC();
         EACH_COLUMN(j, 0, order)
@@ -157,6 +174,13 @@ QI_KERNEL(GROUP) jacobi_two_sided(QI_TASK TEAM_PARAMETERS, BLOCK(matrix), BLOCK(
                 values[(size_t)job * (size_t)order + place] = REAL_PART(exchange[j]);
             if (vectors_all)
                 EACH_ROW(i, 0, order) AT(MATRIX_OF(vectors, job), i, place) = V(i, j);
+        }
+        /* PoCL 7.1 miscompiles this branch if no barrier lies between it and the sweeps. */
+        if (has_rotated && MEMBER == 0) {
+            if (moved)
+                moved[job] = 1;
+            else
+                REPORT(NO_CONVERGENCE, job);
         }
     }
 }
@@ -170,6 +194,50 @@ QI_KERNEL(GROUP) jacobi_two_sided(QI_TASK TEAM_PARAMETERS, BLOCK(matrix), BLOCK(
 #endif
 /* Each lane's share of the two squared lengths of a pair, and of the product of its columns. */
 #define SHARE(pair, lane, which) exchange[WIDEST + ((pair) * LANES + (lane)) * 3 + (which)]
+
+INLINE bool rotate_round(SPACE number *workspace, NEAR number *exchange, int order, int round,
+                         bool has_vectors, limits until)
+{
+    bool has_rotated = false;
+    EACH(share, FIRST_PAIR * LANES, PAIRS * LANES)
+    {
+        const int pair = share / LANES, lane = share % LANES;
+        const int p = FIRST_OF(pair), q = SECOND_OF(pair);
+        real first = 0, second = 0;
+        number between = ZERO;
+        UNROLL for (int i = lane; i < order; i += LANES) {
+            first += SQUARED(A(i, p));
+            second += SQUARED(A(i, q));
+            between += times(CONJUGATE(A(i, p)), A(i, q));
+        }
+        SHARE(pair, lane, 0) = FROM_REAL(first);
+        SHARE(pair, lane, 1) = FROM_REAL(second);
+        SHARE(pair, lane, 2) = between;
+    }
+    SYNC();
+    EACH(pair, FIRST_PAIR, PAIRS)
+    {
+        real first = 0, second = 0;
+        number between = ZERO;
+        FOR(lane, 0, LANES)
+        {
+            first += REAL_PART(SHARE(pair, lane, 0));
+            second += REAL_PART(SHARE(pair, lane, 1));
+            between += SHARE(pair, lane, 2);
+        }
+        rotation turn = {1, ZERO, 0};
+        if (fmin(first, second) > until.least_diagonal &&
+            MAGNITUDE(between) > until.tolerance * sqrt(first * second)) {
+            turn = diagonalise(first, second, between);
+            has_rotated = true;
+        }
+        COSINE(pair) = FROM_REAL(turn.cosine);
+        SINE(pair) = turn.sine;
+    }
+    SYNC();
+    rotate_columns(workspace, order, round, has_vectors, exchange);
+    return has_rotated;
+}
 
 /* The length of a column, which may be too short to square. */
 INLINE real length_of(const SPACE number *column, int order)
@@ -185,66 +253,18 @@ INLINE real length_of(const SPACE number *column, int order)
 }
 
 /* Finds the unitary V that makes the columns of A V orthogonal, and gives both, by descending
- * length. The limits are those of the two-sided method, for the products of the columns. */
+ * length. The limits hold for the products of the columns. */
 QI_KERNEL(GROUP) jacobi_one_sided(QI_TASK TEAM_PARAMETERS, BLOCK(matrix), BLOCK(columns), BLOCK(vectors),
                              global real *lengths, int size, int most_sweeps, real tolerance,
                              real least_diagonal)
 {
+    const limits until = {tolerance, 0, least_diagonal};
     const int order = SIDE(0, size);
     TEAM_MEMORY;
     EACH_JOB(job)
     {
-        stage(workspace, MATRIX_OF(matrix, job), order, order);
-        stage_identity(&V(0, 0), order, order);
-        SYNC();
-        bool has_rotated = true;
-        for (int sweep = 0; sweep < most_sweeps && has_rotated; sweep++) {
-            has_rotated = false;
-            FOR(round, 0, ROUNDS)
-            {
-                EACH(share, FIRST_PAIR * LANES, PAIRS * LANES)
-                {
-                    const int pair = share / LANES, lane = share % LANES;
-                    const int p = FIRST_OF(pair), q = SECOND_OF(pair);
-                    real first = 0, second = 0;
-                    number between = ZERO;
-                    UNROLL for (int i = lane; i < order; i += LANES) {
-                        first += SQUARED(A(i, p));
-                        second += SQUARED(A(i, q));
-                        between += times(CONJUGATE(A(i, p)), A(i, q));
-                    }
-                    SHARE(pair, lane, 0) = FROM_REAL(first);
-                    SHARE(pair, lane, 1) = FROM_REAL(second);
-                    SHARE(pair, lane, 2) = between;
-                }
-                SYNC();
-                EACH(pair, FIRST_PAIR, PAIRS)
-                {
-                    real first = 0, second = 0;
-                    number between = ZERO;
-                    FOR(lane, 0, LANES)
-                    {
-                        first += REAL_PART(SHARE(pair, lane, 0));
-                        second += REAL_PART(SHARE(pair, lane, 1));
-                        between += SHARE(pair, lane, 2);
-                    }
-                    rotation turn = {1, ZERO, 0};
-                    if (fmin(first, second) > least_diagonal &&
-                        MAGNITUDE(between) > tolerance * sqrt(first * second)) {
-                        turn = diagonalise(first, second, between);
-                        has_rotated = true;
-                    }
-                    COSINE(pair) = FROM_REAL(turn.cosine);
-                    SINE(pair) = turn.sine;
-                }
-                SYNC();
-                rotate_columns(workspace, order, round, vectors_all != 0, exchange);
-            }
-            has_rotated = any_member(exchange, has_rotated);
-        }
-        if (has_rotated && MEMBER == 0)
-            REPORT(NO_CONVERGENCE, job);
-
+        const bool has_rotated = rotate_sweeps(workspace, exchange, MATRIX_OF(matrix, job), order,
+                                               vectors_all != 0, most_sweeps, until);
         EACH(j, 0, order) exchange[j] = FROM_REAL(-length_of(&A(0, j), order));
         SYNC();
         EACH_COLUMN(j, 0, order)
@@ -260,6 +280,8 @@ QI_KERNEL(GROUP) jacobi_one_sided(QI_TASK TEAM_PARAMETERS, BLOCK(matrix), BLOCK(
                 }
             }
         }
+        if (has_rotated && MEMBER == 0)
+            REPORT(NO_CONVERGENCE, job);
     }
 }
 #endif

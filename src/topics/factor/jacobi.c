@@ -13,7 +13,7 @@ extern const char qi_cl_factor_jacobi[];
 
 enum { MOST_SWEEPS = 60 };
 
-/* When a pair is left alone: see the kernel jacobi_two_sided. */
+/* When a pair is left alone: see factor_jacobi.cl. */
 typedef struct limits {
     double tolerance, least_between, least_diagonal;
 } limits;
