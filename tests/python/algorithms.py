@@ -1,6 +1,10 @@
 """Inputs and judges that the tests of scans, sorts and selection share."""
 
+import contextlib
 import ctypes as c
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -32,6 +36,30 @@ def contexts(*names):
 
 def has_fast_paths(context):
     return "scan_look_back" in explained(context, "cumsum(a)", a=np.ones(4, np.float32))
+
+
+BUSY = """
+from binding import Context
+q = Context()
+a = q.lazy("uniform((4096, 4096), seed=1)")
+print(flush=True)
+while True:
+    q("sum(sort(a))", a=a)
+"""
+
+
+@contextlib.contextmanager
+def another_process():
+    """Keeps the device busy meanwhile."""
+    with subprocess.Popen(
+        [sys.executable, "-c", BUSY], stdout=subprocess.PIPE, cwd=Path(__file__).parent
+    ) as other:
+        try:
+            other.stdout.readline()
+            yield
+            assert other.poll() is None
+        finally:
+            other.kill()
 
 
 def explained(context, formula, /, **values):

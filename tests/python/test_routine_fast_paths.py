@@ -1,12 +1,8 @@
 """The kernels whose groups wait for each other, or pass values in a warp, against their twins."""
 
-import subprocess
-import sys
-from pathlib import Path
-
 import numpy as np
 import pytest
-from algorithms import has_fast_paths
+from algorithms import another_process, has_fast_paths
 from binding import Context, lib
 from routines import compile_step
 
@@ -15,14 +11,6 @@ REPEATS = 1000
 STEP = """r = sum(u, axis=1, keepdims=True); c = sum(u * v, axis=0)
 v = (v + roll(u, 5, 0).T + c) % 7; u = (u + r + sum(v) + max(v, axis=1, keepdims=True)) % 11"""
 UNTIL = STEP + "; n = n + 1; done = max(n) >= goal"
-BUSY = """
-from binding import Context
-q = Context()
-a = q.lazy("uniform((4096, 4096), seed=1)")
-print(flush=True)
-while True:
-    q("sum(sort(a))", a=a)
-"""
 
 
 @pytest.fixture(scope="module")
@@ -64,15 +52,8 @@ def test_looping_kernel(twins, side):
 
 
 def test_looping_kernel_beside_another_process(twins):
-    with subprocess.Popen(
-        [sys.executable, "-c", BUSY], stdout=subprocess.PIPE, cwd=Path(__file__).parent
-    ) as other:
-        try:
-            other.stdout.readline()
-            compare(twins, 100)
-            assert other.poll() is None
-        finally:
-            other.kill()
+    with another_process():
+        compare(twins, 100)
 
 
 def test_device_ends_the_steps(twins):

@@ -12,15 +12,25 @@ static int64_t slab_rows(const qi_block *panel)
     return qi_min(SLAB_BYTES / QI_SLAB_WIDTH / qi_types[panel->dtype].size, MOST_ROWS);
 }
 
+/* The most groups that are sure to run at once. */
+static int64_t resident_groups(const qi_device *device)
+{
+    if (qi_device_has_ptx(device))
+        return device->info.compute_units;
+    /* For tests. Given as many groups as it has threads, PoCL deals two to the first thread. */
+    bool is_forced = device->driver == QI_DRIVER_POCL && device->tuning.fast_paths > 1;
+    return is_forced ? device->info.compute_units - 1 : 0;
+}
+
 bool qi_suits_slabs(qi_block panel)
 {
     const qi_device *device = &panel.ctx->device;
-    if (panel.ctx->status || !qi_device_has_ptx(device) || device->tuning.group_size < 256)
+    if (panel.ctx->status || device->tuning.group_size < 256)
         return false;
     int64_t rows = slab_rows(&panel), slabs = qi_divide_up(panel.rows, rows);
     bool is_tall = slabs > 1 && panel.columns <= QI_SLAB_WIDTH;
     /* In LU, each work-item of a group listens to one slab. */
-    return is_tall && slabs <= rows && slabs * panel.count <= device->info.compute_units &&
+    return is_tall && slabs <= rows && slabs * panel.count <= resident_groups(device) &&
            qi_fits_locally(&panel, qi_staged_size(rows, QI_SLAB_WIDTH));
 }
 

@@ -1,7 +1,8 @@
 /* Tall panels that many work-groups factorise together, each with a slab of rows in local memory.
  *
  * The groups wait for each other at every column, so all of them must be running at once. That is
- * known only of NVIDIA's driver, for no more groups than the device has compute units. */
+ * known only of NVIDIA's driver, for no more groups than the device has compute units. Tests
+ * force them on PoCL with the tuning fast_paths=2. */
 #ifndef QI_FACTOR_SLABS_H
 #define QI_FACTOR_SLABS_H
 
