@@ -1,4 +1,5 @@
-/* float32 functions that are several times as fast as PoCL's own. See library.h for the word V.
+/* Functions, most of float32, that are several times as fast as PoCL's own. See library.h for
+ * the word V.
  *
  * Each leaves rare arguments to the driver, lane by lane, so that no result depends on its
  * neighbours. */
@@ -88,5 +89,33 @@ static V quick_pow_V(V base, V exponent)
     return some_V(is_special) ? select(plain, pow(base, exponent), is_special) : plain;
 #else
     return pow(base, exponent);
+#endif
+}
+
+/* PoCL rounds in a dozen steps, where the processor has one instruction. */
+static V quick_floor_V(V x)
+{
+#if defined(__SSE4_1__) && __clang_major__ >= 14
+    return __builtin_elementwise_floor(x);
+#else
+    return floor(x);
+#endif
+}
+
+static V quick_ceil_V(V x)
+{
+#if defined(__SSE4_1__) && __clang_major__ >= 14
+    return __builtin_elementwise_ceil(x);
+#else
+    return ceil(x);
+#endif
+}
+
+static V quick_trunc_V(V x)
+{
+#if defined(__SSE4_1__) && __clang_major__ >= 14
+    return __builtin_elementwise_trunc(x);
+#else
+    return trunc(x);
 #endif
 }

@@ -192,7 +192,9 @@ void qi_write_operation(qi_writer *writer, const qi_op *op, const qi_operand *op
                         const qi_operand *result, qi_binding binding)
 {
     qn_dtype dtype = operands[op->arity - 1].dtype;
-    bool quick = writer->quick && op->quick && qi_computed_as(dtype) == QN_F32;
+    bool has_quick =
+        qi_computed_as(dtype) == QN_F32 || (dtype == QN_F64 && op->flags & QI_OP_QUICK_FLOAT64);
+    bool quick = writer->quick && op->quick && has_quick;
     if (op->pairs && qi_is_complex(dtype) && qi_pairing(result->width))
         write_form(writer, op, op->pairs, false, operands, result, binding);
     else

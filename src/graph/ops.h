@@ -29,7 +29,8 @@ typedef enum qi_op_flags {
     QI_OP_BY_LANE = 2, /* no form works on whole vectors */
     QI_OP_FAULTS = 4,  /* the code writes to `faults` */
     /* Neighbouring lanes share work, so wide vectors pay. Scalar operands stay scalars. */
-    QI_OP_BATCHED = 8
+    QI_OP_BATCHED = 8,
+    QI_OP_QUICK_FLOAT64 = 16 /* the quick form serves that type too */
 } qi_op_flags;
 
 /* Rough costs for an element, against 2 for a load. */

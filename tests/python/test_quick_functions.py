@@ -1,4 +1,4 @@
-"""The float32 functions that Quern computes itself on PoCL, held to OpenCL's bounds."""
+"""The functions that Quern computes itself on PoCL, held to OpenCL's bounds."""
 
 import numpy as np
 import pytest
@@ -50,3 +50,14 @@ def test_powers(q):
     found = q("a**b", a=a, b=b)
     with np.errstate(all="ignore"):
         assert_within(found, a.astype(np.float64) ** b, 16)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_rounding(q, dtype):
+    if not q.has(dtype):
+        pytest.skip(f"the device lacks {dtype}")
+    x = np.concatenate([RARE, np.arange(-9, 10) / 4, [2**23 - 0.5, 0.5 - 2**52]]).astype(dtype)
+    found = q("stack([floor(x), ceil(x), trunc(x)])", x=x)
+    expected = np.stack([np.floor(x), np.ceil(x), np.trunc(x)])
+    np.testing.assert_array_equal(found, expected, strict=True)
+    np.testing.assert_array_equal(np.signbit(found[found == 0]), np.signbit(expected[found == 0]))
