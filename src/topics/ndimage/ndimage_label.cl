@@ -18,6 +18,14 @@
 #define SET(at, value) (*(at) = (value))
 #endif
 
+#if QI_CHUNKS
+#define USUAL_RUNS 4
+/* A loop over a word's runs is too short to gain from what a CPU's compiler makes of it. */
+#define SHORT_LOOP _Pragma("clang loop vectorize(disable) unroll(disable)")
+#else
+#define SHORT_LOOP
+#endif
+
 #define FOREST_PARAMETERS                                                                   \
     global const uchar *links, global uint *bits, global int *parents, int words, int length, \
         int dim0, int dim1, int dim2, int dim3, int dim4
@@ -72,7 +80,7 @@ static void unite(volatile global int *parents, int words, int a, int b)
     }
 }
 
-static uint pack_16(global const uchar *mask)
+static uint pack_half(global const uchar *mask)
 {
     uchar16 ones = vload16(0, mask);
     uchar8 twos = ones.even | ones.odd << (uchar)1;
@@ -81,20 +89,50 @@ static uint pack_16(global const uchar *mask)
     return eights.x | (uint)eights.y << 8;
 }
 
+/* The bits of 32 bytes that are each 0 or 1. */
+static uint pack_word(global const uchar *mask)
+{
+#if QI_CHUNKS && defined(__ENDIAN_LITTLE__)
+    /* The product gathers the bits of four bytes in its top byte. */
+    typedef uint8 __attribute__((aligned(1))) loose;
+    uint8 eights = *(global const loose *)mask * 0x01020408u >> 24 << (uint8)(0, 4, 8, 12, 16, 20, 24, 28);
+    uint4 fours = eights.lo | eights.hi;
+    uint2 twos = fours.lo | fours.hi;
+    return twos.x | twos.y;
+#else
+    return pack_half(mask) | pack_half(mask + 16) << 16;
+#endif
+}
+
+/* A run that goes on from the work-item's last word starts in that word's tree. */
 QI_KERNEL(GROUP) plant_runs(QI_TASK FOREST_PARAMETERS, global const uchar *mask)
 {
+    uint before = 0;
+    int last_root = 0;
     FOR_EACH_WORD {
         global const uchar *from = mask + (line * length + 32 * column);
         int count = length - 32 * column;
-        uint marked = 0;
-        if (count >= 32)
-            marked = pack_16(from) | pack_16(from + 16) << 16;
+        uint marked = count >= 32 ? pack_word(from) : 0;
         for (int bit = 0; count < 32 && bit < count; bit++)
             marked |= (uint)from[bit] << bit;
         bits[word] = marked;
         int runs = popcount(run_starts(marked, along));
-        for (int run = 0; run < runs; run++)
+        int root = marked & along & before >> 31 & (column > 0) ? last_root : 32 * word;
+        parents[word] = root;
+        int run = 1;
+#if QI_CHUNKS
+        /* How many runs there are is hard to predict, so the usual ones are set without asking. */
+        if (length >= USUAL_RUNS) {
+#pragma unroll
+            for (; run < USUAL_RUNS; run++)
+                parents[run * words + word] = 32 * word + run;
+        }
+#endif
+        SHORT_LOOP
+        for (; run < runs; run++)
             parents[run * words + word] = 32 * word + run;
+        last_root = runs > 1 ? 32 * word + runs - 1 : root;
+        before = marked;
     }
 }
 
@@ -103,7 +141,7 @@ QI_KERNEL(GROUP) join_runs(QI_TASK FOREST_PARAMETERS)
     const int dims[] = {dim0, dim1, dim2, dim3, dim4};
     FOR_EACH_WORD {
         uint marked = bits[word];
-        if (column > 0 && marked & along & bits[word - 1] >> 31)
+        if (word == first && column > 0 && marked & along & bits[word - 1] >> 31)
             unite(parents, words, 32 * word, node_at(word - 1, bits[word - 1], 31, along));
 
         /* Each pair of lines is joined by the later of the two. */
@@ -128,8 +166,12 @@ QI_KERNEL(GROUP) join_runs(QI_TASK FOREST_PARAMETERS)
                     facing = facing << 1 | (column > 0 ? bits[other - 1] >> 31 : 0);
                 if (step > 0)
                     facing = facing >> 1 | (column < columns - 1 ? bits[other + 1] << 31 : 0);
-                /* Where two runs lie side by side, one pair of elements joins them. */
-                for (uint pairs = run_starts(marked & facing, along); pairs; pairs &= pairs - 1) {
+                /* Where two runs lie side by side, one pair of elements joins them, which may lie
+                 * in the word before. */
+                uint pairs = run_starts(marked & facing, along);
+                if (QI_CHUNKS && step == 0 && column > 0)
+                    pairs &= ~(along & (bits[word - 1] & bits[other - 1]) >> 31);
+                for (; pairs; pairs &= pairs - 1) {
                     int bit = 31 - clz(pairs & -pairs), place = 32 * other + bit + step;
                     unite(parents, words, node_at(word, marked, bit, along),
                           node_at(place >> 5, bits[place >> 5], place & 31, along));
@@ -139,14 +181,25 @@ QI_KERNEL(GROUP) join_runs(QI_TASK FOREST_PARAMETERS)
     }
 }
 
+#define IS_ROOT(run) (parents[(run) * words + word] == 32 * word + (run))
+
 /* Bit k of roots[w] says whether run k is a root. */
 QI_KERNEL(GROUP) count_roots(QI_TASK FOREST_PARAMETERS, global uint *roots, global int *counts)
 {
     FOR_EACH_WORD {
         int runs = popcount(run_starts(bits[word], along));
         uint found = 0;
-        for (int run = 0; run < runs; run++)
-            found |= (uint)(parents[run * words + word] == 32 * word + run) << run;
+        int run = 0;
+#if QI_CHUNKS
+        if (length >= USUAL_RUNS) {
+#pragma unroll
+            for (; run < USUAL_RUNS; run++)
+                found |= (uint)(IS_ROOT(run) & (run < runs)) << run;
+        }
+#endif
+        SHORT_LOOP
+        for (; run < runs; run++)
+            found |= (uint)IS_ROOT(run) << run;
         roots[word] = found;
         counts[word] = popcount(found);
     }
