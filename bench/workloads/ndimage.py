@@ -28,6 +28,14 @@ def image_and_matrix() -> Inputs:
     return {**image(), "m": turning()}
 
 
+def image_and_diagonal() -> Inputs:
+    return {**image(), "m": np.array([0.7, 0.8])}
+
+
+def image_and_disc() -> Inputs:
+    return {**image(), "f": np.hypot(*np.mgrid[-2:3, -2:3]) <= 2}
+
+
 def image_and_points() -> Inputs:
     grid = np.indices((SIDE, SIDE))
     return {**image(), "x": (grid + 5 * np.sin(grid[::-1] / 40)).astype(np.float32)}
@@ -91,10 +99,23 @@ WORKLOADS = [
     *rows("`maximum_filter`, 15²", image, "maximum_filter(a, 15)"),
     *rows("`median_filter`, 3²", image, "median_filter(a, 3)"),
     *rows("`median_filter`, 5²", image, "median_filter(a, 5)"),
+    *rows("`maximum_filter`, disc of 5", image_and_disc, "maximum_filter(a, footprint=f)"),
     *rows("`map_coordinates`, linear", image_and_points, "map_coordinates(a, x, order=1)"),
     *rows(
         "`affine_transform`, linear",
         image_and_matrix,
+        "affine_transform(a, m, order=1)",
+        exact=False,
+    ),
+    *rows(
+        "`affine_transform`, linear, reflected",
+        image_and_matrix,
+        "affine_transform(a, m, order=1, mode='reflect')",
+        exact=False,
+    ),
+    *rows(
+        "`affine_transform`, linear, diagonal",
+        image_and_diagonal,
         "affine_transform(a, m, order=1)",
         exact=False,
     ),

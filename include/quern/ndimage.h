@@ -30,6 +30,7 @@ typedef struct qn_filter_options {
     size_t size;
     qn_axes axes; /* default: all. Pass QN_AXES(0, 1) to filter each channel of a picture. */
     qn_extend_mode mode;
+    qn_extend_mode modes[QN_MAX_RANK]; /* for each axis; default: `mode` */
     double cval; /* the constant k; a minimum, maximum or median holds it within the array's type */
     /* For windows: how far each is moved towards the start. It must still hold its own element. */
     int64_t origin[QN_MAX_RANK];
@@ -61,6 +62,16 @@ QN_API qn_array qn_maximum_filter_with(qn_array a, qn_shape window,
 QN_API qn_array qn_median_filter(qn_array a, int64_t size);
 QN_API qn_array qn_median_filter_with(qn_array a, qn_shape window,
                                       const qn_filter_options *options);
+
+/* The same over those elements of the box where `footprint` is not zero, such as a disc or a cross.
+ * It has an axis for each filtered axis, in the order of `axes`, and its shape is the box's. One
+ * that is all zero is an error when the result is read. */
+QN_API qn_array qn_minimum_filter_footprint(qn_array a, qn_array footprint,
+                                            const qn_filter_options *options);
+QN_API qn_array qn_maximum_filter_footprint(qn_array a, qn_array footprint,
+                                            const qn_filter_options *options);
+QN_API qn_array qn_median_filter_footprint(qn_array a, qn_array footprint,
+                                           const qn_filter_options *options);
 
 typedef enum qn_resize_method {
     QN_RESIZE_LINEAR = 0,

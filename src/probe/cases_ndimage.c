@@ -130,6 +130,7 @@ const qi_case qi_ndimage_cases[] = {
     /* A small window goes through a sorting network, and a large one is bisected. */
     {"median_filter(a, 3)", small_median, {QN_F32}, 7, 37, .forms = DENSE},
     {"median_filter(a, (5, 11))", large_median, {QN_I8}, 3, 19, .forms = DENSE},
+    {"minimum_filter(a, footprint=ones((3, 4)))", least, {QN_I8}, 3, 19, .forms = DENSE},
     {"resize_image(a, (5, 9), antialias=False)", halved, {QN_F32}, 10, 18, 1e-5, .forms = DENSE},
     {"affine_transform(a, eye(2, dtype=a.dtype), [0, 0.25], order=1, mode='nearest')",
      shifted,

@@ -30,6 +30,7 @@ static const struct {
     [QI_FAULT_NULL_SPACE] = {QN_ERROR_UNSUPPORTED,
                              "a loss for which svd has no gradient: it depends on the basis that "
                              "full_matrices chose for the null space; ask for the reduced vectors"},
+    [QI_FAULT_EMPTY_FOOTPRINT] = {QN_ERROR_ARGUMENT, "a filter's footprint that is all zero"},
     [QI_FAULT_OVERWRITTEN] = {QN_ERROR_HANDLE, "an error while it was updating an input in place"},
 };
 

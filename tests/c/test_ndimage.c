@@ -11,6 +11,11 @@ static void short_forms_take_the_defaults(void **state)
     assert_values(qn_minimum_filter(a, 3), 0, 0, 0, 6);
     assert_values(qn_maximum_filter(a, 3), 3, 9, 9, 9);
     assert_values(qn_median_filter(a, 3), 3, 3, 6, 6);
+    qn_array ends = FLOATS(ctx, 1, 0, 1);
+    const qn_filter_options wrapped = {sizeof wrapped, .modes = {QN_EXTEND_WRAP}};
+    assert_values(qn_minimum_filter_footprint(a, ends, NULL), 0, 3, 0, 6);
+    assert_values(qn_maximum_filter_footprint(a, ends, &wrapped), 6, 9, 6, 9);
+    assert_values(qn_median_filter_footprint(a, ends, NULL), 3, 9, 6, 9);
     assert_values(qn_resize_image(a, QN_SHAPE(2), QN_RESIZE_NEAREST), 0, 6);
     assert_values(qn_map_coordinates(a, qn_expand_dims(FLOATS(ctx, 1.5, 3.5), 0), 1), 4.5, 0);
     assert_values(qn_affine_transform(a, FLOATS(ctx, -1), qn_scalar(ctx, 3), 0), 6, 9, 0, 3);

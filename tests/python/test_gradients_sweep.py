@@ -56,6 +56,7 @@ conv2d(x.reshape(2, 2, 4), x.reshape(2, 2, 2, 2), padding='same', groups=2)
 gaussian_filter(x, 0.5) + gaussian_filter(x, 0.5, mode='mirror', order=1)
 minimum_filter(x, 3) + 2 * maximum_filter(x, (2, 5), mode='constant', cval=0.7)
 median_filter(x, 3) + 2 * median_filter(x, (1, 2), mode='wrap')
+median_filter(x, None, [[1, 1, 0], [0, 1, 1]]) + maximum_filter(x, None, [1, 0, 0, 1], axes=1)
 svdvals(x) + abs(eigh(x)[1])
 cg(x @ x.T + eye(4), x[0], rtol=1e-13)
 bincount([0, 2, 2, 1], x[0]) + histogram([0.1, 0.5, 0.6, 2], 3, (0, 1), weights=x[1])[0]

@@ -51,6 +51,38 @@ def test_edges_of_filters(shaped, mode):
     check(shaped, f"median_filter(a, (2, 3), origin=(0, -1), {edges})", a=noise("float32", 3, 21))
 
 
+def test_a_mode_for_each_axis(q):
+    a, edges = noise("float32", 4, 5, 2), "mode=('wrap', 'constant'), cval=0.7, axes=(1, 0)"
+    check(q, f"gaussian_filter(a, 0.9, {edges})", 1e-6, a=a)
+    check(q, f"uniform_filter(a, 4, {edges})", 1e-6, a=a)
+    check(q, f"maximum_filter(a, (2, 5), {edges})", a=a)
+    # SciPy's median takes only one mode.
+    wrapped = np.pad(a, [(0, 0), (1, 1), (0, 0)], "wrap")
+    expected = ndi.median_filter(wrapped, (3, 3, 1), mode="constant", cval=0.7)[:, 1:-1]
+    np.testing.assert_array_equal(q(f"median_filter(a, 3, {edges})", a=a), expected)
+
+
+@pytest.mark.parametrize("name", ["minimum", "maximum", "median"])
+def test_footprints(shaped, name):
+    rng = np.random.default_rng(3)
+    a, even = noise("float32", 3, 19), np.array([[1, 0, 0, 1], [0, 0, 1, 1]])
+    check(shaped, f"{name}_filter(a, footprint=f, origin=(-1, 1), mode='wrap')", a=a, f=even)
+    check(shaped, f"{name}_filter(a, None, [[0, 1, 0], [1, 1, 1], [0, 1, 0]])", a=a)
+    check(shaped, f"{name}_filter(a, footprint=[[True]])", a=a)
+    # More than 49 elements take bisection.
+    a, large = integers("int8", 3, 9, 2), rng.random((6, 9)) < 0.4
+    check(shaped, f"{name}_filter(a, footprint=f, axes=(0, 1), mode='nearest')", a=a, f=large)
+
+
+def test_a_footprint_follows_the_axes_and_hides_a_nan(q):
+    a, corner = noise("float32", 4, 5), np.array([[1, 1, 0], [0, 0, 1]], bool)
+    found = q("median_filter(a, footprint=f, axes=(1, 0))", a=a, f=corner)
+    np.testing.assert_array_equal(found, ndi.median_filter(a, footprint=corner.T))
+    for name in "minimum", "maximum", "median":
+        found = q(f"{name}_filter(a, footprint=[1, 0, 1])", a=np.float32([1, 2, np.nan, 4, 5]))
+        assert np.isnan(found).tolist() == [False, True, False, True, False]
+
+
 def test_long_windows_over_channels(shaped):
     # On a CPU, the ends of such lines pass through private memory in several batches.
     a = noise("float32", 60, 7)
@@ -267,6 +299,15 @@ def test_arrays_without_elements(q):
         ("uniform_filter(a, 0)", "from 1 to"),
         ("uniform_filter(a, 3, axes=(0, 0))", "axis"),
         ("minimum_filter(a, 4, origin=2)", "from -2 to 1, not 2"),
+        (
+            "uniform_filter(a, 3, mode=['wrap', 'wrap', 'wrap'])",
+            "one for each of the 2 filtered axes, not 3",
+        ),
+        ("minimum_filter(a)", "either 'size' or 'footprint'"),
+        ("minimum_filter(a, 3, a)", "either 'size' or 'footprint'"),
+        ("maximum_filter(a, footprint=[1, 1])", "an axis for each of the 2 filtered axes"),
+        ("median_filter(a, footprint=a[:0])", "from 1 to"),
+        ("median_filter(a, footprint=zeros((3, 3)))", "footprint that is all zero"),
         ("median_filter(a * 1j, 3)", "has no order"),
         ("median_filter(a, 2000)", "at most 1048576 elements"),
         ("resize_image(a, (2, 2, 2))", "3 lengths for 2 axes"),

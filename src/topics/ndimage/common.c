@@ -1,6 +1,8 @@
 /* The options, types and edges that the image operations share. */
 #include "topics/ndimage/common.h"
 
+#include "topics/common/kernels.h"
+
 #include <math.h>
 #include <quern/elementwise.h>
 #include <quern/rearrange.h>
@@ -106,8 +108,11 @@ qn_array qi_extend(qn_array a, const int64_t *widths, qn_extend_mode mode, doubl
     return qn_pad_constant(a, widths, count, qi_wrap(ctx, fill));
 }
 
-void qi_write_image_types(qi_text *source, qn_dtype dtype, int lanes, bool wide)
+void qi_image_launch_begin(qi_image_launch *run, qn_dtype dtype, int lanes, bool wide)
 {
+    run->preamble = (qi_text){0};
+    run->args.count = 0;
+    qi_text *source = &run->preamble;
     const char *element = qi_types[dtype].value;
     qi_text_add(source, "typedef %s index_t;\ntypedef %s element;\n", wide ? "long" : "int",
                 element);
@@ -120,6 +125,25 @@ void qi_write_image_types(qi_text *source, qn_dtype dtype, int lanes, bool wide)
                     "typedef %s%d vector;\n#define LOAD(at) vload%d(0, at)\n"
                     "#define STORE(value, at) vstore%d(value, 0, at)\n",
                     element, lanes, lanes, lanes);
+}
+
+qn_array qi_image_launch_run(qi_image_launch *run, const char *file, const char *name, qn_array a,
+                             const qn_shape *result, int64_t items)
+{
+    qn_context *ctx = a.context;
+    qn_dtype dtype = qn_dtype_of(a);
+    qi_buffer *in = qi_elements_of(a);
+    int group = ctx->device.tuning.group_size;
+    qi_kernel *kernel = qi_kernel_for_group(ctx, file, name, &run->preamble, &group);
+    qi_text_free(&run->preamble);
+    qi_buffer *out = kernel ? qi_buffer_for(ctx, dtype, qi_shape_size(result)) : NULL;
+    if (out) {
+        qi_arg_input(&run->args, in);
+        qi_arg_buffer(&run->args, out);
+        qi_launch_groups(ctx, kernel, qi_divide_up(items, group), group, &run->args);
+    }
+    qi_buffer_release(in);
+    return out ? qi_wrap_buffer(ctx, dtype, result, out) : qi_no_array(ctx);
 }
 
 int qi_image_lanes(const qn_context *ctx, qn_dtype dtype)

@@ -5,6 +5,7 @@
 #define QI_NDIMAGE_COMMON_H
 
 #include "array/array.h"
+#include "runtime/launch.h"
 
 #include <quern/ndimage.h>
 
@@ -33,9 +34,18 @@ qn_array qi_map_parts(qi_linear_map map, qn_array a, double cval, const void *se
 /* `a` with widths[2 * axis] more elements before each axis, and widths[2 * axis + 1] after it. */
 qn_array qi_extend(qn_array a, const int64_t *widths, qn_extend_mode mode, double cval);
 
-/* Starts the source of a kernel on real values. It defines index_t, LANES, `element`, `vector`,
- * LOAD(at) and STORE(value, at), which need no alignment, and IS_FLOAT. */
-void qi_write_image_types(qi_text *source, qn_dtype dtype, int lanes, bool wide);
+/* The launch of a kernel that reads one real array, and writes another of its type. */
+typedef struct qi_image_launch {
+    qi_text preamble;
+    qi_arguments args; /* the kernel's own, which come before the two arrays */
+} qi_image_launch;
+
+/* The preamble starts with index_t, LANES, `element`, `vector`, LOAD(at) and STORE(value, at),
+ * which need no alignment, and IS_FLOAT. */
+void qi_image_launch_begin(qi_image_launch *run, qn_dtype dtype, int lanes, bool wide);
+/* Runs at least `items` work-items of the kernel on `a`, and frees the preamble. */
+qn_array qi_image_launch_run(qi_image_launch *run, const char *file, const char *name, qn_array a,
+                             const qn_shape *result, int64_t items);
 /* The elements in one of the device's vectors: 1, unless it runs chunks. */
 int qi_image_lanes(const qn_context *ctx, qn_dtype dtype);
 /* Refuses a work-item that loops `turns` times, on a driver that would cut it short. */

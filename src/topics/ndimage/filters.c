@@ -1,8 +1,11 @@
 /* The public filters: their windows, weights and types. */
+#include "topics/common/kernels.h"
 #include "topics/ndimage/lines.h"
-#include "topics/ndimage/median.h"
+#include "topics/ndimage/selection.h"
 
 #include <math.h>
+#include <quern/reduce.h>
+#include <quern/view.h>
 #include <stdlib.h>
 
 enum { HIGHEST_DERIVATIVE = 16 };
@@ -14,7 +17,18 @@ typedef struct filtering {
     int axes[QN_MAX_RANK];
     qi_line_filter lines[QN_MAX_RANK];
     const double *weights[QN_MAX_RANK]; /* NULL for an axis that is left alone */
+    const qn_array *footprint;          /* NULL for a box */
 } filtering;
+
+/* One of the five modes that differ to a filter. */
+static qn_extend_mode plain_mode(qn_extend_mode mode)
+{
+    if (mode == QN_EXTEND_GRID_CONSTANT)
+        return QN_EXTEND_CONSTANT;
+    if (mode == QN_EXTEND_GRID_WRAP)
+        return QN_EXTEND_WRAP;
+    return mode == QN_EXTEND_DEFAULT ? QN_EXTEND_REFLECT : mode;
+}
 
 /* `given` is the number of the caller's sigmas or lengths, which are called `noun`. */
 static bool start_filtering(qn_array a, const qn_filter_options *options, int64_t given,
@@ -33,14 +47,13 @@ static bool start_filtering(qn_array a, const qn_filter_options *options, int64_
         return qi_fail(ctx, QN_ERROR_SHAPE,
                        "give one %s, or one for each of the %d filtered axes, not %lld", noun,
                        work->count, (long long)given);
-    if (ours->mode == QN_EXTEND_DEFAULT)
-        ours->mode = QN_EXTEND_REFLECT;
-    if (ours->mode == QN_EXTEND_GRID_CONSTANT)
-        ours->mode = QN_EXTEND_CONSTANT;
-    if (ours->mode == QN_EXTEND_GRID_WRAP)
-        ours->mode = QN_EXTEND_WRAP;
-    for (int i = 0; i < work->count; i++)
-        work->lines[i] = (qi_line_filter){ours->cval, work->axes[i], 1, 0, (int32_t)ours->mode};
+    for (int i = 0; i < work->count; i++) {
+        qn_extend_mode mode = ours->modes[i] ? ours->modes[i] : ours->mode;
+        if (!qi_check_extend_mode(ctx, mode))
+            return false;
+        work->lines[i] =
+            (qi_line_filter){ours->cval, work->axes[i], 1, 0, (int32_t)plain_mode(mode)};
+    }
     return true;
 }
 
@@ -188,35 +201,65 @@ static qn_array extremes(qn_array a, const filtering *work, bool greatest)
     return a;
 }
 
-static qn_array medians(qn_array a, const filtering *work)
+/* `a` with room for every window. The axes that have one mode are extended together. */
+static qn_array extended(qn_array a, const filtering *work)
 {
-    qn_shape window = {qn_ndim(a)};
-    int64_t widths[2 * QN_MAX_RANK] = {0};
-    double size = 1;
-    for (int axis = 0; axis < window.rank; axis++)
-        window.dims[axis] = 1;
+    for (int mode = QN_EXTEND_REFLECT; mode <= QN_EXTEND_WRAP; mode++) {
+        int64_t widths[2 * QN_MAX_RANK] = {0};
+        bool is_used = false;
+        for (const qi_line_filter *line = work->lines; line < work->lines + work->count; line++) {
+            if (line->mode != mode || line->taps == 1)
+                continue;
+            widths[2 * (size_t)line->axis] = line->before;
+            widths[2 * (size_t)line->axis + 1] = line->taps - 1 - line->before;
+            is_used = true;
+        }
+        if (is_used)
+            a = qi_extend(a, widths, (qn_extend_mode)mode, work->options.cval);
+    }
+    return a;
+}
+
+/* A footprint as bools, with its axes in the order that they have in the array. */
+static qn_array arranged_footprint(qn_array footprint, const filtering *work)
+{
+    qn_axes order = {work->count};
     for (int i = 0; i < work->count; i++) {
-        const qi_line_filter *line = &work->lines[i];
-        size_t axis = (size_t)line->axis;
-        window.dims[axis] = line->taps;
-        widths[2 * axis] = line->before;
-        widths[2 * axis + 1] = line->taps - 1 - line->before;
-        size *= line->taps;
+        int place = 0;
+        for (int j = 0; j < work->count; j++)
+            place += work->axes[j] < work->axes[i];
+        order.axis[place] = i;
+    }
+    footprint = qn_astype(qn_transpose_axes(footprint, order), QN_BOOL);
+    return qi_checked(footprint, qn_any(footprint), QI_FAULT_EMPTY_FOOTPRINT);
+}
+
+/* For what cannot be done along one axis after another. */
+static qn_array select_at_once(qn_array a, const filtering *work, qi_statistic statistic)
+{
+    qi_window_selection selection = {statistic};
+    double size = 1;
+    for (int axis = 0; axis < qn_ndim(a); axis++)
+        selection.window[axis] = 1;
+    for (int i = 0; i < work->count; i++) {
+        selection.window[work->axes[i]] = work->lines[i].taps;
+        size *= work->lines[i].taps;
     }
     if (size > QI_LONGEST_WINDOW) {
-        qi_raise(a.context, QN_ERROR_LIMIT, "a median's window holds at most %d elements, not %.0f",
+        qi_raise(a.context, QN_ERROR_LIMIT,
+                 "a median's window, or a footprint, holds at most %d elements, not %.0f",
                  QI_LONGEST_WINDOW, size);
         return qi_no_array(a.context);
     }
-    if (size == 1 || qn_size(a) == 0)
+    if (qn_size(a) == 0 || (size == 1 && !work->footprint))
         return a;
-    qn_array extended = qi_extend(a, widths, work->options.mode, work->options.cval);
-    return qi_median_of_windows(extended, &window);
+    if (!work->footprint)
+        return qi_select_in_windows(extended(a, work), &selection, NULL);
+    qn_array footprint = arranged_footprint(*work->footprint, work);
+    return qi_select_in_windows(extended(a, work), &selection, &footprint);
 }
 
-typedef enum statistic { MEAN, MINIMUM, MAXIMUM, MEDIAN } statistic;
-
-static qn_array select_in_windows(qn_array a, const filtering *work, statistic kind)
+static qn_array select_in_windows(qn_array a, const filtering *work, qi_statistic statistic)
 {
     qn_dtype dtype = qn_dtype_of(a);
     if (qi_is_complex(dtype)) {
@@ -225,10 +268,15 @@ static qn_array select_in_windows(qn_array a, const filtering *work, statistic k
         return qi_no_array(a.context);
     }
     a = qn_astype(a, dtype == QN_BOOL ? QN_U8 : qi_computed_as(dtype));
-    return qn_astype(kind == MEDIAN ? medians(a, work) : extremes(a, work, kind == MAXIMUM), dtype);
+    if (statistic == QI_WINDOW_MEDIAN || work->footprint)
+        return qn_astype(select_at_once(a, work, statistic), dtype);
+    return qn_astype(extremes(a, work, statistic == QI_WINDOW_MAXIMUM), dtype);
 }
 
-static qn_array over_windows(const char *operation, statistic kind, qn_array a, qn_shape window,
+/* The statistics of a box are those of qi_statistic, and this one. */
+enum { MEAN = -1 };
+
+static qn_array over_windows(const char *operation, int statistic, qn_array a, qn_shape window,
                              const qn_filter_options *options)
 {
     qn_context *ctx = a.context;
@@ -238,7 +286,29 @@ static qn_array over_windows(const char *operation, statistic kind, qn_array a, 
     filtering work;
     if (!start_windows(a, &window, options, &work))
         return qi_end(&call, qi_no_array(ctx));
-    return qi_end(&call, kind == MEAN ? means(a, &work) : select_in_windows(a, &work, kind));
+    if (statistic == MEAN)
+        return qi_end(&call, means(a, &work));
+    return qi_end(&call, select_in_windows(a, &work, (qi_statistic)statistic));
+}
+
+static qn_array under_footprint(const char *operation, qi_statistic statistic, qn_array a,
+                                qn_array footprint, const qn_filter_options *options)
+{
+    qn_context *ctx = qi_either_context(a, footprint);
+    qi_compound call;
+    if (!qi_begin_with(&call, ctx, operation, a, footprint))
+        return qi_no_array(ctx);
+    filtering work;
+    qn_shape window = qn_shape_of(footprint);
+    if (start_filtering(a, options, 1, "", &work) && window.rank != work.count)
+        qi_raise(ctx, QN_ERROR_SHAPE,
+                 "the footprint needs an axis for each of the %d filtered axes, but its shape is "
+                 "%s; name the axes to filter",
+                 work.count, qi_shape_show(&window).text);
+    if (ctx->status || !start_windows(a, &window, options, &work))
+        return qi_end(&call, qi_no_array(ctx));
+    work.footprint = &footprint;
+    return qi_end(&call, select_in_windows(a, &work, statistic));
 }
 
 qn_array qn_uniform_filter(qn_array a, int64_t size)
@@ -253,30 +323,48 @@ qn_array qn_uniform_filter_with(qn_array a, qn_shape window, const qn_filter_opt
 
 qn_array qn_minimum_filter(qn_array a, int64_t size)
 {
-    return over_windows(__func__, MINIMUM, a, QN_SHAPE(size), NULL);
+    return over_windows(__func__, QI_WINDOW_MINIMUM, a, QN_SHAPE(size), NULL);
 }
 
 qn_array qn_minimum_filter_with(qn_array a, qn_shape window, const qn_filter_options *options)
 {
-    return over_windows(__func__, MINIMUM, a, window, options);
+    return over_windows(__func__, QI_WINDOW_MINIMUM, a, window, options);
 }
 
 qn_array qn_maximum_filter(qn_array a, int64_t size)
 {
-    return over_windows(__func__, MAXIMUM, a, QN_SHAPE(size), NULL);
+    return over_windows(__func__, QI_WINDOW_MAXIMUM, a, QN_SHAPE(size), NULL);
 }
 
 qn_array qn_maximum_filter_with(qn_array a, qn_shape window, const qn_filter_options *options)
 {
-    return over_windows(__func__, MAXIMUM, a, window, options);
+    return over_windows(__func__, QI_WINDOW_MAXIMUM, a, window, options);
 }
 
 qn_array qn_median_filter(qn_array a, int64_t size)
 {
-    return over_windows(__func__, MEDIAN, a, QN_SHAPE(size), NULL);
+    return over_windows(__func__, QI_WINDOW_MEDIAN, a, QN_SHAPE(size), NULL);
 }
 
 qn_array qn_median_filter_with(qn_array a, qn_shape window, const qn_filter_options *options)
 {
-    return over_windows(__func__, MEDIAN, a, window, options);
+    return over_windows(__func__, QI_WINDOW_MEDIAN, a, window, options);
+}
+
+qn_array qn_minimum_filter_footprint(qn_array a, qn_array footprint,
+                                     const qn_filter_options *options)
+{
+    return under_footprint(__func__, QI_WINDOW_MINIMUM, a, footprint, options);
+}
+
+qn_array qn_maximum_filter_footprint(qn_array a, qn_array footprint,
+                                     const qn_filter_options *options)
+{
+    return under_footprint(__func__, QI_WINDOW_MAXIMUM, a, footprint, options);
+}
+
+qn_array qn_median_filter_footprint(qn_array a, qn_array footprint,
+                                    const qn_filter_options *options)
+{
+    return under_footprint(__func__, QI_WINDOW_MEDIAN, a, footprint, options);
 }

@@ -38,13 +38,34 @@ static size_t read_reals(const qi_call *call, int index, double *list)
     return (size_t)count;
 }
 
-/* Every filter has its mode, cval and axes in the same places. Gives the number of those axes. */
-static int read_filter_options(const qi_call *call, qn_array a, qn_filter_options *options)
+/* Reads one mode for all the `count` filtered axes, or one for each. */
+static void read_modes(const qi_call *call, int index, int count, qn_filter_options *options)
 {
-    options->mode = mode_at(call, 2);
-    options->cval = qi_real_at(call, 3);
-    options->axes = qi_axes_at(call, 4);
-    return qi_given(call, 4) ? options->axes.count : qn_ndim(a);
+    const qi_value *given = &call->arguments[index];
+    if (!qi_is_sequence(given)) {
+        options->mode = mode_at(call, index);
+        return;
+    }
+    if (given->count != count)
+        qi_raise(call->ctx, QN_ERROR_SHAPE,
+                 "'mode' takes one mode, or one for each of the %d filtered axes, not %d", count,
+                 given->count);
+    qi_call one = *call;
+    for (int i = 0; i < count && !call->ctx->status; i++) {
+        one.arguments[index] = given->items[i];
+        options->modes[i] = mode_at(&one, index);
+    }
+}
+
+/* Reads mode, cval and axes from the argument `first` on, and gives the number of those axes. */
+static int read_filter_options(const qi_call *call, int first, qn_array a,
+                               qn_filter_options *options)
+{
+    options->cval = qi_real_at(call, first + 1);
+    options->axes = qi_axes_at(call, first + 2);
+    int count = qi_given(call, first + 2) ? options->axes.count : qn_ndim(a);
+    read_modes(call, first, count, options);
+    return count;
 }
 
 static qn_array run_gaussian(qi_call *call)
@@ -53,7 +74,7 @@ static qn_array run_gaussian(qi_call *call)
     double sigmas[QN_MAX_RANK];
     size_t sigma_count = read_reals(call, 1, sigmas);
     qn_filter_options options = {sizeof options};
-    int count = read_filter_options(call, a, &options);
+    int count = read_filter_options(call, 2, a, &options);
     read_per_axis(call, 5, count, options.order);
     options.truncate = qi_real_at(call, 6);
     if (qi_given(call, 7))
@@ -70,16 +91,31 @@ static qn_array run_gaussian(qi_call *call)
     return qn_gaussian_filter_with(a, sigmas, sigma_count, &options);
 }
 
-static qn_array run_window_filter(qi_call *call)
+static qn_array run_uniform(qi_call *call)
 {
-    static qn_array (*const FORMS[])(qn_array, qn_shape, const qn_filter_options *) = {
-        qn_uniform_filter_with, qn_minimum_filter_with, qn_maximum_filter_with,
-        qn_median_filter_with};
     qn_array a = qi_array_at(call, 0);
     qn_shape window = qi_shape_at(call, 1);
     qn_filter_options options = {sizeof options};
-    read_per_axis(call, 5, read_filter_options(call, a, &options), options.origin);
-    return FORMS[call->function->variant](a, window, &options);
+    read_per_axis(call, 5, read_filter_options(call, 2, a, &options), options.origin);
+    return qn_uniform_filter_with(a, window, &options);
+}
+
+static qn_array run_selection(qi_call *call)
+{
+    static const struct {
+        qn_array (*in_box)(qn_array, qn_shape, const qn_filter_options *);
+        qn_array (*in_footprint)(qn_array, qn_array, const qn_filter_options *);
+    } FORMS[] = {{qn_minimum_filter_with, qn_minimum_filter_footprint},
+                 {qn_maximum_filter_with, qn_maximum_filter_footprint},
+                 {qn_median_filter_with, qn_median_filter_footprint}};
+    qn_array a = qi_array_at(call, 0);
+    qn_filter_options options = {sizeof options};
+    read_per_axis(call, 6, read_filter_options(call, 3, a, &options), options.origin);
+    if (qi_given(call, 1) == qi_given(call, 2))
+        qi_raise(call->ctx, QN_ERROR_ARGUMENT, "give either 'size' or 'footprint'");
+    if (qi_given(call, 2))
+        return FORMS[call->function->variant].in_footprint(a, qi_array_at(call, 2), &options);
+    return FORMS[call->function->variant].in_box(a, qi_shape_at(call, 1), &options);
 }
 
 static qn_array run_resize(qi_call *call)
@@ -141,6 +177,7 @@ static qn_array run_sliding_window_view(qi_call *call)
 /* SciPy's next parameter is one that is left out here, so these need their keywords. */
 #define EDGES "*, mode='reflect', cval=0.0, axes=None"
 #define WINDOW EDGES ", origin=0"
+#define SELECTION "input, size=None, footprint=None, " WINDOW
 #define SPLINE "*, order=3, mode='constant', cval=0.0, prefilter=True"
 
 static const qi_function FUNCTIONS[] = {
@@ -149,13 +186,13 @@ static const qi_function FUNCTIONS[] = {
     {"gaussian_filter", "input, sigma, " EDGES ", order=0, truncate=4.0, radius=None",
      "a Gaussian blur, or its derivative", run_gaussian},
     {"uniform_filter", "input, size=3, " WINDOW, "the mean of the box around each element",
-     run_window_filter, .variant = 0},
-    {"minimum_filter", "input, size, " WINDOW, "the least of the box around each element",
-     run_window_filter, .variant = 1},
-    {"maximum_filter", "input, size, " WINDOW, "the greatest of the box around each element",
-     run_window_filter, .variant = 2},
-    {"median_filter", "input, size, " WINDOW, "the median of the box around each element",
-     run_window_filter, .variant = 3},
+     run_uniform},
+    {"minimum_filter", SELECTION, "the least of the box or footprint around each element",
+     run_selection, .variant = 0},
+    {"maximum_filter", SELECTION, "the greatest of the box or footprint around each element",
+     run_selection, .variant = 1},
+    {"median_filter", SELECTION, "the median of the box or footprint around each element",
+     run_selection, .variant = 2},
     {"resize_image", "image, shape, method='linear', antialias=True, axes=None",
      "the first axes resampled to new lengths, as Pillow does", run_resize},
     {"map_coordinates", "input, coordinates, " SPLINE, "the spline through the input, at points",

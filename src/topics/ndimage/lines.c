@@ -14,7 +14,7 @@ enum {
 };
 
 static qn_array launch(qn_array a, const qi_line_filter *filter, qi_line_combine combine,
-                       const qi_buffer *elements, const qi_buffer *weights)
+                       const qi_buffer *weights)
 {
     qn_context *ctx = a.context;
     qn_dtype dtype = qn_dtype_of(a);
@@ -24,72 +24,48 @@ static qn_array launch(qn_array a, const qi_line_filter *filter, qi_line_combine
     int64_t size = qi_shape_size(&shape);
     int64_t length = shape.dims[filter->axis], stride = layout.strides[filter->axis];
     bool wide = qi_is_wide(2 * size + filter->taps);
-    int lanes = qi_image_lanes(ctx, dtype), group = ctx->device.tuning.group_size;
+    int lanes = qi_image_lanes(ctx, dtype);
     int rounds = ctx->device.tuning.chunks ? CHUNK_ROUNDS : 1;
 
-    qi_text preamble = {0};
-    qi_write_image_types(&preamble, dtype, lanes, wide);
-    qi_text_add(&preamble, "#define COMBINE %d\n#define REPEAT %d\n#define ROUNDS %d\n",
+    qi_image_launch run;
+    qi_image_launch_begin(&run, dtype, lanes, wide);
+    qi_text_add(&run.preamble, "#define COMBINE %d\n#define REPEAT %d\n#define ROUNDS %d\n",
                 (int)combine, REPEAT, rounds);
-    qi_text_add(&preamble, "#define TEAM (GROUP < %d ? GROUP : %d)\n", WIDEST_TEAM, WIDEST_TEAM);
-    qi_kernel *kernel =
-        qi_kernel_for_group(ctx, qi_cl_ndimage_lines, "filter_lines", &preamble, &group);
-    qi_text_free(&preamble);
-    qi_buffer *result = kernel ? qi_buffer_for(ctx, dtype, size) : NULL;
-    if (!result)
-        return qi_no_array(ctx);
-
-    qi_arguments args;
-    args.count = 0;
-    qi_arg_input(&args, elements);
-    qi_arg_buffer(&args, result);
-    qi_arg_index(&args, size, wide);
-    qi_arg_index(&args, length, wide);
-    qi_arg_index(&args, stride, wide);
-    qi_arg_int(&args, filter->taps);
-    qi_arg_int(&args, filter->before);
-    qi_arg_int(&args, filter->mode);
-    qi_arg_scalar(&args, qi_nearest_value(filter->cval, dtype));
+    qi_text_add(&run.preamble, "#define TEAM (GROUP < %d ? GROUP : %d)\n", WIDEST_TEAM,
+                WIDEST_TEAM);
+    qi_arg_index(&run.args, size, wide);
+    qi_arg_index(&run.args, length, wide);
+    qi_arg_index(&run.args, stride, wide);
+    qi_arg_int(&run.args, filter->taps);
+    qi_arg_int(&run.args, filter->before);
+    qi_arg_int(&run.args, filter->mode);
+    qi_arg_scalar(&run.args, qi_nearest_value(filter->cval, dtype));
     if (weights)
-        qi_arg_input(&args, weights);
-    int64_t share = (int64_t)group * rounds * REPEAT * lanes;
-    qi_launch_groups(ctx, kernel, qi_divide_up(size, share), group, &args);
-    return qi_wrap_buffer(ctx, dtype, &shape, result);
-}
-
-static qn_array filter_lines(const qn_array *inputs, const qi_line_filter *filter,
-                             qi_line_combine combine)
-{
-    qn_context *ctx = inputs[0].context;
-    qi_buffer *elements = qi_elements_of(inputs[0]);
-    qi_buffer *weights = combine == QI_LINE_SUM ? qi_elements_of(inputs[1]) : NULL;
-    qn_array result = qi_no_array(ctx);
-    if (!ctx->status)
-        result = launch(inputs[0], filter, combine, elements, weights);
-    qi_buffer_release(weights);
-    qi_buffer_release(elements);
-    return result;
+        qi_arg_input(&run.args, weights);
+    int64_t items = qi_divide_up(size, (int64_t)rounds * REPEAT * lanes);
+    return qi_image_launch_run(&run, qi_cl_ndimage_lines, "filter_lines", a, &shape, items);
 }
 
 static void correlate_body(qn_context *ctx, const void *filter, const qn_array *inputs,
                            qn_array *outputs)
 {
-    (void)ctx;
-    outputs[0] = filter_lines(inputs, filter, QI_LINE_SUM);
+    qi_buffer *weights = qi_elements_of(inputs[1]);
+    outputs[0] = weights ? launch(inputs[0], filter, QI_LINE_SUM, weights) : qi_no_array(ctx);
+    qi_buffer_release(weights);
 }
 
 static void minimum_body(qn_context *ctx, const void *filter, const qn_array *inputs,
                          qn_array *outputs)
 {
     (void)ctx;
-    outputs[0] = filter_lines(inputs, filter, QI_LINE_MINIMUM);
+    outputs[0] = launch(inputs[0], filter, QI_LINE_MINIMUM, NULL);
 }
 
 static void maximum_body(qn_context *ctx, const void *filter, const qn_array *inputs,
                          qn_array *outputs)
 {
     (void)ctx;
-    outputs[0] = filter_lines(inputs, filter, QI_LINE_MAXIMUM);
+    outputs[0] = launch(inputs[0], filter, QI_LINE_MAXIMUM, NULL);
 }
 
 static const qi_primitive CORRELATE = {"correlate1d", QI_FUSION_OPAQUE, .body = correlate_body,

@@ -123,8 +123,8 @@ static vector filter_staged(global const element *in, index_t at, LINE_PARAMETER
 #endif
 
 QI_KERNEL(GROUP)
-filter_lines(QI_TASK global const element *restrict in, global element *restrict out, index_t size,
-             LINE_PARAMETERS)
+filter_lines(QI_TASK index_t size, LINE_PARAMETERS, global const element *restrict in,
+             global element *restrict out)
 {
     /* The windows of a slab's elements from `low` to below `high` lie wholly inside it. */
     index_t slab = length * stride;

@@ -4,13 +4,17 @@
 
 #include "gradient/rules.h"
 #include "topics/ndimage/lines.h"
+#include "topics/ndimage/selection.h"
 
+#include <quern/elementwise.h>
 #include <quern/rearrange.h>
+#include <quern/view.h>
 
 /* A window without its axes of length 1. */
 typedef struct window {
     qn_shape lengths;
     qn_axes axes;
+    qn_array footprint; /* in the shape `lengths`; not set for a box */
 } window;
 
 /* For each element of `centres`, the sum of `weights` over those elements of its window in `a` that
@@ -25,6 +29,8 @@ static qn_array sum_where_equal(qn_array a, qn_array weights, qn_array centres, 
     weights = qn_broadcast_to(weights, qn_shape_of(a));
     weights = qn_sliding_window_view_axes(weights, w->lengths, w->axes);
     a = qn_sliding_window_view_axes(a, w->lengths, w->axes);
+    if (qi_is_set(w->footprint))
+        weights = qn_where(w->footprint, weights, qn_scalar_int(a.context, 0));
     return qn_sum_axes(QN_EXPR("where((a == centres) | (isnan(a) & isnan(centres)), weights, 0)", a,
                                centres, weights),
                        within);
@@ -43,14 +49,18 @@ static qn_array to_picked_elements(qn_array a, qn_array picked, qn_array cotange
         int64_t *pair = widths + 2 * (size_t)w->axes.axis[i];
         pair[0] = pair[1] = w->lengths.dims[i] - 1;
     }
+    /* Seen from an element, its windows lie in the opposite order. */
+    window turned = *w;
+    if (qi_is_set(w->footprint))
+        turned.footprint = qn_flip(w->footprint);
     return sum_where_equal(qi_extend(picked, widths, QN_EXTEND_CONSTANT, 0),
-                           qi_extend(shares, widths, QN_EXTEND_CONSTANT, 0), a, w);
+                           qi_extend(shares, widths, QN_EXTEND_CONSTANT, 0), a, &turned);
 }
 
-void qi_median_of_windows_vjp(qn_context *ctx, const qi_vjp *call)
+void qi_select_in_windows_vjp(qn_context *ctx, const qi_vjp *call)
 {
     (void)ctx;
-    const int64_t *lengths = call->parameters;
+    const int64_t *lengths = ((const qi_window_selection *)call->parameters)->window;
     window w = {{0}};
     for (int axis = 0; axis < qn_ndim(call->inputs[0]); axis++) {
         if (lengths[axis] > 1) {
@@ -58,6 +68,8 @@ void qi_median_of_windows_vjp(qn_context *ctx, const qi_vjp *call)
             w.axes.axis[w.axes.count++] = axis;
         }
     }
+    if (call->input_count > 1)
+        w.footprint = qn_reshape(call->inputs[1], w.lengths);
     call->gradients[0] =
         to_picked_elements(call->inputs[0], call->outputs[0], call->cotangents[0], &w);
 }

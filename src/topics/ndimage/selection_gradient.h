@@ -6,7 +6,7 @@
 
 /* The parameters are a qi_line_filter. */
 void qi_extreme_of_lines_vjp(qn_context *ctx, const qi_vjp *call);
-/* The parameters are the window's length along each axis. */
-void qi_median_of_windows_vjp(qn_context *ctx, const qi_vjp *call);
+/* The parameters are a qi_window_selection, and a second input is the footprint. */
+void qi_select_in_windows_vjp(qn_context *ctx, const qi_vjp *call);
 
 #endif

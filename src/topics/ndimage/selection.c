@@ -1,11 +1,14 @@
-/* The median primitive: a selection network for small windows, and bisection for large ones. */
-#include "topics/ndimage/median.h"
+/* The primitive that picks one element of each window. A median takes a selection network in a
+ * small window, and bisection in a large one. */
+#include "topics/ndimage/selection.h"
 
 #include "array/primitive.h"
 #include "topics/common/kernels.h"
 #include "topics/ndimage/selection_gradient.h"
 
-extern const char qi_cl_ndimage_median[];
+#include <math.h>
+
+extern const char qi_cl_ndimage_selection[];
 
 enum {
     LARGEST_NETWORK = 49,  /* elements; a larger one leaves the registers, and compiles slowly */
@@ -52,7 +55,13 @@ static void write_places(qi_text *source, int row_axes, const window_axes *windo
     qi_text_put(source, "\n#define TAP_OFFSET (0");
     for (int i = 0; i < window->count; i++)
         qi_text_add(source, " + tap%d * stride%d", i, i);
-    qi_text_put(source, ")\n");
+    qi_text_put(source, ")\n#define TAP_NUMBER ");
+    for (int i = 0; i < window->count; i++)
+        qi_text_put(source, "(");
+    qi_text_put(source, "0");
+    for (int i = 0; i < window->count; i++)
+        qi_text_add(source, " * length%d + tap%d)", i, i);
+    qi_text_put(source, "\n");
 }
 
 typedef struct comparator {
@@ -80,7 +89,7 @@ static void write_network(qi_text *source, const window_axes *window)
     int count = (int)window->size;
     qi_text_add(source, "#define MEDIAN v%d\n#define NETWORK", count / 2);
     for (int tap = 0; tap < count; tap++) {
-        qi_text_add(source, " \\\n    READ(v%d, 0", tap);
+        qi_text_add(source, " \\\n    READ(v%d, %d, 0", tap, tap);
         for (int i = window->count - 1, rest = tap; i >= 0; rest /= (int)window->lengths[i--])
             qi_text_add(source, " + %d * stride%d", rest % (int)window->lengths[i], i);
         qi_text_put(source, ");");
@@ -113,8 +122,9 @@ static void write_keys(qi_text *source, qn_dtype dtype, int lanes)
                 qi_is_signed(dtype));
 }
 
-static qn_array launch(qn_array a, const int64_t *lengths, const qi_buffer *elements)
+static qn_array launch(qn_array a, const qi_window_selection *selection, const qi_buffer *footprint)
 {
+    const int64_t *lengths = selection->window;
     qn_context *ctx = a.context;
     qn_dtype dtype = qn_dtype_of(a);
     qn_shape shape = qn_shape_of(a);
@@ -132,77 +142,85 @@ static qn_array launch(qn_array a, const int64_t *lengths, const qi_buffer *elem
     int64_t size = qi_shape_size(&shape), row_length = 1;
     if (row_axes > 0 && rows.strides[row_axes - 1] == 1)
         row_length = rows.shape.dims[--row_axes];
-    int lanes = qi_image_lanes(ctx, dtype), group = ctx->device.tuning.group_size;
+    int lanes = qi_image_lanes(ctx, dtype);
     lanes = row_length < lanes ? 1 : lanes;
     int span = ctx->device.tuning.chunks ? CHUNK_ELEMENTS : 1;
     int64_t pieces = qi_max(1, row_length / span), items = size / row_length * pieces;
 
-    qi_text preamble = {0};
-    qi_write_image_types(&preamble, dtype, lanes, wide);
-    qi_text_add(&preamble, "#define SPAN %d\n", span);
-    write_places(&preamble, row_axes, &window);
-    if (window.size <= LARGEST_NETWORK)
-        write_network(&preamble, &window);
-    else
-        write_keys(&preamble, dtype, lanes);
-    qi_kernel *kernel =
-        qi_kernel_for_group(ctx, qi_cl_ndimage_median, "median_of_windows", &preamble, &group);
-    qi_text_free(&preamble);
-    qi_buffer *result = kernel ? qi_buffer_for(ctx, dtype, size) : NULL;
-    if (!result)
-        return qi_no_array(ctx);
+    qi_image_launch run;
+    qi_image_launch_begin(&run, dtype, lanes, wide);
+    qi_text_add(&run.preamble, "#define SPAN %d\n#define STATISTIC %d\n#define HAS_FOOTPRINT %d\n",
+                span, (int)selection->statistic, footprint != NULL);
+    write_places(&run.preamble, row_axes, &window);
+    if (selection->statistic == QI_WINDOW_MEDIAN && window.size <= LARGEST_NETWORK)
+        write_network(&run.preamble, &window);
+    else if (selection->statistic == QI_WINDOW_MEDIAN)
+        write_keys(&run.preamble, dtype, lanes);
 
-    qi_arguments args;
-    args.count = 0;
-    qi_arg_input(&args, elements);
-    qi_arg_buffer(&args, result);
     for (int i = 0; i < row_axes; i++) {
-        qi_arg_index(&args, rows.shape.dims[i], wide);
-        qi_arg_index(&args, rows.strides[i], wide);
+        qi_arg_index(&run.args, rows.shape.dims[i], wide);
+        qi_arg_index(&run.args, rows.strides[i], wide);
     }
     for (int i = 0; i < window.count; i++) {
-        qi_arg_int(&args, (int32_t)window.lengths[i]);
-        qi_arg_index(&args, window.strides[i], wide);
+        qi_arg_int(&run.args, (int32_t)window.lengths[i]);
+        qi_arg_index(&run.args, window.strides[i], wide);
     }
-    qi_arg_index(&args, items, wide);
-    qi_arg_index(&args, pieces, wide);
-    qi_arg_index(&args, row_length, wide);
-    qi_arg_int(&args, (int32_t)(window.size / 2));
-    qi_launch_groups(ctx, kernel, qi_divide_up(items, group), group, &args);
-    return qi_wrap_buffer(ctx, dtype, &shape, result);
+    qi_arg_index(&run.args, items, wide);
+    qi_arg_index(&run.args, pieces, wide);
+    qi_arg_index(&run.args, row_length, wide);
+    qi_arg_int(&run.args, (int32_t)window.size);
+    if (footprint) {
+        qi_arg_input(&run.args, footprint);
+        qi_arg_scalar(&run.args, qi_nearest_value(-INFINITY, dtype));
+        qi_arg_scalar(&run.args, qi_nearest_value(INFINITY, dtype));
+    }
+    return qi_image_launch_run(&run, qi_cl_ndimage_selection, "select_in_windows", a, &shape,
+                               items);
 }
 
-/* The parameters are the window's lengths. */
-static void median_body(qn_context *ctx, const void *parameters, const qn_array *inputs,
-                        qn_array *outputs)
+static void box_body(qn_context *ctx, const void *selection, const qn_array *inputs,
+                     qn_array *outputs)
 {
-    qi_buffer *elements = qi_elements_of(inputs[0]);
-    outputs[0] = elements ? launch(inputs[0], parameters, elements) : qi_no_array(ctx);
-    qi_buffer_release(elements);
+    (void)ctx;
+    outputs[0] = launch(inputs[0], selection, NULL);
 }
 
-static const qi_primitive MEDIAN = {"median_filter", QI_FUSION_OPAQUE, .body = median_body,
-                                    .vjp = qi_median_of_windows_vjp};
+static void footprint_body(qn_context *ctx, const void *selection, const qn_array *inputs,
+                           qn_array *outputs)
+{
+    qi_buffer *footprint = qi_elements_of(inputs[1]);
+    outputs[0] = footprint ? launch(inputs[0], selection, footprint) : qi_no_array(ctx);
+    qi_buffer_release(footprint);
+}
 
-qn_array qi_median_of_windows(qn_array a, const qn_shape *window)
+static const qi_primitive IN_BOX = {"median_filter", QI_FUSION_OPAQUE, .body = box_body,
+                                    .vjp = qi_select_in_windows_vjp};
+static const qi_primitive IN_FOOTPRINT = {"footprint_filter", QI_FUSION_OPAQUE,
+                                          .body = footprint_body, .vjp = qi_select_in_windows_vjp};
+
+qn_array qi_select_in_windows(qn_array a, const qi_window_selection *selection,
+                              const qn_array *footprint)
 {
     qn_context *ctx = a.context;
     qi_spec spec = {qn_dtype_of(a), qn_shape_of(a)};
-    qn_array result = qi_no_array(ctx);
     if (ctx->status)
-        return result;
+        return qi_no_array(ctx);
     int long_axes = 0;
-    for (int axis = 0; axis < window->rank; axis++) {
-        spec.shape.dims[axis] -= window->dims[axis] - 1;
-        long_axes += window->dims[axis] > 1;
+    int64_t size = 1;
+    for (int axis = 0; axis < spec.shape.rank; axis++) {
+        spec.shape.dims[axis] -= selection->window[axis] - 1;
+        long_axes += selection->window[axis] > 1;
+        size *= selection->window[axis];
     }
     if (long_axes > MOST_WINDOW_AXES)
-        qi_raise(ctx, QN_ERROR_LIMIT, "a median's window spans at most %d axes, not %d",
+        qi_raise(ctx, QN_ERROR_LIMIT,
+                 "a median's window, or a footprint, spans at most %d axes, not %d",
                  MOST_WINDOW_AXES, long_axes);
     /* Bisection walks the window once for each bit, and its outer loops count too. */
-    int64_t turns = 2 * qi_shape_size(window) * (8 * qi_types[spec.dtype].size + 1);
-    if (!ctx->status && qi_check_turns(ctx, turns))
-        qi_apply_primitive(ctx, &MEDIAN, window->dims, (size_t)window->rank * sizeof *window->dims,
-                           &a, 1, &spec, &result, 1);
-    return result;
+    int64_t walks = selection->statistic == QI_WINDOW_MEDIAN ? 8 * qi_types[spec.dtype].size : 0;
+    if (!ctx->status)
+        qi_check_turns(ctx, 2 * size * (walks + 1 + (footprint != NULL)));
+    const qn_array inputs[] = {a, footprint ? *footprint : a};
+    return qi_apply_for_one(footprint ? &IN_FOOTPRINT : &IN_BOX, selection, sizeof *selection,
+                            inputs, footprint ? 2 : 1, spec);
 }
