@@ -118,6 +118,26 @@ class Quern(Peer):
         binding.declare("qn_pool_trim", None, c.c_void_p, c.c_uint64)(self.context.pointer, 0)
 
 
+class Package(Peer):
+    """Quern's Python package, from the same build."""
+
+    name = "Python"
+
+    def __init__(self) -> None:
+        sys.path.insert(0, str(binding.BUILD / "python"))
+        self.xp = importlib.import_module("quern")
+
+    def upload(self, values: Any) -> Any:
+        return self.xp.asarray(values)
+
+    def finish(self, result: Any) -> None:
+        self.xp.eval(result)
+        self.xp.finish()
+
+    def release(self) -> None:
+        self.xp.default_device().trim_pool()
+
+
 class PyOpenCL(Peer):
     name = "PyOpenCL"
 
@@ -224,14 +244,15 @@ class JaxOnCpu(Jax):
 
 def open_peers(quern: Quern, names: list[str] | None) -> list[Peer]:
     """The peers that are installed and run on Quern's kind of device."""
-    makers: dict[str, Callable[[], Peer]] = {"PyOpenCL": lambda: PyOpenCL(quern.device)}
+    makers: dict[str, Callable[[], Peer]] = {"Python": Package}
+    makers.update(PyOpenCL=lambda: PyOpenCL(quern.device))
     if quern.kind == "cpu":
         makers.update(NumPy=Peer, JAX=JaxOnCpu)
     else:
         makers.update(CuPy=CuPy, PyTorch=PyTorch, compiled=CompiledPyTorch, JAX=Jax)
     peers = []
     for name, make in makers.items():
-        if names is None or name.lower() in names:
+        if names is None or name.lower() in [*names, "python"]:
             try:
                 peers.append(make())
             except Exception as error:

@@ -95,7 +95,7 @@ def show(ms: float | None) -> str:
 
 
 def times_as_fast(work: Workload, times: dict[str, float | None]) -> float | None:
-    ours = times["Quern"]
+    ours = times.get("Quern")
     rivals = [ms for name, ms in times.items() if ms and name in work.against]
     return min(rivals) / ours if ours and rivals else None
 
@@ -107,13 +107,14 @@ def mean_row(target: float, ratios: list[float]) -> str:
 
 
 def row(work: Workload, times: dict[str, float | None], rate: float) -> str:
-    ours, ratio = times["Quern"], times_as_fast(work, times)
+    ours, ratio = times.get("Quern"), times_as_fast(work, times)
     cells = [
         work.name,
         show(ours),
         ", ".join(f"{name} {show(ms)}" for name, ms in times.items() if name != "Quern"),
         f"{ratio:.2f}" if ratio else "",
-        f"{work.target:g}" + (" missed" if ratio and ratio < work.target else ""),
+        (f"{work.target:g}" if work.target else "")
+        + (" missed" if ratio and ratio < work.target else ""),
         f"{work.moved_bytes / ours / rate:.0%}" if ours and work.moved_bytes else "",
     ]
     return "| " + " | ".join(cells) + " |"
@@ -145,7 +146,7 @@ def main() -> int:
     for work in all_workloads():
         if work.kind == quern.kind and any(word in work.name for word in options.words or [""]):
             times = measure(work, peers, options.seconds)
-            failed |= times["Quern"] is None
+            failed |= times.get("Quern") is None
             print(row(work, times, rate), flush=True)
             if work.mean_target and (ratio := times_as_fast(work, times)):
                 means.setdefault(work.mean_target, []).append(ratio)

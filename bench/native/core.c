@@ -44,3 +44,13 @@ QN_API qn_array bench_repeat(qn_routine routine, int64_t count, const qn_array *
     qn_finish(routine.context);
     return outputs[output_count - 1];
 }
+
+/* Builds a + b again and again, and computes only the last. */
+QN_API qn_array bench_build_sums(qn_array a, qn_array b, int count)
+{
+    for (int i = 1; i < count; i++)
+        qn_free(qn_add(a, b));
+    qn_array sum = qn_eval(qn_add(a, b));
+    qn_finish(a.context);
+    return sum;
+}

@@ -120,6 +120,7 @@ def _index(item: Any) -> Any:
     """One item of a subscript as an int, a slice, None, ..., an Array or a NumPy array."""
     if isinstance(item, slice | types.EllipsisType | None):
         return item
+    found: Any
     if _core.device_in(item) is not None:
         found = item if isinstance(item, _core.Array) else asarray(item)
     else:

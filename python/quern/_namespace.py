@@ -41,8 +41,8 @@ SOURCES: dict[ModuleType, str] = {
     np: " ".join(_dtypes.NAMES)
     + """ bool_ intp uintp int_ uint half single double csingle cdouble dtype generic number integer
         signedinteger unsignedinteger inexact floating complexfloating isdtype issubdtype
-        promote_types broadcast_shapes e pi euler_gamma inf nan newaxis s_ index_exp ndindex errstate
-        printoptions set_printoptions get_printoptions""",
+        promote_types broadcast_shapes e pi euler_gamma inf nan newaxis s_ index_exp ndindex
+        errstate printoptions set_printoptions get_printoptions""",
     _array: "Array",
     _conversion: "array asarray asnumpy",
     _devices: "Device DeviceInfo Feature Stats default_device devices finish stats reset_stats",

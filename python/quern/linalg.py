@@ -10,20 +10,12 @@ import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from numpy.linalg import LinAlgError
+from numpy.linalg import LinAlgError as LinAlgError
 
 from . import _core
 from ._array import Array
 from ._conversion import asarray
 from ._table import Function, table
-
-__all__ = [
-    *("LinAlgError", "cho_factor", "cho_solve", "cholesky", "cond", "cross", "det", "diagonal"),
-    *("eig", "eigh", "eigvals", "eigvalsh", "inv", "lstsq", "lu", "lu_factor", "lu_solve"),
-    *("matmul", "matrix_norm", "matrix_power", "matrix_rank", "matrix_transpose", "multi_dot"),
-    *("norm", "outer", "pinv", "qr", "slogdet", "solve", "solve_triangular", "svd", "svdvals"),
-    *("tensordot", "tensorinv", "tensorsolve", "trace", "vecdot", "vector_norm"),
-]
 
 
 class EigResult(NamedTuple):

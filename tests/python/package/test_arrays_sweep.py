@@ -1,0 +1,278 @@
+"""Programs written for NumPy give the same results with the import changed."""
+
+import copy
+import inspect
+import pickle
+
+import numpy as np
+import pytest
+import quern
+from checks import as_numpy_does, same
+
+
+def matrix(xp, dtype=float):
+    return xp.arange(12, dtype=dtype).reshape(3, 4)
+
+
+STATEMENTS = [
+    "a[1] = 7",
+    "a[:, ::-2] += a[:, :2]",
+    "a[a > 4] *= 2",
+    "a[a > 4] = a[a > 4] ** 2",
+    "t = a[a > 4]; v = t[:2]; t += 1; a[0, :2] = v",
+    "a[[0, 2], [1, 3]] = [-1, -2]",
+    "a[np.array([True, False, True]), 1:] = 0",
+    "a[xp.array([2, 0]), None, ::2] -= 1",
+    "a[[], :] = 5",
+    "a[..., np.int32(1)] = range(3)",
+    "a[True] = 3",
+    "t = a[0, 0]; a[0, 0] = a[1, 1]; a[1, 1] = t",
+    "t = a[0, 1]; u = t; t += 1; a[2, 2] = u",
+    "t = a[0, 1, ...]; t += 5",
+    "t = xp.zeros(()); u = t; t += 1; a[0] = u",
+    "t = a[xp.argmax(a[:, 0])]; t[:] = 0",
+    "a[xp.argmax(a[:, 0]), xp.argmin(a[0])] = -5",
+    "a[[0, 1]] = a[[1, 0]]",
+    "a[1:] = a[:-1]",
+    "a[-(2**70) : 2**70 : 2**62] = 1",
+    "a @= xp.eye(4)[::-1]",
+    "a **= 2; a //= 3; a %= 7; a /= 2",
+    "t = a.T; t += np.arange(3)",
+    "t = a.reshape(-1); t[5] = 50",
+    "t = a.flatten(); t[5] = 50",
+    "t = a.astype(float); t[0] = 9",
+    "t = xp.array(a); t[0] = 9",
+    "t = xp.asarray(a); t[0] = 9",
+    "t = +a; t[0] = 9",
+    "t = copy.copy(a); t[0] = 9",
+    "a.flat[::5] = [1, 2]",
+    "a[0] = a.flat[2:6]",
+    "a *= -1; a.sort(axis=0)",
+    "a.fill(3)",
+    "xp.put(a, [0, 5], [9, 8])",
+    "xp.fill_diagonal(a, -1)",
+    "xp.copyto(a, 0, where=a > 5)",
+    "xp.add(a, 1, out=a)",
+    "xp.multiply(a[0], a[1], a[2])",
+    "xp.sqrt(a - 4, out=a, where=a > 4)",
+    "xp.sum(a, axis=0, out=a[0])",
+    "xp.matmul(a[:, :3], a, out=a)",
+    "xp.add.at(a, ([0, 0, 1], [1, 1, 2]), 1)",
+    "xp.maximum.at(a, [0, 0], xp.array([[2.0], [1.0]]))",
+    "xp.multiply.at(a, (slice(None), [1, 1]), 2)",
+    "a[0] = 1 / a[0]; xp.nan_to_num(a, copy=False, posinf=4)",
+]
+
+
+@pytest.mark.parametrize("statement", STATEMENTS)
+def test_writes(statement):
+    def program(xp):
+        a = matrix(xp)
+        with np.errstate(all="ignore"):
+            exec(statement, {"a": a, "xp": xp, "np": np, "copy": copy})
+        return a
+
+    as_numpy_does(program)
+
+
+EXPRESSIONS = [
+    "a.astype(xp.float32) * 0.5 + 1",
+    "a.astype('f4') * np.float64(2)",
+    "np.arange(4) - a",
+    "[1, 2, 3, 4] * i",
+    "2 ** i, i // 2, -i % 3, i << 1, ~i, divmod(i, 5)",
+    "a / 10**30",
+    "(a > 3) & (a != 5)",
+    "a.sum(0), a.mean(axis=(0, 1), keepdims=True), a.std(ddof=1), a.argmax()",
+    "a.reshape(2, -1), a.reshape((4, 3), order='F'), a.ravel('F'), a.transpose(1, 0)",
+    "xp.zeros(np.int64(3), int), xp.ones((2,), dtype=bool), xp.full(2, 1j), xp.eye(2, order='F')",
+    "xp.array([a[0, 0], 2]), xp.array([a[0], a[1]], dtype=xp.int8), xp.array(3, ndmin=2)",
+    "xp.concatenate([a, i], dtype=xp.float32), xp.vstack([a[0], np.ones(4)])",
+    "xp.stack([row * 2 for row in a])",
+    "xp.where(a > 8), xp.where(a > 8, a, 0)",
+    "xp.add.outer(a[0], a[:, 0]), xp.multiply.reduce(i + 1, 1), xp.maximum.accumulate(-a, 1)",
+    "xp.logical_or.accumulate(i[0]), xp.bitwise_or.reduce(i, axis=None)",
+    "xp.add(i, 1, dtype=xp.float32)",
+    "xp.mgrid[0:2, 1:2:3j], xp.ogrid[:2, :3], xp.mgrid[1:4]",
+    "xp.r_[0, a[0], 1:3], xp.c_[a[0], a[1]]",
+    "xp.split(a, 2, axis=1), xp.digitize(a, [2, 5]), xp.unravel_index(a.argmax(), a.shape)",
+    "a.view(xp.int64), xp.hanning(5)",
+    "xp.apply_along_axis(lambda line: line[::-1].cumsum(), 0, a)",
+    "xp.fromfunction(lambda y, x: y * x, (2, 3))",
+    "np.sum(a), np.sin(a), np.add.reduce(a), np.concatenate([a, a]), np.linalg.norm(a)",
+    "np.fft.rfft(a), np.where(a > 2, a, -a), np.ones(4) * a",
+    "xp.linalg.solve(a[:, :3] + xp.eye(3), a[:, 3])",
+]
+
+
+@pytest.mark.parametrize("expression", EXPRESSIONS)
+def test_expressions(expression):
+    as_numpy_does(
+        lambda xp: eval(expression, {"a": matrix(xp), "i": matrix(xp, int), "xp": xp, "np": np})
+    )
+
+
+ERRORS = [
+    "a + xp.ones(3)",
+    "a[3]",
+    "a[[0, 3]]",
+    "a[..., [4]] = 1",
+    "a[0, 0, 0]",
+    "a[1.0]",
+    "a[a]",
+    "a['x']",
+    "a[::0]",
+    "a[0] = xp.ones(3)",
+    "a[0] += a",
+    "i += 0.5",
+    "i /= 2",
+    "i[i > 2] += 0.5",
+    "xp.add(a, 1, out=i)",
+    "i.astype(xp.int8) + 300",
+    "i.astype(xp.uint8)[0] = -1",
+    "i + 2**70",
+    "a.sum(axis=2)",
+    "a.sum(axes=1)",
+    "a.reshape(5)",
+    "a + 'x'",
+    "a + None",
+    "a & a",
+    "bool(a)",
+    "float(a)",
+    "len(a.sum())",
+    "range(a.sum())",
+    "hash(a)",
+    "del a[0]",
+    "xp.zeros(-1)",
+    "xp.zeros(2, dtype='nonsense')",
+    "xp.array([[1], [2, 3]])",
+    "xp.broadcast_to(a, (2, 3, 4))[0] = 1",
+    "xp.linalg.inv(xp.zeros((2, 2)))",
+    "xp.linalg.cholesky(-xp.eye(2))",
+]
+
+
+@pytest.mark.parametrize("statement", ERRORS)
+def test_errors_have_numpys_classes_and_do_not_stick(statement):
+    with pytest.raises(Exception) as theirs:  # noqa: B017
+        exec(statement, {"a": matrix(np), "i": matrix(np, int), "xp": np})
+    public = next(kind for kind in theirs.type.__mro__ if "_core" not in kind.__module__)
+    a, i = matrix(quern), matrix(quern, int)
+    with pytest.raises(public):
+        exec(statement, {"a": a, "i": i, "xp": quern})
+    same((a + 1, i), (matrix(np) + 1, matrix(np, int)))
+
+
+def test_an_index_that_only_the_device_knows_is_an_error_at_the_read():
+    picked = matrix(quern)[quern.asarray([0, 3])]
+    with pytest.raises(IndexError):
+        np.asarray(picked)
+    same(matrix(quern)[quern.asarray([0, 2])], matrix(np)[[0, 2]])
+
+
+def test_python_values():
+    a = matrix(quern)
+    assert (len(a), a.shape, a.ndim, a.size, a.nbytes) == (3, (3, 4), 2, 12, 96)
+    assert (int(a[1, 1]), float(a.max()), complex(a[0, 1] * 1j), a.item(5)) == (5, 11.0, 1j, 5.0)
+    assert [0, 1, 2][quern.asarray(1)] == 1 and f"{a.mean():.2f}" == "5.50"
+    assert a.tolist() == matrix(np).tolist() and 7 in a and 70 not in a
+    assert (a == None) is False  # noqa: E711
+
+
+@pytest.mark.parametrize("shape", [(), (3,), (40, 50), (2, 2000)])
+def test_text_is_numpys_and_reads_only_what_it_shows(shape):
+    host = np.arange(np.prod(shape, dtype=int), dtype=np.float32).reshape(shape) / 4
+    a = quern.asarray(host)
+    quern.reset_stats()
+    assert str(a) == str(host)
+    assert repr(a) == repr(np.asarray(host)).replace("array", "Array")
+    assert quern.stats().downloaded_bytes < 500
+
+
+def test_numpy_arrays_can_be_the_out():
+    host = np.ones((3, 4))
+    host += matrix(quern)
+    assert isinstance(host, np.ndarray) and np.array_equal(host, matrix(np) + 1)
+
+
+def test_a_function_that_only_numpy_has_is_refused_and_not_run_on_the_host():
+    with pytest.raises(TypeError, match="no implementation"):
+        np.piecewise(matrix(quern), [True], [1])
+
+
+def test_every_function_of_the_table_is_there_with_its_signature():
+    assert str(inspect.signature(quern.std)).startswith("(a, axis=None, dtype=None, *, ddof=0")
+    for name, function in vars(quern._table.table).items():
+        assert name in ("len", "item") or hasattr(quern, name)
+        assert inspect.signature(function) and function.__doc__
+    assert pickle.loads(pickle.dumps(quern.sin)) is quern.sin
+
+
+def test_only_views_share_storage():
+    """A function that gave its argument back where NumPy copies would let a write reach it."""
+    calls = "round(i) clip(i,None,None) conj(a) positive(a) abs(i) floor(i) roll(a,0) tile(a,1)"
+    calls += " pad(a,0) concatenate([a]) stack([a]) sum(a,()) max(a[:1],0) sort(a[:,:1]) triu(a,-5)"
+    calls += " repeat(a,1,0) cumsum(a[:1],0) nan_to_num(i) delete(a,[],0) resize(a,(3,4)) real(a)"
+    calls += " transpose(a) squeeze(a) ravel(a) flip(a) atleast_2d(a) expand_dims(a,0) copy(a)"
+    for call in calls.split():
+        shared = []
+        for xp in np, quern:
+            names = {"a": matrix(xp), "i": matrix(xp, int)}
+            result = eval("xp." + call, names | {"xp": xp})
+            shared.append(any(xp.may_share_memory(result, x) for x in names.values()))
+        assert shared[1] <= shared[0] and (shared[1] or "(i" in call or not shared[0]), call
+
+
+def test_a_masked_update_does_not_wait():
+    a = quern.asarray(np.arange(100.0))
+    quern.reset_stats()
+    a[a > 50] += 1
+    quern.eval(a)
+    assert (quern.stats().downloaded_bytes, quern.stats().launches) == (0, 1)
+
+
+def test_new_numbers_compile_nothing():
+    a = quern.asarray(np.arange(1, 9))
+    for step in range(5, 10):
+        if step == 6:
+            quern.reset_stats()
+        same(
+            (a // step + a**step) * np.float64(step),
+            (np.arange(1, 9) // step + np.arange(1, 9) ** step) * float(step),
+        )
+    assert quern.stats().compiles == 0
+
+
+def test_a_device_without_wide_types_narrows_them_but_loses_no_integer():
+    with quern.Device.open(float64=False, int64=False):
+        assert quern.asarray([1.5]).dtype == quern.zeros(2, float).dtype == np.float32
+        assert quern.asarray(np.arange(3)).dtype == np.int32
+        with pytest.raises(OverflowError):
+            quern.asarray([2**40])
+        with pytest.raises(quern.UnsupportedError, match="float64"):
+            quern.asarray([1.5], dtype=quern.float64)
+
+
+def test_arrays_of_two_devices_do_not_mix_until_one_is_moved():
+    other = quern.Device.open()
+    a, b = matrix(quern), quern.ones(4, device=other)
+    for mix in lambda: a + b, lambda: quern.dot(a, b), lambda: a.__setitem__(0, b):
+        with pytest.raises(ValueError, match="to_device"):
+            mix()
+    same(a.to_device(other) + b, matrix(np) + 1)
+    assert quern.zeros_like(a, device=other).device is other
+
+
+def test_generators_repeat_with_their_seed_and_move_on():
+    first, second = quern.random.default_rng(3), quern.random.default_rng(3)
+    draws = [np.asarray(rng.normal(2, 3, 2000)) for rng in (first, second, first)]
+    assert np.array_equal(draws[0], draws[1]) and not np.array_equal(draws[0], draws[2])
+    assert abs(draws[0].mean() - 2) < 0.3 and abs(draws[0].std() - 3) < 0.3
+    assert set(first.integers(1, 3, 99, endpoint=True).tolist()) == {1, 2, 3}
+    order = quern.arange(20)
+    first.shuffle(order)
+    assert sorted(order.tolist()) == list(range(20)) != order.tolist()
+    quern.random.seed(1)
+    once = quern.random.rand(2, 3)
+    quern.random.seed(1)
+    same(quern.random.rand(2, 3), np.asarray(once))
