@@ -44,4 +44,28 @@ QN_API cl_program qn_program_cl(qn_program program);
 QN_API cl_kernel qn_kernel_cl(qn_kernel kernel);
 QN_API cl_event qn_event_cl(qn_event event);
 
+/* An array that two libraries use at once. Set `size` to sizeof(qn_cl_view). */
+typedef struct qn_cl_view {
+    size_t size;
+    cl_mem memory;
+    qn_dtype dtype;
+    qn_shape shape;
+    int64_t offset; /* of the first element; this and the strides are counted in elements */
+    int64_t strides[QN_MAX_RANK];
+    /* For an import; it may be NULL. It is called once, when Quern needs the buffer no longer or
+     * the import has failed, and must not call into the context. */
+    void (*release)(void *user);
+    void *user;
+} qn_cl_view;
+
+/* As qn_array_from_cl and qn_array_cl, for any view. An import whose elements may overlap cannot be
+ * written, and a view that cannot be written cannot be exported. The context holds these arrays
+ * until a qn_cl_detach_readers finds that nothing else does. */
+QN_API qn_array qn_array_import_cl(qn_context *ctx, const qn_cl_view *view);
+QN_API qn_status qn_array_export_cl(qn_array a, qn_cl_view *view);
+/* Lets you queue writes to all imported and exported arrays: the pending results that read them are
+ * started, or get a copy if that is smaller. It does not wait, and in a routine's body it does
+ * nothing. */
+QN_API qn_status qn_cl_detach_readers(qn_context *ctx);
+
 #endif

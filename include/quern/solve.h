@@ -68,6 +68,9 @@ typedef struct qn_linear_operator {
     qn_array approximation;
     /* |A| x and |A|^T y, for real vectors. With both, QN_METHOD_AUTO scales rows and columns. */
     qn_linear_map apply_magnitudes, adjoint_magnitudes;
+    /* Both or neither. They count the references to `user` that results keep for their gradients,
+     * and must not call into the context. */
+    void (*retain)(void *user), (*release)(void *user);
 } qn_linear_operator;
 
 /* What the progress callback is told. It is valid during the call. */

@@ -52,5 +52,8 @@ QN_API void qn_struct_free(qn_struct type);
 /* An array of `count` structs, copied from `data` unless that is NULL. A launch checks its fields
  * against the kernel's. Read and write it as any buffer. */
 QN_API qn_buffer qn_buffer_of_structs(qn_struct type, const void *data, size_t count);
+/* An array of uint8 that holds such structs, as the argument for a pointer. The launch checks the
+ * fields too. Unlike a buffer, it can be sliced, and passed to a routine. */
+QN_API qn_arg qn_arg_structs(qn_struct type, qn_array bytes);
 
 #endif

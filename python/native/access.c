@@ -1,6 +1,8 @@
 /* One thread at a time uses a context, and its errors become exceptions. */
 #include "binding.h"
 
+#include <quern/opencl.h>
+
 enum { SIGNAL_CHECK_MICROSECONDS = 20000 };
 
 static bool is_owner(const qp_device *device)
@@ -71,6 +73,9 @@ static void raise_error(qn_context *ctx)
 
 bool qp_leave(qp_device *device)
 {
+    /* Another library may write to a shared array as soon as this call has returned. */
+    if (device->shares_memory && device->depth == 1 && !PyErr_Occurred())
+        qn_cl_detach_readers(device->ctx);
     if (qn_error(device->ctx))
         raise_error(device->ctx);
     let_go(device);

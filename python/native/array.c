@@ -56,11 +56,11 @@ static void destroy(PyObject *object)
     ((destructor)PyType_GetSlot(qp_handle_type, Py_tp_dealloc))(object);
 }
 
-static PyObject *tuple_of(const qn_shape *shape)
+PyObject *qp_tuple_of_integers(const int64_t *values, int count)
 {
-    PyObject *tuple = PyTuple_New(shape->rank);
-    for (int i = 0; tuple && i < shape->rank; i++) {
-        PyObject *length = PyLong_FromLongLong(shape->dims[i]);
+    PyObject *tuple = PyTuple_New(count);
+    for (int i = 0; tuple && i < count; i++) {
+        PyObject *length = PyLong_FromLongLong(values[i]);
         if (!length || PyTuple_SetItem(tuple, i, length) < 0)
             Py_CLEAR(tuple);
     }
@@ -73,7 +73,7 @@ static PyObject *get_shape(PyObject *object, void *Py_UNUSED(closure))
     if (!self->shape && qp_enter(self->base.device)) {
         const qn_shape shape = qn_shape_of(self->base.handle);
         if (qp_leave(self->base.device) && !self->shape)
-            self->shape = tuple_of(&shape);
+            self->shape = qp_tuple_of_integers(shape.dims, shape.rank);
     }
     return PyErr_Occurred() ? NULL : Py_XNewRef(self->shape);
 }

@@ -32,6 +32,7 @@ typedef struct qp_device {
     int bodies;             /* calls of routines' bodies that are under way */
     PyThreadState *waiting; /* the owner, while the library waits */
     qp_garbage *garbage;
+    bool shares_memory; /* other libraries have had buffers of its arrays */
 } qp_device;
 
 /* The start of each object that owns a handle. */
@@ -80,6 +81,8 @@ bool qp_add_host_copies(PyObject *module);
 bool qp_add_functions(PyObject *module);
 bool qp_add_routines(PyObject *module);
 bool qp_add_gradients(PyObject *module);
+bool qp_add_interop(PyObject *module);
+bool qp_add_dlpack(PyObject *module);
 
 /* access.c */
 bool qp_enter(qp_device *device);
@@ -125,6 +128,11 @@ qn_array qp_unwrap(qp_device *device, PyObject *array);
 bool qp_check_device(qp_device *device, PyObject *array);
 /* A tuple of integers as a shape. */
 bool qp_read_shape(PyObject *tuple, qn_shape *shape);
+PyObject *qp_tuple_of_integers(const int64_t *values, int count);
+
+/* interop.c. Asks for an Array's buffer and layout, for another library to use. */
+struct qn_cl_view;
+bool qp_export(qp_handle *array, struct qn_cl_view *view);
 
 /* operand.c */
 /* Whether it is exactly a bool, int, float or complex. NumPy's scalars are not weak. */

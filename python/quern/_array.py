@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from . import _core, _dispatch, _numpy
+from . import _core, _dispatch, _dlpack, _numpy
 from ._conversion import asarray, asnumpy
 from ._devices import DeviceLike
 from ._table import table
@@ -232,6 +232,7 @@ class Array(_core.Array):
             raise ValueError(f"Quern has the array API's versions {', '.join(API_VERSIONS)}")
         return sys.modules["quern"]
 
+    __dlpack__, __dlpack_device__ = _dlpack.to_dlpack, _dlpack.dlpack_device
     __array_ufunc__ = _dispatch.array_ufunc
     __array_function__ = _dispatch.array_function
 

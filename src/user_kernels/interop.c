@@ -1,9 +1,9 @@
 /* OpenCL's own handles, both ways. */
+#include "user_kernels/interop.h"
+
 #include "array/storage.h"
 #include "runtime/event.h"
 #include "user_kernels/kernel.h"
-
-#include <quern/opencl.h>
 
 qn_context *qn_open_cl_queue(cl_command_queue queue, const qn_context_options *options)
 {
@@ -16,7 +16,7 @@ qn_context *qn_open_cl_context(cl_context context, cl_device_id device,
     return qi_open_adopted(__func__, NULL, context, device, options);
 }
 
-static qi_buffer *adopt(qn_context *ctx, cl_mem memory)
+qi_buffer *qi_adopt_memory(qn_context *ctx, cl_mem memory)
 {
     qi_cl_context owner = NULL;
     size_t bytes = 0;
@@ -44,7 +44,7 @@ qn_array qn_array_from_cl(qn_context *ctx, cl_mem memory, qn_dtype dtype, qn_sha
     if (!qi_enter(ctx, __func__) || !qi_check_dtype(ctx, dtype) ||
         !qi_check_new(ctx, &dtype, &shape))
         return qi_no_array(ctx);
-    qi_buffer *buffer = adopt(ctx, memory);
+    qi_buffer *buffer = qi_adopt_memory(ctx, memory);
     uint64_t needed = (uint64_t)qi_shape_size(&shape) * qi_types[dtype].size;
     if (buffer && needed > buffer->bytes)
         qi_raise(ctx, QN_ERROR_SHAPE, "shape %s of %s takes %llu bytes, and the buffer has %zu",
@@ -55,7 +55,7 @@ qn_array qn_array_from_cl(qn_context *ctx, cl_mem memory, qn_dtype dtype, qn_sha
 
 qn_buffer qn_buffer_from_cl(qn_context *ctx, cl_mem memory)
 {
-    qi_buffer *buffer = qi_enter(ctx, __func__) ? adopt(ctx, memory) : NULL;
+    qi_buffer *buffer = qi_enter(ctx, __func__) ? qi_adopt_memory(ctx, memory) : NULL;
     return buffer ? qi_raw_buffer_create(ctx, buffer, buffer->bytes, NULL) : (qn_buffer){ctx};
 }
 

@@ -136,8 +136,21 @@ static bool check_overlap(const qi_call *call, const qi_passed *next)
     return true;
 }
 
-static bool take_array(qi_call *call, const qi_user_parameter *parameter, const qn_arg *arg)
+/* An array from qn_arg_structs names the struct that it holds. */
+static bool check_described(qi_call *call, qi_user_parameter *parameter, const qn_arg *arg)
 {
+    if (!arg->integer)
+        return true;
+    const qn_struct type = {(qn_context *)arg->data, (uint32_t)arg->bytes,
+                            (uint32_t)(arg->integer - 1)};
+    const qi_struct *described = qi_handle_get(call->ctx, QI_HANDLE(type), &qi_struct_kind);
+    return described && qi_check_struct(call, parameter, described);
+}
+
+static bool take_array(qi_call *call, qi_user_parameter *parameter, const qn_arg *arg)
+{
+    if (!check_described(call, parameter, arg))
+        return false;
     const qi_array *array =
         qi_array_get(call->ctx, (qn_array){arg->context, arg->slot, arg->generation});
     if (!array || !qi_array_check(call->ctx, array, true) ||

@@ -156,6 +156,16 @@ qn_buffer qn_buffer_of_structs(qn_struct type, const void *data, size_t count)
     return qi_raw_buffer_create(ctx, buffer, bytes, self);
 }
 
+qn_arg qn_arg_structs(qn_struct type, qn_array bytes)
+{
+    qn_arg arg = qn_arg_array(bytes);
+    /* The struct's context, slot and generation take the fields that an array leaves free. */
+    arg.data = type.context;
+    arg.bytes = type.slot;
+    arg.integer = (int64_t)type.generation + 1;
+    return arg;
+}
+
 qn_struct qn_struct_keep(qn_struct type)
 {
     qi_handle_keep(__func__, QI_HANDLE(type), &qi_struct_kind);

@@ -36,6 +36,8 @@ static void destroy(qi_counted *counted)
     for (int i = 0; i < HELD; i++)
         if (self->held[i].storage)
             qi_storage_release(self->ctx, self->held[i].storage);
+    if (self->op.release)
+        self->op.release(self->op.user);
     free(self);
 }
 
@@ -94,7 +96,9 @@ static qi_system adjoint_of(qi_system system)
                                   .user = op->user,
                                   .norm = op->norm,
                                   .apply_magnitudes = op->adjoint_magnitudes,
-                                  .adjoint_magnitudes = op->apply_magnitudes};
+                                  .adjoint_magnitudes = op->apply_magnitudes,
+                                  .retain = op->retain,
+                                  .release = op->release};
     if (qi_is_set(op->diagonal))
         adjoint.diagonal = qi_conjugate(op->diagonal);
     if (qi_is_set(op->approximation))
@@ -286,6 +290,8 @@ static solved *remember(qn_context *ctx, const qi_system *system, const qn_solve
                       .relaxation = o->relaxation, .damping = o->damping, .restart = o->restart},
                      system->op,
                      .terms = 1};
+    if (self->op.retain)
+        self->op.retain(self->op.user);
     bool is_least_squares = o->method == QN_METHOD_LSQR || o->method == QN_METHOD_LSTSQ ||
                             system->op.rows != system->op.columns;
     if (o->damping != 0)
