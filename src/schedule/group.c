@@ -77,6 +77,16 @@ static bool try_unrolling(qi_group *group, uint32_t within, uint32_t axes)
     return group->restarts = true;
 }
 
+/* A leader that is itself a reduction would become an inner loop. If that were refused, the leader
+ * would have to wait for itself. */
+static bool leader_allows_looping(const qi_group *group)
+{
+    const qi_node *leader = group->request.roots[0];
+    if (group->request.purpose != QI_TO_STORE || leader->kind != QI_NODE_REDUCE)
+        return true;
+    return qi_is_written_out(leader) || qi_suits_inner_loop(group->costs, leader, 1);
+}
+
 /* A reduction is repeated along axes of the leader, as a row's sum is along the row. If those
  * become a loop, it runs once before that loop. */
 static bool try_looping(qi_group *group, const qi_node *node, uint32_t axes)
@@ -85,7 +95,7 @@ static bool try_looping(qi_group *group, const qi_node *node, uint32_t axes)
     int64_t rows = qi_plan_size(&group->plan, axes), length = qi_plan_size(&group->plan, repeated);
     int64_t count = qi_reduced_count(node);
     if (group->looped || group->unrolled || rows > node->size ||
-        length < qi_min(count, SHORTEST_LOOPED) ||
+        length < qi_min(count, SHORTEST_LOOPED) || !leader_allows_looping(group) ||
         !qi_suits_passes(group->costs, node, rows, qi_max(length, count)))
         return false;
     group->looped = repeated;

@@ -100,6 +100,12 @@ def test_thousand_arrays(q):
     assert q(" + ".join(values), **values) == 499500
 
 
+@pytest.mark.parametrize("formula", ["sum(m * sum(v), axis=1)", "max(m / max(v), axis=1) + 1"])
+def test_long_reduction_of_a_short_one(shaped, formula):
+    """The short one is the same for every result, and the long one cannot be an inner loop."""
+    check(shaped, formula, m=X[:2400].reshape(4, 150, 4), v=X[:20])
+
+
 def test_deep_and_branching_graph(q):
     check(q, "x = a; " + "x = (x + x[::-1]) * 0.5 + 1; " * 40 + "x", a=X[:20])
 
