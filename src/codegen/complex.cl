@@ -1,5 +1,6 @@
 /* Complex arithmetic on pairs, free of needless overflow. The inverse functions follow Kahan,
- * "Branch cuts for complex elementary functions" (1987). See library.h for the words T and T2. */
+ * "Branch cuts for complex elementary functions" (1987). Infinities and NaN give what the array API
+ * standard lists, which follows Annex G of C. See library.h for the words T and T2. */
 
 static T2 cmultiply_T(T2 a, T2 b)
 {
@@ -79,6 +80,8 @@ static T2 cexp_T(T2 z)
 {
     if (z.y == 0)
         return (T2)(exp(z.x), z.y);
+    if (isinf(z.x) && !isfinite(z.y))
+        return z.x < 0 ? (T2)(0, copysign((T)0, z.y)) : (T2)(z.x, NAN);
     const T2 turn = (T2)(cos(z.y), sin(z.y));
     if (z.x <= T_LOG_MAX)
         return exp(z.x) * turn;
@@ -88,11 +91,19 @@ static T2 cexp_T(T2 z)
 
 static T2 cexp2_T(T2 z)
 {
+    if (z.y == 0)
+        return (T2)(exp2(z.x), z.y);
+    if (isinf(z.x))
+        return cexp_T(z * T_LN2);
     return exp2(z.x) * cexp_T((T2)(0, z.y * T_LN2));
 }
 
 static T2 cexpm1_T(T2 z)
 {
+    if (z.y == 0)
+        return (T2)(expm1(z.x), z.y);
+    if (fabs(z.x) > T_LOG_MAX)
+        return cexp_T(z) - (T2)(1, 0);
     const T half_sine = sin(z.y * K(0.5));
     return (T2)(expm1(z.x) * cos(z.y) - 2 * half_sine * half_sine, exp(z.x) * sin(z.y));
 }
@@ -151,18 +162,44 @@ static T2 over_i_T(T2 z)
     return (T2)(z.y, -z.x);
 }
 
+/* exp(abs(x) + iy) / 2, which for a large x is cosh and sinh up to signs. It can be finite where
+ * the real cosh(x) is not. */
+static T2 half_cexp_T(T2 z)
+{
+    const T root = exp(fabs(z.x) * K(0.5));
+    return root * (T2)(cos(z.y), sin(z.y)) * (root * K(0.5));
+}
+
 static T2 csinh_T(T2 z)
 {
-    return (T2)(sinh(z.x) * cos(z.y), z.y == 0 ? z.y : cosh(z.x) * sin(z.y));
+    if (z.y == 0)
+        return (T2)(sinh(z.x), z.y);
+    if (!isfinite(z.y))
+        return (T2)(z.x == 0 || isinf(z.x) ? z.x : NAN, NAN);
+    if (fabs(z.x) > T_LOG_MAX)
+        return half_cexp_T(z) * (T2)(copysign((T)1, z.x), 1);
+    return (T2)(sinh(z.x) * cos(z.y), cosh(z.x) * sin(z.y));
 }
 
 static T2 ccosh_T(T2 z)
 {
-    return (T2)(cosh(z.x) * cos(z.y), z.y == 0 ? z.y * copysign((T)1, z.x) : sinh(z.x) * sin(z.y));
+    if (z.y == 0)
+        return (T2)(cosh(z.x), z.y * copysign((T)1, z.x));
+    if (!isfinite(z.y))
+        return (T2)(isinf(z.x) ? fabs(z.x) : NAN, z.x == 0 ? 0 : NAN);
+    if (fabs(z.x) > T_LOG_MAX)
+        return half_cexp_T(z) * (T2)(1, copysign((T)1, z.x));
+    return (T2)(cosh(z.x) * cos(z.y), sinh(z.x) * sin(z.y));
 }
 
 static T2 ctanh_T(T2 z)
 {
+    if (isinf(z.x))
+        return copysign((T2)(1, 0), z);
+    if (!isfinite(z.y))
+        return (T2)(z.x == 0 ? z.x : NAN, NAN);
+    if (isnan(z.x))
+        return (T2)(z.x, z.y == 0 ? z.y : z.x);
     if (fabs(z.x) > 22)
         return (T2)(copysign((T)1, z.x), 4 * sin(z.y) * cos(z.y) * exp(-2 * fabs(z.x)));
     const T t = tan(z.y), beta = 1 + t * t, s = sinh(z.x);
@@ -184,8 +221,18 @@ static T2 ctan_T(T2 z)
     return over_i_T(ctanh_T(times_i_T(z)));
 }
 
+/* Whether 1 is lost beside z * z, so that the inverse functions are logarithms of 2 * z. */
+static int cis_large_T(T2 z)
+{
+    return fmax(fabs(z.x), fabs(z.y)) > 1 / T_EPSILON;
+}
+
 static T2 casin_T(T2 z)
 {
+    if (cis_large_T(z))
+        return (T2)(atan2(z.x, fabs(z.y)), copysign(clog_T(z).x + T_LN2, z.y));
+    if (z.x == 0 && isnan(z.y))
+        return z;
     const T2 below = csqrt_T((T2)(1 - z.x, -z.y)), above = csqrt_T((T2)(1 + z.x, z.y));
     return (T2)(atan2(z.x, below.x * above.x - below.y * above.y),
                 asinh(below.x * above.y - below.y * above.x));
@@ -193,6 +240,10 @@ static T2 casin_T(T2 z)
 
 static T2 cacos_T(T2 z)
 {
+    if (cis_large_T(z))
+        return (T2)(atan2(fabs(z.y), z.x), copysign(clog_T(z).x + T_LN2, -z.y));
+    if (z.x == 0 && isnan(z.y))
+        return (T2)(T_PI / 2, z.y);
     const T2 below = csqrt_T((T2)(1 - z.x, -z.y)), above = csqrt_T((T2)(1 + z.x, z.y));
     return (T2)(2 * atan2(below.x, above.x), asinh(above.x * below.y - above.y * below.x));
 }
@@ -204,6 +255,10 @@ static T2 casinh_T(T2 z)
 
 static T2 cacosh_T(T2 z)
 {
+    if (cis_large_T(z))
+        return (T2)(clog_T(z).x + T_LN2, atan2(z.y, z.x));
+    if (z.x == 0 && isnan(z.y))
+        return (T2)(z.y, T_PI / 2);
     const T2 below = csqrt_T((T2)(z.x - 1, z.y)), above = csqrt_T((T2)(z.x + 1, z.y));
     return (T2)(asinh(below.x * above.x + below.y * above.y), 2 * atan2(below.y, above.x));
 }
@@ -211,7 +266,11 @@ static T2 cacosh_T(T2 z)
 static T2 catanh_T(T2 z)
 {
     const T x = fabs(z.x);
-    if (fmax(x, fabs(z.y)) > 1 / T_EPSILON)
+    if (isinf(z.x) || isinf(z.y))
+        return (T2)(copysign((T)0, z.x), isnan(z.y) ? z.y : copysign(T_PI / 2, z.y));
+    if (isnan(z.x) || isnan(z.y))
+        return (T2)(z.x == 0 ? z.x : NAN, NAN);
+    if (cis_large_T(z))
         return (T2)(cdivide_T((T2)(1, 0), z).x, copysign(T_PI / 2, z.y));
     return (T2)(copysign(log1p(4 * x / ((1 - x) * (1 - x) + z.y * z.y)) / 4, z.x),
                 atan2(2 * z.y, (1 - x) * (1 + x) - z.y * z.y) / 2);

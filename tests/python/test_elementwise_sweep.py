@@ -107,6 +107,37 @@ def test_every_function(q, dtype):
     assert not wrong, "\n".join(wrong)
 
 
+@pytest.mark.parametrize("dtype", ["complex64", "complex128"])
+def test_complex_infinities_and_nan(q, dtype):
+    if not q.has(dtype):
+        pytest.skip(f"the device lacks {dtype}")
+    limits = np.finfo(dtype)
+    sizes = np.array([0, 0.5, 2, limits.max / 2, np.inf, np.nan], limits.dtype)
+    z = np.empty((12, 12), dtype)
+    z.imag = np.concatenate([sizes, -sizes])
+    z.real = z.imag.T
+    # The real cosh overflows here, but its product with a cosine or a sine does not.
+    z = np.append(z, np.array(np.log(limits.max) + 0.8 + 0.8j, dtype))
+    for name in [
+        *("sqrt", "exp", "exp2", "log", "sin", "cos", "tan", "sinh", "cosh", "tanh"),
+        *("arcsin", "arccos", "arctan", "arcsinh", "arccosh", "arctanh"),
+    ]:
+        is_periodic = not name.startswith(("arc", "sqrt", "log"))
+        a = z[(abs(z.real) != sizes[3]) & (abs(z.imag) != sizes[3])] if is_periodic else z
+        a = a[abs(a.real) != abs(z[-1].real)] if name in ("sin", "cos", "tan", "exp2") else a
+        found, expected = q(f"{name}(a)", a=a), numpy_value(f"{name}(a)", a=a)
+        for part in np.real, np.imag:
+            # Beside a NaN, the standards leave the sign of the other part open.
+            is_open = np.isnan(a) | np.isnan(expected)
+            ours, theirs = (np.where(is_open, abs(part(x)), part(x)) for x in (found, expected))
+            if name == "arccosh":  # older C libraries give NaN for the second part
+                theirs[(a.real == 0) & np.isnan(a)] = part(complex(np.nan, np.pi / 2))
+            assert_same(ours, theirs, floor=1e-30, note=name)
+    a = np.array([complex(np.inf, 0), complex(-np.inf, np.inf), complex(np.nan, 0)], dtype)
+    found = q("expm1(a)", a=a)
+    np.testing.assert_array_equal([found.real, found.imag], [[np.inf, -1, np.nan], [0, 0, 0]])
+
+
 def test_promotion_follows_numpy(q):
     operands = [np.ones(1, dtype) for dtype in DTYPES if q.has(dtype)] + [True, 1, 1.0, 1j]
     for a, b in itertools.product(operands[:-4], operands):
