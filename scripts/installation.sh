@@ -169,6 +169,17 @@ git -C source -c user.name=test -c user.email=test@localhost commit --quiet --me
 use_cmake fetched "-DQUERN_URL=file://$scratch/source" \
     "-DQUERN_TAG=$(git -C source rev-parse HEAD)" -DQUERN_OPTIONAL=OFF -DQUERN_WERROR=ON
 
+step "a wheel from a git URL, in a fresh environment"
+if [ -d "$build/python/quern" ]; then
+    quietly "$root/.venv/bin/python3" -m venv environment
+    quietly environment/bin/pip wheel --no-deps --wheel-dir wheels "git+file://$scratch/source"
+    quietly environment/bin/pip install wheels/quern_cl-*-cp311-abi3-*.whl
+    expect "70.0 True" environment/bin/python -c 'import importlib.resources, quern
+print(quern.dot([1.0, 2, 3, 4], [5, 6, 7, 8]), importlib.resources.files(quern).joinpath("__init__.pyi").is_file())'
+else
+    echo "skipped: the Python package was not built"
+fi
+
 step "the soname and the exported names"
 "$root/scripts/exports.sh" "$build"
 

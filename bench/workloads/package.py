@@ -10,7 +10,6 @@ from typing import Any, Callable
 import numpy as np
 from peers import Peer, Quern
 from workload import Way, Workload, floats, on_device
-
 from workloads.programs import PROGRAMS, Program, accepts, as_routine, stepwise
 
 PLAIN_PEER = {"cpu": "NumPy", "gpu": "CuPy"}

@@ -57,7 +57,8 @@ def test_a_wait_lets_other_threads_run_and_can_be_interrupted():
             quern.asnumpy(u)
         except KeyboardInterrupt:
             after = quern.stats()
-            print(after.downloaded_bytes - before.downloaded_bytes, before.live_handles - after.live_handles)
+            print(after.downloaded_bytes - before.downloaded_bytes)
+            print(before.live_handles - after.live_handles)
         print(0 < float(u[-1]) < 1)
         """,
     )
@@ -71,7 +72,8 @@ def test_exit_with_live_arrays_and_queued_work():
         a = quern.eval(quern.sin(quern.linspace(0, 1, 1 << 20)))
         cycle = [a, quern.jit(quern.sin), quern.ones(2, device=quern.Device.open())]
         cycle.append(cycle)
-        threading.Thread(target=lambda b: threading.Event().wait(), args=[a + 1], daemon=True).start()
+        hold = lambda array: threading.Event().wait()
+        threading.Thread(target=hold, args=[a + 1], daemon=True).start()
         """
     )
     assert (done.returncode, done.stderr) == (0, "")
