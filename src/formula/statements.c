@@ -126,21 +126,51 @@ static bool parse_simple(qi_parser *p, latest *statement)
     return !(qi_sees(p, "=") || qi_in_place_function(p)) || parse_write(p, statement);
 }
 
-/* NumPy's functions and methods of these names change their array. Here they give a changed copy,
- * so a step that drops it would leave the old values to pass as new. */
-static bool check_dropped_value(qi_parser *p)
+static bool changes_its_array(const qi_syntax *call)
 {
-    const qi_syntax *last = last_item(p);
-    if (last->kind != QI_SYNTAX_CALL)
+    if (call->kind != QI_SYNTAX_CALL || !call->children)
+        return false;
+    if (qi_span_is(call->name, "sort") || qi_span_is(call->name, "partition"))
+        return call->is_method;
+    return qi_span_is(call->name, "put") || qi_span_is(call->name, "put_along_axis") ||
+           qi_span_is(call->name, "fill_diagonal");
+}
+
+/* The number of items in the first argument of the call that ends the statement. */
+static size_t first_argument_length(const qi_parser *p, size_t start)
+{
+    size_t length = 0;
+    int values = 0;
+    for (size_t i = start; i + 1 < p->out->count; i++) {
+        values += 1 - p->out->items[i].children;
+        if (values == 1)
+            length = i + 1 - start;
+    }
+    return length;
+}
+
+/* Some of NumPy's calls change their array, while as expressions they give a changed copy here. A
+ * step that is such a call, f(a, b), therefore becomes a[...] = f(a, b). */
+static bool keep_dropped_value(qi_parser *p, size_t start)
+{
+    const qi_syntax call = *last_item(p), root = p->out->items[start];
+    if (!changes_its_array(&call))
         return true;
-    bool sorts = qi_span_is(last->name, "sort") || qi_span_is(last->name, "partition");
-    bool puts = qi_span_is(last->name, "put") || qi_span_is(last->name, "put_along_axis");
-    if (!puts && !(sorts && last->is_method))
-        return true;
-    p->token.offset = last->offset;
-    return qi_error_set(p->error, QN_ERROR_FORMULA,
-                        "%.*s changes nothing in place; name its result, as in a = %.*s(a, ...)",
-                        last->name.length, last->name.start, last->name.length, last->name.start);
+    const size_t length = first_argument_length(p, start), count = p->out->count - start;
+    if (root.kind != QI_SYNTAX_NAME || p->out->items[start + length - 1].keyword.length) {
+        p->token.offset = call.offset;
+        return qi_error_set(p->error, QN_ERROR_FORMULA,
+                            "%.*s works in place on a name or its subscript, given first",
+                            call.name.length, call.name.start);
+    }
+    for (size_t i = 0; i <= length; i++)
+        if (!qi_emit(p, (qi_syntax){QI_SYNTAX_ELLIPSIS, call.offset}))
+            return false;
+    qi_syntax *items = p->out->items + start;
+    memmove(items + length + 1, items, count * sizeof *items);
+    items[length] = (qi_syntax){QI_SYNTAX_ELLIPSIS, call.offset};
+    p->out->writes = true;
+    return qi_emit(p, (qi_syntax){QI_SYNTAX_WRITE, call.offset, 3, root.name});
 }
 
 /* for name in range(...), up to the colon. The bounds become the children of the loop's item. */
@@ -229,7 +259,7 @@ static bool parse_statement(qi_parser *p, latest *statement, int loops, bool *st
         return qi_unexpected(p, "an operator");
     if (!skip_separators(p, starts_line))
         return false;
-    if (p->token.kind != QI_TOKEN_END && !check_dropped_value(p))
+    if (p->token.kind != QI_TOKEN_END && !keep_dropped_value(p, statement->start))
         return false;
     return qi_emit(p, (qi_syntax){QI_SYNTAX_DISCARD, p->token.offset, 1});
 }

@@ -61,12 +61,11 @@ def test_one_bound_may_go_by_its_long_name(q):
 
 
 @pytest.mark.parametrize("formula", IN_PLACE.values())
-def test_a_method_that_works_in_place_gives_a_copy(q, formula):
+def test_a_method_that_works_in_place_gives_a_copy_unless_it_is_a_step(q, formula):
     name = formula[0]
     expected = numpy_value(f"{formula}; {name}", **{name: VALUES[name].copy()})
     assert_same(q(formula, **VALUES), expected)
-    with pytest.raises(QuernError, match="changes nothing in place"):
-        q(f"{formula}; {name}", **VALUES)
+    assert_same(q(f"{formula}; {name}", **VALUES), expected)
 
 
 def test_every_other_method_is_refused(q):

@@ -28,6 +28,9 @@ def check(q, statements, result, **values):
 @pytest.mark.parametrize(
     "statements, result",
     [
+        ("t = a[1]; a.sort(axis=0)", "t"),
+        ("for i in range(2): a[i, ::-1].sort()", "a"),
+        ("put(a.T, [1, 2], -1); fill_diagonal(a, 9)", "a"),
         ("a[m] = a[m]**2 + b[m]", "a"),
         ("a[a > 0] = -a[a > 0]", "a"),
         ("a[m] += 1; a[~m] = 2.5", "a"),
