@@ -129,12 +129,28 @@ static void print_best(qi_writer *writer, const qi_op *beats, const qi_operand *
     line(writer, "}");
 }
 
+/* A running extreme on a CPU is bound by the time from one total to the next. In this form that is
+ * one instruction, since only the new element is tested for NaN: a total that is NaN loses no
+ * comparison, and stays. Were the element itself chosen, LLVM would merge the two choices. */
+static bool print_running_extreme(qi_writer *writer, const qi_statement *s)
+{
+    const qi_op_id combine = s->reducer->combine;
+    const char *total = s->to->name, *value = s->from->name;
+    if (!writer->quick || (combine != QI_MAXIMUM && combine != QI_MINIMUM) ||
+        (s->to->dtype != QN_F32 && s->to->dtype != QN_F64) || s->to->width != s->from->width)
+        return false;
+    line(writer, "%s = %s %c %s ? %s : %s;", total, value, combine == QI_MAXIMUM ? '>' : '<', total,
+         value, total);
+    line(writer, "%s = %s != %s ? (%s)NAN : %s;", total, value, value, type_of(s->to).text, total);
+    return true;
+}
+
 static void print_combine(qi_writer *writer, const qi_statement *s)
 {
     const qi_op *op = &qi_ops[s->reducer->combine];
     if (s->reducer->gives_place)
         print_best(writer, op, s->to, s->from);
-    else
+    else if (!print_running_extreme(writer, s))
         qi_write_operation(writer, op, (qi_operand[]){s->to[0], s->from[0]}, s->to, QI_UPDATE);
 }
 
