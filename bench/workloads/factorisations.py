@@ -1,4 +1,4 @@
-"""Dense factorisations in float64. Factors differ by their signs, so residuals judge them."""
+"""Dense factorisations. Factors differ by their signs, so residuals judge them."""
 
 from __future__ import annotations
 
@@ -11,20 +11,25 @@ from workload import Way, Workload, everywhere, function
 Inputs = dict[str, Any]
 
 
-def general(*shape: int) -> Callable[[], Inputs]:
-    return lambda: {"a": np.random.default_rng(0).standard_normal(shape)}
+def adjoint(a: Any) -> Any:
+    return a.conj().mT
 
 
-def system(*shape: int) -> Callable[[], Inputs]:
-    return lambda: {**general(*shape)(), "b": np.ones((*shape[:-1], 1))}
+def general(shape: tuple[int, ...], dtype: str) -> Inputs:
+    rng = np.random.default_rng(0)
+    a: Any = rng.standard_normal(shape)
+    if np.dtype(dtype).kind == "c":
+        a = a + 1j * rng.standard_normal(shape)
+    return {"a": a.astype(dtype)}
 
 
-def definite(*shape: int) -> Callable[[], Inputs]:
-    def make() -> Inputs:
-        a = general(*shape)()["a"]
-        return {"a": a @ a.mT / shape[-1] + np.eye(shape[-1])}
+def system(shape: tuple[int, ...], dtype: str) -> Inputs:
+    return {**general(shape, dtype), "b": np.ones((*shape[:-1], 1), dtype)}
 
-    return make
+
+def definite(shape: tuple[int, ...], dtype: str) -> Inputs:
+    a = general(shape, dtype)["a"]
+    return {"a": a @ adjoint(a) / shape[-1] + np.eye(shape[-1], dtype=dtype)}
 
 
 def natively(name: str) -> Way:
@@ -40,7 +45,8 @@ def natively(name: str) -> Way:
 
 
 def is_small(error: Any, scale: Any) -> bool:
-    return bool(np.all(np.abs(error).max((-2, -1)) <= 1e-11 * np.abs(scale).max((-2, -1))))
+    tolerance = 1e-11 if np.finfo(scale.dtype).bits == 64 else 5e-4
+    return bool(np.all(np.abs(error).max((-2, -1)) <= tolerance * np.abs(scale).max((-2, -1))))
 
 
 def solves(x: Any, a: Any, b: Any) -> bool:
@@ -48,16 +54,16 @@ def solves(x: Any, a: Any, b: Any) -> bool:
 
 
 def is_root(lower: Any, a: Any) -> bool:
-    return is_small(lower @ lower.mT - a, a) and not np.triu(lower, 1).any()
+    return is_small(lower @ adjoint(lower) - a, a) and not np.triu(lower, 1).any()
 
 
 def is_orthonormal(q: Any) -> bool:
-    gram = q.mT @ q
+    gram = adjoint(q) @ q
     return is_small(gram - np.eye(q.shape[-1]), gram)
 
 
 def triangulates(q: Any, a: Any) -> bool:
-    r = np.triu(q.mT @ a)
+    r = np.triu(adjoint(q) @ a)
     return is_orthonormal(q) and is_small(q @ r - a, r)
 
 
@@ -66,12 +72,12 @@ def is_diagonal(a: Any) -> bool:
 
 
 def are_left_vectors(u: Any, a: Any) -> bool:
-    rows = u.mT @ a
-    return is_orthonormal(u) and is_diagonal(rows @ rows.mT) and is_small(u @ rows - a, rows)
+    rows = adjoint(u) @ a
+    return is_orthonormal(u) and is_diagonal(rows @ adjoint(rows)) and is_small(u @ rows - a, rows)
 
 
 def are_eigenvectors(vectors: Any, a: Any) -> bool:
-    return is_orthonormal(vectors) and is_diagonal(vectors.mT @ a @ vectors)
+    return is_orthonormal(vectors) and is_diagonal(adjoint(vectors) @ a @ vectors)
 
 
 # For each: its inputs, the peers' call, and the judge of the one result that is checked.
@@ -84,16 +90,19 @@ JOBS: dict[str, tuple[Any, Callable[..., Any], Callable[..., bool]]] = {
 }
 
 
-def factorisation(name: str, kind: str, target: float, *shape: int) -> Workload:
+def factorisation(
+    name: str, kind: str, target: float, *shape: int, dtype: str = "float64"
+) -> Workload:
     inputs, call, accepts = JOBS[name]
     peers: tuple[str, ...] = ("NumPy", "CuPy", "PyTorch")
     if len(shape) == 3 and name != "solve":
         peers = ("NumPy", "PyTorch")  # CuPy takes minutes over a large batch
     batch = f"{shape[0]} of " if len(shape) == 3 else ""
+    suffix = "" if dtype == "float64" else f", {dtype}"
     return Workload(
-        f"factorise: {name}, {batch}{shape[-2]}\N{MULTIPLICATION SIGN}{shape[-1]}",
+        f"factorise: {name}, {batch}{shape[-2]}\N{MULTIPLICATION SIGN}{shape[-1]}{suffix}",
         kind,
-        inputs(*shape),
+        lambda: inputs(shape, dtype),
         {"Quern": natively(name), **everywhere(function(call), peers)},
         accepts=accepts,
         target=target,
@@ -121,4 +130,6 @@ WORKLOADS = [
     factorisation("cholesky", "cpu", 0.9, 1500, 1500),
     factorisation("svd", "cpu", 0.9, 600, 600),
     factorisation("eigh", "cpu", 0.9, 600, 600),
+    *(factorisation(name, "cpu", 2, 10**5, 16, 16) for name in JOBS),
+    *(factorisation(name, "cpu", 0.9, 600, 600, dtype="complex64") for name in JOBS),
 ]
