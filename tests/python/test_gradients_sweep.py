@@ -40,7 +40,9 @@ abs(svd(x[:, :3])[0]) + norm(svd(x[:2])[2][2:] @ x[3]) + abs(svd(x)[2])
 lstsq(x[:, :2], x)[0][0] + lstsq(x[:2], x[:2, 0])[0] + pinv(x, rtol=0.5)
 pinv(x[:, :3]) + pinv(x[:3]).T
 cholesky(x + 4 * eye(4)) + eigvalsh(x)
-csr_array(eye(4) + eye(4, k=1)) @ x""".splitlines()
+csr_array(eye(4) + eye(4, k=1)) @ x
+(csr_array((x[0], ([0, 1, 0, 2], [1, 0, 1, 0]))) @ csr_array((x[1, 1:], [2, 0, 1], [0, 2, 3]))).data
+todense(diags([x[0], x[1, 0], 2], [0, 1, -1]) - diags(x[2, 1:], 1).T)""".splitlines()
 REAL = """\
 cbrt(x) + hypot(x, x.T) + logaddexp(x, x[0]) + arctan2(x, x[1]) + deg2rad(x) + rad2deg(x) / 50
 erf(x) + 2 * erfc(x) + gamma(x) + gammaln(x - 2) + erfinv(x) + digamma(x)
@@ -155,6 +157,7 @@ def test_conventions(q):
     ties = np.float32([1, 2, 2, 0])
     assert q("grad(maximum_filter(x, 3)[1], x)", x=ties).tolist() == [0, 0.5, 0.5, 0]
     assert q("grad(median_filter(x, 3)[2], x)", x=ties).tolist() == [0, 0.5, 0.5, 0]
+    assert q("grad(sum(diags(x, 0) @ (x + 1)), x)", x=np.zeros(2)).tolist() == [1, 1]
     assert q("grad(sum(x * stop_gradient(x)), x)", x=np.float16([3])) == 3
     assert q("y = x; grad(sum(x * y * y), y)", x=np.array([3.0])) == 18
     assert q("grad(sum(x), x)", x=np.zeros((0, 3))).shape == (0, 3)

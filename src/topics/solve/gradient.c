@@ -55,15 +55,6 @@ static qn_array held(const solved *self, int which)
     return self->held[which].storage ? qi_wrap_view(self->ctx, &self->held[which]) : (qn_array){0};
 }
 
-/* A new handle to a dense or sparse array without its history. */
-static qn_array constant(qn_array a)
-{
-    if (!qn_is_sparse(a))
-        return qn_stop_gradient(a);
-    qn_scope scope = qn_scope_begin(a.context);
-    return qn_scope_return(scope, qn_sparse_with_values(a, qn_stop_gradient(qn_sparse_values(a))));
-}
-
 static qn_array as_columns(qn_array a)
 {
     return qn_ndim(a) == 1 ? qn_expand_dims(a, 1) : a;
@@ -299,7 +290,7 @@ static solved *remember(qn_context *ctx, const qi_system *system, const qn_solve
     else if (is_least_squares)
         self->terms = TERMS;
     if (self->terms == TERMS && o->method != QN_METHOD_LSTSQ && o->guess.context)
-        hold(self, GUESS, constant(o->guess));
+        hold(self, GUESS, qi_without_history(o->guess));
     if (o->method == QN_METHOD_CG && !self->op.adjoint)
         self->op.adjoint = self->op.apply;
     if (qi_is_set(system->matrix) && qn_is_sparse(system->matrix))
@@ -367,7 +358,8 @@ qn_array qi_solve_with_history(const char *operation, qn_array a, const qn_linea
         return qi_solve(operation, a, op, b, options, result);
 
     /* The result's history and text belong to the caller's scope, so no other is open here. */
-    qn_array constant_a = watches_a ? constant(a) : a, constant_b = watches_b ? constant(b) : b;
+    qn_array constant_a = watches_a ? qi_without_history(a) : a,
+             constant_b = watches_b ? qi_without_history(b) : b;
     qn_array found = solve_apart(ctx, operation, constant_a, op, constant_b, options, result);
     if (watches_a)
         qn_free(constant_a);

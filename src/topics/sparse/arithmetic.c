@@ -1,7 +1,9 @@
 /* The arithmetic of sparse matrices: the elementwise operations that keep zeros zero, and sums. */
 #include "array/elementwise.h"
+#include "array/history.h"
 #include "graph/promote.h"
 #include "topics/sparse/entries.h"
+#include "topics/sparse/product.h"
 
 #include <quern/elementwise.h>
 #include <quern/index.h>
@@ -112,13 +114,24 @@ static qn_array merged(qn_context *ctx, const qn_array *operands, bool subtracts
     qn_shape shape = qn_shape_of(operands[0]);
     qi_entries entries;
     qi_entries_start(&entries, ctx, dtype, &shape);
-    qi_csr csr;
-    for (int side = 0; side < 2 && qi_csr_of(ctx, operands[side], &csr); side++) {
-        qn_array values = qi_csr_values(ctx, &csr);
-        qi_entries_add_pattern(&entries, csr.pattern,
-                               side && subtracts ? qn_negative(qn_astype(values, dtype)) : values);
+    qi_csr csrs[2] = {{NULL}};
+    qn_array values[2] = {{NULL}};
+    for (int side = 0; side < 2 && qi_csr_of(ctx, operands[side], &csrs[side]); side++) {
+        values[side] = qi_csr_values(ctx, &csrs[side]);
+        if (side && subtracts)
+            values[side] = qn_negative(qn_astype(values[side], dtype));
+        qi_entries_add_pattern(&entries, csrs[side].pattern, qi_without_history(values[side]));
     }
-    return qi_entries_finish(&entries);
+    qn_array sum = qi_entries_finish(&entries);
+    if (ctx->status || !(qi_is_watched(operands[0]) || qi_is_watched(operands[1])))
+        return sum;
+    qn_array rows[2], columns[2];
+    for (int side = 0; side < 2; side++) {
+        rows[side] = qi_entry_rows(ctx, csrs[side].pattern);
+        columns[side] = qi_entry_columns(ctx, csrs[side].pattern);
+    }
+    return qi_with_assembly_rule(sum, qn_concatenate(rows, 2, 0), qn_concatenate(columns, 2, 0),
+                                 qn_concatenate(values, 2, 0));
 }
 
 static qn_array summed(qn_context *ctx, const qi_op *op, const qn_array *operands)

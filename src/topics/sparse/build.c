@@ -1,6 +1,8 @@
 /* Builds sparse matrices from coordinates, CSR arrays, dense matrices and diagonals. */
+#include "array/history.h"
 #include "graph/promote.h"
 #include "topics/sparse/entries.h"
+#include "topics/sparse/product.h"
 
 #include <quern/view.h>
 #include <stdlib.h>
@@ -62,10 +64,10 @@ qn_array qn_sparse_from_coo(qn_shape shape, qn_array rows, qn_array columns, qn_
         qi_entries_reserve(&entries, count)) {
         read_indices(ctx, rows, "rows", count, entries.height - 1, entries.rows);
         read_indices(ctx, columns, "columns", count, entries.width - 1, entries.columns);
-        read_list(ctx, values, "values", entries.dtype, count, entries.values);
+        read_list(ctx, qi_without_history(values), "values", entries.dtype, count, entries.values);
         entries.count = count;
     }
-    return qi_end(&call, qi_entries_finish(&entries));
+    return qi_end(&call, qi_with_assembly_rule(qi_entries_finish(&entries), rows, columns, values));
 }
 
 static bool read_offsets(qn_context *ctx, qn_array list, int32_t rows, int64_t count, int32_t *out)
@@ -101,10 +103,15 @@ qn_array qn_sparse_from_csr(qn_shape shape, qn_array offsets, qn_array columns, 
     if (starts && read_offsets(ctx, offsets, entries.height, count, starts) &&
         qi_entries_reserve(&entries, count)) {
         read_indices(ctx, columns, "columns", count, entries.width - 1, entries.columns);
-        read_list(ctx, values, "values", entries.dtype, count, entries.values);
+        read_list(ctx, qi_without_history(values), "values", entries.dtype, count, entries.values);
     }
     qn_array result = qi_entries_finish_rows(&entries, starts);
     free(starts);
+    if (!ctx->status && qi_is_watched(values)) {
+        columns = qn_broadcast_to(columns, QN_SHAPE(count));
+        result =
+            qi_with_assembly_rule(result, qi_rows_of_entries(offsets, columns), columns, values);
+    }
     return qi_end(&call, result);
 }
 
@@ -144,7 +151,18 @@ qn_array qn_tosparse(qn_array a)
     return qi_end(&call, qi_entries_finish(&entries));
 }
 
-static void add_diagonal(qi_entries *entries, qn_array diagonal, int64_t offset)
+/* The entries of the watched diagonals, for their gradient. */
+typedef struct watched_entries {
+    qn_array rows, columns, values;
+} watched_entries;
+
+static void append(qn_array *list, qn_array more)
+{
+    *list = qi_is_set(*list) ? qn_concatenate((const qn_array[]){*list, more}, 2, 0) : more;
+}
+
+static void add_diagonal(qi_entries *entries, qn_array diagonal, int64_t offset,
+                         watched_entries *watched)
 {
     qn_context *ctx = entries->ctx;
     if (offset < -(int64_t)entries->height || offset > entries->width) {
@@ -157,11 +175,20 @@ static void add_diagonal(qi_entries *entries, qn_array diagonal, int64_t offset)
     size_t size = qi_types[entries->dtype].size;
     char what[64], *values = qi_host_list(ctx, length, size);
     qi_print(what, sizeof what, "values of diagonal %lld", (long long)offset);
-    read_list(ctx, qn_size(diagonal) == 1 ? qn_squeeze(diagonal) : diagonal, what, entries->dtype,
-              length, values);
+    diagonal = qn_size(diagonal) == 1 ? qn_squeeze(diagonal) : diagonal;
+    read_list(ctx, qi_without_history(diagonal), what, entries->dtype, length, values);
+    /* A watched zero is stored, since the loss may depend on it. */
+    bool is_watched = qi_is_watched(diagonal);
     for (int64_t i = 0; values && i < length && !ctx->status; i++)
-        qi_entries_add_nonzero(entries, row + i, column + i, values + (size_t)i * size);
+        (is_watched ? qi_entries_add : qi_entries_add_nonzero)(entries, row + i, column + i,
+                                                               values + (size_t)i * size);
     free(values);
+    if (is_watched) {
+        append(&watched->rows, qn_arange_int(ctx, QN_I32, row, row + length, 1));
+        append(&watched->columns, qn_arange_int(ctx, QN_I32, column, column + length, 1));
+        append(&watched->values,
+               qn_broadcast_to(qn_astype(diagonal, entries->dtype), QN_SHAPE(length)));
+    }
 }
 
 /* Weak values yield to arrays, and integers become floats, as they do in SciPy. */
@@ -195,7 +222,10 @@ qn_array qn_diags(const qn_array *diagonals, const int64_t *offsets, size_t coun
     }
     qi_entries entries;
     qi_entries_start(&entries, ctx, diagonals_type(ctx, diagonals, count), &shape);
+    watched_entries watched = {{NULL}};
     for (size_t i = 0; i < count && !ctx->status; i++)
-        add_diagonal(&entries, diagonals[i], offsets[i]);
-    return qi_end(&call, qi_entries_finish(&entries));
+        add_diagonal(&entries, diagonals[i], offsets[i], &watched);
+    qn_array matrix = qi_entries_finish(&entries);
+    return qi_end(&call,
+                  qi_with_assembly_rule(matrix, watched.rows, watched.columns, watched.values));
 }

@@ -60,17 +60,23 @@ bool qi_entries_reserve(qi_entries *entries, int64_t count)
     return !ctx->status;
 }
 
-void qi_entries_add_nonzero(qi_entries *entries, int64_t row, int64_t column, const void *value)
+void qi_entries_add(qi_entries *entries, int64_t row, int64_t column, const void *value)
 {
-    qi_scalar number = qi_scalar_load(entries->dtype, value);
-    bool zero =
-        qi_is_inexact(entries->dtype) ? number.real == 0 && number.imag == 0 : !number.integer;
-    if (zero || !qi_entries_reserve(entries, entries->count + 1))
+    if (!qi_entries_reserve(entries, entries->count + 1))
         return;
     size_t size = qi_types[entries->dtype].size;
     entries->rows[entries->count] = (int32_t)row;
     entries->columns[entries->count] = (int32_t)column;
     memcpy(entries->values + (size_t)entries->count++ * size, value, size);
+}
+
+void qi_entries_add_nonzero(qi_entries *entries, int64_t row, int64_t column, const void *value)
+{
+    qi_scalar number = qi_scalar_load(entries->dtype, value);
+    bool zero =
+        qi_is_inexact(entries->dtype) ? number.real == 0 && number.imag == 0 : !number.integer;
+    if (!zero)
+        qi_entries_add(entries, row, column, value);
 }
 
 bool qi_entries_add_rows(qi_entries *entries, const int32_t *offsets)

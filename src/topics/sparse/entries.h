@@ -18,7 +18,8 @@ typedef struct qi_entries {
 bool qi_entries_start(qi_entries *entries, qn_context *ctx, qn_dtype dtype, const qn_shape *shape);
 /* Makes room for this many entries in all. */
 bool qi_entries_reserve(qi_entries *entries, int64_t count);
-/* Adds an entry, unless its value is zero. */
+void qi_entries_add(qi_entries *entries, int64_t row, int64_t column, const void *value);
+/* The same, unless the value is zero. */
 void qi_entries_add_nonzero(qi_entries *entries, int64_t row, int64_t column, const void *value);
 /* Adds all entries of a pattern, with these values in its order. */
 void qi_entries_add_pattern(qi_entries *entries, const qi_pattern *pattern, qn_array values);

@@ -78,8 +78,9 @@ qn_array qi_sparse_times_sparse(qn_context *ctx, qn_array a, qn_array b)
     qi_pattern *pattern = product_pattern(ctx, a, b);
     if (!pattern)
         return qi_no_array(ctx);
-    qn_array values = product_values(ctx, pattern, a, b, qi_product_type(dtype));
+    qn_array values = product_values(ctx, pattern, qi_without_history(a), qi_without_history(b),
+                                     qi_product_type(dtype));
     qn_array result = qi_sparse_wrap(ctx, pattern, qn_astype(values, dtype));
     qi_pattern_release(pattern);
-    return result;
+    return qi_with_product_rule(result, a, b);
 }
