@@ -2,6 +2,7 @@ import os
 from pathlib import Path
 
 import pytest
+from algorithms import has_fast_paths
 from binding import SHARED, Context
 
 # Kernels of a GPU's shape, whatever the device.
@@ -30,6 +31,16 @@ def shaped(request):
     context = Context(request.param)
     yield context
     context.close()
+
+
+@pytest.fixture(scope="module")
+def twins(q):
+    """The context with the device's fast paths, and one without."""
+    if not has_fast_paths(q):
+        pytest.skip("the device has no fast paths")
+    portable = Context("fast_paths=0")
+    yield q, portable
+    portable.close()
 
 
 @pytest.fixture

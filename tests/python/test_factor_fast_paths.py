@@ -7,7 +7,7 @@ import sys
 import factoring as f
 import numpy as np
 import pytest
-from algorithms import another_process, explained, has_fast_paths
+from algorithms import another_process, explained
 from binding import Context, lib
 from routines import compile_step
 
@@ -42,15 +42,6 @@ def compare(twins, kernel, matrices, repeats):
         (found,) = routine.repeat(1, [handles[turn % 2]])
         assert np.array_equal(fast.download(found), first[turn % 2])
         lib.qn_scope_end(scope)
-
-
-@pytest.fixture(scope="module")
-def twins(q):
-    if not has_fast_paths(q):
-        pytest.skip("the device has no fast paths")
-    portable = Context("fast_paths=0")
-    yield q, portable
-    portable.close()
 
 
 @pytest.mark.parametrize("kernel", FORMULAS)

@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-from algorithms import another_process, has_fast_paths
-from binding import Context, lib
+from algorithms import another_process
+from binding import lib
 from routines import compile_step
 
 REPEATS = 1000
@@ -11,15 +11,6 @@ REPEATS = 1000
 STEP = """r = sum(u, axis=1, keepdims=True); c = sum(u * v, axis=0)
 v = (v + roll(u, 5, 0).T + c) % 7; u = (u + r + sum(v) + max(v, axis=1, keepdims=True)) % 11"""
 UNTIL = STEP + "; n = n + 1; done = max(n) >= goal"
-
-
-@pytest.fixture(scope="module")
-def twins(q):
-    if not has_fast_paths(q):
-        pytest.skip("the device has no fast paths")
-    portable = Context("fast_paths=0")
-    yield q, portable
-    portable.close()
 
 
 def fields(side):
