@@ -44,7 +44,7 @@ def declaration(name: str, function: Any) -> str:
 def line(name: str, value: Any) -> str:
     if isinstance(value, table.Function):
         return declaration(name, value)
-    if isinstance(value, ModuleType):
+    if isinstance(value, ModuleType) and value in namespace.MODULES:
         return f"from . import {name} as {name}"
     for module, names in namespace.SOURCES.items():
         if name in names.split():

@@ -26,7 +26,6 @@ class Array(_core.Array):
 
     __slots__ = ()
     __module__ = "quern"
-    __hash__ = None  # type: ignore[assignment]
     __array_priority__ = 100
 
     # The methods that are functions of the table.
@@ -161,6 +160,12 @@ class Array(_core.Array):
         if self.ndim or self.dtype.kind not in "iu":
             raise TypeError("only one integer, in an array without axes, is an index")
         return int(_core.item(self))
+
+    def __hash__(self) -> int:
+        """That of the number, so that an element can be a key, as NumPy's scalars can."""
+        if self.ndim:
+            raise TypeError("an array with axes is not hashable")
+        return hash(_core.item(self))
 
     def __round__(self, digits: int | None = None) -> Any:
         return round(self._number()) if digits is None else table.round(self, digits)

@@ -16,6 +16,7 @@ from . import (
     _errors,
     _gradients,
     _grids,
+    _idioms,
     _inspection,
     _jit,
     _numpy,
@@ -43,7 +44,8 @@ SOURCES: dict[ModuleType, str] = {
     + """ bool_ intp uintp int_ uint half single double csingle cdouble dtype generic number integer
         signedinteger unsignedinteger inexact floating complexfloating isdtype issubdtype
         promote_types broadcast_shapes e pi euler_gamma inf nan newaxis s_ index_exp ndindex
-        errstate printoptions set_printoptions get_printoptions""",
+        errstate seterr geterr exceptions iterable byte ubyte short ushort intc uintc long ulong
+        longlong ulonglong True_ False_ printoptions set_printoptions get_printoptions""",
     _array: "Array",
     _conversion: "array asarray asnumpy",
     _devices: "Device DeviceInfo Feature Stats default_device devices finish stats reset_stats",
@@ -52,6 +54,8 @@ SOURCES: dict[ModuleType, str] = {
     _errors: "BuildError DeviceError TraceError UnsupportedError",
     _gradients: "grad value_and_grad vjp with_gradient",
     _grids: "mgrid ogrid r_ c_",
+    _idioms: """frombuffer fromiter ndenumerate vectorize putmask place diagflat diag_indices_from
+        tril_indices_from triu_indices_from matvec vecmat real_if_close""",
     _inspection: "__array_namespace_info__",
     _jit: "jit Jitted eval",
     _numpy: """astype ascontiguousarray reshape ravel shape ndim size isscalar where put copyto

@@ -111,6 +111,8 @@ class Function(_core.Function):
 
     def _call_extended(self, args: tuple[Any, ...], given: dict[str, Any] | None) -> Any:
         keywords = dict(given or {})
+        if self.topic == "Reductions" and self._parameters.startswith("a, axis=None"):
+            args = self._name_numpys_positions(args, keywords)
         out, dtype = self._take(keywords, "out"), self._take(keywords, "dtype")
         casting = self._take(keywords, "casting", "same_kind")
         device = device_for(self._take(keywords, "device"), args, keywords, out)
@@ -123,6 +125,16 @@ class Function(_core.Function):
         if given and given.get("device") is not None:
             args = tuple(a.to_device(device) if hasattr(a, "_is_weak") else a for a in args)
         return deliver(self._apply(device, args, keywords), out, casting)
+
+    def _name_numpys_positions(self, args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+        """In NumPy's reductions, `out` and then the keywords may be given by their positions."""
+        plain = 3 if "dtype" in self._names else 2
+        later = ["out", *(name for name in ("ddof", "keepdims", "initial") if name in self._names)]
+        named = dict(zip(later, args[plain:], strict=False))
+        if len(args) > plain + len(later) or named.keys() & keywords.keys():
+            return args
+        keywords.update(named)
+        return args[:plain]
 
     def _converted(self, args: tuple[Any, ...], dtype: Any, casting: str) -> tuple[Any, ...]:
         """The arguments for a function that computes in `dtype`, and has no such parameter."""
