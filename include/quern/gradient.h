@@ -15,6 +15,10 @@
  * The inputs of a routine are watched inside its body without this. */
 QN_API qn_array qn_watch(qn_array x);
 
+/* Whether `a` is watched, or has the history of an array that is. A number that you read from such
+ * an array and put back is a constant to a gradient. */
+QN_API bool qn_is_watched(qn_array a);
+
 /* The value of `a` as a constant, through which no gradient passes and which keeps no history. */
 QN_API qn_array qn_stop_gradient(qn_array a);
 

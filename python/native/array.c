@@ -109,6 +109,11 @@ static PyObject *is_weak(qn_array a)
     return PyBool_FromLong(qn_is_weak(a));
 }
 
+static PyObject *is_watched(qn_array a)
+{
+    return PyBool_FromLong(qn_is_watched(a));
+}
+
 static PyObject *is_sparse(qn_array a)
 {
     return PyBool_FromLong(qn_is_sparse(a));
@@ -154,6 +159,7 @@ bool qp_add_arrays(PyObject *module)
         {"ndim", ask, NULL, "The number of axes.", ndim_of},
         {"size", ask, NULL, "The number of elements.", size_of},
         {"_is_weak", ask, NULL, NULL, is_weak},
+        {"_is_watched", ask, NULL, NULL, is_watched},
         {"_is_sparse", ask, NULL, NULL, is_sparse},
         {NULL}};
     static PyMethodDef FUNCTIONS[] = {{"evaluate", evaluate, METH_VARARGS},

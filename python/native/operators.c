@@ -101,11 +101,26 @@ static PyObject *operand_for(qp_device *device, PyObject *other)
                : PyObject_CallFunctionObjArgs(qp_hook.operand, other, device, NULL);
 }
 
+/* As with NumPy's scalars, [0] * n repeats the list. */
+static bool counts_repeats(binary_function function, PyObject *array, PyObject *other)
+{
+    const qp_array *self = (qp_array *)array;
+    if (function != qn_multiply || self->is_container ||
+        !(PyList_Check(other) || PyTuple_Check(other)) || !qp_enter(self->base.device))
+        return false;
+    const char kind = qn_dtype_kind(qn_dtype_of(self->base.handle));
+    const bool is_count = (kind == 'i' || kind == 'u') && qn_ndim(self->base.handle) == 0;
+    return qp_leave(self->base.device) && is_count;
+}
+
 static PyObject *binary(binary_function function, PyObject *left, PyObject *right)
 {
     const bool is_reflected = !qp_is_array(left);
-    qp_device *device = qp_device_of(is_reflected ? right : left);
-    PyObject *other = operand_for(device, is_reflected ? left : right);
+    PyObject *array = is_reflected ? right : left, *given = is_reflected ? left : right;
+    if (counts_repeats(function, array, given))
+        Py_RETURN_NOTIMPLEMENTED;
+    qp_device *device = qp_device_of(array);
+    PyObject *other = PyErr_Occurred() ? NULL : operand_for(device, given);
     if (!other || other == Py_NotImplemented)
         return other;
     PyObject *result = NULL;

@@ -40,6 +40,19 @@ from ._grids import c_ as c_
 from ._grids import mgrid as mgrid
 from ._grids import ogrid as ogrid
 from ._grids import r_ as r_
+from ._idioms import diag_indices_from as diag_indices_from
+from ._idioms import diagflat as diagflat
+from ._idioms import frombuffer as frombuffer
+from ._idioms import fromiter as fromiter
+from ._idioms import matvec as matvec
+from ._idioms import ndenumerate as ndenumerate
+from ._idioms import place as place
+from ._idioms import putmask as putmask
+from ._idioms import real_if_close as real_if_close
+from ._idioms import tril_indices_from as tril_indices_from
+from ._idioms import triu_indices_from as triu_indices_from
+from ._idioms import vecmat as vecmat
+from ._idioms import vectorize as vectorize
 from ._inspection import __array_namespace_info__ as __array_namespace_info__
 from ._jit import Jitted as Jitted
 from ._jit import eval as eval
@@ -67,9 +80,12 @@ from ._numpy import unique_counts as unique_counts
 from ._numpy import unique_inverse as unique_inverse
 from ._numpy import where as where
 from ._table import ufunc as ufunc
+from numpy import False_ as False_
+from numpy import True_ as True_
 from numpy import bool as bool
 from numpy import bool_ as bool_
 from numpy import broadcast_shapes as broadcast_shapes
+from numpy import byte as byte
 from numpy import cdouble as cdouble
 from numpy import complex128 as complex128
 from numpy import complex64 as complex64
@@ -80,12 +96,14 @@ from numpy import dtype as dtype
 from numpy import e as e
 from numpy import errstate as errstate
 from numpy import euler_gamma as euler_gamma
+from numpy import exceptions as exceptions
 from numpy import float16 as float16
 from numpy import float32 as float32
 from numpy import float64 as float64
 from numpy import floating as floating
 from numpy import generic as generic
 from numpy import get_printoptions as get_printoptions
+from numpy import geterr as geterr
 from numpy import half as half
 from numpy import index_exp as index_exp
 from numpy import inexact as inexact
@@ -95,10 +113,14 @@ from numpy import int32 as int32
 from numpy import int64 as int64
 from numpy import int8 as int8
 from numpy import int_ as int_
+from numpy import intc as intc
 from numpy import integer as integer
 from numpy import intp as intp
 from numpy import isdtype as isdtype
 from numpy import issubdtype as issubdtype
+from numpy import iterable as iterable
+from numpy import long as long
+from numpy import longlong as longlong
 from numpy import nan as nan
 from numpy import ndindex as ndindex
 from numpy import newaxis as newaxis
@@ -108,15 +130,22 @@ from numpy import printoptions as printoptions
 from numpy import promote_types as promote_types
 from numpy import s_ as s_
 from numpy import set_printoptions as set_printoptions
+from numpy import seterr as seterr
+from numpy import short as short
 from numpy import signedinteger as signedinteger
 from numpy import single as single
+from numpy import ubyte as ubyte
 from numpy import uint as uint
 from numpy import uint16 as uint16
 from numpy import uint32 as uint32
 from numpy import uint64 as uint64
 from numpy import uint8 as uint8
+from numpy import uintc as uintc
 from numpy import uintp as uintp
+from numpy import ulong as ulong
+from numpy import ulonglong as ulonglong
 from numpy import unsignedinteger as unsignedinteger
+from numpy import ushort as ushort
 __array_api_version__: str
 __version__: str
 abs: _ufunc

@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from . import _core, _dispatch, _dlpack, _numpy
-from ._conversion import asarray, asnumpy
+from ._conversion import asarray, asnumpy, check_keeps_history
 from ._devices import DeviceLike
 from ._table import table
 
@@ -117,6 +117,7 @@ class Array(_core.Array):
         element = self if not index else self[key] if isinstance(key, tuple) else self.flat[key]
         if element.size != 1:
             raise ValueError(f"an array of shape {element.shape} is not one number")
+        check_keeps_history(element)
         return _core.item(element)
 
     def tolist(self) -> Any:
@@ -151,9 +152,11 @@ class Array(_core.Array):
         return int(self._number())
 
     def __float__(self) -> float:
+        check_keeps_history(self)
         return float(self._number())
 
     def __complex__(self) -> complex:
+        check_keeps_history(self)
         return complex(self._number())
 
     def __index__(self) -> int:
@@ -195,10 +198,10 @@ class Array(_core.Array):
         if self.device._is_tracing or self._is_sparse:
             kind = "sparse" if self._is_sparse else "traced"
             return f"<{kind} array of shape {self.shape} and type {self.dtype}>"
-        options = np.get_printoptions()
+        options, values = np.get_printoptions(), table.stop_gradient(self)
         if self.size <= options["threshold"]:
-            return show(asnumpy(self))
-        edge, corners = options["edgeitems"], self
+            return show(asnumpy(values))
+        edge, corners = options["edgeitems"], values
         for axis, length in enumerate(self.shape):
             if length > 2 * edge + 1:
                 corners = table.take(corners, [*range(edge + 1), *range(-edge, 0)], axis)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextvars
 import operator
 import types
 from collections.abc import Iterator
@@ -11,13 +12,26 @@ import numpy as np
 
 from . import _core, _dtypes
 from ._devices import Device, DeviceLike, device_for
-from ._errors import check_order
+from ._errors import TraceError, check_order
 from ._table import table
 
 if TYPE_CHECKING:
     from ._array import Array
 
 NUMBERS = (bool, int, float, complex)
+
+
+# Whether a function is running whose gradient will be taken.
+differentiating = contextvars.ContextVar("differentiating", default=False)
+
+
+def check_keeps_history(a: _core.Array) -> None:
+    """Refuses to let values leave their device if a gradient would then take them for constants."""
+    if differentiating.get() and a._is_watched:
+        raise TraceError(
+            "these values would leave the device, and count as constants in the gradient; use"
+            " Quern's functions on them, or read quern.stop_gradient(x)"
+        )
 
 
 def _upload(host: np.ndarray[Any, Any], device: Device) -> Array:
@@ -56,12 +70,16 @@ def asarray(
             return obj  # type: ignore[return-value]
         if changes and copy is False:
             raise ValueError("another type or device needs a copy, and copy is False")
+        if obj.device is not place:
+            check_keeps_history(obj)
         moved = obj if obj.device is place else _core.share(obj, place)
         return table.astype(moved, obj.dtype if wanted is None else wanted)
     if copy is False:
         raise ValueError("data from the host must be copied to the device, and copy is False")
     if _core.device_in(obj) is not None:
         return asarray(table.array(obj, wanted), device=place)
+    if hasattr(obj, "mask") and isinstance(obj, np.ma.MaskedArray):
+        raise TypeError("Quern has no masked arrays; use its filled() or its data")
     if wanted is not None and _dtypes.fitted(wanted, place) != wanted:
         return table.zeros._apply(place, ((), wanted), {})  # which raises the library's error
     return _upload(np.asarray(obj, wanted), place)
@@ -87,6 +105,7 @@ def asnumpy(a: Any, dtype: Any = None) -> np.ndarray[Any, Any]:
     """A NumPy array with the values, for which this computes and waits."""
     if not isinstance(a, _core.Array):
         return np.asarray(a, dtype)
+    check_keeps_history(a)
     host = np.empty(a.shape, a.dtype)
     _core.download(a, host.data)
     return np.asarray(host, dtype)

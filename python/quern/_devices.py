@@ -131,7 +131,8 @@ class Device(_core.Device):
         _entered.set(_entered.get()[:-1])
 
     def __repr__(self) -> str:
-        return f"Device({self.info.index}: {self.info.name})"
+        own = "" if self in _shared.values() else f", opened apart at {id(self):#x}"
+        return f"Device({self.info.index}: {self.info.name}{own})"
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Another machine has other devices, so the default one stays the default."""

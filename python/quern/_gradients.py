@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from . import _core, _tree
-from ._conversion import asarray
+from ._conversion import asarray, differentiating
 from ._devices import Device, device_for
 from ._table import table
 
@@ -32,6 +32,14 @@ def _watched(tree: Any, device: Device) -> tuple[Any, _tree.Structure, tuple[Any
     return _tree.unflatten(structure, map(table.copy, variables)), structure, variables
 
 
+def _call_watched(function: Callable[..., Any], /, *args: Any, **keywords: Any) -> Any:
+    before = differentiating.set(True)
+    try:
+        return function(*args, **keywords)
+    finally:
+        differentiating.reset(before)
+
+
 def value_and_grad(
     function: Callable[..., Any], argnums: int | Sequence[int] = 0, *, has_aux: bool = False
 ) -> Callable[..., tuple[Any, Any]]:
@@ -52,7 +60,7 @@ def value_and_grad(
         arguments = list(args)
         for place, argument in zip(places, chosen, strict=True):
             arguments[place] = argument
-        value = function(*arguments, **keywords)
+        value = _call_watched(function, *arguments, **keywords)
         if has_aux and not (isinstance(value, tuple | list) and len(value) == 2):
             raise TypeError("with has_aux, the function gives a pair of the loss and anything else")
         loss = value[0] if has_aux else value
@@ -84,7 +92,7 @@ def vjp(function: Callable[..., Any], *primals: Any) -> tuple[Any, Callable[[Any
     product with the Jacobian, as a tuple with an item for each argument."""
     device = device_for(None, primals)
     arguments, structure, variables = _watched(primals, device)
-    result = function(*arguments)
+    result = _call_watched(function, *arguments)
     outputs: list[Any] = []
     layout = _tree.flatten(result, outputs, _is_variable)
 

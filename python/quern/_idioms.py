@@ -23,7 +23,9 @@ def frombuffer(
     return asarray(np.frombuffer(buffer, dtype, count, offset), device=device)
 
 
-def fromiter(iter: Iterable[Any], dtype: Any, count: int = -1, *, device: DeviceLike = None) -> Array:
+def fromiter(
+    iter: Iterable[Any], dtype: Any, count: int = -1, *, device: DeviceLike = None
+) -> Array:
     """A vector of the iterable's numbers."""
     return asarray(np.fromiter(iter, dtype, count), device=device)
 

@@ -35,10 +35,17 @@ def _is_input(value: object) -> bool:
 
 @dataclass(frozen=True)
 class _Static:
-    """An argument that is part of the trace. Its type tells 1 from 1.0 and True."""
+    """An argument that is part of the trace. Its structure tells 1 from 1.0, even in a tuple."""
 
-    value: Any
-    kind: type
+    structure: _tree.Structure
+
+    @classmethod
+    def of(cls, value: Any) -> _Static:
+        return cls(_tree.flatten(value, [], lambda _: False))
+
+    @property
+    def value(self) -> Any:
+        return _tree.unflatten(self.structure, iter(()))
 
 
 class _TooManyOutputs(Exception):
@@ -141,12 +148,8 @@ class Jitted(Generic[P, R]):
         self, how: str, steps: int, args: tuple[Any, ...], keywords: dict[str, Any]
     ) -> tuple[Any, int]:
         if self._numbers or self._names:
-            args = tuple(
-                _Static(a, type(a)) if i in self._numbers else a for i, a in enumerate(args)
-            )
-            keywords = {
-                k: _Static(a, type(a)) if k in self._names else a for k, a in keywords.items()
-            }
+            args = tuple(_Static.of(a) if i in self._numbers else a for i, a in enumerate(args))
+            keywords = {k: _Static.of(a) if k in self._names else a for k, a in keywords.items()}
         inputs: list[Any] = []
         structure = _tree.flatten((args, keywords), inputs, _is_input)
         device = _core.device_in(inputs) or device_for(None)

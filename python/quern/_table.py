@@ -50,7 +50,7 @@ def _signature(parameters: str) -> inspect.Signature:
 
 def deliver(result: Any, out: Any, casting: str = "same_kind", where: Any = True) -> Any:
     """Writes a result to NumPy's `out`, which is an array or a tuple of them, and gives that."""
-    if isinstance(result, tuple):
+    if isinstance(result, tuple) and out is not None:
         if not isinstance(out, tuple) or len(out) != len(result):
             raise TypeError(f"out must be a tuple of {len(result)} arrays")
         return tuple(deliver(*pair, casting, where) for pair in zip(result, out, strict=True))

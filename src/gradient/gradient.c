@@ -30,6 +30,11 @@ qn_array qn_watch(qn_array x)
     return qi_end(&call, watcher);
 }
 
+bool qn_is_watched(qn_array a)
+{
+    return qi_enter(a.context, __func__) && qi_array_get_as_it_is(a.context, a) && qi_is_watched(a);
+}
+
 qn_array qn_stop_gradient(qn_array a)
 {
     qn_context *ctx = a.context;

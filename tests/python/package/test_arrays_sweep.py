@@ -87,6 +87,7 @@ EXPRESSIONS = [
     "[1, 2, 3, 4] * i",
     "2 ** i, i // 2, -i % 3, i << 1, ~i, divmod(i, 5)",
     "a / 10**30",
+    "xp.array([7] * i[0, 2] + i[0, 1] * [8]), [1, 2] * xp.array(2)",
     "(a > 3) & (a != 5)",
     "a.sum(0), a.mean(axis=(0, 1), keepdims=True), a.std(ddof=1), a.argmax()",
     "a.reshape(2, -1), a.reshape((4, 3), order='F'), a.ravel('F'), a.transpose(1, 0)",
@@ -198,6 +199,11 @@ def test_text_is_numpys_and_reads_only_what_it_shows(shape):
     assert str(a) == str(host)
     assert repr(a) == repr(np.asarray(host)).replace("array", "Array")
     assert quern.stats().downloaded_bytes < 500
+
+
+def test_a_mask_is_not_dropped():
+    with pytest.raises(TypeError, match="masked"):
+        matrix(quern) + np.ma.masked_less(np.arange(4), 2)
 
 
 def test_numpy_arrays_can_be_the_out():

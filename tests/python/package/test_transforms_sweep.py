@@ -2,6 +2,7 @@
 
 import collections
 import gc
+import math
 import pickle
 import weakref
 
@@ -44,6 +45,8 @@ def test_jit_gives_any_number_of_results():
 def test_static_arguments():
     f = quern.jit(lambda x, axis, keep=False: x.sum(axis, keepdims=keep), static_argnames="axis")
     same((f(X, 0), f(X, axis=1), f(X, 1, True)), (X.sum(0), X.sum(1), X.sum(1, keepdims=True)))
+    scale = quern.jit(lambda x, by: x * by[0], static_argnums=1)
+    assert [scale(np.ones(1, int), [by]).dtype.kind for by in (1, 1.0)] == ["i", "f"]
     with pytest.raises(quern.TraceError, match="static_argnums"):
         quern.jit(lambda x, axis: x.sum(axis))(X, 0)
     with pytest.raises(TypeError, match="hashable"):
@@ -216,6 +219,20 @@ def test_a_complex_gradient_is_the_steepest_ascent():
 def test_a_loss_that_reads_values_keeps_its_history():
     same(quern.grad(lambda x: (x * x).sum() if (x * x).sum() > 0 else 0.0)(X), 2 * X)
     same(quern.grad(lambda x: 1.0)(X), 0 * X)
+
+
+@pytest.mark.parametrize("leave", [math.sin, np.asarray, complex, lambda y: y.item()])
+def test_values_that_leave_the_device_are_not_taken_for_constants(leave):
+    with pytest.raises(quern.TraceError, match="stop_gradient"):
+        quern.grad(lambda x: abs(leave(2 * x)))(1.0)
+    earlier = quern.grad(lambda x: x**3)(1.0)
+
+    def harmless(x):
+        assert (str(x), f"{x:.1f}") == ("1.0", "1.0")
+        leave(earlier)
+        return x * abs(leave(quern.stop_gradient(x)))
+
+    same(quern.grad(harmless)(1.0), abs(leave(np.float64(1))))
 
 
 def test_vjp():
