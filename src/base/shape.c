@@ -59,6 +59,13 @@ int64_t qi_shape_size(const qn_shape *shape)
     return size;
 }
 
+qn_shape qi_shape_with_matrix(qn_shape batch, int64_t rows, int64_t columns)
+{
+    batch.dims[batch.rank++] = rows;
+    batch.dims[batch.rank++] = columns;
+    return batch;
+}
+
 bool qi_shape_equal(const qn_shape *a, const qn_shape *b)
 {
     bool equal = a->rank == b->rank;

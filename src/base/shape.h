@@ -17,6 +17,8 @@ typedef struct qi_layout {
 /* Refuses a bad rank, a negative length and a size past QI_MAX_SIZE. */
 bool qi_shape_check(const qn_shape *shape, qi_error *error);
 int64_t qi_shape_size(const qn_shape *shape);
+/* The shape of a batch of matrices. The batch must leave room for two more axes. */
+qn_shape qi_shape_with_matrix(qn_shape batch, int64_t rows, int64_t columns);
 bool qi_shape_equal(const qn_shape *a, const qn_shape *b);
 /* Widens `shape` to hold `other` by NumPy's broadcasting; false, and unchanged, if it cannot. */
 bool qi_shape_broadcast(qn_shape *shape, const qn_shape *other);

@@ -61,18 +61,11 @@ void qi_check_matrix_flags(qn_context *ctx, uint32_t flags, uint32_t allowed)
                  flags & ~allowed);
 }
 
-static qn_shape with_matrix(qn_shape batch, int64_t rows, int64_t columns)
-{
-    batch.dims[batch.rank++] = rows;
-    batch.dims[batch.rank++] = columns;
-    return batch;
-}
-
 /* The stack of `a` with its batch broadcast to `batch`. */
 static qn_array spread(qn_array a, const qn_shape *batch)
 {
     int64_t rows = qn_dim(a, -2), columns = qn_dim(a, -1);
-    return qn_reshape(qn_broadcast_to(a, with_matrix(*batch, rows, columns)),
+    return qn_reshape(qn_broadcast_to(a, qi_shape_with_matrix(*batch, rows, columns)),
                       QN_SHAPE(qi_shape_size(batch), rows, columns));
 }
 

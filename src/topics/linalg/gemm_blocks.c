@@ -141,10 +141,7 @@ bool qi_launch_blocks(qn_context *ctx, const qi_gemm_job *job, const qi_gemm_cut
         return false;
 
     qi_arguments args;
-    args.count = 0;
-    qi_gemm_add_output(&args, job);
-    qi_gemm_add_sources(&args, job);
-    qi_gemm_add_product(&args, job, cut);
+    qi_gemm_start_arguments(&args, job, cut);
     qi_arg_int(&args, (int32_t)cut->rows);
     qi_arg_int(&args, (int32_t)cut->columns);
     qi_arg_int(&args, cut->slice);

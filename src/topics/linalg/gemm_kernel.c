@@ -104,8 +104,11 @@ void qi_gemm_add_factor(qi_arguments *args, const qi_gemm_job *job, const qi_fac
         qi_arg_index(args, values[i], job->wide);
 }
 
-void qi_gemm_add_product(qi_arguments *args, const qi_gemm_job *job, const qi_gemm_cut *cut)
+void qi_gemm_start_arguments(qi_arguments *args, const qi_gemm_job *job, const qi_gemm_cut *cut)
 {
+    args->count = 0;
+    qi_gemm_add_output(args, job);
+    qi_gemm_add_sources(args, job);
     const qi_gemm *gemm = job->gemm;
     qi_gemm_add_factor(args, job, &gemm->left);
     qi_gemm_add_factor(args, job, &gemm->right);

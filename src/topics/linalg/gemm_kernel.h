@@ -57,10 +57,11 @@ bool qi_has_runs(const qn_context *ctx, const qi_gemm *gemm, const qi_factor *fa
 
 /* Starts a preamble with the readers, the writer if `writes`, and gemm_common.cl. */
 void qi_gemm_preamble(const qn_context *ctx, const qi_gemm_job *job, bool writes, qi_text *text);
-/* Add the arguments of WRITER_PARAMETERS, of SOURCE_PARAMETERS, and of PRODUCT_PARAMETERS. */
+/* Add the arguments of WRITER_PARAMETERS, and those of SOURCE_PARAMETERS. */
 void qi_gemm_add_output(qi_arguments *args, const qi_gemm_job *job);
 void qi_gemm_add_sources(qi_arguments *args, const qi_gemm_job *job);
-void qi_gemm_add_product(qi_arguments *args, const qi_gemm_job *job, const qi_gemm_cut *cut);
+/* Starts the list with both of those, and then the arguments of PRODUCT_PARAMETERS. */
+void qi_gemm_start_arguments(qi_arguments *args, const qi_gemm_job *job, const qi_gemm_cut *cut);
 /* The arguments that place one factor: offset, lines, and the four strides. */
 void qi_gemm_add_factor(qi_arguments *args, const qi_gemm_job *job, const qi_factor *factor);
 

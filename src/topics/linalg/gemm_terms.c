@@ -46,10 +46,7 @@ bool qi_launch_terms(qn_context *ctx, const qi_gemm_job *job, const qi_gemm_cut 
         return false;
 
     qi_arguments args;
-    args.count = 0;
-    qi_gemm_add_output(&args, job);
-    qi_gemm_add_sources(&args, job);
-    qi_gemm_add_product(&args, job, cut);
+    qi_gemm_start_arguments(&args, job, cut);
     qi_arg_buffer(&args, verdicts.buffer);
     bool ok = qi_launch_groups(ctx, kernel, groups, cut->group_size, &args) &&
               qi_launch_plain_rest(ctx, job, cut->span, &verdicts);

@@ -187,10 +187,7 @@ static bool launch(qn_context *ctx, const qi_gemm_job *job, const qi_gemm_cut *w
         return false;
 
     qi_arguments args;
-    args.count = 0;
-    qi_gemm_add_output(&args, job);
-    qi_gemm_add_sources(&args, job);
-    qi_gemm_add_product(&args, job, &cut);
+    qi_gemm_start_arguments(&args, job, &cut);
     if (verdicts)
         qi_arg_input(&args, verdicts->buffer);
     bool is_lone = items_of(&cut) == 1;

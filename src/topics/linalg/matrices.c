@@ -90,18 +90,11 @@ static bool fold_batches(qi_gemm *gemm, const qn_shape *shape, qi_layout *left, 
     return true;
 }
 
-static qn_shape with_matrix(qn_shape batch, int64_t rows, int64_t columns)
-{
-    batch.dims[batch.rank++] = rows;
-    batch.dims[batch.rank++] = columns;
-    return batch;
-}
-
 /* A copy with a matrix for each place in the batch, in one run. */
 static qn_array spread(qn_array a, const qn_shape *batch)
 {
     int64_t rows = qn_dim(a, -2), columns = qn_dim(a, -1);
-    return qn_eval(qn_copy(qn_broadcast_to(a, with_matrix(*batch, rows, columns))));
+    return qn_eval(qn_copy(qn_broadcast_to(a, qi_shape_with_matrix(*batch, rows, columns))));
 }
 
 /* Only the types and the lengths, of factors that have one type and at least two axes. */
@@ -114,7 +107,7 @@ static qi_gemm outline(const qn_array *factors, qn_shape *batch, qn_shape *shape
     qn_shape other = qn_shape_from(b.rank - 2, b.dims);
     *batch = qn_shape_from(a.rank - 2, a.dims);
     qi_shape_broadcast(batch, &other);
-    *shape = with_matrix(*batch, gemm.left.lines, gemm.right.lines);
+    *shape = qi_shape_with_matrix(*batch, gemm.left.lines, gemm.right.lines);
     return gemm;
 }
 
@@ -210,7 +203,7 @@ static bool shape_of_matmul(qn_context *ctx, const qn_shape *a, const qn_shape *
         return qi_fail(ctx, QN_ERROR_SHAPE,
                        "shapes %s and %s do not fit: the axes before the last two do not broadcast",
                        qi_shape_show(a).text, qi_shape_show(b).text);
-    *shape = with_matrix(batch, a->dims[a->rank - 2], b->dims[b->rank - 1]);
+    *shape = qi_shape_with_matrix(batch, a->dims[a->rank - 2], b->dims[b->rank - 1]);
     return true;
 }
 
