@@ -62,13 +62,16 @@ QN_API qn_arg qn_arg_complex(double real, double imag);
 
 /* A null pointer. */
 QN_API qn_arg qn_arg_null(void);
-/* A parameter's value as it lies in memory. Only its size is checked. */
+/* A parameter's value as it lies in memory. Only its size is checked. This and the next two borrow
+ * your memory, which must last until the launch returns. */
 QN_API qn_arg qn_arg_bytes(const void *value, size_t bytes);
 /* The components of a vector, or the numbers in a struct in their order. Each is converted. */
 QN_API qn_arg qn_arg_vector(const double *values, size_t count);
-/* A described struct, checked field by field against the kernel's. */
+/* A struct at `value`, of a type from qn_struct_create. Its fields are checked against the
+ * kernel's. */
 QN_API qn_arg qn_arg_struct(qn_struct type, const void *value);
-/* Room for `count` of a `local` pointer's elements; bytes, if it points to void. */
+/* Local memory for a `local` pointer. `count` is in its elements, or in bytes if it points to
+ * void. */
 QN_API qn_arg qn_arg_local(int64_t count);
 QN_API qn_arg qn_arg_buffer(qn_buffer buffer);
 QN_API qn_arg qn_arg_image(qn_image image);
@@ -165,8 +168,9 @@ static inline qn_arg qn_arg_c_complex(double _Complex value)
     double _Complex: qn_arg_c_complex)(x)
 /* clang-format on */
 
-/* QN_PACK_REST(first, ...) is "array, count" for the up to 32 arguments after the first, and
- * QN_FIRST is the first. Taking it along lets the rest be empty in standard C. */
+/* The macros below serve QN_EXPR and QN_LAUNCH, and programs have no need of them. QN_FIRST gives
+ * its first argument. QN_PACK_REST gives "array, count" for the up to 32 arguments after the first.
+ * It takes the first too, because standard C does not let `...` be empty. */
 #define QN_FIRST(...) QN_FIRST_(__VA_ARGS__, ~)
 #define QN_FIRST_(first, ...) first
 #define QN_PACK_REST(...) QN_PACK_COUNTED(QN_COUNT_REST(__VA_ARGS__), __VA_ARGS__, ~)

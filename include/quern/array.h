@@ -28,8 +28,9 @@ QN_API qn_array qn_scalar_complex(qn_context *ctx, double real, double imag);
  * for values that do not change. Any other array is given back as it is. */
 QN_API qn_array qn_literal(qn_array scalar);
 
-/* Generators are lazy, and take no memory where they fuse. QN_DEFAULT_DTYPE means float64, or
- * float32 on a device without it. The values of an empty array are unspecified. */
+/* The functions from here to qn_eye are lazy, and their results take no memory where they fuse.
+ * QN_DEFAULT_DTYPE means the device's widest float. qn_empty and qn_empty_like leave the values
+ * unspecified. */
 QN_API qn_array qn_empty(qn_context *ctx, qn_dtype dtype, qn_shape shape);
 QN_API qn_array qn_zeros(qn_context *ctx, qn_dtype dtype, qn_shape shape);
 QN_API qn_array qn_ones(qn_context *ctx, qn_dtype dtype, qn_shape shape);
@@ -38,18 +39,18 @@ QN_API qn_array qn_empty_like(qn_array a);
 QN_API qn_array qn_zeros_like(qn_array a);
 QN_API qn_array qn_ones_like(qn_array a);
 QN_API qn_array qn_full_like(qn_array a, double value);
-/* start, start + step, ... up to and without `stop`. */
+/* The values start, start + step, ... up to but not including `stop`. */
 QN_API qn_array qn_arange(qn_context *ctx, qn_dtype dtype, double start, double stop, double step);
-/* The same, exact over all of int64, which is also its default type. */
+/* Like qn_arange, but exact over all of int64, which is also its default type. */
 QN_API qn_array qn_arange_int(qn_context *ctx, qn_dtype dtype, int64_t start, int64_t stop,
                               int64_t step);
-/* `count` even steps from `start` to `stop`, both included. */
+/* `count` evenly spaced values from `start` to `stop`, both included. */
 QN_API qn_array qn_linspace(qn_context *ctx, qn_dtype dtype, double start, double stop,
                             int64_t count);
-/* The same without `stop`: NumPy's endpoint=False. */
+/* Like qn_linspace, but `stop` is left out: NumPy's endpoint=False. */
 QN_API qn_array qn_linspace_open(qn_context *ctx, qn_dtype dtype, double start, double stop,
                                  int64_t count);
-/* `base` to the power of each of those two's values. */
+/* `base` to the power of each value of qn_linspace, or of qn_linspace_open. */
 QN_API qn_array qn_logspace(qn_context *ctx, qn_dtype dtype, double start, double stop,
                             int64_t count, double base);
 QN_API qn_array qn_logspace_open(qn_context *ctx, qn_dtype dtype, double start, double stop,
@@ -64,15 +65,18 @@ QN_API qn_array qn_eye(qn_context *ctx, qn_dtype dtype, int64_t rows, int64_t co
 QN_API qn_array qn_alias(qn_array a);
 /* An array with storage of its own. Nothing is moved until one of the two is written. */
 QN_API qn_array qn_copy(qn_array a);
-/* The same along one axis, in row order. */
+/* A copy of `a` as a vector, with the elements in row order. */
 QN_API qn_array qn_flatten(qn_array a);
 /* Converts as NumPy's astype does: floats truncate, integers wrap, complex loses its imaginary
  * part. */
 QN_API qn_array qn_astype(qn_array a, qn_dtype dtype);
+/* Joins one or more arrays along an axis that they have. qn_stack joins arrays of one shape along a
+ * new axis. */
 QN_API qn_array qn_concatenate(const qn_array *arrays, size_t count, int axis);
 QN_API qn_array qn_stack(const qn_array *arrays, size_t count, int axis);
 
-/* After an error these give the zero value. */
+/* The type, the shape, the number of axes, the number of elements, and the length of one axis.
+ * After an error these give zero, or a shape of rank 0. */
 QN_API qn_dtype qn_dtype_of(qn_array a);
 QN_API qn_shape qn_shape_of(qn_array a);
 QN_API int qn_ndim(qn_array a);
@@ -93,16 +97,16 @@ QN_API qn_status qn_fill(qn_array target, double value);
 /* Starts computing `a` now, keeps the result, and returns `a`. It does not wait: see qn_finish.
  * For a view it computes the whole array behind it; evaluate a qn_copy to get only the part. */
 QN_API qn_array qn_eval(qn_array a);
-/* The same for several arrays, which share kernels where they can. */
+/* Like qn_eval for several arrays, which share kernels where they can. */
 QN_API qn_status qn_eval_all(const qn_array *arrays, size_t count);
 
-/* Copies the elements out in row order, converted to `dtype`; complex needs a complex type.
- * `bytes` is the room at `data`. */
+/* Computes `a`, waits, and copies its elements to `data` in row order, converted to `dtype`. A
+ * complex array needs a complex `dtype`. `bytes` is the size of the memory at `data`. */
 QN_API qn_status qn_to_host(qn_array a, qn_dtype dtype, void *data, size_t bytes);
 
-/* The value of an array of one element. qn_item gives NaN after an error, and refuses a complex
- * value or an integer that a double cannot hold; the integer forms give 0, and refuse a value
- * that they cannot hold exactly. */
+/* These wait, and give the value of an array of one element. qn_item refuses a complex value or an
+ * integer that a double cannot hold, and gives NaN after an error. The integer forms refuse a value
+ * that they cannot hold exactly, and give 0 after an error. */
 QN_API double qn_item(qn_array a);
 QN_API int64_t qn_item_int(qn_array a);
 QN_API uint64_t qn_item_uint(qn_array a);

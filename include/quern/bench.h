@@ -5,7 +5,7 @@
 #include <quern/types.h>
 
 typedef enum qn_bench_parts {
-    QN_BENCH_BANDWIDTH = 1, /* reads of global memory, from float to float16 */
+    QN_BENCH_BANDWIDTH = 1, /* reads of global memory, in vectors of 1 to 16 floats */
     QN_BENCH_COMPUTE = 2,   /* multiply-adds of each type, at each width */
     QN_BENCH_LOCAL = 4,     /* reads of local memory */
     QN_BENCH_TRANSFER = 8,  /* between host and device */
@@ -82,8 +82,9 @@ typedef struct qn_tune_result {
     char path[4096];    /* of the file that holds them */
 } qn_tune_result;
 
-/* Tries kernel shapes on the context's device and stores the fastest in its cache folder, where
- * contexts opened later find it. Results are right with any shape. Both pointers may be NULL. */
+/* Tries kernel settings, such as group sizes, on the context's device. It stores the fastest in the
+ * cache folder, where contexts opened later find them. Results are right with any settings.
+ * `options` and `result` may be NULL. */
 QN_API qn_status qn_tune(qn_context *ctx, const qn_tune_options *options, qn_tune_result *result);
 
 /* Removes what qn_tune stored for the context's device, if anything. */

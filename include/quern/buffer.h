@@ -6,21 +6,24 @@
 #include <quern/array.h>
 #include <quern/profile.h>
 
-/* A buffer fits any global or constant pointer. Its contents start unspecified. */
+/* Makes a buffer, which a kernel can take for a global or constant pointer of any type. Its
+ * contents are unspecified, or with qn_buffer_from_host a copy of `data`. */
 QN_API qn_buffer qn_buffer_create(qn_context *ctx, size_t bytes);
 QN_API qn_buffer qn_buffer_from_host(qn_context *ctx, const void *data, size_t bytes);
-/* Copies on the device, in row order. The array may take less than the whole buffer. */
+/* These copy on the device, between a buffer and an array in row order. qn_buffer_to_array reads
+ * from the start of the buffer, which may be longer than the array. */
 QN_API qn_buffer qn_buffer_from_array(qn_array a);
 QN_API qn_array qn_buffer_to_array(qn_buffer buffer, qn_dtype dtype, qn_shape shape);
-/* 0 after an error. */
+/* The size of the buffer; 0 after an error. */
 QN_API size_t qn_buffer_bytes(qn_buffer buffer);
 QN_API qn_buffer qn_buffer_keep(qn_buffer buffer);
 QN_API void qn_buffer_free(qn_buffer buffer);
 
-/* These return when the host memory is yours again. */
+/* These copy between host memory and the buffer, and return when the host memory is yours again. */
 QN_API qn_status qn_buffer_write(qn_buffer buffer, size_t offset, const void *data, size_t bytes);
 QN_API qn_status qn_buffer_read(qn_buffer buffer, size_t offset, void *data, size_t bytes);
-/* These return at once. Leave the host memory alone until the event is done. */
+/* These start such a copy and return at once. Leave the host memory alone until the event is
+ * done. */
 QN_API qn_event qn_buffer_write_async(qn_buffer buffer, size_t offset, const void *data,
                                       size_t bytes);
 QN_API qn_event qn_buffer_read_async(qn_buffer buffer, size_t offset, void *data, size_t bytes);
@@ -35,7 +38,7 @@ QN_API qn_status qn_buffer_fill(qn_buffer buffer, size_t offset, size_t bytes, c
 /* The host address of a region, or NULL after an error. `flags` are qn_map_flags. The buffer cannot
  * be used until it is unmapped. */
 QN_API void *qn_buffer_map(qn_buffer buffer, size_t offset, size_t bytes, uint32_t flags);
-/* The same without waiting: use *address once the event is done. */
+/* Like qn_buffer_map, but does not wait. Use *address only once the event is done. */
 QN_API qn_event qn_buffer_map_async(qn_buffer buffer, size_t offset, size_t bytes, uint32_t flags,
                                     void **address);
 QN_API qn_status qn_buffer_unmap(qn_buffer buffer);
@@ -51,7 +54,7 @@ typedef enum qn_svm_flags {
 /* The qn_svm_flags that the device has; 0 if it has no shared virtual memory. */
 QN_API uint32_t qn_svm_support(qn_context *ctx);
 QN_API qn_svm qn_svm_create(qn_context *ctx, size_t bytes, uint32_t flags);
-/* NULL after an error. */
+/* The memory's address, without mapping it; NULL after an error. */
 QN_API void *qn_svm_address(qn_svm memory);
 /* Waits for the device, and gives the address. `flags` are qn_map_flags. */
 QN_API void *qn_svm_map(qn_svm memory, uint32_t flags);

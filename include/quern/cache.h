@@ -13,7 +13,8 @@ typedef struct qn_cache_info {
     char directory[4096];
 } qn_cache_info;
 
-/* A NULL `directory` means the default one. A folder that does not exist is an empty cache. */
+/* Counts the entries of the cache in `directory`, where NULL means the default folder. A folder
+ * that does not exist is an empty cache, and one that cannot be read gives QN_ERROR_FILE. */
 QN_API qn_status qn_cache_describe(const char *directory, qn_cache_info *info);
 
 /* Removes the cache's entries and no other file. Safe while other processes use the cache. */

@@ -21,7 +21,8 @@ typedef struct qn_check_result {
     qn_dtype dtype;
     qn_check_outcome outcome;
     /* For a mathematical function that ran: the worst error in units in the last place, and the
-     * most that OpenCL allows. Otherwise both are -1. A NaN for a number counts as DBL_MAX. */
+     * most that OpenCL allows. Otherwise both are -1. A NaN where a number was due counts as an
+     * error of DBL_MAX. */
     double worst_ulp;
     double allowed_ulp;
     const char *inputs; /* their shape and form, such as "67 x 131, strided" */
@@ -35,9 +36,9 @@ typedef struct qn_check_options {
     void (*on_start)(const char *family, const char *name, void *user);
     void (*on_result)(const qn_check_result *result, void *user);
     void *user;
-    /* A faulty driver can end the process, so `quern check` runs this in a child process, and
-     * starts another after a crash. `on_pending` is called just after `on_start`, with all that
-     * identifies the check. `first` is the number of checks to pass over without a report. */
+    /* These two let you resume after a crash of the driver, as `quern check` does with child
+     * processes. `on_pending` is called just after `on_start`, with all that identifies the check.
+     * `first` is the number of checks to skip without a report. */
     void (*on_pending)(const qn_check_result *check, void *user);
     size_t first;
 } qn_check_options;

@@ -5,13 +5,13 @@
 #include <quern/types.h>
 
 typedef enum qn_context_flags {
-    QN_NO_POOL = 1,       /* give each buffer back to the driver as soon as it is free */
-    QN_NO_DISK_CACHE = 2, /* neither read nor write compiled programs on disk */
-    QN_CONTRACT = 4,      /* let a*b + c become one multiply-add, which rounds once */
-    QN_REPEATABLE = 8,    /* float scans and scatter-adds give the same bits on every run */
-    QN_PORTABLE = 16,     /* use no fast path that rests on one driver's behaviour */
-    QN_PROFILING = 32,    /* the queue takes times from the start, and not from the first request */
-    QN_OUT_OF_ORDER = 64, /* an out-of-order queue, if the device has them; see quern/opencl.h */
+    QN_NO_POOL = 1,          /* give each buffer back to the driver as soon as it is free */
+    QN_NO_DISK_CACHE = 2,    /* neither read nor write compiled programs on disk */
+    QN_CONTRACT = 4,         /* let a*b + c become one multiply-add, which rounds once */
+    QN_REPEATABLE = 8,       /* float scans and scatter-adds give the same bits on every run */
+    QN_PORTABLE = 16,        /* use no fast path that rests on one driver's behaviour */
+    QN_PROFILING = 32,       /* turn the queue's timing on now, and not when it is first needed */
+    QN_OUT_OF_ORDER = 64,    /* an out-of-order queue, if the device has them; see quern/opencl.h */
     QN_COARSE_PRODUCTS = 128 /* tensor cores may round float32 factors to 11 significant bits */
 } qn_context_flags;
 
@@ -55,14 +55,14 @@ QN_API void qn_error_clear(qn_context *ctx);
 /* Raises an error of your own, from a callback for instance. An earlier error stays. */
 QN_API void qn_error_raise(qn_context *ctx, qn_status status, const char *message);
 
-/* Has `callback` told of each error as it is raised; that counts as reading it. The callback must
- * return, and must not call into the context. NULL removes it. */
+/* Sets a function to be called with each error as it is raised, which counts as reading the error.
+ * The callback must return, and must not call into the context. NULL removes it. */
 typedef void (*qn_error_callback)(qn_status status, const char *message, void *user);
 QN_API void qn_error_observe(qn_context *ctx, qn_error_callback callback, void *user);
 
-/* Has `callback` told when the driver starts to compile a program, which can take seconds, and when
- * it is done. `what` says which program, and is NULL in the second call. The callback must return,
- * and must not call into the context or its siblings. NULL removes it. */
+/* Sets a function to be called when the driver starts to compile a program, which can take seconds,
+ * and again when it is done. `what` says which program, and is NULL in the second call. The
+ * callback must return, and must not call into the context or its siblings. NULL removes it. */
 typedef void (*qn_build_callback)(const char *what, void *user);
 QN_API void qn_build_observe(qn_context *ctx, qn_build_callback callback, void *user);
 
@@ -72,20 +72,29 @@ typedef enum qn_wait_phase {
     QN_WAIT_END = 2
 } qn_wait_phase;
 
-/* Has `callback` told when the calling thread begins to wait for the device, the compiler or
- * LAPACK, and when that ends, so that it can let go of a lock meanwhile. During a wait for the
- * device it is also asked every 20 ms whether to continue: false gives up with
- * QN_ERROR_INTERRUPTED, which counts as any other error does, while the device goes on. In the
- * other phases its answer is ignored. The callback must return, and must not call into the context.
- * NULL removes it. */
+/* Sets a function to be called when this thread begins to wait for the device, the compiler or
+ * LAPACK, and again when the wait ends. A binding can release its interpreter's lock meanwhile.
+ *
+ * During a wait for the device, it is also called every 20 ms with QN_WAIT_CONTINUE. If it then
+ * returns false, the wait ends with QN_ERROR_INTERRUPTED, which sticks like any other error, while
+ * the device goes on working. In the other phases its answer is ignored. The callback must return,
+ * and must not call into the context. NULL removes it. */
 typedef bool (*qn_wait_callback)(qn_wait_phase phase, void *user);
 QN_API void qn_wait_observe(qn_context *ctx, qn_wait_callback callback, void *user);
 
-/* Results belong to the innermost open scope, and the context is the outermost one. */
+/* Opens a scope. New handles belong to the innermost open scope, and are released with it. The
+ * context is the outermost scope, so a loop without one of its own keeps every step's arrays:
+ *
+ *     qn_scope step = qn_scope_begin(ctx);
+ *     for (int i = 0; i < 100; i++) {
+ *         qn_scope_reset(step);
+ *         qn_assign(x, qn_sqrt(x));
+ *     }
+ *     qn_scope_end(step); */
 QN_API qn_scope qn_scope_begin(qn_context *ctx);
 /* Releases what the scope holds and ends the scopes inside it. The scope stays open. */
 QN_API void qn_scope_reset(qn_scope scope);
-/* Ends the scope and those inside it. */
+/* Ends the scope and those inside it, and releases what they hold. */
 QN_API void qn_scope_end(qn_scope scope);
 /* Ends the scope and those inside it, and passes `result` to the scope around it. */
 QN_API qn_array qn_scope_return(qn_scope scope, qn_array result);
@@ -112,15 +121,16 @@ typedef struct qn_stats {
     uint64_t pool_hits;    /* buffers taken from the pool */
     uint64_t uploaded_bytes;
     uint64_t downloaded_bytes;
-    uint64_t copies; /* between buffers, such as of an array that is written while it has readers */
+    uint64_t copies; /* on the device, as when pending work needs a written array's old values */
     uint64_t copied_bytes;
-    uint64_t schedules; /* that were planned, and not found among the recent ones */
+    uint64_t schedules; /* evaluations that were planned anew, with no recent plan to reuse */
     uint64_t traces;    /* calls of routines' bodies */
 } qn_stats;
 
 /* Reads the context's counters; works after an error too. */
 QN_API qn_status qn_context_stats(qn_context *ctx, qn_stats *stats);
-/* Sets the counts of events to zero, and the peak to the bytes now in use. */
+/* Sets the counters to zero, except that live_handles, live_bytes and pooled_bytes stay, and
+ * peak_bytes becomes live_bytes. */
 QN_API void qn_context_reset_stats(qn_context *ctx);
 
 /* Gives pooled buffers back to the driver until at most `keep_bytes` remain. */
@@ -131,8 +141,8 @@ QN_API void qn_pool_trim(qn_context *ctx, uint64_t keep_bytes);
  * kernels, as text that belongs to the innermost scope. */
 QN_API void qn_explain_begin(qn_context *ctx);
 QN_API const char *qn_explain_end(qn_context *ctx);
-/* The commands that were last noted and the buffers between them, in Graphviz's DOT language. The
- * text belongs to the innermost scope. */
+/* The launches and copies that were last noted, and the buffers between them, as a graph in
+ * Graphviz's DOT language. The text belongs to the innermost scope. */
 QN_API const char *qn_explain_graph(qn_context *ctx);
 
 #endif

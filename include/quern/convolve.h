@@ -22,12 +22,13 @@ typedef enum qn_boundary {
 } qn_boundary;
 
 typedef enum qn_convolve_method {
-    /* Transforms where they are faster and the operands' range makes them as accurate as the direct
-     * sum. Finding that out waits for the device. Integers, infinities and NaN are summed directly.
-     */
+    /* Uses the FFT where that is faster, and the operands' range makes it as accurate as the direct
+     * sum. To learn the range, the host waits when the result is computed. Integers, infinities and
+     * NaN are summed directly. */
     QN_CONVOLVE_AUTO = 0,
     QN_CONVOLVE_DIRECT = 1,
-    /* Errors are relative to the largest result, and one NaN spoils all. Not for integers. */
+    /* Rounding errors are relative to the largest result, and one NaN spoils every result. It does
+     * not take integers. */
     QN_CONVOLVE_FFT = 2
 } qn_convolve_method;
 
@@ -40,14 +41,15 @@ typedef struct qn_convolve_options {
     double fill_value; /* for QN_BOUNDARY_FILL */
 } qn_convolve_options;
 
-/* Of two vectors that are not empty. In the _with forms, `options` may be NULL. */
+/* Convolves or correlates two vectors, neither of which may be empty. In the _with forms, `options`
+ * may be NULL. */
 QN_API qn_array qn_convolve(qn_array a, qn_array v, qn_convolve_mode mode);
 QN_API qn_array qn_correlate(qn_array a, qn_array v, qn_convolve_mode mode);
 QN_API qn_array qn_convolve_with(qn_array a, qn_array v, const qn_convolve_options *options);
 QN_API qn_array qn_correlate_with(qn_array a, qn_array v, const qn_convolve_options *options);
 
-/* The image is (rows, columns), or (rows, columns, channels) to filter each channel. The filter is
- * (rows, columns). */
+/* Convolves or correlates an image with a filter of shape (rows, columns). The image has the shape
+ * (rows, columns), or (rows, columns, channels), in which case each channel is filtered. */
 QN_API qn_array qn_convolve2d(qn_array image, qn_array filter, qn_convolve_mode mode);
 QN_API qn_array qn_correlate2d(qn_array image, qn_array filter, qn_convolve_mode mode);
 QN_API qn_array qn_convolve2d_with(qn_array image, qn_array filter,
@@ -55,9 +57,10 @@ QN_API qn_array qn_convolve2d_with(qn_array image, qn_array filter,
 QN_API qn_array qn_correlate2d_with(qn_array image, qn_array filter,
                                     const qn_convolve_options *options);
 
-/* SciPy's fftconvolve, of two arrays of one rank, over every axis or the given ones; the others are
- * broadcast. It always takes transforms, so errors are relative to the largest result, one NaN
- * spoils all, and integers give floats. QN_CONVOLVE_SAME gives the shape of `a`. */
+/* SciPy's fftconvolve: convolves two arrays of equal rank over every axis, or over the given axes
+ * while the others are broadcast. It always uses the FFT, so rounding errors are relative to the
+ * largest result, one NaN spoils every result, and integers give floats. QN_CONVOLVE_SAME gives the
+ * shape of `a`. */
 QN_API qn_array qn_fftconvolve(qn_array a, qn_array b, qn_convolve_mode mode);
 QN_API qn_array qn_fftconvolve_axes(qn_array a, qn_array b, qn_convolve_mode mode, qn_axes axes);
 

@@ -7,9 +7,9 @@
 
 #include <quern/types.h>
 
-/* Arithmetic. qn_divide gives floats; floor division and remainder take the divisor's sign, and
- * qn_fmod the dividend's. Integers wrap, and give 0 when divided by 0. An integer to a negative
- * power is an error. */
+/* Arithmetic. qn_divide gives floats, and qn_floor_divide rounds down. qn_remainder takes the sign
+ * of `b`, and qn_fmod that of `a`. Integers wrap, and give 0 when divided by 0. An integer to a
+ * negative power is an error. */
 QN_API qn_array qn_add(qn_array a, qn_array b);
 QN_API qn_array qn_subtract(qn_array a, qn_array b);
 QN_API qn_array qn_multiply(qn_array a, qn_array b);
@@ -117,16 +117,17 @@ QN_API qn_array qn_isposinf(qn_array a);
 QN_API qn_array qn_isneginf(qn_array a);
 /* |a - b| <= atol + rtol * |b|, or the same infinity. NumPy's defaults are 1e-5 and 1e-8. */
 QN_API qn_array qn_isclose(qn_array a, qn_array b, double rtol, double atol);
-/* Whether the imaginary part is 0, and whether it is not. */
+/* qn_isreal is true where the imaginary part is 0, and qn_iscomplex where it is not. */
 QN_API qn_array qn_isreal(qn_array a);
 QN_API qn_array qn_iscomplex(qn_array a);
-/* 0 below 0, 1 above it, and `at_zero` there. */
+/* The step function: 0 where `a` is negative, 1 where it is positive, and `at_zero` where it is
+ * 0. */
 QN_API qn_array qn_heaviside(qn_array a, qn_array at_zero);
 /* qn_power in the device's widest float, or its complex type. */
 QN_API qn_array qn_float_power(qn_array a, qn_array b);
 /* log2(2**a + 2**b) without overflow. */
 QN_API qn_array qn_logaddexp2(qn_array a, qn_array b);
-/* qn_floor_divide and qn_remainder. Either result may be NULL. */
+/* Stores the results of qn_floor_divide and qn_remainder. Either pointer may be NULL. */
 QN_API qn_status qn_divmod(qn_array a, qn_array b, qn_array *quotient, qn_array *remainder);
 /* The greatest common divisor and the least common multiple of the magnitudes of integers. */
 QN_API qn_array qn_gcd(qn_array a, qn_array b);
@@ -136,15 +137,16 @@ QN_API qn_array qn_bitwise_count(qn_array a);
 /* NaN becomes 0, and infinities the largest finite values. */
 QN_API qn_array qn_nan_to_num(qn_array a);
 
-/* Set `size` to sizeof(qn_nan_to_num_options); any other field left at zero takes its default. Each
- * is a real number, or an array that broadcasts to the shape of `a`, and is converted to its type.
- */
+/* Set `size` to sizeof(qn_nan_to_num_options); any other field left at zero takes its default. The
+ * fields are the replacements for NaN, infinity and -infinity. Each is a real scalar, or an array
+ * that broadcasts to the shape of `a`, and is converted to the type of `a`. */
 typedef struct qn_nan_to_num_options {
     size_t size;
     qn_array nan, posinf, neginf;
 } qn_nan_to_num_options;
 
-/* The same with values of your own. The parts of a complex number are replaced one by one. */
+/* Like qn_nan_to_num, with replacements of your own. The real and imaginary parts of a complex
+ * number are replaced separately. */
 QN_API qn_array qn_nan_to_num_with(qn_array a, const qn_nan_to_num_options *options);
 
 #endif

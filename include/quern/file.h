@@ -5,8 +5,8 @@
  * pages. A path to load may name one after a colon, as in "set.npz:weights" or "prices.csv:open".
  *
  * Each call has finished with its file when it returns. A file that cannot be opened or written
- * gives QN_ERROR_FILE, one that is damaged or leaves a doubt QN_ERROR_FORMAT, and a format whose
- * library this build or machine lacks QN_ERROR_UNSUPPORTED. */
+ * gives QN_ERROR_FILE. One that is damaged or ambiguous gives QN_ERROR_FORMAT. A format whose
+ * library this build or machine lacks gives QN_ERROR_UNSUPPORTED. */
 #ifndef QUERN_FILE_H
 #define QUERN_FILE_H
 
@@ -25,8 +25,8 @@ typedef enum qn_load_flags {
  * starts with the file's name, and lasts until the function returns. It must not call Quern. */
 typedef void (*qn_file_notice)(const char *message, void *user);
 
-/* Is told how many rows a file has, and sets the first of those to keep, and their count. It must
- * not call Quern's functions of arrays or files. */
+/* Chooses which rows of a file to load. It is given the number of `rows`, and sets `*first` and
+ * `*count`. It must not call Quern's functions for arrays or files. */
 typedef void (*qn_row_chooser)(int64_t rows, int64_t *first, int64_t *count, void *user);
 
 /* Set `size` to sizeof(qn_load_options); any other field left at zero takes its default. */
@@ -36,15 +36,16 @@ typedef struct qn_load_options {
     qn_dtype *stored_dtype; /* if not NULL, receives the type that the file holds */
     const char *part;       /* a member or column; the path is then only a file's name */
 
-    /* For tables. By default the file shows these, and one that leaves a doubt is refused. */
+    /* For tables. By default the delimiter and the decimal mark are worked out from the file, and a
+     * file that could be read in more than one way is refused. */
     const char *delimiter; /* one character; " " means any run of spaces and tabs */
     const char *decimal;   /* "." or ","; the other one may then group thousands */
-    const char *comment;   /* the character that starts one; default "#", and "" for none */
+    const char *comment;   /* the character that starts a comment; default "#", "" for none */
     const char *missing;   /* one more spelling of an empty cell, such as "-999" */
     qn_dtype table_dtype;  /* default float64; an integer type is read exactly */
-    int64_t skip_lines;    /* at the top of the file */
-    int64_t skip_footer;   /* lines at the end of the file, not counting blank ones */
-    int64_t skip_units;    /* rows between the header and the data; all below them are data */
+    int64_t skip_lines;    /* lines to skip at the top of the file */
+    int64_t skip_footer;   /* lines to skip at the end, not counting blank ones */
+    int64_t skip_units;    /* rows to skip below the header; all rows after them are data */
     const char *encoding;  /* as iconv names it, such as "CP1251" */
 
     const char *format;    /* an extension, such as "csv" or "mtx.gz", in place of the path's own */
@@ -57,6 +58,7 @@ typedef struct qn_load_options {
     void *mtx_rows_user;
 } qn_load_options;
 
+/* Reads a file into a new array on the device. `options` may be NULL. */
 QN_API qn_array qn_load(qn_context *ctx, const char *path);
 QN_API qn_array qn_load_with(qn_context *ctx, const char *path, const qn_load_options *options);
 
@@ -69,7 +71,7 @@ QN_API const char *const *qn_file_parts(qn_context *ctx, const char *path,
 QN_API bool qn_can_load(const char *path);
 
 typedef enum qn_save_flags {
-    QN_SAVE_COMPRESSED = 1 /* an archive's members */
+    QN_SAVE_COMPRESSED = 1 /* compress the members of an archive */
 } qn_save_flags;
 
 /* Set `size` to sizeof(qn_save_options); any other field left at zero takes its default. */
@@ -91,7 +93,7 @@ typedef struct qn_save_options {
     void *notice_user;
 } qn_save_options;
 
-/* A file is written whole or not at all. */
+/* Computes `a`, waits, and writes it to a file, whole or not at all. `options` may be NULL. */
 QN_API qn_status qn_save(qn_array a, const char *path);
 QN_API qn_status qn_save_with(qn_array a, const char *path, const qn_save_options *options);
 /* Saves arrays as the members of an archive, or vectors of one length as the columns of a table.

@@ -5,29 +5,34 @@
 #include <quern/argument.h>
 #include <quern/types.h>
 
-/* Builds `formula` over `count` arguments. names[i] is the name of args[i], and may be NULL, as
- * may `names`; `$1` is always the first argument. Numbers are weak scalars. A NULL `ctx` means the
- * context of the first argument that has one. The result is lazy like any other. A tuple is stacked
- * into one array, for which its members must have one shape. */
+/* Gives the value of `formula`, such as "sum(a * b)", for `count` arguments. The result is lazy
+ * like any other. In C and C++, QN_EXPR below is the easier way to call this.
+ *
+ * names[i] is the formula's name for args[i]. It may be NULL, as may `names`, since `$1`, `$2` and
+ * so on always reach the arguments. Numbers are weak scalars. A NULL `ctx` means the context of the
+ * first argument that has one. If the formula gives a tuple, its members must have one shape, and
+ * are stacked into one array. Bad syntax and unknown names are a QN_ERROR_FORMULA. */
 QN_API qn_array qn_formula(qn_context *ctx, const char *formula, const char *const *names,
                            const qn_arg *args, size_t count);
 
 /* What QN_EXPR calls. The names come from site.text, whose first item is the formula. */
 QN_API qn_array qn_formula_at(qn_site site, const char *formula, const qn_arg *args, size_t count);
 
-/* The same for a formula that gives a tuple, such as "histogram(a)" or "(min(a), sort(a))". Each
- * member goes to `results`, which has `room` places, and any other value is one result. These give
- * the number of results, and 0 after an error; too little room is one. Places that get no result
- * hold empty handles. */
+/* Like qn_formula and qn_formula_at, for a formula that gives a tuple, such as "histogram(a)" or
+ * "(min(a), sort(a))". They store each member in `results`, a list of `room` handles, and return
+ * the number of members. A value that is not a tuple counts as one member. It is an error if the
+ * list is too short, and after an error they return 0. Unused entries are set to empty handles. */
 QN_API size_t qn_formula_all(qn_context *ctx, const char *formula, const char *const *names,
                              const qn_arg *args, size_t count, qn_array *results, size_t room);
 QN_API size_t qn_formula_all_at(qn_site site, const char *formula, const qn_arg *args, size_t count,
                                 qn_array *results, size_t room);
 
-/* QN_EXPR("x + w * r / d", x, w, r, d) takes the names from its own argument text, and `$1`
- * reaches an argument such as self->u. With no array among the arguments, pass the context as one.
- * There may be 32, and each is evaluated once. QN_EXPR_ALL(results, 2, "histogram(a)", a) does the
- * same for qn_formula_all. */
+/* QN_EXPR("x + w * r / d", x, w, r, d) gives the value of a formula, in which each argument has the
+ * name that it has in C. Use `$1`, `$2` and so on for an argument that is not a plain name, such as
+ * self->u. The arguments are arrays and C numbers; if none is an array, pass the context as one.
+ * There may be up to 32, and each is evaluated once.
+ *
+ * QN_EXPR_ALL(results, 2, "histogram(a)", a) calls qn_formula_all in the same way. */
 #ifdef __cplusplus
 template <class... Values>
 inline qn_array qn_pack_formula(qn_site site, const char *formula, const Values &...values)

@@ -6,10 +6,11 @@
 #include <quern/sort.h>
 #include <quern/types.h>
 
-/* How often each of 0, 1, ... up to the largest occurs in a vector of integers, none negative.
- * There are at least `least_length` counts. It waits for the largest. */
+/* Counts how often each value from 0 to the maximum occurs in a vector of integers, none of which
+ * may be negative. The result has at least `least_length` counts. The call waits for the
+ * maximum. */
 QN_API qn_array qn_bincount(qn_array a, int64_t least_length);
-/* The same with a weight for each element, as float64. */
+/* Like qn_bincount, but each element adds its weight and not 1. The result is float64. */
 QN_API qn_array qn_bincount_weighted(qn_array a, qn_array weights, int64_t least_length);
 
 typedef enum qn_histogram_flags {
@@ -26,8 +27,9 @@ typedef struct qn_histogram_options {
     qn_array weights; /* in the shape of the values; the result takes their type */
 } qn_histogram_options;
 
-/* Counts all of `a` in `bins` even bins. Each holds its lower edge, and the last its upper one too;
- * values outside and NaN are left out. `options` and `edges` may be NULL. */
+/* Counts the elements of `a` in `bins` bins of equal width. A bin includes its lower edge, and the
+ * last bin its upper edge too. NaN and values outside the range are left out. `*edges` gets the
+ * `bins` + 1 edges. `options` and `edges` may be NULL. */
 QN_API qn_array qn_histogram(qn_array a, int64_t bins, const qn_histogram_options *options,
                              qn_array *edges);
 /* The same between the given edges, a vector that never falls. The device checks that. */
@@ -37,13 +39,15 @@ QN_API qn_array qn_histogram_between(qn_array a, qn_array edges,
 /* The edges that qn_histogram gives. Without a range, it waits for the extremes. */
 QN_API qn_array qn_histogram_bin_edges(qn_array a, int64_t bins,
                                        const qn_histogram_options *options);
-/* Counts the points (x, y) between edges of each, with a row for each bin of x. As in NumPy, the
- * counts are floats. A density is divided by each bin's area, and a range is not used. */
+/* Counts the points (x, y) in the cells between `x_edges` and `y_edges`, with a row for each bin of
+ * x. As in NumPy, the counts are floats. A density is divided by each cell's area, and the options'
+ * range is not used. */
 QN_API qn_array qn_histogram2d(qn_array x, qn_array y, qn_array x_edges, qn_array y_edges,
                                const qn_histogram_options *options);
 
-/* The bin of each element, which is 0 before the first of `edges`. They never fall, or never rise;
- * the device checks that. A bin holds its lower edge, or with QN_SIDE_RIGHT its upper one. */
+/* The index of each element's bin, which is 0 before the first of `edges`. The edges must be
+ * sorted, ascending or descending, or there is an error at the next read. With QN_SIDE_LEFT a bin
+ * includes its lower edge, and with QN_SIDE_RIGHT its upper one. */
 QN_API qn_array qn_digitize(qn_array a, qn_array edges, qn_side closed);
 
 #endif

@@ -32,8 +32,8 @@ typedef struct qn_image_format {
     qn_pixel_type type;
 } qn_image_format;
 
-/* The number of formats that the device has for images of `rank` 2 or 3; 0 without images. The
- * first `room` of them go to `formats`. */
+/* Gives the number of formats that the device has for images of `rank` 2 or 3, which is 0 if it has
+ * no images. It stores at most `room` of them in `formats`. */
 QN_API size_t qn_image_formats(qn_context *ctx, int rank, qn_image_format *formats, size_t room);
 
 /* Set `size` to sizeof(qn_image_options); any other field left at zero takes its default. */
@@ -58,17 +58,20 @@ QN_API qn_image qn_image_create(qn_context *ctx, qn_grid extent, const qn_image_
 /* A new image with the same extent, format and padding. */
 QN_API qn_image qn_image_like(qn_image image);
 
-/* These convert on the device. For a normalised or float image, the greatest value of an 8-bit or
- * 16-bit integer type stands for 1. Conversions to integers round and saturate. */
+/* These convert between arrays and images on the device, and qn_image_assign overwrites an image
+ * that exists. For a normalised or float image, the greatest value of an 8-bit or 16-bit integer
+ * type stands for 1. Conversions to integers round and saturate. */
 QN_API qn_image qn_image_from_array(qn_array a, const qn_image_options *options);
 QN_API qn_status qn_image_assign(qn_image image, qn_array a);
-/* QN_DEFAULT_DTYPE means the type in which the channels are stored. */
+/* The image's pixels as an array. QN_DEFAULT_DTYPE means the type in which the channels are
+ * stored. */
 QN_API qn_array qn_image_to_array(qn_image image, qn_dtype dtype);
 
 /* Writes host pixels of the image's own type and channels, whose rows start `row_pitch` bytes
  * apart; 0 means no gaps. `bytes` is the length of the data, which is yours again on return. */
 QN_API qn_status qn_image_write(qn_image image, const void *data, size_t bytes, size_t row_pitch);
-/* The same for an array, whose rows are target[0], target[1] and so on. */
+/* Like qn_image_write for an array, whose rows are target[0], target[1] and so on. The data has the
+ * array's own type. */
 QN_API qn_status qn_assign_rows(qn_array target, const void *data, size_t bytes, size_t row_pitch);
 
 /* Set `size` to sizeof(qn_image_info) before asking for one. */

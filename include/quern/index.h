@@ -17,25 +17,29 @@ typedef enum qn_index_mode {
 
 /* Reads are lazy, and fuse with the work before and after them. */
 
-/* The elements of the flattened array, in the shape of `indices`. */
+/* The elements of the flattened array at `indices`. The result has the shape of `indices`. */
 QN_API qn_array qn_take(qn_array a, qn_array indices);
-/* The axes of `indices` take the place of `axis`: a[indices] is axis 0. */
+/* The slices of `a` at `indices` along `axis`: a[indices] for axis 0, and a[:, indices] for axis 1.
+ * The axes of `indices` replace that axis in the result. */
 QN_API qn_array qn_take_axis(qn_array a, qn_array indices, int axis, qn_index_mode mode);
-/* An index of its own for each line along `axis`, such as argsort gives. The two have one rank,
- * and their other axes are broadcast. */
+/* Picks from each line along `axis` by that line's own indices, such as qn_argsort gives. `a` and
+ * `indices` have the same rank, and their other axes are broadcast. */
 QN_API qn_array qn_take_along_axis(qn_array a, qn_array indices, int axis);
-/* a[:, indices[0], indices[1], ...], with the first of them at `axis`. The `count` arrays are
- * broadcast together, and their axes take the place of those that they index. */
+/* Indexes `count` neighbouring axes, starting at `axis`: for axis 1 it is
+ * a[:, indices[0], indices[1], ...]. The arrays of indices are broadcast together, and their axes
+ * replace those that they index. */
 QN_API qn_array qn_gather(qn_array a, const qn_array *indices, size_t count, int axis);
 
-/* Writes run when those of qn_assign do, and follow its rules: the values are broadcast to the
- * shape that reading would give, and may overlap the target. Where indices repeat, the last value
- * stays, on every device. The good indices beside a bad one are written all the same. */
+/* The writes below follow the rules of qn_assign: the values are broadcast to the shape that
+ * reading would give, and may overlap the target. Where indices repeat, the last value stays, on
+ * every device. If some indices are out of range, the others are still written. */
 
-/* Into the flattened target. As in NumPy, too few values are used again from their start. */
+/* Writes `values` at `indices` of the flattened target. As in NumPy, the values are repeated if
+ * there are too few. */
 QN_API qn_status qn_put(qn_array target, qn_array indices, qn_array values);
+/* Writes to the elements that qn_take_along_axis reads. */
 QN_API qn_status qn_put_along_axis(qn_array target, qn_array indices, qn_array values, int axis);
-/* Into the elements that qn_gather reads. */
+/* Writes to the elements that qn_gather reads. */
 QN_API qn_status qn_scatter(qn_array target, const qn_array *indices, size_t count, qn_array values,
                             int axis);
 
@@ -45,15 +49,16 @@ typedef enum qn_scatter_flags {
     QN_SCATTER_REPEATABLE = 1
 } qn_scatter_flags;
 
-/* Adds every value to its element, repeated indices too. Floats need a target of floats. */
+/* Like qn_scatter, but adds each value to its element, so that the values of a repeated index all
+ * count. Float values need a float target. */
 QN_API qn_status qn_scatter_add(qn_array target, const qn_array *indices, size_t count,
                                 qn_array values, int axis, uint32_t flags);
-/* The same with one array along the first axis: NumPy's add.at. */
+/* qn_scatter_add with one array of indices along the first axis: NumPy's add.at. */
 QN_API qn_status qn_add_at(qn_array target, qn_array indices, qn_array values);
 
-/* Combines every value with its element, repeated indices too: the `at` of NumPy's ufuncs. Any
- * combiner but QN_COMBINE_LOGADDEXP will do. To subtract, add the negatives. All but the sum sort
- * the indices, and give the same bits on every run. */
+/* Like qn_scatter_add with another operator, such as NumPy's maximum.at for QN_COMBINE_MAX. It
+ * takes any but QN_COMBINE_LOGADDEXP. To subtract, add the negatives. Operators other than the sum
+ * sort the indices, and give the same bits on every run. */
 QN_API qn_status qn_scatter_reduce(qn_array target, const qn_array *indices, size_t count,
                                    qn_array values, int axis, qn_combiner op);
 
@@ -61,10 +66,12 @@ typedef enum qn_diagonal_flags {
     QN_DIAGONAL_WRAP = 1 /* in a tall matrix, start again one row below the diagonal's end */
 } qn_diagonal_flags;
 
-/* qn_put into the main diagonal of a matrix, or of an array whose axes all have one length. */
+/* Writes `values`, as qn_put does, to the main diagonal of a matrix, or of an array whose axes all
+ * have the same length. */
 QN_API qn_status qn_fill_diagonal(qn_array target, qn_array values, uint32_t flags);
 
-/* These two broadcast all their arrays together, and give the common type of the choices. */
+/* qn_select and qn_choose broadcast all their arrays together, and give the common type of the
+ * choices. */
 
 /* At each element, the first of `count` choices whose condition holds, or else `otherwise`. */
 QN_API qn_array qn_select(const qn_array *conditions, const qn_array *choices, size_t count,

@@ -36,19 +36,21 @@ QN_API const char *qn_program_source(qn_program program);
 QN_API size_t qn_program_kernel_count(qn_program program);
 /* The name of the kernel at `index`; "" after an error. It lives as long as the program. */
 QN_API const char *qn_program_kernel_name(qn_program program, size_t index);
-/* A kernel, which may outlive the program. A NULL name means the only one. */
+/* The kernel called `name`, which may be NULL if the program has only one. The kernel may outlive
+ * the program. */
 QN_API qn_kernel qn_program_kernel(qn_program program, const char *name);
 QN_API qn_program qn_program_keep(qn_program program);
 QN_API void qn_program_free(qn_program program);
 
-/* A program with default options, and one kernel of it. */
+/* These build a program with the default options, and give its kernel as qn_program_kernel does. */
 QN_API qn_kernel qn_kernel_from_source(qn_context *ctx, const char *source, const char *name);
 QN_API qn_kernel qn_kernel_from_file(qn_context *ctx, const char *path, const char *name);
 QN_API qn_kernel qn_kernel_keep(qn_kernel kernel);
 QN_API void qn_kernel_free(qn_kernel kernel);
 
-/* Gives the kernel's parameters, such as "global float *v, float factor", where neither the driver
- * nor the source's text reveals them. It ends the life of text about the earlier ones. */
+/* Declares the kernel's parameters, such as "global float *v, float factor". You need this only
+ * where neither the driver nor the source's text reveals them. Strings that you got earlier about
+ * its parameters are no longer valid afterwards. */
 QN_API qn_status qn_kernel_declare(qn_kernel kernel, const char *parameters);
 
 /* Set `size` to sizeof(qn_kernel_info) before asking for one. Text lives as long as the kernel. */
@@ -92,8 +94,9 @@ typedef struct qn_parameter_info {
 } qn_parameter_info;
 
 QN_API qn_status qn_kernel_parameter(qn_kernel kernel, size_t index, qn_parameter_info *info);
-/* Where one of the numbers in a parameter's element lies, and its type. With this a program can
- * fill in structs that it was not compiled for. */
+/* Gives the offset in bytes and the type of one number inside parameter `index`, or inside its
+ * element if it is a pointer. `number` counts over all fields and components, and must be below
+ * number_count. With this a program can fill in structs that it was not compiled for. */
 QN_API qn_status qn_kernel_number(qn_kernel kernel, size_t index, size_t number, size_t *offset,
                                   qn_dtype *dtype);
 
@@ -111,20 +114,25 @@ typedef struct qn_grid {
     int64_t offset[3];
 } qn_grid;
 
-/* A rank past 3 is kept, and refused at the launch. */
+/* QN_GRID(width, height) makes a grid of one to three dimensions, and this does so from a C array.
+ * A rank above 3 is not checked here, but refused at the launch. */
 QN_API qn_grid qn_grid_from(int rank, const int64_t *items);
 #define QN_GRID(...) QN_PACK_INTEGERS(qn_grid_from, __VA_ARGS__)
-/* One work-item for each element, with the last axis as x. Axes before the last three join z. */
+/* One work-item for each element of `a`. The last axis is x, the one before it y, and all earlier
+ * axes together are z. */
 QN_API qn_grid qn_grid_for(qn_array a);
-/* Changed copies of a grid: qn_grid_group(QN_GRID(640, 480), QN_GRID(8, 8)). */
+/* These give a copy of `grid` with a group size, with an offset, or with QN_GRID_ROUND_UP. For
+ * example, qn_grid_group(QN_GRID(640, 480), QN_GRID(8, 8)) runs in groups of 8 by 8. */
 QN_API qn_grid qn_grid_group(qn_grid grid, qn_grid group);
 QN_API qn_grid qn_grid_offset(qn_grid grid, qn_grid offset);
 QN_API qn_grid qn_grid_round_up(qn_grid grid);
 
-/* Checks the arguments against the kernel's parameters and queues the kernel. A number is converted
- * where no value is lost, though a float may round. An array reaches the kernel in row order, and
- * a pointer without `const` counts as a write to it: results built earlier still see the old
- * contents. Arguments that are refused change nothing. */
+/* Checks the arguments against the kernel's parameters and queues the kernel, without waiting for
+ * it. In C and C++, QN_LAUNCH below is the easier way to call this.
+ *
+ * A number is converted where no value is lost, though a float may round. An array reaches the
+ * kernel in row order, and a pointer without `const` counts as a write to it: results built earlier
+ * still see the old contents. If an argument is refused, nothing is changed. */
 QN_API qn_status qn_launch(qn_kernel kernel, qn_grid grid, const qn_arg *args, size_t count);
 QN_API qn_status qn_launch_at(qn_site site, qn_kernel kernel, qn_grid grid, const qn_arg *args,
                               size_t count);

@@ -26,7 +26,7 @@ typedef struct qn_minimize_result {
     int64_t iterations;
     int64_t evaluations; /* of the loss with its gradient */
     double loss;
-    double gradient; /* the largest magnitude of its real and imaginary parts */
+    double gradient; /* the largest magnitude among the gradient's real and imaginary parts */
 } qn_minimize_result;
 
 /* Set `size` to sizeof(qn_minimize_options); any other field left at zero takes its default. */
@@ -35,7 +35,8 @@ typedef struct qn_minimize_options {
     qn_minimize_method method;
     int32_t history;        /* the steps that L-BFGS remembers; default 10, at most 100 */
     int64_t max_iterations; /* default 1000 */
-    /* On the gradient, relative to the first; default 1e-5 in float32 and 1e-8 in float64. */
+    /* It stops when the gradient has fallen to this fraction of the first one. The default is 1e-5
+     * in float32 and 1e-8 in float64. */
     double tolerance;
     /* L-BFGS also stops at a step that lowers the loss by no more than this part of it. The default
      * is the type's epsilon. */
@@ -47,16 +48,18 @@ typedef struct qn_minimize_options {
     void *progress_user;
 } qn_minimize_options;
 
-/* Minimises the routine's first output, a real scalar, over its first `count` inputs, which are
- * float or complex. `inputs` has all its inputs, and they stay as they were. Sets `count` arrays in
- * `solution`, which may be the list `inputs`. Each iteration waits for the device.
+/* Minimises the routine's first output, a real scalar, by changing its first `count` inputs, which
+ * are float or complex. `inputs` lists all the routine's inputs: first the starting values, and
+ * then any that stay fixed. None of them is written. The `count` arrays that were found are stored
+ * in `solution`, which may be the list `inputs`. Each iteration waits for the device.
  *
- * Not converging is a result, and no error. `options` and `result` may be NULL. */
+ * Failing to converge is not an error, so look at result->reason. `options` and `result` may be
+ * NULL. */
 QN_API qn_status qn_minimize(qn_routine loss, const qn_array *inputs, size_t count,
                              qn_array *solution, const qn_minimize_options *options,
                              qn_minimize_result *result);
 
-/* Such as "small gradient". */
+/* The reason as text, such as "small gradient". */
 QN_API const char *qn_minimize_reason_name(qn_minimize_reason reason);
 
 #endif

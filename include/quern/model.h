@@ -18,14 +18,14 @@ typedef struct qn_model {
  * trusted. A damaged one is QN_ERROR_FORMAT; an operator or a type that Quern lacks, and a model
  * compiled for the Edge TPU, are QN_ERROR_UNSUPPORTED, with the name in the message. */
 QN_API qn_model qn_model_load(qn_context *ctx, const char *path);
-/* The same from a file's contents. The memory is yours again on return. */
+/* Like qn_model_load, from a file's contents. The memory is yours again on return. */
 QN_API qn_model qn_model_from_memory(qn_context *ctx, const void *data, size_t bytes);
 
 /* As qn_keep and qn_free. Pending results are not harmed. */
 QN_API qn_model qn_model_keep(qn_model model);
 QN_API void qn_model_free(qn_model model);
 
-/* 0 after an error. */
+/* The numbers of the model's inputs and outputs; 0 after an error. */
 QN_API size_t qn_model_input_count(qn_model model);
 QN_API size_t qn_model_output_count(qn_model model);
 
@@ -50,8 +50,8 @@ typedef struct qn_tensor_info {
     /* An element q stands for scale * (q - zero_point). The scale is 0 if it is not quantised. */
     double scale;
     int64_t zero_point;
-    /* If the model's metadata says so, it expects (pixel - mean) / std, of pixels from 0 to 255.
-     * The count is then 1, or that of the channels; otherwise it is 0. */
+    /* Where the model's metadata gives them, the input should be (pixel - mean) / std, for pixels
+     * from 0 to 255. normalization_count is then 1 or the number of channels, and otherwise 0. */
     int32_t normalization_count;
     float mean[4], std[4];
 } qn_tensor_info;
@@ -59,8 +59,8 @@ typedef struct qn_tensor_info {
 QN_API qn_status qn_model_input_info(qn_model model, size_t index, qn_tensor_info *info);
 QN_API qn_status qn_model_output_info(qn_model model, size_t index, qn_tensor_info *info);
 
-/* The text of the file of labels that the model's metadata names, from the archive at the end of
- * the model. It belongs to the innermost scope, and is "" if there is none, and after an error. */
+/* The text of the labels file that is packed into the model and named by its metadata. It belongs
+ * to the innermost scope. It is "" if the model has none, and after an error. */
 QN_API const char *qn_model_labels(qn_model model);
 
 /* Runs the model on one array for each input, of exactly its shape and type, and sets one fresh

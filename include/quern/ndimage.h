@@ -17,9 +17,10 @@ typedef enum qn_extend_mode {
     QN_EXTEND_NEAREST = 3,  /* a a | a b c d | d d */
     QN_EXTEND_MIRROR = 4,   /* c b | a b c d | c b */
     QN_EXTEND_WRAP = 5,     /* c d | a b c d | a b */
-    /* To a filter these two are constant and wrap. To a warp, plain constant gives k as soon as a
-     * coordinate passes the end, and plain wrap lays the last sample on the first. These two
-     * interpolate the extended image instead. */
+    /* Filters treat these two as CONSTANT and WRAP. Warps, which are qn_map_coordinates and
+     * qn_affine_transform, interpolate the extended image with them. With plain CONSTANT a warp
+     * gives k as soon as a coordinate passes the end, and with plain WRAP the last sample and the
+     * first coincide. */
     QN_EXTEND_GRID_CONSTANT = 6,
     QN_EXTEND_GRID_WRAP = 7
 } qn_extend_mode;
@@ -31,8 +32,9 @@ typedef struct qn_filter_options {
     qn_axes axes; /* default: all. Pass QN_AXES(0, 1) to filter each channel of a picture. */
     qn_extend_mode mode;
     qn_extend_mode modes[QN_MAX_RANK]; /* for each axis; default: `mode` */
-    double cval; /* the constant k; a minimum, maximum or median holds it within the array's type */
-    /* For windows: how far each is moved towards the start. It must still hold its own element. */
+    double cval; /* the constant k; a minimum, maximum or median clips it to the array's type */
+    /* For filters with a window: how far it is shifted towards the start of the axis. The window
+     * must still contain the element that it is for. */
     int64_t origin[QN_MAX_RANK];
     /* For Gaussians. */
     int64_t order[QN_MAX_RANK];  /* of the derivative, up to 16 */
@@ -47,9 +49,9 @@ QN_API qn_array qn_gaussian_filter_with(qn_array a, const double *sigmas, size_t
                                         const qn_filter_options *options);
 
 /* The mean, minimum, maximum or median of the box around each element, which is `size` long on
- * every axis. In the _with forms, `window` has one length, or one for each filtered axis. An even
- * window has its extra element before the centre, and its median is the greater middle one. A NaN
- * in a window wins. Only the mean takes complex numbers. */
+ * every axis. In the _with forms, `window` has one length, or one for each filtered axis. A window
+ * of even length has its extra element before the centre, and its median is the greater of the two
+ * middle values. A window that holds a NaN gives NaN. Only the mean takes complex numbers. */
 QN_API qn_array qn_uniform_filter(qn_array a, int64_t size);
 QN_API qn_array qn_uniform_filter_with(qn_array a, qn_shape window,
                                        const qn_filter_options *options);
@@ -63,9 +65,9 @@ QN_API qn_array qn_median_filter(qn_array a, int64_t size);
 QN_API qn_array qn_median_filter_with(qn_array a, qn_shape window,
                                       const qn_filter_options *options);
 
-/* The same over those elements of the box where `footprint` is not zero, such as a disc or a cross.
- * It has an axis for each filtered axis, in the order of `axes`, and its shape is the box's. One
- * that is all zero is an error when the result is read. */
+/* The minimum, maximum or median over a window of any form, such as a disc or a cross: the elements
+ * where `footprint` is not zero. The footprint has an axis for each filtered axis, in the order of
+ * `axes`. One that is all zero is an error when the result is read. */
 QN_API qn_array qn_minimum_filter_footprint(qn_array a, qn_array footprint,
                                             const qn_filter_options *options);
 QN_API qn_array qn_maximum_filter_footprint(qn_array a, qn_array footprint,
@@ -81,7 +83,7 @@ typedef enum qn_resize_method {
 } qn_resize_method;
 
 typedef enum qn_resize_flags {
-    /* Leaves the kernel at its own width when shrinking, so that some elements are passed over. */
+    /* Does not widen the filter when shrinking, so that some elements are skipped. */
     QN_RESIZE_NO_ANTIALIAS = 1
 } qn_resize_flags;
 
@@ -94,8 +96,8 @@ typedef struct qn_resize_options {
 } qn_resize_options;
 
 /* Resamples the first axes to the lengths in `shape`, rows first, as Pillow's resize does: elements
- * are the centres of equal cells, and shrinking widens the kernel so that nothing aliases. NumPy's
- * resize, which repeats elements, is another thing. */
+ * are the centres of equal cells, and shrinking widens the filter against aliasing. Do not confuse
+ * it with qn_resize, which repeats elements as NumPy's resize does. */
 QN_API qn_array qn_resize_image(qn_array a, qn_shape shape, qn_resize_method method);
 QN_API qn_array qn_resize_image_with(qn_array a, qn_shape shape, const qn_resize_options *options);
 
@@ -115,8 +117,8 @@ typedef struct qn_warp_options {
 } qn_warp_options;
 
 /* Interpolates `a` at points, by a spline of `order` 0 (nearest), 1 (linear), or up to 5.
- * coordinates[i] holds the points' places along axis i. If there are fewer of those than axes, the
- * remaining axes are channels, and follow the points' axes in the result. */
+ * coordinates[i] holds the points' positions along axis i. If `a` has more axes than there are
+ * coordinates, the remaining axes are channels, and follow the points' axes in the result. */
 QN_API qn_array qn_map_coordinates(qn_array a, qn_array coordinates, int order);
 QN_API qn_array qn_map_coordinates_with(qn_array a, qn_array coordinates, int order,
                                         const qn_warp_options *options);

@@ -1,7 +1,7 @@
-/* The layers of networks that see: convolution over channels, pooling and non-maximum suppression.
+/* Layers of vision networks: convolution over channels, pooling and non-maximum suppression.
  *
  * Images have the shape (batch, rows, columns, channels), or (rows, columns, channels) for a single
- * one, and the result has the same rank. All of these are lazy. */
+ * one, and the result has the same rank. All these functions are lazy. */
 #ifndef QUERN_NEURAL_H
 #define QUERN_NEURAL_H
 
@@ -9,7 +9,8 @@
 
 typedef enum qn_padding {
     QN_PADDING_EXPLICIT = 0, /* the widths in `pads`; with none, windows lie wholly inside */
-    /* As much as gives ceil(length / stride) results. An odd row or column goes at the end. */
+    /* Pads enough to give ceil(length / stride) results. Where the padding cannot be split evenly,
+     * the extra row or column goes at the end. */
     QN_PADDING_SAME = 1
 } qn_padding;
 
@@ -34,22 +35,23 @@ typedef struct qn_window_options {
  * an activation, runs in the same kernel. `options` may be NULL. */
 QN_API qn_array qn_conv2d(qn_array images, qn_array filters, const qn_window_options *options);
 
-/* The largest element, or the mean, of each window in each channel. Padding counts in neither, and
- * every window must hold an element of the image. A NaN wins. The mean has the type that qn_mean
- * gives. `options` may be NULL. */
+/* The largest element, or the mean, of each window of `rows` by `columns` in each channel. Padding
+ * does not count in either, and every window must hold an element of the image. A window that holds
+ * a NaN gives NaN. The mean has the type that qn_mean gives. `options` may be NULL. */
 QN_API qn_array qn_max_pool2d(qn_array images, int64_t rows, int64_t columns,
                               const qn_window_options *options);
 QN_API qn_array qn_avg_pool2d(qn_array images, int64_t rows, int64_t columns,
                               const qn_window_options *options);
 
-/* Picks boxes greedily by score, and passes over each whose intersection over union with a picked
- * one is more than `iou_threshold`.
+/* Picks boxes in order of score, and skips each whose intersection over union with a box already
+ * picked is more than `iou_threshold`.
  *
  * `boxes` has the shape (count, 4): the lower corner and then the upper one, as (y, x) or (x, y). A
  * box without area overlaps nothing. `scores` has the shape (..., count), so that each class can
  * have a row of its own. A score that is NaN or below `score_threshold` is never picked; pass
- * -INFINITY for no threshold. The result is int32 of the shape (..., max_count): the places of the
- * picked boxes, best first and equal ones in their order, and then -1. */
+ * -INFINITY for no threshold. The result is int32 of the shape (..., max_count). It holds the
+ * indices of the picked boxes, best first and ties in their given order, and is filled up with
+ * -1. */
 QN_API qn_array qn_non_max_suppression(qn_array boxes, qn_array scores, int64_t max_count,
                                        double iou_threshold, double score_threshold);
 

@@ -33,14 +33,16 @@ QN_API cl_context qn_cl_context(qn_context *ctx);
 QN_API cl_device_id qn_cl_device(qn_context *ctx);
 QN_API cl_command_queue qn_cl_queue(qn_context *ctx);
 
-/* Starts computing an array that is in row order from the start of its storage, and gives its
- * buffer, which may be longer. From then on the array is as one from qn_array_from_cl. */
+/* Starts computing `a`, and gives its buffer, which may be longer than the array. The array must be
+ * in row order without gaps, from the start of its storage; take a qn_copy of any other. From then
+ * on it behaves like an array from qn_array_from_cl. */
 QN_API cl_mem qn_array_cl(qn_array a);
 QN_API cl_mem qn_buffer_cl(qn_buffer buffer);
 QN_API cl_mem qn_image_cl(qn_image image);
 QN_API cl_sampler qn_sampler_cl(qn_sampler sampler);
 QN_API cl_program qn_program_cl(qn_program program);
-/* Quern then sets every argument at each launch, so you may set them too. */
+/* After this call Quern sets all the kernel's arguments anew at each launch, so you may set them
+ * for launches of your own. */
 QN_API cl_kernel qn_kernel_cl(qn_kernel kernel);
 QN_API cl_event qn_event_cl(qn_event event);
 
@@ -58,13 +60,15 @@ typedef struct qn_cl_view {
     void *user;
 } qn_cl_view;
 
-/* As qn_array_from_cl and qn_array_cl, for any view. An import whose elements may overlap cannot be
- * written, and a view that cannot be written cannot be exported. The context holds these arrays
- * until a qn_cl_detach_readers finds that nothing else does. */
+/* Like qn_array_from_cl and qn_array_cl, but for a view with any offset and strides. An import
+ * whose elements may overlap cannot be written, and a view that cannot be written cannot be
+ * exported. The context keeps such an array's storage alive until a call of qn_cl_detach_readers
+ * finds that nothing else in Quern uses it. */
 QN_API qn_array qn_array_import_cl(qn_context *ctx, const qn_cl_view *view);
 QN_API qn_status qn_array_export_cl(qn_array a, qn_cl_view *view);
-/* Lets you queue writes to all imported and exported arrays: the pending results that read them are
- * started, or get a copy if that is smaller. It does not wait, and in a routine's body it does
+/* Call this before you queue writes of your own to imported or exported arrays, so that lazy
+ * results still see the old contents. It starts the pending results that read those arrays, or
+ * gives them a copy where that takes less memory. It does not wait, and in a routine's body it does
  * nothing. */
 QN_API qn_status qn_cl_detach_readers(qn_context *ctx);
 

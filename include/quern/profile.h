@@ -8,19 +8,21 @@
 #include <quern/argument.h>
 #include <quern/types.h>
 
-/* A stretch of a context's commands, which is done when they and all before them are. */
+/* An event covers some consecutive commands of a context, such as launches and copies. It is done
+ * when they and all earlier commands are. */
 QN_DECLARE_HANDLE(qn_event);
 
-/* The event between these calls covers the launches and copies that are started there: lazy work
- * needs qn_eval. Events may overlap. The first one turns the queue's timing on; see QN_PROFILING.
- * The second call returns its argument. */
+/* An event covers the launches and copies that are started between these two calls, so call qn_eval
+ * there for lazy work. Events may overlap. The first event turns the queue's timing on; see
+ * QN_PROFILING. qn_event_end returns its argument. */
 QN_API qn_event qn_event_begin(qn_context *ctx);
 QN_API qn_event qn_event_end(qn_event event);
 /* An event that covers nothing, and is done when all work started so far is. */
 QN_API qn_event qn_event_mark(qn_context *ctx);
 
 QN_API qn_status qn_event_wait(qn_event event);
-/* Does not wait. True after an error too, so that a loop around it ends. */
+/* Whether the event is done, without waiting. It is true after an error too, so that a loop around
+ * it ends. */
 QN_API bool qn_event_is_done(qn_event event);
 /* Makes the later commands of `ctx` wait for the event, while the host goes on. The event may be a
  * sibling's, if the calling thread has the use of both contexts. */
@@ -48,7 +50,8 @@ typedef struct qn_profile_row {
     double ms;
 } qn_profile_row;
 
-/* A row of the last summary, longest first; false past the last. It lasts until the next begins. */
+/* Describes the row at `index` of the last profile, in which the longest time comes first; false
+ * past the last row. The rows last until the next qn_profile_begin. */
 QN_API bool qn_profile_describe(qn_context *ctx, size_t index, qn_profile_row *row);
 
 #endif

@@ -34,9 +34,10 @@ QN_API int qn_platform_count(void);
 /* The index of the platform that the device at `index` belongs to, or -1. */
 QN_API int qn_device_platform(int index);
 
-/* These pass on each property that the version and extensions promise, or only the one called
- * `name` if that is not NULL; QN_ERROR_UNSUPPORTED means that there is none such. A query that
- * fails is passed on like any other. Image formats come under the name of the image type, such as
+/* These call `callback` with each property that the platform or device should have, given its
+ * version and extensions. If `name` is not NULL they report only that property, or give
+ * QN_ERROR_UNSUPPORTED if there is none of that name. A query that fails is reported too, as
+ * QN_PROPERTY_FAILED. Image formats come under the name of the image type, such as
  * "CL_MEM_OBJECT_IMAGE2D", as words like "CL_RGBA CL_FLOAT rw". */
 QN_API qn_status qn_platform_properties(int index, const char *name, qn_property_callback callback,
                                         void *user);

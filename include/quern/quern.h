@@ -1,4 +1,20 @@
-/* Quern: array computing for C on any OpenCL device. This header brings in every topic. */
+/* Quern: array computing for C on any OpenCL device. This header includes all the others, except
+ * quern/opencl.h and quern/cluster.h. Start with quern/context.h and quern/array.h.
+ *
+ * These rules hold in every header, unless a comment says otherwise:
+ * - A function with the name of one of NumPy's behaves as that does in NumPy 2. An axis may be
+ *   negative, to count from the last. "Row order" is C's order, in which the last index varies
+ *   fastest. The "widest float" is float64, or float32 on a device that lacks float64.
+ * - Arguments are borrowed. A new handle belongs to the innermost scope, which releases it: see
+ *   qn_scope_begin. Each kind of handle has a _keep and a _free function like qn_keep and qn_free.
+ * - Shapes and types are checked at the call. The first error stays on the context, and later calls
+ *   do nothing and return empty handles, so you need check only once: see qn_error.
+ * - A "lazy" function only records its work, which runs when the result is needed. Work that
+ *   "fuses" shares a kernel, with no array stored in between. A function that "waits" does not
+ *   return until the device has computed what it needs.
+ * - An options struct starts with its own size, and a field left at zero takes its default: write
+ *   qn_fft_options options = {.size = sizeof options, .norm = QN_FFT_ORTHO};
+ * - Where an array argument is optional, pass the empty handle (qn_array){0} to leave it out. */
 #ifndef QUERN_QUERN_H
 #define QUERN_QUERN_H
 

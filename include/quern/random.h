@@ -13,8 +13,9 @@ typedef enum qn_generator {
     QN_THREEFRY = 1 /* Threefry4x32-20, which needs no multiplier */
 } qn_generator;
 
-/* Names a sequence. It holds no state: the same value gives the same numbers again, and another
- * seed or stream gives independent ones. So do different distributions from one value. */
+/* Names a sequence of random numbers. It holds no state, so two calls with the same qn_seed give
+ * the same numbers. For fresh numbers, change the stream: qn_philox(seed, step) in a loop.
+ * Different seeds, streams and distributions are all independent. */
 typedef struct qn_seed {
     uint64_t seed;
     uint32_t stream;
@@ -23,44 +24,46 @@ typedef struct qn_seed {
 
 QN_API qn_seed qn_philox(uint64_t seed, uint32_t stream);
 QN_API qn_seed qn_threefry(uint64_t seed, uint32_t stream);
-/* The same sequence for a seed and a stream that are single integers in arrays, which are not read
- * on the host. So they may be inputs of a routine, with other values at each run. A negative one
- * wraps round. The result lasts as long as the innermost scope, and its fields have no meaning. */
+/* Like qn_philox or qn_threefry, where the seed and the stream are each an array of one integer.
+ * They are not read on the host, so they may be inputs of a routine, with other values at each run.
+ * Negative values wrap round. The result lasts as long as the innermost scope; do not read or set
+ * its fields. */
 QN_API qn_seed qn_seed_from(qn_array seed, qn_array stream, qn_generator generator);
 
-/* These take a float type, and QN_DEFAULT_DTYPE means float32. */
+/* The next four take a float type, and QN_DEFAULT_DTYPE means float32. */
 
-/* Even steps from 0 up to and without 1. */
+/* Uniform from 0 up to but not including 1. */
 QN_API qn_array qn_uniform(qn_context *ctx, qn_dtype dtype, qn_shape shape, qn_seed seed);
-/* From `low` up to and without `high`, both rounded to the type. */
+/* Uniform from `low` up to but not including `high`, both of which are rounded to the type. */
 QN_API qn_array qn_uniform_between(qn_context *ctx, qn_dtype dtype, qn_shape shape, double low,
                                    double high, qn_seed seed);
-/* Mean 0 and deviation 1; always finite. Devices may differ in the last bits. */
+/* Normal, with mean 0 and standard deviation 1; always finite. Devices may differ in the last
+ * bits. */
 QN_API qn_array qn_normal(qn_context *ctx, qn_dtype dtype, qn_shape shape, qn_seed seed);
-/* Mean 1; always finite. Devices may differ in the last bits. */
+/* Exponential, with mean 1; always finite. Devices may differ in the last bits. */
 QN_API qn_array qn_exponential(qn_context *ctx, qn_dtype dtype, qn_shape shape, qn_seed seed);
 
-/* From `low` up to and without `high`, each exactly as likely. The values do not depend on the
- * type, which is an integer type or bool; QN_DEFAULT_DTYPE means int64. */
+/* Integers from `low` up to but not including `high`, all exactly equally likely. The values do not
+ * depend on `dtype`, which is an integer type or bool; QN_DEFAULT_DTYPE means int64. */
 QN_API qn_array qn_integers(qn_context *ctx, qn_dtype dtype, qn_shape shape, int64_t low,
                             int64_t high, qn_seed seed);
 /* Random bits in an integer type. As uint32, which QN_DEFAULT_DTYPE means, they are the
  * generator's own words, from which qn_uniform is made. */
 QN_API qn_array qn_random_bits(qn_context *ctx, qn_dtype dtype, qn_shape shape, qn_seed seed);
 
-/* 0 up to `count` in a random order, as int64. It sorts 64-bit keys, at the call. */
+/* The integers 0 to `count` - 1 in a random order, as int64. It costs a sort of 64-bit keys. */
 QN_API qn_array qn_permutation(qn_context *ctx, int64_t count, qn_seed seed);
-/* The slices of `a` along `axis` in that order. */
+/* A copy of `a` with its slices along `axis` in the order that qn_permutation gives. */
 QN_API qn_array qn_shuffled(qn_array a, int axis, qn_seed seed);
 
 typedef enum qn_choice_flags {
     QN_CHOICE_DISTINCT = 1 /* without replacement, which sorts a key for each slice */
 } qn_choice_flags;
 
-/* Slices of `a` along `axis`, drawn at random; the axes of `shape` take that one's place. Each is
- * as likely as the others, unless `chances` is a vector of probabilities and not an empty handle.
- * The device checks those. The draws are made from those of the functions above for the same seed.
- */
+/* Draws slices of `a` along `axis` at random. In the result, the axes of `shape` replace that axis.
+ * `chances` is a vector with each slice's probability, or an empty handle for equal chances. Bad
+ * probabilities are an error at the next read. The draws are not independent of those that the
+ * functions above make from the same seed. */
 QN_API qn_array qn_choice(qn_array a, int axis, qn_shape shape, qn_array chances, uint32_t flags,
                           qn_seed seed);
 

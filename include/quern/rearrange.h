@@ -6,20 +6,21 @@
 
 #include <quern/types.h>
 
-/* Moves the elements `shift` places on, and those that fall off the end to the start: in row order,
- * or along one axis. */
+/* Shifts the elements forward by `shift`, and those that fall off the end come back at the start.
+ * qn_roll shifts in row order and keeps the shape, and qn_roll_axis shifts along one axis. */
 QN_API qn_array qn_roll(qn_array a, int64_t shift);
 QN_API qn_array qn_roll_axis(qn_array a, int64_t shift, int axis);
 
-/* The whole array, times.dims[i] times along axis i. The two are matched from their last axes. */
+/* Repeats the whole array times.dims[i] times along axis i. If the ranks differ, `times` and the
+ * shape of `a` are lined up at their last axes. */
 QN_API qn_array qn_tile(qn_array a, qn_shape times);
 
-/* Each element `times` times: of the flattened array, or along one axis. `times` is one integer, or
- * a vector with one for each index. Unless it is a weak scalar, the call waits for it. */
+/* Repeats each element of the flattened array, or each slice along `axis`. `times` is one integer,
+ * or a vector with a count for each. Unless it is a weak scalar, the call waits for it. */
 QN_API qn_array qn_repeat(qn_array a, qn_array times);
 QN_API qn_array qn_repeat_axis(qn_array a, qn_array times, int axis);
 
-/* What goes before [1, 2, 3] for a width of 2. */
+/* How to pad. The comments show what goes before [1, 2, 3] for a width of 2. */
 typedef enum qn_pad_mode {
     QN_PAD_ZERO = 0,      /* 0 0 */
     QN_PAD_EDGE = 1,      /* 1 1 */
@@ -28,45 +29,48 @@ typedef enum qn_pad_mode {
     QN_PAD_WRAP = 4       /* 2 3 */
 } qn_pad_mode;
 
-/* `widths` holds one width for every side; or two, for before and after along every axis; or such
- * a pair for each axis. */
+/* Pads `a` at the ends of its axes. `widths` holds `count` numbers: one for every side; or two, for
+ * before and after along every axis; or such a pair for each axis. */
 QN_API qn_array qn_pad(qn_array a, const int64_t *widths, size_t count, qn_pad_mode mode);
-/* The same with one value, which is converted to the array's type. */
+/* Like qn_pad, but pads with one value, which is converted to the array's type. */
 QN_API qn_array qn_pad_constant(qn_array a, const int64_t *widths, size_t count, qn_array value);
 
-/* qn_concatenate of the two: flattened, or along an axis. */
+/* Joins `values` to the end of `a`. qn_append flattens both, and qn_append_axis joins along
+ * `axis`. */
 QN_API qn_array qn_append(qn_array a, qn_array values);
 QN_API qn_array qn_append_axis(qn_array a, qn_array values, int axis);
 /* Joins one or more arrays along their second axis, or vectors end to end. */
 QN_API qn_array qn_hstack(const qn_array *arrays, size_t count);
-/* Joins them along their first axis, with each vector as a row. */
+/* Joins arrays along their first axis, with each vector as a row. */
 QN_API qn_array qn_vstack(const qn_array *arrays, size_t count);
-/* Joins them along their second axis, with each vector as a column. */
+/* Joins arrays along their second axis, with each vector as a column. */
 QN_API qn_array qn_column_stack(const qn_array *arrays, size_t count);
-/* Joins them along their third axis, as qn_atleast_3d gives them. */
+/* Joins arrays along their third axis, after qn_atleast_3d of each. */
 QN_API qn_array qn_dstack(const qn_array *arrays, size_t count);
 /* A matrix of blocks, which are listed row by row. Row i has lengths[i] of them. */
 QN_API qn_array qn_block(const qn_array *blocks, const size_t *lengths, size_t rows);
 
 /* The elements in row order, repeated or cut short to fill `shape`; zeros if there are none. */
 QN_API qn_array qn_resize(qn_array a, qn_shape shape);
-/* Without the slices along `axis` at `indices`, which may be a mask. Unless they are one integer,
- * the call waits for them. */
+/* A copy of `a` without the slices at `indices` along `axis`. The indices may be a mask. Unless
+ * they are one integer, the call waits for them. */
 QN_API qn_array qn_delete(qn_array a, qn_array indices, int axis);
-/* With `values`, in the type of `a`, before the slices along `axis` at `indices`, which are one
- * integer or a vector. As in NumPy, one index takes any number of slices, and if it has no axis,
- * the first axis of the values counts them. */
+/* A copy of `a` with `values`, converted to its type, inserted before the slices at `indices` along
+ * `axis`. `indices` is one integer or a vector. As in NumPy, any number of slices can go in at a
+ * single index. If that index has rank 0, the first axis of `values` counts the slices. */
 QN_API qn_array qn_insert(qn_array a, qn_array indices, qn_array values, int axis);
 
 typedef enum qn_trim_flags { QN_TRIM_FRONT = 1, QN_TRIM_BACK = 2 } qn_trim_flags;
 
-/* A view without the slices of zeros at those ends of the axes. The call waits for `a`. */
+/* A view of `a` without the all-zero slices at the front or the back of `axes`. `flags` are
+ * qn_trim_flags, and 0 trims nothing. The call waits for `a`. */
 QN_API qn_array qn_trim_zeros(qn_array a, uint32_t flags, qn_axes axes);
 
 typedef enum qn_bit_order { QN_BITS_BIG = 0, QN_BITS_LITTLE = 1 } qn_bit_order;
 
-/* Each eight elements along `axis`, which are integers or bools, as the bits of a uint8; and the
- * reverse. With QN_BITS_BIG the first is the highest bit. The last byte is filled up with zeros. */
+/* qn_packbits packs each eight integers or bools along `axis` into the bits of a uint8, and fills
+ * the last byte up with zeros. qn_unpackbits does the reverse. With QN_BITS_BIG, the first element
+ * is the highest bit. */
 QN_API qn_array qn_packbits(qn_array a, int axis, qn_bit_order order);
 QN_API qn_array qn_unpackbits(qn_array a, int axis, qn_bit_order order);
 
@@ -85,7 +89,8 @@ QN_API qn_status qn_meshgrid(const qn_array *vectors, size_t count, uint32_t fla
 /* From a vector, the square matrix with it `offset` places above the main diagonal. From a matrix,
  * a copy of that diagonal. */
 QN_API qn_array qn_diag(qn_array a, int64_t offset);
-/* Zeros below, or above, the diagonal of the last two axes that is `offset` above the main one. */
+/* qn_triu zeroes the elements below a diagonal of the last two axes, and qn_tril those above it.
+ * That diagonal lies `offset` places above the main one. */
 QN_API qn_array qn_triu(qn_array a, int64_t offset);
 QN_API qn_array qn_tril(qn_array a, int64_t offset);
 

@@ -1,7 +1,9 @@
-/* Reductions over a whole array, or with the _axes forms over any set of its axes.
+/* Reductions. The plain forms reduce the whole array to one value, of rank 0. The _axes forms
+ * reduce the listed axes: qn_sum_axes(a, QN_AXES(0)) is NumPy's a.sum(axis=0), and
+ * qn_keepdims(axes) keeps those axes with length 1.
  *
- * All are lazy: the work that makes `a` runs inside the same kernel. One device gives the same
- * bits on every run. qn_keepdims(axes) keeps the reduced axes with length 1. */
+ * All are lazy: the work that makes `a` runs inside the same kernel. One device gives the same bits
+ * on every run. */
 #ifndef QUERN_REDUCE_H
 #define QUERN_REDUCE_H
 
@@ -14,21 +16,23 @@ QN_API qn_array qn_sum_axes(qn_array a, qn_axes axes);
 QN_API qn_array qn_prod(qn_array a);
 QN_API qn_array qn_prod_axes(qn_array a, qn_axes axes);
 
-/* A NaN wins. Over no elements these are errors. */
+/* If any element is NaN, so is the result. It is an error to reduce no elements. */
 QN_API qn_array qn_min(qn_array a);
 QN_API qn_array qn_min_axes(qn_array a, qn_axes axes);
 QN_API qn_array qn_max(qn_array a);
 QN_API qn_array qn_max_axes(qn_array a, qn_axes axes);
-/* The greatest less the least, "peak to peak". Integers wrap, as in NumPy. */
+/* The maximum minus the minimum, "peak to peak". Integers wrap, as in NumPy. */
 QN_API qn_array qn_ptp(qn_array a);
 QN_API qn_array qn_ptp_axes(qn_array a, qn_axes axes);
 
-/* The first place of the extreme, counted in row order over the reduced axes. */
+/* The index of the first minimum or maximum. Over several axes, it is counted in row order, as if
+ * those axes were flattened into one. */
 QN_API qn_array qn_argmin(qn_array a);
 QN_API qn_array qn_argmin_axes(qn_array a, qn_axes axes);
 QN_API qn_array qn_argmax(qn_array a);
 QN_API qn_array qn_argmax_axes(qn_array a, qn_axes axes);
 
+/* Whether any element is not zero, whether all are, and how many are. */
 QN_API qn_array qn_any(qn_array a);
 QN_API qn_array qn_any_axes(qn_array a, qn_axes axes);
 QN_API qn_array qn_all(qn_array a);
@@ -36,7 +40,8 @@ QN_API qn_array qn_all_axes(qn_array a, qn_axes axes);
 QN_API qn_array qn_count_nonzero(qn_array a);
 QN_API qn_array qn_count_nonzero_axes(qn_array a, qn_axes axes);
 
-/* The variance is taken about the mean in a second pass, and divided by the count less `ddof`. */
+/* The mean, variance and standard deviation. The squares are taken about the mean in a second pass,
+ * and their sum is divided by the count minus `ddof`, which is 0 in the plain forms. */
 QN_API qn_array qn_mean(qn_array a);
 QN_API qn_array qn_mean_axes(qn_array a, qn_axes axes);
 QN_API qn_array qn_var(qn_array a);
@@ -44,8 +49,8 @@ QN_API qn_array qn_var_axes(qn_array a, qn_axes axes, double ddof);
 QN_API qn_array qn_std(qn_array a);
 QN_API qn_array qn_std_axes(qn_array a, qn_axes axes, double ddof);
 
-/* These leave NaN out. Where nothing remains, a sum is 0, a product 1, a place an error at the
- * next read, and the rest NaN. */
+/* These leave NaN out. Where no element remains, the sum is 0 and the product is 1, qn_nanargmin
+ * and qn_nanargmax raise an error at the next read, and the others give NaN. */
 QN_API qn_array qn_nansum(qn_array a);
 QN_API qn_array qn_nansum_axes(qn_array a, qn_axes axes);
 QN_API qn_array qn_nanprod(qn_array a);
@@ -78,29 +83,31 @@ typedef struct qn_reduce_options {
 /* The general form, which is the `reduce` of NumPy's ufuncs. `options` may be NULL. */
 QN_API qn_array qn_reduce_axes(qn_array a, qn_combiner op, qn_axes axes,
                                const qn_reduce_options *options);
-/* Of the elements where `where`, which is broadcast, is not zero. With none they are NaN. */
+/* The mean, variance and standard deviation of the elements at which `where` is not zero. It is
+ * broadcast to the shape of `a`. Where it selects no element, the result is NaN. */
 QN_API qn_array qn_mean_where(qn_array a, qn_axes axes, qn_array where);
 QN_API qn_array qn_var_where(qn_array a, qn_axes axes, double ddof, qn_array where);
 QN_API qn_array qn_std_where(qn_array a, qn_axes axes, double ddof, qn_array where);
 
-/* SciPy's functions of these names. They take the greatest element out first, so that nothing
- * overflows. Integers become the device's widest float. */
+/* The next four are SciPy's logsumexp, softmax and log_softmax. They subtract the greatest element
+ * first, so that nothing overflows. Integers become the device's widest float. */
 
 /* log(sum(exp(a))), which is -inf over no elements. */
 QN_API qn_array qn_logsumexp(qn_array a, qn_axes axes);
-/* log(sum(weights * exp(a))), with the two broadcast together. An element of weight 0 does not
- * count, even if infinite. A negative sum gives NaN unless `sign` is not NULL, which then gets the
- * sum's sign, and the result is the logarithm of its magnitude. */
+/* log(sum(weights * exp(a))), with `a` and `weights` broadcast together. An element of weight 0
+ * does not count, even if it is infinite. If `sign` is NULL, a negative sum gives NaN. Otherwise
+ * `*sign` gets the sign of the sum, and the result is the logarithm of its magnitude. */
 QN_API qn_array qn_logsumexp_weighted(qn_array a, qn_array weights, qn_axes axes, qn_array *sign);
 /* exp(a) / sum(exp(a)) and its logarithm, in the shape of `a`. */
 QN_API qn_array qn_softmax(qn_array a, qn_axes axes);
 QN_API qn_array qn_log_softmax(qn_array a, qn_axes axes);
 
-/* Whether qn_isclose holds everywhere. */
+/* Whether qn_isclose holds everywhere. This and the next two give a bool array of rank 0, which you
+ * can read with qn_item. */
 QN_API qn_array qn_allclose(qn_array a, qn_array b, double rtol, double atol);
-/* Whether the two have one shape and equal elements. NaN equals nothing. */
+/* Whether `a` and `b` have the same shape and equal elements. NaN equals nothing. */
 QN_API qn_array qn_array_equal(qn_array a, qn_array b);
-/* The same for two that need only broadcast together. */
+/* Like qn_array_equal, but the shapes need only broadcast together. */
 QN_API qn_array qn_array_equiv(qn_array a, qn_array b);
 
 #endif

@@ -1,6 +1,7 @@
 /* Routines: C functions of arrays that are traced once, and then replayed with almost no work on
- * the host. A loop of small steps runs inside one kernel, and a stencil takes several steps at a
- * time. */
+ * the host. To trace a function, Quern calls it on arrays without values and records the kernels
+ * that it needs. When a routine is repeated, several steps may run in one launch. docs/routines.md
+ * has an example. */
 #ifndef QUERN_ROUTINE_H
 #define QUERN_ROUTINE_H
 
@@ -12,12 +13,13 @@ typedef struct qn_routine {
     uint32_t generation;
 } qn_routine;
 
-/* Sets each output from the inputs. It runs in a scope of its own.
+/* The body of a routine, which you write. It must set each of `outputs` to an array that it
+ * computes from `inputs`. It runs in a scope of its own, so it need free nothing.
  *
  * While it is traced, arrays have shapes and types but no values. So it may use any lazy operation,
- * write to arrays that it made, launch your kernels and run other routines. These are errors that
- * name the call: reading a value on the host, an operation whose shape depends on values, and a
- * write to an input or to an array from outside (write to a qn_copy of it).
+ * write to arrays that it made, launch your kernels and run other routines. It may not read a value
+ * on the host, use an operation whose shape depends on values, or write to an input or to an array
+ * from outside (write to a qn_copy of it). Each of those is an error that names the call.
  *
  * It may read arrays from outside, such as through `user`, and each run sees their present values.
  * Whatever else it takes from `user`, such as C numbers and which handles it reads, is fixed when
@@ -30,10 +32,11 @@ typedef void (*qn_routine_body)(qn_context *ctx, const qn_array *inputs, qn_arra
 QN_API qn_routine qn_compile(qn_context *ctx, qn_routine_body body, size_t input_count,
                              size_t output_count, void *user);
 
-/* Gives what the body gives, as new arrays of the innermost scope; after an error, as empty
- * handles. `outputs` may be the same list as `inputs`. The body is traced for each new set of
- * shapes and types. Weak scalars among the inputs are values, so new ones trace nothing. This does
- * not wait. */
+/* Runs the routine once. `inputs` and `outputs` have the lengths that were given to qn_compile, and
+ * may be the same list. The outputs are new arrays of the innermost scope, or empty handles after
+ * an error. The body is traced for each new set of shapes and types, but not for new values of weak
+ * scalars among the inputs. This does not wait, unless the body uses an operation that waits while
+ * it is computed, such as a factorisation by LAPACK. */
 QN_API qn_status qn_routine_run(qn_routine routine, const qn_array *inputs, qn_array *outputs);
 
 /* Runs `count` steps, in which output i of each is input i of the next, and gives the last outputs.
@@ -43,15 +46,16 @@ QN_API qn_status qn_routine_run(qn_routine routine, const qn_array *inputs, qn_a
 QN_API qn_status qn_routine_repeat(qn_routine routine, int64_t count, const qn_array *inputs,
                                    qn_array *outputs);
 
-/* The same until the last output, a single bool that is not fed back, is true after a step, or for
- * `most_steps` steps, which is at least 1. Sets `*steps`, unless it is NULL, to the number taken.
- * This waits, so it cannot be called from a body. The host looks only once in many small steps. */
+/* Like qn_routine_repeat, but stops after the first step whose last output is true. That output
+ * must be a single bool, and is not fed back. It takes at most `most_steps` steps, which must be at
+ * least 1. Reaching that limit is not an error: read the last output to tell. `*steps` gets the
+ * number of steps taken, unless `steps` is NULL. This waits, so it cannot be called from a body. */
 QN_API qn_status qn_routine_until(qn_routine routine, int64_t most_steps, const qn_array *inputs,
                                   qn_array *outputs, int64_t *steps);
 
-/* Has `release` called with the body's `user` when the body can no longer be called. That may be
- * after the routine's handle is released, since a gradient through the routine calls the body
- * again. It must not call into the context. Set it once, before the first run. */
+/* Sets a function that frees the body's `user`. It is called when the body can no longer be called.
+ * That may be after the routine's handle is released, since a gradient through the routine calls
+ * the body again. It must not call into the context. Set it once, before the first run. */
 QN_API qn_status qn_routine_on_release(qn_routine routine, void (*release)(void *user));
 
 /* As qn_keep and qn_free do for arrays. */

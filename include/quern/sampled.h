@@ -4,21 +4,23 @@
 
 #include <quern/types.h>
 
-/* Each element less the one before it, along the last axis; for bool, whether they differ. */
+/* Each element minus the one before it, along the last axis; for bool, whether they differ. */
 QN_API qn_array qn_diff(qn_array a);
-/* The same `times` times over, along any axis. */
+/* Like qn_diff, applied `times` times along any axis. */
 QN_API qn_array qn_diff_axis(qn_array a, int times, int axis);
-/* qn_diff of the flattened array, between the elements of `first` and `last`, which are converted
- * to its type. Either may be an empty handle. */
+/* qn_diff of the flattened array, with the elements of `first` put before it and those of `last`
+ * after it, converted to its type. Either may be an empty handle. */
 QN_API qn_array qn_ediff1d(qn_array a, qn_array first, qn_array last);
-/* Adds multiples of `period` along an axis, so that neighbours differ by at most half of it. A jump
- * of less than `least_jump` stays; that may be an empty handle. Both are single real values. */
+/* Unwraps phases: adds multiples of `period` along `axis`, so that neighbours differ by at most
+ * half a period. A jump smaller than `least_jump` is left alone; an empty handle means half the
+ * period. `period` and `least_jump` are single real values. */
 QN_API qn_array qn_unwrap(qn_array a, qn_array period, qn_array least_jump, int axis);
 
-/* In these two, `spacing` is the distance between samples, or a vector of their coordinates. */
+/* In the next two, `spacing` is the distance between samples, or a vector of their coordinates. */
 
-/* The slope along an axis: from both neighbours inside, and at the ends from one side, to the first
- * or second `edge_order`. It runs at the call. */
+/* NumPy's gradient: the slope along an axis, by finite differences. It uses both neighbours inside,
+ * and one side at the ends, with an `edge_order` of 1 or 2. For the gradient of a loss, see
+ * qn_grad. */
 QN_API qn_array qn_gradient(qn_array a, qn_array spacing, int axis, int edge_order);
 /* The integral along an axis by the trapezoid rule. The coordinates may have the shape of `a`. */
 QN_API qn_array qn_trapezoid(qn_array a, qn_array spacing, int axis);

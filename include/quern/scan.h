@@ -14,15 +14,15 @@ QN_API qn_array qn_cumsum_axis(qn_array a, int axis);
 QN_API qn_array qn_cumprod(qn_array a);
 QN_API qn_array qn_cumprod_axis(qn_array a, int axis);
 
-/* The same with NaN left out. */
+/* Like qn_cumsum and qn_cumprod, with NaN counted as 0 in a sum and as 1 in a product. */
 QN_API qn_array qn_nancumsum(qn_array a);
 QN_API qn_array qn_nancumsum_axis(qn_array a, int axis);
 QN_API qn_array qn_nancumprod(qn_array a);
 QN_API qn_array qn_nancumprod_axis(qn_array a, int axis);
 
 typedef enum qn_cumulative_flags {
-    QN_CUMULATIVE_INITIAL =
-        1 /* start with a 0, or a 1 for products, so that the axis grows by one */
+    /* Starts with a 0, or a 1 for products, so that the axis grows by one. */
+    QN_CUMULATIVE_INITIAL = 1
 } qn_cumulative_flags;
 
 /* The array API's forms. QN_DEFAULT_DTYPE gives the type that qn_cumsum does. */
@@ -65,14 +65,14 @@ typedef struct qn_scan_options {
     qn_array starts;
 } qn_scan_options;
 
-/* The general form. `options` may be NULL. */
+/* The general scan, of `a` along `axis` with the operator `op`. `options` may be NULL. */
 QN_API qn_array qn_scan(qn_array a, qn_combiner op, int axis, const qn_scan_options *options);
 
 #define QN_MAX_SCAN_INPUTS 7
 
-/* A scan written in OpenCL C expressions. `input`, `output` and `place` see each input's element
- * under its name, and `i`, the element's place along the axis, counted in the scan's direction.
- * Set `size` to sizeof(qn_scan_template); `combine` and `identity` are required. */
+/* A scan written in OpenCL C expressions. `input`, `output` and `place` can use each input's
+ * element by that input's name, and `i`, the element's index along the axis, counted in the scan's
+ * direction. Set `size` to sizeof(qn_scan_template); `combine` and `identity` are required. */
 typedef struct qn_scan_template {
     size_t size;
     const char *preamble; /* types and functions that the rest uses */
@@ -84,8 +84,9 @@ typedef struct qn_scan_template {
     /* The result, from `item` and `previous`: the running value with and without this element.
      * Default: `item`, or `previous` in an exclusive scan. */
     const char *output;
-    /* Where along the axis the result goes; default: `i`. A negative place drops it, and places
-     * that get no result hold zero. One past the end is an error at the next read. */
+    /* The index along the axis at which the result is stored; default: `i`. A negative index drops
+     * the result, and elements that get no result are zero. Any index beyond the end is an error at
+     * the next read. */
     const char *place;
 } qn_scan_template;
 

@@ -1,4 +1,5 @@
-/* Solvers for A x = b and for least squares, on a matrix or an operator of your own. */
+/* Solvers for A x = b and for least squares, on a matrix or an operator of your own. Start with
+ * qn_solve. In the comments, r is the residual b - A x, and A^H is the conjugate transpose of A. */
 #ifndef QUERN_SOLVE_H
 #define QUERN_SOLVE_H
 
@@ -68,8 +69,8 @@ typedef struct qn_linear_operator {
     qn_array approximation;
     /* |A| x and |A|^T y, for real vectors. With both, QN_METHOD_AUTO scales rows and columns. */
     qn_linear_map apply_magnitudes, adjoint_magnitudes;
-    /* Both or neither. They count the references to `user` that results keep for their gradients,
-     * and must not call into the context. */
+    /* Set both of these or neither. A result that keeps `user` for its gradient calls `retain`, and
+     * later `release`, so that you can count references. They must not call into the context. */
     void (*retain)(void *user), (*release)(void *user);
 } qn_linear_operator;
 
@@ -131,8 +132,8 @@ typedef struct qn_preconditioner_info {
  * multigrid, or does not have one sign for IC. `options` may be NULL. */
 QN_API qn_preconditioner qn_preconditioner_create(qn_array a, qn_solve_flags kind,
                                                   const qn_preconditioner_options *options);
-/* An approximation to the x with A x = r, for a vector r. It runs on the device, and does not wait.
- */
+/* Applies the preconditioner to a vector r: it gives an approximation to the x with A x = r. It
+ * runs on the device, and does not wait. */
 QN_API qn_array qn_preconditioner_apply(qn_preconditioner m, qn_array r);
 QN_API qn_status qn_preconditioner_describe(qn_preconditioner m, qn_preconditioner_info *info);
 QN_API qn_preconditioner qn_preconditioner_keep(qn_preconditioner m);
@@ -161,7 +162,7 @@ typedef struct qn_solve_options {
 
 typedef enum qn_solve_scaling { QN_SCALED_ROWS = 1, QN_SCALED_COLUMNS = 2 } qn_solve_scaling;
 
-/* With several right-hand sides, it describes the one that went worst.
+/* How a solve went. With several right-hand sides, it describes the one that went worst.
  *
  * Set `size` to sizeof(qn_solve_result) before asking for one. */
 typedef struct qn_solve_result {
@@ -181,28 +182,28 @@ typedef struct qn_solve_result {
      * none: the condition number, which is infinite if x is one of many solutions, and the most
      * that ||x - the true x|| / ||x|| is likely to be. */
     double condition, error_bound;
-    /* The condition number may cost half the type's digits, or x is unsure to a hundredth. */
+    /* True if the condition number may cost half the type's digits, or x may be wrong by 1%. */
     bool ill_conditioned;
-    /* The attempts that did not settle it, such as "cg with ic: breakdown after 3", or "". The text
-     * belongs to the innermost scope. */
+    /* The attempts that failed, such as "cg with ic: breakdown after 3", or "". The text belongs to
+     * the innermost scope. */
     const char *tried;
 } qn_solve_result;
 
-/* Solves A x = b for a dense or sparse matrix. b is a vector, or has a column for each right-hand
- * side, and x and the guess are like it. The work is done in the common type of A and b, with
+/* Solves A x = b for a dense or sparse matrix, and gives x. b is a vector, or has a column for each
+ * right-hand side, and so do x and the guess. The work is done in the common type of A and b, with
  * integers as float64 and float16 as float32. It waits for the device. A solver that does not
- * converge still returns its x, and raises no error: look at `result`. `options` and `result` may
- * be NULL.
+ * converge still returns its x, and raises no error: look at result->converged. `options` and
+ * `result` may be NULL.
  *
  * QN_METHOD_AUTO scales rows and columns, factorises a matrix that is dense or small, iterates with
- * a preconditioner on any other, and tries the next method when one fails. A square system
- * converges only if x solves it. Options that speak of an iteration (a guess, a limit, a restart
- * length, a preconditioner or a progress callback) put that of qn_solve_method_for first, and
- * reaching the limit ends the solve. Damping chooses LSQR. */
+ * a preconditioner on any other, and tries the next method when one fails. A square system counts
+ * as converged only if x solves it. If you set an option for iterations (a guess, a limit, a
+ * restart length, a preconditioner or a progress callback), it starts with the method that
+ * qn_solve_method_for gives, and reaching the limit ends the solve. Damping chooses LSQR. */
 QN_API qn_array qn_solve(qn_array a, qn_array b, const qn_solve_options *options,
                          qn_solve_result *result);
-/* qn_solve with the defaults, for a caller that looks at no result: it is an error unless x solves
- * the system, and if x may have no right digit. */
+/* Like qn_solve with the default options, but failure is an error on the context. It fails if x
+ * does not solve the system, or if A is so ill-conditioned that x may have no correct digit. */
 QN_API qn_array qn_spsolve(qn_array a, qn_array b);
 /* qn_solve for an operator. A gradient passes through it to b and to the watched arrays that its
  * callbacks read. That calls `apply` and `adjoint` again, so `user` must still be valid then. */
@@ -214,7 +215,7 @@ QN_API qn_array qn_solve_operator(const qn_linear_operator *a, qn_array b,
  */
 QN_API qn_solve_method qn_solve_method_for(qn_array a);
 
-/* qn_solve with one method, which the options may leave out. */
+/* Each of these is qn_solve with the method of its name, so options->method need not be set. */
 QN_API qn_array qn_jacobi(qn_array a, qn_array b, const qn_solve_options *options,
                           qn_solve_result *result);
 QN_API qn_array qn_cg(qn_array a, qn_array b, const qn_solve_options *options,

@@ -1,13 +1,13 @@
 /* Sparse matrices: arrays of two axes that store only some entries, by rows (CSR).
  *
- * One takes these, and anything else is refused by name:
+ * A sparse matrix is a qn_array. These functions take one, and any other raises an error:
  * - qn_matmul and qn_dot, with a dense vector or matrix on either side, or another sparse matrix;
  * - qn_transpose, qn_adjoint, qn_diagonal, qn_tril, qn_triu, qn_astype, qn_copy and qn_share;
  * - qn_slice, qn_take_axis and qn_gather, which give sparse rows or columns; qn_index, which gives
  *   a dense vector; and qn_gather with two arrays, which gives the elements at those places;
  * - qn_add, qn_subtract and qn_multiply with another sparse matrix;
  * - multiplication and division by a dense array that broadcasts to its shape, such as a vector;
- * - the functions that make 0 of 0, such as qn_abs and qn_sqrt, and qn_power with a weak exponent
+ * - the functions that map 0 to 0, such as qn_abs and qn_sqrt, and qn_power with a weak exponent
  *   above 0;
  * - qn_sum and qn_mean, over any axes;
  * - printing, saving and the questions about shape and type.
@@ -22,13 +22,14 @@
 
 #define QN_MAX_SPARSE 2000000000
 
-/* Entry k is values[k] at (rows[k], columns[k]), in any order. Duplicates are added, and zeros are
- * kept. The indices are vectors of any integer type, and each is checked; a single value serves for
- * all entries. */
+/* Builds a matrix whose entry k is values[k] at (rows[k], columns[k]), in any order. Duplicates are
+ * added, and zeros are kept. The indices are vectors of any integer type, and each is checked. A
+ * single value serves for all entries. This and the next two read their arrays on the host, so they
+ * wait for the device. */
 QN_API qn_array qn_sparse_from_coo(qn_shape shape, qn_array rows, qn_array columns,
                                    qn_array values);
-/* Row i holds the entries from offsets[i] up to offsets[i + 1], in any order; duplicates are added.
- * The offsets and columns are checked. */
+/* Builds a matrix whose row i holds the entries from offsets[i] up to but not including
+ * offsets[i + 1], in any order. Duplicates are added. The offsets and columns are checked. */
 QN_API qn_array qn_sparse_from_csr(qn_shape shape, qn_array offsets, qn_array columns,
                                    qn_array values);
 /* The entries of a dense matrix that are not zero. A sparse matrix passes through. */
@@ -46,12 +47,13 @@ QN_API qn_array qn_kron(qn_array a, qn_array b);
 /* conj(a.T), of a sparse or a dense array. */
 QN_API qn_array qn_adjoint(qn_array a);
 
-/* False after an error. */
+/* Whether `a` is a sparse matrix; false after an error. */
 QN_API bool qn_is_sparse(qn_array a);
 /* The number of stored entries: SciPy's nnz. */
 QN_API int64_t qn_sparse_count(qn_array a);
-/* The CSR arrays, with no copy until you write to one: SciPy's indptr and indices as int32, and
- * data. Within a row the columns ascend, and none repeats. */
+/* The three arrays of the CSR form, which SciPy calls indptr, indices and data. The first two are
+ * int32. Nothing is copied until you write to one, which leaves the matrix as it was. Within a row
+ * the columns ascend, and none repeats. */
 QN_API qn_array qn_sparse_offsets(qn_array a);
 QN_API qn_array qn_sparse_columns(qn_array a);
 QN_API qn_array qn_sparse_values(qn_array a);

@@ -6,7 +6,7 @@
 
 #include <quern/types.h>
 
-/* The work for an element grows with the order, which may be at most this in size. */
+/* The greatest magnitude of a Bessel function's order. The work grows with the order. */
 #define QN_MAX_BESSEL_ORDER 32767
 
 /* Bessel functions of the first and second kind, of orders 0 and 1. */
@@ -15,27 +15,28 @@ QN_API qn_array qn_j1(qn_array x);
 QN_API qn_array qn_y0(qn_array x);
 QN_API qn_array qn_y1(qn_array x);
 
-/* The same for any integer order, which is broadcast with `x`. An order that is no integer or is
- * too large is an error as a weak scalar, and gives NaN inside an array. `x` may be complex, with
- * the cut along the negative reals; for a real `x` below 0, Y is NaN. */
+/* Bessel functions of the first and second kind, J and Y, of any integer order, which is broadcast
+ * with `x`. An order that is not an integer or is too large is an error as a weak scalar, and gives
+ * NaN inside an array. `x` may be complex, with the branch cut along the negative reals. For a real
+ * `x` below 0, Y is NaN. */
 QN_API qn_array qn_jn(qn_array order, qn_array x);
 QN_API qn_array qn_yn(qn_array order, qn_array x);
-/* The same under SciPy's other names. The order must still be an integer. */
+/* SciPy's other names for qn_jn and qn_yn. Unlike SciPy's, they still need an integer order. */
 QN_API qn_array qn_jv(qn_array order, qn_array x);
 QN_API qn_array qn_yv(qn_array order, qn_array x);
-/* J + iY and J - iY, which are always complex. */
+/* The Hankel functions J + iY and J - iY, which are always complex. */
 QN_API qn_array qn_hankel1(qn_array order, qn_array x);
 QN_API qn_array qn_hankel2(qn_array order, qn_array x);
 
-/* Modified Bessel functions of the first kind and orders 0 and 1, and the same times exp(-|x|).
- * The error is within 16 units in the last place. */
+/* Modified Bessel functions of the first kind, of orders 0 and 1. qn_i0e and qn_i1e are multiplied
+ * by exp(-|x|). The error is within 16 units in the last place. */
 QN_API qn_array qn_i0(qn_array x);
 QN_API qn_array qn_i1(qn_array x);
 QN_API qn_array qn_i0e(qn_array x);
 QN_API qn_array qn_i1e(qn_array x);
 
-/* The derivative of qn_gammaln, and its own derivatives up to order 20, or 2 for a negative x. Any
- * other order gives NaN. */
+/* qn_digamma is the derivative of qn_gammaln, and qn_polygamma gives the derivatives of qn_digamma.
+ * `order` may be up to 20, or up to 2 for a negative x. Any other order gives NaN. */
 QN_API qn_array qn_digamma(qn_array x);
 QN_API qn_array qn_polygamma(qn_array order, qn_array x);
 

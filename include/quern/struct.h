@@ -22,13 +22,13 @@ typedef struct qn_int3 { QN_ALIGNED(16) int32_t x; int32_t y, z; } qn_int3;
 typedef struct qn_int4 { QN_ALIGNED(16) int32_t x; int32_t y, z, w; } qn_int4;
 /* clang-format on */
 
-/* A field that is several times the size of its type is an array. */
+/* One member of a struct. A member that is several times the size of its type is an array. */
 typedef struct qn_field {
     const char *name;
     size_t offset;
     size_t bytes;
-    const char *type; /* OpenCL's name for a scalar or vector, such as "float3"; or NULL, and */
-    qn_struct nested; /* a struct described earlier */
+    const char *type; /* OpenCL's name for a scalar or vector, such as "float3", or NULL */
+    qn_struct nested; /* where `type` is NULL: a struct described earlier */
 } qn_field;
 
 /* Initialisers: const qn_field fields[] = {QN_FIELD(sphere, centre, "float3"), ...}; */
@@ -52,8 +52,9 @@ QN_API void qn_struct_free(qn_struct type);
 /* An array of `count` structs, copied from `data` unless that is NULL. A launch checks its fields
  * against the kernel's. Read and write it as any buffer. */
 QN_API qn_buffer qn_buffer_of_structs(qn_struct type, const void *data, size_t count);
-/* An array of uint8 that holds such structs, as the argument for a pointer. The launch checks the
- * fields too. Unlike a buffer, it can be sliced, and passed to a routine. */
+/* Makes a kernel's pointer argument from `bytes`, an array of uint8 that holds structs of this
+ * type. The launch checks the fields, as for qn_buffer_of_structs. Unlike a buffer, the array can
+ * be sliced, and passed to a routine. */
 QN_API qn_arg qn_arg_structs(qn_struct type, qn_array bytes);
 
 #endif

@@ -30,14 +30,19 @@ QN_API qn_at qn_at_array(qn_array indices);
 QN_API qn_at qn_at_new_axis(void);
 QN_API qn_at qn_at_ellipsis(void);
 
-/* a[items[0], items[1], ...]. The result is a view unless an item is an array. A weak integer
- * counts as an integer, while any other single index is gathered on the device, and never read
- * back.
+/* a[items[0], items[1], ...]. For example, a[2, ::-1] is:
  *
- * Where one mask over the first axes is the only array, the call does not wait either. Elementwise
- * functions, qn_astype and qn_copy of such results with one mask, and writing them through that
- * mask, need no length, and fuse into one kernel. Any other use counts the mask, once for all its
- * results, and waits for that; so does any other subscript that has a mask. */
+ *     qn_at items[] = {qn_at_integer(2), qn_at_slice(QN_NONE, QN_NONE, -1)};
+ *     qn_array row = qn_subscript(a, items, 2);
+ *
+ * The result is a view unless an item is an array. A weak integer scalar counts as an integer. Any
+ * other array of one index is used on the device, so the call does not wait for it.
+ *
+ * The length of a[mask] depends on the mask's values, and counting them means a wait. Where one
+ * mask over the first axes is the only array, Quern puts that off. Elementwise functions, qn_astype
+ * and qn_copy of results from one mask need no length, and nor does writing them back through that
+ * mask, so they fuse into one kernel. Any other use counts the mask, once for all its results, and
+ * waits. Any other subscript with a mask waits too. */
 QN_API qn_array qn_subscript(qn_array a, const qn_at *items, size_t count);
 
 /* target[items[0], items[1], ...] = value, by the rules of qn_assign: the value is broadcast to the

@@ -31,27 +31,28 @@ QN_API qn_kernel qn_kernel_reduction(qn_context *ctx, const char *parameters, co
                                      const char *neutral, const char *map, const char *combine,
                                      const qn_template_options *options);
 
-/* The indices start, start + step, ... up to and without `stop`, as Python's range. */
+/* The indices start, start + step, ... up to but not including `stop`, as Python's range. */
 typedef struct qn_range {
     int64_t start, stop, step;
 } qn_range;
 
 QN_API qn_range qn_range_from(int64_t start, int64_t stop, int64_t step);
-/* Every element of the first array or buffer among the arguments. */
+/* The range over every element of the first array or buffer among the arguments. */
 QN_API qn_range qn_range_all(void);
 
-/* Arguments are checked as by qn_launch. A parameter that appears as `name[i]` must have an element
- * at every index. */
+/* Launches a kernel from qn_kernel_elementwise for each index in `range`. Arguments are checked as
+ * by qn_launch. A parameter that appears as `name[i]` must have an element at every index. */
 QN_API qn_status qn_apply(qn_kernel kernel, qn_range range, const qn_arg *args, size_t count);
-/* The result has rank 0, or a vector's length. A struct comes as its bytes, in an array of uint8.
- */
+/* Launches a kernel from qn_kernel_reduction, and gives its value as an array: of rank 0 for a
+ * scalar type, with the components of a vector type, or with the bytes of a struct as uint8. */
 QN_API qn_array qn_reduce(qn_kernel kernel, qn_range range, const qn_arg *args, size_t count);
 QN_API qn_status qn_apply_at(qn_site site, qn_kernel kernel, qn_range range, const qn_arg *args,
                              size_t count);
 QN_API qn_array qn_reduce_at(qn_site site, qn_kernel kernel, qn_range range, const qn_arg *args,
                              size_t count);
 
-/* QN_APPLY(kernel, arguments...) and QN_APPLY_OVER(kernel, range, arguments...), and so on. */
+/* QN_APPLY(kernel, arguments...) and QN_REDUCE(kernel, arguments...) pack their arguments as
+ * QN_LAUNCH does, and run over qn_range_all(). The _OVER forms take a range after the kernel. */
 #define QN_APPLY_OVER(kernel, ...) QN_PACK_CALL(qn_apply_at, kernel, __VA_ARGS__)
 #define QN_APPLY(kernel, ...) QN_APPLY_OVER(kernel, qn_range_all(), __VA_ARGS__)
 #define QN_REDUCE_OVER(kernel, ...) QN_PACK_CALL(qn_reduce_at, kernel, __VA_ARGS__)

@@ -109,11 +109,12 @@ typedef struct qn_axes {
     int32_t axis[QN_MAX_RANK];
 } qn_axes;
 
-/* A rank or count past QN_MAX_RANK is kept, and refused by the function that receives it. */
+/* These make a shape, or a list of axes, from a C array. A rank or count above QN_MAX_RANK is not
+ * checked here: the function that receives the result raises the error. */
 QN_API qn_shape qn_shape_from(int rank, const int64_t *dims);
 QN_API qn_axes qn_axes_from(int count, const int64_t *axes);
 QN_API qn_axes qn_every_axis(void);
-/* The same axes with QN_AXES_KEEPDIMS set. */
+/* A copy of `axes` with QN_AXES_KEEPDIMS set, as in qn_sum_axes(a, qn_keepdims(QN_AXES(1))). */
 QN_API qn_axes qn_keepdims(qn_axes axes);
 
 /* QN_SHAPE(3, 4) and QN_AXES(0, -1) pack their arguments. QN_SHAPE() has rank 0. */

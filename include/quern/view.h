@@ -7,15 +7,17 @@
 /* A slice bound that is left out: Python's None. */
 #define QN_NONE INT64_MIN
 
-/* Whether the two are views of one storage, even of different parts of it. */
+/* Whether `a` and `b` are views of one storage, even if their elements do not overlap. */
 QN_API bool qn_shares_storage(qn_array a, qn_array b);
 
-/* a[start:stop:step] along one axis, by Python's rules. */
+/* a[start:stop:step] along one axis, by Python's rules. For example, a[:, 2:] is
+ * qn_slice(a, 1, 2, QN_NONE, 1). */
 QN_API qn_array qn_slice(qn_array a, int axis, int64_t start, int64_t stop, int64_t step);
 /* a[index] along one axis, which the result lacks. */
 QN_API qn_array qn_index(qn_array a, int axis, int64_t index);
 
-/* One length may be -1. The result is a view where strides allow it, and a copy elsewhere. */
+/* The elements in row order, in another shape; qn_ravel makes them a vector. One length may be -1,
+ * to have it worked out. The result is a view where strides allow it, and otherwise a copy. */
 QN_API qn_array qn_reshape(qn_array a, qn_shape shape);
 QN_API qn_array qn_ravel(qn_array a);
 
@@ -31,9 +33,10 @@ QN_API qn_array qn_moveaxis(qn_array a, int source, int destination);
 /* A view that repeats elements. It cannot be written. */
 QN_API qn_array qn_broadcast_to(qn_array a, qn_shape shape);
 
-/* Every window of that shape, as NumPy's: the array's axes count the windows' places, and new last
- * axes run through a window. `window` has a length for each axis, or for each given one. Windows
- * overlap, so the view cannot be written. */
+/* Every window of the shape `window`. The first axes of the result choose a window, and new last
+ * axes run through it: a vector of 10 with QN_SHAPE(3) gives the shape (8, 3). `window` has a
+ * length for each axis of `a`, or for each of `axes`. Windows overlap, so the view cannot be
+ * written. */
 QN_API qn_array qn_sliding_window_view(qn_array a, qn_shape window);
 QN_API qn_array qn_sliding_window_view_axes(qn_array a, qn_shape window, qn_axes axes);
 
@@ -46,7 +49,7 @@ QN_API qn_array qn_expand_dims(qn_array a, int axis);
 /* Reverses the order along every axis, or the given ones. */
 QN_API qn_array qn_flip(qn_array a);
 QN_API qn_array qn_flip_axes(qn_array a, qn_axes axes);
-/* The same along the first axis, and along the second. */
+/* qn_flipud reverses the first axis, and qn_fliplr the second. */
 QN_API qn_array qn_flipud(qn_array a);
 QN_API qn_array qn_fliplr(qn_array a);
 
@@ -55,41 +58,47 @@ QN_API qn_array qn_diagonal(qn_array a);
 /* The diagonal `offset` places above the main one, of any two axes. */
 QN_API qn_array qn_diagonal_axes(qn_array a, int64_t offset, int first, int second);
 
-/* The parts of a complex array. Those of any other are the array and read-only zeros. */
+/* The real and imaginary parts of a complex array. For any other type, qn_real gives the array
+ * itself, and qn_imag zeros that cannot be written. */
 QN_API qn_array qn_real(qn_array a);
 QN_API qn_array qn_imag(qn_array a);
 
-/* Several axes at once. Each of `sources` goes to its place in `destinations`, and the new axes of
- * length 1 are counted among those of the result. Empty lists mean none. */
+/* Like qn_moveaxis and qn_expand_dims, for several axes at once. Each axis in `sources` moves to
+ * the matching position in `destinations`. `axes` lists the positions of the new axes in the
+ * result. Here an empty list means no axis. */
 QN_API qn_array qn_moveaxis_axes(qn_array a, qn_axes sources, qn_axes destinations);
 QN_API qn_array qn_expand_dims_axes(qn_array a, qn_axes axes);
 
-/* With axes of length 1 added where there are too few. A vector of n becomes (1, n) or (1, n, 1),
- * and a matrix (m, n, 1). */
+/* These add axes of length 1 until `a` has at least one, two or three. A vector of length n becomes
+ * (1, n) or (1, n, 1), and a matrix becomes (m, n, 1). */
 QN_API qn_array qn_atleast_1d(qn_array a);
 QN_API qn_array qn_atleast_2d(qn_array a);
 QN_API qn_array qn_atleast_3d(qn_array a);
 
-/* Turned by `turns` right angles, from the axis `first` towards the axis `second`. */
+/* Rotates `a` by `turns` right angles, from the axis `first` towards the axis `second`. */
 QN_API qn_array qn_rot90(qn_array a, int turns, int first, int second);
 
 /* The shape to which all `count` shapes broadcast; rank 0 after an error. */
 QN_API qn_shape qn_broadcast_shapes(qn_context *ctx, const qn_shape *shapes, size_t count);
-/* Sets `count` views of that shape. `results` may be the list `arrays`. */
+/* Broadcasts `count` arrays to their common shape, and stores the views in `results`, which may be
+ * the list `arrays`. */
 QN_API qn_status qn_broadcast_arrays(const qn_array *arrays, size_t count, qn_array *results);
 
-/* These set `count` views, which are empty handles after an error. */
+/* The functions from here to qn_dsplit cut `a` into `count` views, and store them in your list.
+ * After an error the list holds empty handles. */
 
 /* a[0], a[1], ... along an axis, whose length must be `count`. */
 QN_API qn_status qn_unstack(qn_array a, int axis, qn_array *slices, size_t count);
-/* Parts of equal length, which must divide that of the axis. */
+/* Parts of equal length: NumPy's split. `count` must divide the length of the axis. */
 QN_API qn_status qn_split_equally(qn_array a, int axis, qn_array *parts, size_t count);
-/* The same for any length. The first parts are then one longer than the others. */
+/* Like qn_split_equally, but `count` need not divide the length. The first parts are then one
+ * element longer than the others. */
 QN_API qn_status qn_array_split(qn_array a, int axis, qn_array *parts, size_t count);
 /* a[:bounds[0]], a[bounds[0]:bounds[1]], ... along an axis, for `count` - 1 bounds. */
 QN_API qn_status qn_split_between(qn_array a, int axis, const int64_t *bounds, qn_array *parts,
                                   size_t count);
-/* qn_split_equally along the first axis; the second, or the only one; and the third. */
+/* These split equally: qn_vsplit along the first axis, qn_hsplit along the second (or the only one
+ * of a vector), and qn_dsplit along the third. */
 QN_API qn_status qn_vsplit(qn_array a, qn_array *parts, size_t count);
 QN_API qn_status qn_hsplit(qn_array a, qn_array *parts, size_t count);
 QN_API qn_status qn_dsplit(qn_array a, qn_array *parts, size_t count);
