@@ -29,12 +29,12 @@ typedef struct solve_flags {
 #define SOLVE_HELP                                                                              \
     "  --method NAME        lu, lstsq, cg, gmres, bicgstab, lsqr or jacobi (default: by the "   \
     "matrix)\n"                                                                                 \
-    "  --tol T              on |r|/|b| (default 1e-5 in float32, 1e-8 in float64)\n"            \
-    "  --max-iterations N   (default ten for each unknown, and at least 10000)\n"               \
+    "  --tol T              stop at this |B - A x|/|B| (default 1e-8; 1e-5 in float32)\n"       \
+    "  --max-iterations N   the limit (default ten for each unknown, and at least 10000)\n"     \
     "  --guess VALUE        where to start (default zeros)\n"                                   \
     "  --precondition NAME  multigrid, ilu, ic, diagonal or none; for cg, gmres and bicgstab\n" \
     "  --relaxation W       Jacobi's first factor (default 1)\n"                                \
-    "  --damping D          lsqr minimises |r|^2 + D^2 |x|^2\n"                                 \
+    "  --damping D          lsqr minimises |B - A x|^2 + D^2 |x|^2\n"                           \
     "  --restart N          gmres restarts after N iterations (default 30)\n"                   \
     "  --json               print the outcome as JSON, instead of x\n"
 

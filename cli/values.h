@@ -41,16 +41,16 @@ typedef struct file_flags {
 /* clang-format on */
 #define FILE_HELP                                                                                  \
     "Files: set.npz:NAME is a member, table.csv:NAME a column, and stack.tif:N a page.\n"          \
-    "  --format EXT         such as csv or mtx.gz: for the files whose names give no format, or\n" \
-    "                       for all if every name gives one\n"                                     \
+    "  --format EXT         the format, such as csv or mtx.gz, of inputs whose names give none;\n" \
+    "                       if every name gives one, it overrides them all\n"                      \
     "  --upright            turn a photo as its EXIF orientation says\n"                           \
-    "A table that leaves a doubt is refused, and these settle it:\n"                               \
+    "A table that could be read in several ways is refused. These say how to read it:\n"           \
     "  --delimiter C        between cells: a character, or 'tab' or 'space'\n"                     \
     "  --decimal C          the decimal mark: . or ,\n"                                            \
     "  --header             the first row names the columns\n"                                     \
     "  --no-header          the first row is data\n"                                               \
-    "  --skip-lines N       pass over N lines at the top\n"                                        \
-    "  --skip-units N       the first row names the columns, and the next N are no data\n"         \
+    "  --skip-lines N       skip N lines at the top\n"                                             \
+    "  --skip-units N       the first row names the columns, and the next N are skipped\n"         \
     "  --skip-footer N      leave out the last N lines that are not blank\n"                       \
     "  --no-footer          the last row is data, though it looks like a total\n"                  \
     "  --comment C          what starts a comment; '' for nothing (default #)\n"                   \
@@ -59,10 +59,10 @@ typedef struct file_flags {
     "  --encoding NAME      such as CP1251 (default UTF-8, UTF-16 or Windows-1252)\n"              \
     "For the output:\n"                                                                            \
     "  --output-format EXT  the format, whatever the file's name\n"                                \
-    "  --output-delimiter C, --output-decimal C   the marks of a table\n"                          \
+    "  --output-delimiter C, --output-decimal C   a table's delimiter and decimal mark\n"          \
     "  --range LOW,HIGH     the values of black and white in a picture (floats: 0,1)\n"            \
-    "  --bits N             of a picture's samples: 8, 16, or 32 for floats in a TIFF\n"           \
-    "  --quality N          of a JPEG, 1 to 100\n"                                                 \
+    "  --bits N             bits in a picture's sample: 8, 16, or 32 for floats in a TIFF\n"       \
+    "  --quality N          the quality of a JPEG, 1 to 100\n"                                     \
     "  --compress           deflate a .npz archive\n"
 
 /* Names and their arrays, as qn_formula takes them. Starts as {0}. */

@@ -210,8 +210,9 @@ const command run_command = {
     "run", "Build and launch a kernel of your own",
     "Usage: quern run FILE.cl [PARAM=VALUE]... [-o PARAM=FILE]... [OPTION]...\n"
     "\n"
-    "Launches a kernel with its arguments by name. With any missing, it prints the kernel's\n"
-    "signature and a command to fill in. A formula may use the other names.\n"
+    "Launches a kernel with its arguments by name. If any is missing, it prints the kernel's\n"
+    "signature and a command to fill in. A formula in a VALUE may use the other parameters'\n"
+    "names. Each kind of parameter takes its own kind of VALUE:\n"
     "\n"
     "  a pointer or an image   a file or a formula; a written image defaults to the size of\n"
     "                          the first one read\n"
