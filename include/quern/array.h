@@ -23,9 +23,9 @@ QN_API qn_array qn_scalar_int(qn_context *ctx, int64_t value);
 QN_API qn_array qn_scalar_uint(qn_context *ctx, uint64_t value);
 QN_API qn_array qn_scalar_complex(qn_context *ctx, double real, double imag);
 
-/* The same weak scalar as a literal, like the numbers in a formula's text. It may be compiled into
- * kernels, so that a power of 2 is a product and an integer division needs no divider. Use it only
- * for values that do not change. Any other array is given back as it is. */
+/* Marks a weak scalar as a literal, like the numbers in a formula's text. Its value may then be
+ * compiled into kernels, so that a power of 2 is a product and an integer division needs no
+ * divider. Use it only for values that do not change. Any other array is given back as it is. */
 QN_API qn_array qn_literal(qn_array scalar);
 
 /* The functions from here to qn_eye are lazy, and their results take no memory where they fuse.

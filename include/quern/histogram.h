@@ -32,7 +32,8 @@ typedef struct qn_histogram_options {
  * `bins` + 1 edges. `options` and `edges` may be NULL. */
 QN_API qn_array qn_histogram(qn_array a, int64_t bins, const qn_histogram_options *options,
                              qn_array *edges);
-/* The same between the given edges, a vector that never falls. The device checks that. */
+/* Like qn_histogram, with bins between the given `edges`. That is a vector of at least two values,
+ * and it is an error at the next read if they ever decrease. */
 QN_API qn_array qn_histogram_between(qn_array a, qn_array edges,
                                      const qn_histogram_options *options);
 
