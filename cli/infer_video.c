@@ -129,6 +129,8 @@ void infer_video(inference *self)
         qn_error_raise(ctx, QN_ERROR_FILE, error.message);
         return;
     }
+    if (request->frames && request->frames < play.facts.count && !play.facts.is_live)
+        play.facts.count = request->frames;
     catch_interrupts();
     play.start_ms = now_ms();
     take_frames(self, &play, reader);

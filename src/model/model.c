@@ -39,7 +39,7 @@ static void upload_constant(qn_context *ctx, qi_tensor *tensor)
     qn_scope scope = qn_scope_begin(ctx);
     qn_array array = qn_from_host(ctx, tensor->dtype, tensor->shape, tensor->data, bytes);
     if (tensor->filter_groups)
-        array = qn_eval(qi_pack_filters(array, tensor->filter_groups));
+        array = qn_eval(qi_pack_filters(array, tensor->filter_groups, tensor->fits_int8));
     qi_give(ctx, tensor, array);
     qn_scope_end(scope);
 }

@@ -38,6 +38,7 @@ typedef struct qi_tensor {
     bool is_operand;       /* it is needed on the device */
     int64_t last_use;      /* the number of the last operation that needs it there */
     int64_t filter_groups; /* of a table that qi_pack_filters is to pack; otherwise 0 */
+    bool fits_int8;        /* for the same */
     qi_node *node;         /* a constant's value; any other's only while the model is traced */
     struct qi_tensor *next;
 } qi_tensor;

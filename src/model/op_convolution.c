@@ -94,9 +94,11 @@ static bool prepare_layer(qi_operation *op, qi_tensor *bias, const qi_layout *or
     op->outputs[0]->shape =
         QN_SHAPE(self->images.dims[0], self->window.count[0], self->window.count[1], outputs);
     self->filters = arrange_filters(op, weights, order);
-    if (self->filters && qi_is_byte(weights->dtype))
-        self->filters->filter_groups = channels / depth;
-    return self->filters != NULL;
+    if (!self->filters)
+        return false;
+    self->filters->filter_groups = qi_is_byte(weights->dtype) ? channels / depth : 0;
+    self->filters->fits_int8 = weights->zero_point == (weights->dtype == QN_U8 ? 128 : 0);
+    return true;
 }
 
 static bool take_images(qi_operation *op, qi_tensor *input)

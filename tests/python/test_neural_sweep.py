@@ -65,18 +65,18 @@ CONVOLUTIONS = [
 ]
 
 
-@pytest.mark.parametrize("dtype", ["float32", "uint8"])
+@pytest.mark.parametrize("dtype", ["float32", "uint8", "int8"])
 @pytest.mark.parametrize(("images", "filters", "options"), CONVOLUTIONS)
 def test_convolution(shaped, images, filters, options, dtype):
     x, w = noise(dtype, *images), noise(dtype, *filters)
     result, expected = shaped(f"conv2d(x, w{keywords(options)})", x=x, w=w), conv2d(x, w, **options)
-    assert result.dtype == ("int32" if dtype == "uint8" else dtype)
-    np.testing.assert_allclose(result, expected, 0, 0 if dtype == "uint8" else 1e-4)
+    assert result.dtype == (dtype if dtype == "float32" else "int32")
+    np.testing.assert_allclose(result, expected, 0, 1e-4 if dtype == "float32" else 0)
 
 
 @pytest.mark.parametrize("depth", [999, 33_001])
 def test_long_sums_of_bytes_are_exact(shaped, depth):
-    """A CPU multiplies the first as pairs, and the second, which is too long, as floats."""
+    """A CPU multiplies the first as integers, and the second, being too long, as floats."""
     x, w = np.full((1, 1, 1, depth), 255, np.uint8), np.full((1, 1, depth, 1), 255, np.uint8)
     assert shaped("conv2d(x, w)", x=x, w=w).item() == 255 * 255 * depth
 
@@ -85,6 +85,7 @@ def test_long_sums_of_bytes_are_exact(shaped, depth):
     ("first", "second", "result"),
     [
         ("int8", "uint8", "int32"),
+        ("uint8", "int8", "int32"),
         ("int16", "int8", "int32"),
         ("int64", "int32", "int64"),
         ("uint8", "float16", "float16"),

@@ -54,7 +54,9 @@ static qn_array convolve_any(qn_array images, qn_array filters, const qi_window 
         return qn_zeros(ctx, dtype, shape);
     qn_shape taps = qn_shape_of(filters);
     if (is_byte(images) && is_byte(filters)) {
-        filters = qi_pack_filters(qn_astype(filters, QN_F32), qn_dim(images, 3) / taps.dims[2]);
+        int64_t groups = qn_dim(images, 3) / taps.dims[2];
+        filters =
+            qi_pack_filters(qn_astype(filters, QN_F32), groups, qn_dtype_of(filters) == QN_I8);
         return qi_convolve(images, filters, &taps, window, 0);
     }
     qn_dtype summed = qi_computed_as(dtype);

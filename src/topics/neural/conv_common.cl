@@ -8,7 +8,7 @@
  *   WRITES_ROWS   whether the epilogue has write0_in_row, with a row for each pixel
  *   place_t, uplace_t   int and uint, or long where the arrays need that
  *
- * Except in conv_pairs.cl, integers of 8 bits are multiplied as floats, which most devices are
+ * Except in conv_bytes.cl, integers of 8 bits are multiplied as floats, which most devices are
  * fastest at. That is exact: 256 products of at most 255 * 255 stay below 2^24, and longer sums are
  * carried on in TOTAL. */
 #pragma OPENCL FP_CONTRACT ON

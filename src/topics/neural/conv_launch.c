@@ -8,7 +8,7 @@
 #include <quern/view.h>
 
 extern const char qi_cl_conv_common[], qi_cl_conv_blocks[], qi_cl_conv_tiles[],
-    qi_cl_conv_depthwise[], qi_cl_conv_pairs[];
+    qi_cl_conv_depthwise[], qi_cl_conv_bytes[];
 
 enum {
     OWN_ARGUMENT_BYTES = 128, /* and on a CPU, at most so many more: */
@@ -20,8 +20,8 @@ enum {
     TASKS_PER_CORE = 4,    /* so that cores finish together */
     TILE_BYTES = 24 << 10, /* of a depthwise tile, which stays in the first cache */
     BLOCK_BYTES = 96 << 10,
-    PAIR_BLOCK_BYTES = 192 << 10,
-    MOST_PAIR_PIXELS = 64,
+    PACKED_BLOCK_BYTES = 192 << 10,
+    MOST_PACKED_PIXELS = 64,
     MOST_BLOCK_PIXELS = 128,
     MOST_BLOCK_OUTPUTS = 128
 };
@@ -254,21 +254,23 @@ static void launch_blocks(convolution *c)
     launch_in_blocks(c, kernel, pixels, outputs, panel, elements * qi_types[c->real].size);
 }
 
-static void launch_pairs(convolution *c)
+static void launch_bytes(convolution *c)
 {
     const qi_device *device = &c->ctx->device;
-    const qi_pair_tile tile = qi_pair_tile_of(device);
+    const qi_byte_tile tile = qi_byte_tile_of(device);
+    int terms = 4 / qi_types[c->real].size;
     if (!begin(c, 16, lanes_for(c->width, 16)))
         return;
-    qi_text_add(&c->preamble, "#define STRIP %d\n#define VECTORS %d\n", tile.strip,
-                tile.panel / 16);
-    qi_kernel *kernel = qi_kernel_get(c->ctx, qi_cl_conv_pairs, "convolve_pairs", &c->preamble);
+    qi_text_add(&c->preamble, "#define STRIP %d\n#define VECTORS %d\n#define TERMS %d\n",
+                tile.strip, tile.panel / 16, terms);
+    qi_kernel *kernel = qi_kernel_get(c->ctx, qi_cl_conv_bytes, "convolve_bytes", &c->preamble);
 
     /* A pixel has a panel's sums and a copy of its window, and the last copy may overshoot. */
     const int64_t *taps = c->filters.dims, overshoot = 32;
-    int64_t pixel_bytes = 4 * (tile.panel + qi_divide_up(taps[0] * taps[1] * taps[2], 2));
-    int64_t room = qi_min((int64_t)device->info.local_memory_bytes / 2, PAIR_BLOCK_BYTES);
-    int64_t pixels = even_part(c->pixels, qi_min(room / pixel_bytes, MOST_PAIR_PIXELS), tile.strip);
+    int64_t pixel_bytes = 4 * (tile.panel + qi_divide_up(taps[0] * taps[1] * taps[2], terms));
+    int64_t room = qi_min((int64_t)device->info.local_memory_bytes / 2, PACKED_BLOCK_BYTES);
+    int64_t pixels =
+        even_part(c->pixels, qi_min(room / pixel_bytes, MOST_PACKED_PIXELS), tile.strip);
     int64_t outputs = qi_divide_up(c->width, tile.panel) * tile.panel;
     launch_in_blocks(c, kernel, pixels, outputs, tile.panel, pixels * pixel_bytes + overshoot);
 }
@@ -293,8 +295,8 @@ static void convolve_body(qn_context *ctx, const void *given, const qn_array *in
     if (!ctx->status) {
         c.pixels = c.images.dims[0] * window->count[0] * window->count[1];
         c.width = c.filters.dims[3] / (c.images.dims[3] / c.filters.dims[2]);
-        if (c.real == QN_I16)
-            launch_pairs(&c);
+        if (c.real == QN_I16 || c.real == QN_I8)
+            launch_bytes(&c);
         else if (qi_is_depthwise(&c.filters) && c.width == 1)
             launch_depthwise(&c);
         else if (ctx->device.tuning.chunks)

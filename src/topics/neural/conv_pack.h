@@ -12,11 +12,11 @@ static inline bool qi_is_depthwise(const qn_shape *filters)
     return filters->dims[2] == 1 && filters->dims[0] * filters->dims[1] <= QI_MOST_DEPTHWISE_TAPS;
 }
 
-/* The pixels and the outputs whose sums conv_pairs.cl holds in registers. */
-typedef struct qi_pair_tile {
+/* The pixels and the outputs whose sums conv_bytes.cl holds in registers. */
+typedef struct qi_byte_tile {
     int strip, panel;
-} qi_pair_tile;
+} qi_byte_tile;
 
-qi_pair_tile qi_pair_tile_of(const qi_device *device);
+qi_byte_tile qi_byte_tile_of(const qi_device *device);
 
 #endif

@@ -39,8 +39,9 @@ qn_array qi_like_images(qn_array result, qn_array images);
 qn_array qi_convolve(qn_array images, qn_array filters, const qn_shape *taps,
                      const qi_window *window, int32_t zero_point);
 /* Takes float32 filters that hold whole numbers of at most 255 in size, and gives them in the form
- * in which the device multiplies bytes fastest. On most devices that is as they are. */
-qn_array qi_pack_filters(qn_array filters, int64_t groups);
+ * in which the device multiplies bytes fastest. On most devices that is as they are.
+ * `fit_int8` promises that all are from -128 to 127. */
+qn_array qi_pack_filters(qn_array filters, int64_t groups, bool fit_int8);
 
 qn_array qi_window_max(qn_array images, const qi_window *window);
 qn_array qi_window_sum(qn_array images, const qi_window *window);
