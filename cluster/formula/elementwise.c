@@ -103,8 +103,15 @@ static qc_part run_lookup(qc_site *site)
 static qc_part run_array(qc_site *site)
 {
     qn_term *first = qn_call_argument(site->call, 0);
+    if (qc_given(site, "ndmin"))
+        return qc_refuse(site, " with ndmin");
     qc_part a = qn_term_count(first) ? qc_run_list(site) : qc_argument(site, 0);
     return qc_part_like(&a, qc_run_on(site, a.local));
+}
+
+static qc_part run_like(qc_site *site)
+{
+    return qc_given(site, "shape") ? qc_refuse(site, " with a shape") : qc_run_elementwise(site);
 }
 
 static qc_part run_allclose(qc_site *site)
@@ -145,10 +152,10 @@ static const qc_function FUNCTIONS[] = {
     {"array", run_array},
     {"astype", qc_run_elementwise},
     {"copy", qc_run_elementwise},
-    {"zeros_like", qc_run_elementwise},
-    {"ones_like", qc_run_elementwise},
-    {"empty_like", qc_run_elementwise},
-    {"full_like", qc_run_elementwise},
+    {"zeros_like", run_like},
+    {"ones_like", run_like},
+    {"empty_like", run_like},
+    {"full_like", run_like},
     {"allclose", run_allclose},
     {"interp", run_lookup},
     {"isin", run_lookup},

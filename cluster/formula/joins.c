@@ -89,6 +89,8 @@ qc_part qc_run_list(qc_site *site)
 
 static qc_part run_join(qc_site *site)
 {
+    if (qc_given(site, "dtype"))
+        return qc_refuse(site, " with a dtype");
     return join_items(site, site->function->variant, qn_call_keyword(site->call, "axis"));
 }
 

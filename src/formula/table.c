@@ -89,6 +89,7 @@ static const struct {
     {"radians", "deg2rad"},
     {"degrees", "rad2deg"},
     {"lgamma", "gammaln"},
+    {"psi", "digamma"},
     {"around", "round"},
     {"amin", "min"},
     {"amax", "max"},

@@ -205,7 +205,7 @@ const qi_op qi_ops[QI_OP_END] = {
                     .cost = QI_COST_FUNCTION, .real = "lgamma($0)", .fold_unary = lgamma},
     [QI_CONJ] = {"conj", 1, QI_RULE_NUMBER, "the complex conjugate", .integer = "$0", .real = "$0",
                  .pair = "(T2)($0.x, -$0.y)", .pairs = "conj_V($0)", .fold_pair = conj},
-    [QI_ANGLE] = {"angle", 1, QI_RULE_FLOAT, "the phase in radians", .result = QI_RESULT_COMPONENT,
+    [QI_ANGLE] = {"angle", 1, QI_RULE_FLOAT, NULL, .result = QI_RESULT_COMPONENT,
                   .cost = QI_COST_FUNCTION, .real = "atan2(($V)0, $0)",
                   .pair = "atan2($0.odd, $0.even)", .flags = QI_OP_LINEAR},
     [QI_COMPLEX] = {"complex", 2, QI_RULE_FLOAT, "a + b*1j", .result = QI_RESULT_COMPLEX,

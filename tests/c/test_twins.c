@@ -24,6 +24,39 @@ static void joins_and_flips(void **state)
     assert_error(*state, QN_ERROR_SHAPE, "qn_hstack");
 }
 
+static void splits_and_blocks(void **state)
+{
+    qn_array m = matrix(*state), parts[3];
+    uint64_t handles = stats_of(*state).live_handles;
+    assert_int_equal(qn_hsplit(m, parts, 2), QN_OK);
+    assert_int_equal(stats_of(*state).live_handles, handles + 2);
+    parts[2] = FLOATS(*state, 8, 9);
+    assert_values(qn_block(parts, (const size_t[]){2, 1}, 2), 4, 1, 2, 3, 8, 9);
+    qn_fill(parts[1], 0);
+    assert_values(m, 4, 0, 2, 0);
+    qn_vsplit(m, parts, 2);
+    assert_values(parts[1], 2, 0);
+    qn_dsplit(m, parts, 2);
+    assert_error(*state, QN_ERROR_SHAPE, "qn_dsplit");
+    assert_int_equal(parts[0].generation, 0);
+    qn_unstack(m, 0, parts, 3);
+    assert_error(*state, QN_ERROR_SHAPE, "2 slices, and there is room for 3");
+}
+
+static void writes_through_views(void **state)
+{
+    qn_array m = matrix(*state), places = qn_astype(FLOATS(*state, 1, -1, 0), QN_I32);
+    qn_scatter_reduce(qn_index(m, 1, 0), &places, 1, FLOATS(*state, 5, 3, 2), 0, QN_COMBINE_PROD);
+    assert_values(m, 8, 1, 30, 3);
+    qn_fill_diagonal(qn_fliplr(m), qn_scalar(*state, 7), 0);
+    assert_values(m, 8, 7, 7, 3);
+}
+
+static void hermitian_transforms(void **state)
+{
+    assert_near(qn_hfft(qn_ihfft(FLOATS(*state, 1, 2, 4)), 3), 1e-6, 1, 2, 4);
+}
+
 static void generators_and_reductions(void **state)
 {
     qn_context *ctx = *state;
@@ -112,6 +145,9 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         CONTEXT_TEST(joins_and_flips),
+        CONTEXT_TEST(splits_and_blocks),
+        CONTEXT_TEST(writes_through_views),
+        CONTEXT_TEST(hermitian_transforms),
         CONTEXT_TEST(generators_and_reductions),
         CONTEXT_TEST(order_statistics),
         CONTEXT_TEST(sparse_matrices_and_solvers),

@@ -317,6 +317,8 @@ const stop STOPS[] = {
     {"groups", "unique(v)"},
     {"indexing", "take(m, i, axis=1)"},
     {"rearranging", "roll(v, 1)"},
+    {"splits", "p = split(m, [1]); block([[p[1]], [insert(v[1:], 1, 0)]]) + broadcast_arrays(v, m)[0]"},
+    {"bit views", "unravel_index(i.view(uint32), (2, 2))[0] + logsumexp(v, b=v, return_sign=True)[0]"},
     {"scatters", .function = scatters},
     {"histograms", "bincount(i)"},
     {"special", "erfinv(v / 5)"},

@@ -6,6 +6,7 @@ from algorithms import need
 from binding import QuernError
 from numpy_cases import compare, listed
 from oracle import sample
+from routines import Routine
 
 rng = np.random.default_rng(0)
 VALUES = {
@@ -78,6 +79,25 @@ def test_wide_types(q):
     need(q, "float64")
     for case in listed("float64(v).view(uint8);; softmax(i);; logsumexp(i);; mean(k, where=k > 0)"):
         compare(q, case, VALUES, 1e-14)
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        "softmax(v.view(uint8).view(float32))",
+        "scatter_reduce(v, i, x, 'min') + 1",
+        "insert(delete(v, argmax(v)), 1, 0) + linspace(v.min(), 1, 6)",
+        "v[triu_indices(3)[1]] + choice(v, 6, p=softmax(v), seed=1)",
+    ],
+)
+def test_in_a_routine(q, step):
+    others = {name: q.upload(VALUES[name]) for name in "ix"}
+    routine = Routine(q, lambda v: [q.lazy(step, v=v, **others)], 1, 1)
+    expected = VALUES["v"]
+    for _ in range(3):
+        expected = q(step, v=expected, **others)
+    found = q.download(routine.repeat(3, [q.upload(VALUES["v"])])[0])
+    np.testing.assert_allclose(found, expected, 1e-6)
 
 
 def test_softmax_is_one_kernel(q):

@@ -36,9 +36,9 @@ def table_functions():
     lines = quern("eval", "--functions").stdout.split("\n\n")[0].splitlines()[1:]
     signatures = [line.strip().split("):")[0].split("(") for line in lines]
     return {
-        name: len(rest.split(","))
+        name: 2 if rest == "a, b" else 1
         for name, rest in signatures
-        if rest in ("a", "a, b") and name != "complex"
+        if rest in ("a", "a, b", "a, deg=False") and name != "complex"
     }
 
 

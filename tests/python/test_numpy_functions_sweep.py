@@ -63,6 +63,18 @@ union1d(v, t);; intersect1d(k, i);; intersect1d(v, t, return_indices=True);; set
 setdiff1d(i, j);; setdiff1d(t[::-1], v[:0], True);; intersect1d(i, t)
 polyder(v);; polyder(i, 3);; polyder(v, 9);; polyint(v);; polyint(i, 2, [1, 5]);; polyint(v, 2, 3)
 vander(v);; vander(i, 3, True);; vander(z, 1);; vander(v, 0)
+angle(z, deg=True);; zeros_like(v, shape=(2, 1));; full_like(k, 3, int8, shape=2)
+array(v, ndmin=3)
+concatenate((k[0], v), dtype=float32);; stack((j, j), 1, dtype=int8);; vstack(a);; concatenate(a, 1)
+hstack((j, i), dtype=float32);; trace(k, dtype=int8);; cov(a[0], dtype=float32)
+corrcoef(v, a[0, 0], dtype=float32);; meshgrid(v, j, copy=False);; isin(i, j, kind='sort')
+median(a, 1, overwrite_input=False, keepdims=True);; quantile(a, 0.5, 0, keepdims=True)
+unique(log(a[0]), False, False, True, equal_nan=False);; unique(k, 0, 1, equal_nan=False)
+unique_all(log(a[0]), equal_nan=False) => unique_all(log(a[0]))
+average(a, 1, returned=True);; average(a, 2, j, True, keepdims=True);; average(k, 0, k * k, True)
+interp(r * 9, [5, -1, 2.5], v[:3], period=4);; interp(v, [1], [2], period=-3)
+histogram(r, 'auto');; histogram(i, 'sqrt');; histogram(r, 'scott', (0, 2));; histogram(j * 0, 'fd')
+histogram_bin_edges(r, 'fd');; histogram_bin_edges(k, 'rice');; histogram_bin_edges(r, 'sturges')
 grad(sum(insert(v, [1, 4], 0) * arange(8, dtype=float32)), v) => float32([0, 2, 3, 4, 6, 7])
 grad(sum(logaddexp2(v, 1)), v) => 2**v / (2**v + 2)
 """
@@ -123,6 +135,9 @@ def test_choice_of_slices(q):
         ("ediff1d(k, 0.5)", "cannot join"),
         ("digitize(v, [0, 2, 1])", "never fall"),
         ("histogram2d(v, t)[0]", "one length"),
+        ("histogram(v, 'auto', weights=v)[0]", "without weights"),
+        ("histogram(v / 0, 'auto')[0]", "finite range"),
+        ("interp(v, t, t, period=0)", "period cannot be 0"),
         ("gcd(v, 2)", "not defined for float32"),
         ("choice(3, 4, False, seed=1)", "without replacement"),
         ("choice(2, p=[0.5, 0.6], seed=1)", "do not sum to 1"),

@@ -31,10 +31,12 @@ static qn_array run_full(qi_call *call)
 static qn_array run_like(qi_call *call)
 {
     qn_array a = qi_array_at(call, 0);
-    qn_dtype dtype = qi_dtype_at(call, call->count - 1);
+    qn_dtype dtype = qi_dtype_at(call, call->count - 2);
+    const qn_shape shape =
+        qi_given(call, call->count - 1) ? qi_shape_at(call, call->count - 1) : qn_shape_of(a);
     qn_array value =
-        call->count == 3 ? qi_array_at(call, 1) : qn_scalar_int(call->ctx, call->function->variant);
-    return spread(value, dtype ? dtype : qn_dtype_of(a), qn_shape_of(a));
+        call->count == 4 ? qi_array_at(call, 1) : qn_scalar_int(call->ctx, call->function->variant);
+    return spread(value, dtype ? dtype : qn_dtype_of(a), shape);
 }
 
 static qn_array run_arange(qi_call *call)
@@ -126,7 +128,10 @@ static qn_array run_array(qi_call *call)
 {
     qn_dtype dtype = qi_dtype_at(call, 1);
     qn_array a = qi_value_array_of(call->ctx, call->arguments, dtype, "'a'");
-    return dtype ? a : qn_astype(a, qn_dtype_of(a));
+    a = dtype ? a : qn_astype(a, qn_dtype_of(a));
+    while (qi_given(call, 2) && qn_ndim(a) < qi_int_at(call, 2))
+        a = qn_expand_dims(a, 0);
+    return a;
 }
 
 static qn_array run_astype(qi_call *call)
@@ -137,17 +142,20 @@ static qn_array run_astype(qi_call *call)
 }
 
 static const qi_function FUNCTIONS[] = {
-    {"array", "a, dtype=None", "an array from nested lists", run_array},
+    {"array", "a, dtype=None, *, ndmin=None", "an array from nested lists", run_array},
     {"astype", "a, dtype", "a, converted", run_astype},
     {"copy", "a", "a, in row order and with storage of its own", qi_run_unary, qn_copy},
     {"zeros", "shape, dtype=None", "an array of zeros", run_filled},
     {"ones", "shape, dtype=None", "an array of ones", run_filled, .variant = 1},
     {"empty", "shape, dtype=None", "an array of unspecified values", run_filled},
     {"full", "shape, fill_value, dtype=None", "an array of one value", run_full},
-    {"zeros_like", "a, dtype=None", "zeros in the shape and type of a", run_like},
-    {"ones_like", "a, dtype=None", "ones in the shape and type of a", run_like, .variant = 1},
-    {"empty_like", "a, dtype=None", "unspecified values in the shape and type of a", run_like},
-    {"full_like", "a, fill_value, dtype=None", "one value in the shape and type of a", run_like},
+    {"zeros_like", "a, dtype=None, *, shape=None", "zeros in the shape and type of a", run_like},
+    {"ones_like", "a, dtype=None, *, shape=None", "ones in the shape and type of a", run_like,
+     .variant = 1},
+    {"empty_like", "a, dtype=None, *, shape=None", "unspecified values in the shape and type of a",
+     run_like},
+    {"full_like", "a, fill_value, dtype=None, *, shape=None",
+     "one value in the shape and type of a", run_like},
     {"arange", "start, stop=None, step=1, dtype=None", "even steps up to and without the stop",
      run_arange},
     {"linspace", "start, stop, num=50, endpoint=True, retstep=False, dtype=None, axis=0",

@@ -16,6 +16,12 @@ static qn_array run_clip(qi_call *call)
     return qi_given(call, 2) ? qi_bounded(a, qi_array_at(call, 2), true) : qn_copy(a);
 }
 
+static qn_array run_angle(qi_call *call)
+{
+    qn_array radians = qn_angle(qi_array_at(call, 0));
+    return qi_flag_at(call, 1) ? qn_rad2deg(radians) : radians;
+}
+
 static qn_array run_round(qi_call *call)
 {
     return qn_round(qi_array_at(call, 0), qi_axis_at(call, 1));
@@ -51,6 +57,7 @@ static qn_array run_divmod(qi_call *call)
 #define CLOSENESS "a, b, rtol=1e-05, atol=1e-08, equal_nan=False"
 
 static const qi_function FUNCTIONS[] = {
+    {"angle", "a, deg=False", "the phase, in radians or degrees", run_angle},
     {"clip", "a, min=None, max=None", "a, limited to the range", run_clip},
     {"round", "a, decimals=0", "rounded to decimal places, halves to even", run_round},
     {"sinc", "a", "sin(pi * a) / (pi * a), and 1 at 0", qi_run_unary, qn_sinc},

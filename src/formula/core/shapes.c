@@ -87,10 +87,20 @@ static qn_array run_diagonal(qi_call *call)
                             qi_axis_at(call, 3));
 }
 
+/* The arrays to join, in the type that the last argument names if there are others. */
+static qn_array *parts_of(const qi_call *call, size_t *count)
+{
+    qn_dtype dtype = call->count > 1 ? qi_dtype_at(call, call->count - 1) : QN_DEFAULT_DTYPE;
+    qn_array *arrays = qi_rows_at(call, 0, count);
+    for (size_t i = 0; i < *count; i++)
+        arrays[i] = qi_in_type(arrays[i], dtype);
+    return arrays;
+}
+
 static qn_array run_concatenate(qi_call *call)
 {
     size_t count;
-    qn_array *arrays = qi_arrays_at(call, 0, &count);
+    qn_array *arrays = parts_of(call, &count);
     for (size_t i = 0; i < count && !qi_given(call, 1); i++)
         arrays[i] = qn_ravel(arrays[i]);
     return qn_concatenate(arrays, count, qi_given(call, 1) ? qi_axis_at(call, 1) : 0);
@@ -106,7 +116,7 @@ static qn_array run_append(qi_call *call)
 static qn_array run_stack(qi_call *call)
 {
     size_t count;
-    qn_array *arrays = qi_arrays_at(call, 0, &count);
+    qn_array *arrays = parts_of(call, &count);
     return qn_stack(arrays, count, qi_axis_at(call, 1));
 }
 
@@ -119,7 +129,7 @@ static qn_array run_stack_along(qi_call *call)
                                                                  [AS_COLUMNS] = qn_column_stack,
                                                                  [IN_DEPTH] = qn_dstack};
     size_t count;
-    qn_array *arrays = qi_arrays_at(call, 0, &count);
+    qn_array *arrays = parts_of(call, &count);
     return WAYS[call->function->variant](arrays, count);
 }
 
@@ -245,12 +255,14 @@ static const qi_function FUNCTIONS[] = {
      run_rot90},
     {"view", "a, dtype=None", "the bytes as another type, in a read-only copy", run_view},
     {"diagonal", "a, offset=0, axis1=0, axis2=1", "a diagonal, as the last axis", run_diagonal},
-    {"concatenate", "arrays, axis=0", "joined along an axis that they have", run_concatenate},
+    {"concatenate", "arrays, axis=0, *, dtype=None", "joined along an axis that they have",
+     run_concatenate},
     {"append", "arr, values, axis=None", "the two joined, flattened unless an axis is given",
      run_append},
-    {"stack", "arrays, axis=0", "joined along a new axis", run_stack},
-    {"hstack", "arrays", "joined side by side", run_stack_along, .variant = SIDE_BY_SIDE},
-    {"vstack", "arrays", "joined as rows", run_stack_along, .variant = AS_ROWS},
+    {"stack", "arrays, axis=0, *, dtype=None", "joined along a new axis", run_stack},
+    {"hstack", "arrays, *, dtype=None", "joined side by side", run_stack_along,
+     .variant = SIDE_BY_SIDE},
+    {"vstack", "arrays, *, dtype=None", "joined as rows", run_stack_along, .variant = AS_ROWS},
     {"column_stack", "arrays", "joined as columns", run_stack_along, .variant = AS_COLUMNS},
     {"dstack", "tup", "joined along the third axis", run_stack_along, .variant = IN_DEPTH},
     {"block", "arrays", "nested lists of blocks, joined", run_block},

@@ -9,8 +9,9 @@
 #include <stdlib.h>
 
 #define SORTED "a, axis=-1, kind=None, *, stable=None, descending=False"
-#define MIDDLE "a, axis=None, *, keepdims=False"
-#define QUANTILES "a, q, axis=None, *, method='linear', keepdims=False"
+#define MIDDLE "a, axis=None, *, keepdims=False, overwrite_input=False"
+#define QUANTILES "a, q, axis=None, *, method='linear', keepdims=False, overwrite_input=False"
+#define DISTINCT "a, *, equal_nan=True"
 #define GROUPED "keys, values, op='sum'"
 
 enum { GIVES_PLACES = 1, SKIPS_NAN = 2, IN_PERCENT = 4 };
@@ -86,17 +87,26 @@ static qn_array run_isin(qi_call *call)
 
 static qn_array run_unique(qi_call *call)
 {
+    bool is_general = call->count > 2;
     int wanted = call->function->variant, count = 1;
     qn_array results[4], *targets[3];
     for (int i = 0; i < 3; i++) {
-        bool asked = wanted >> i & 1 || (call->count > 1 && qi_flag_at(call, i + 1));
+        bool asked = wanted >> i & 1 || (is_general && qi_flag_at(call, i + 1));
         targets[i] = asked ? &results[count++] : NULL;
     }
     qn_array a = qi_array_at(call, 0);
-    if (call->count > 1 && qi_given(call, 4))
+    if (is_general && qi_given(call, 4)) {
         qn_unique_axis(a, qi_axis_at(call, 4), results, targets[0], targets[1], targets[2]);
-    else
+    } else if (!qi_flag_at(call, is_general ? 5 : 1) && qi_is_inexact(qn_dtype_of(a))) {
+        /* As rows of a matrix, NaNs all differ. */
+        qn_unique_axis(qn_expand_dims(qn_ravel(a), 1), 0, results, targets[0], targets[1],
+                       targets[2]);
+        results[0] = qn_ravel(results[0]);
+        if (targets[1])
+            *targets[1] = qn_reshape(*targets[1], qn_shape_of(a));
+    } else {
         qn_unique_all(a, results, targets[0], targets[1], targets[2]);
+    }
     return count == 1 ? results[0] : qi_give_tuple(call, results, count);
 }
 
@@ -109,16 +119,9 @@ static qn_array run_groups(qi_call *call)
     return qi_give_tuple(call, results, 2);
 }
 
-/* `keepdims` is the last parameter. */
-static qn_axes axes_at(const qi_call *call, int index)
-{
-    qn_axes axes = qi_axes_at(call, index);
-    return qi_flag_at(call, call->count - 1) ? qn_keepdims(axes) : axes;
-}
-
 static qn_array run_median(qi_call *call)
 {
-    return call->function->over_axes(qi_array_at(call, 0), axes_at(call, 1));
+    return call->function->over_axes(qi_array_at(call, 0), qi_kept_axes_at(call, 1, 2));
 }
 
 static qn_array run_quantile(qi_call *call)
@@ -134,7 +137,7 @@ static qn_array run_quantile(qi_call *call)
                      "linear|lower|higher|nearest|midpoint|inverted_cdf|averaged_inverted_cdf|"
                      "closest_observation|interpolated_inverted_cdf|hazen|weibull|"
                      "median_unbiased|normal_unbiased");
-    return FORMS[call->function->variant](qi_array_at(call, 0), q, axes_at(call, 2),
+    return FORMS[call->function->variant](qi_array_at(call, 0), q, qi_kept_axes_at(call, 2, 4),
                                           (qn_quantile_method)method);
 }
 
@@ -158,8 +161,9 @@ static qn_array run_setdiff1d(qi_call *call)
 static const qi_function FUNCTIONS[] = {
     {"sort", SORTED, "a stable sort, with NaN last", run_sort},
     {"argsort", SORTED, "the places that sort", run_sort, .variant = GIVES_PLACES},
-    {"partition", "a, kth, axis=-1", "sort, which puts every kth in place", run_partition},
-    {"argpartition", "a, kth, axis=-1", "argsort, likewise", run_partition,
+    {"partition", "a, kth, axis=-1, kind=None", "sort, which puts every kth in place",
+     run_partition},
+    {"argpartition", "a, kth, axis=-1, kind=None", "argsort, likewise", run_partition,
      .variant = GIVES_PLACES},
     {"sort_by_key", "keys, values, axis=-1, *, descending=False",
      "the sorted keys, and the values moved with them", run_sort_by_key},
@@ -168,15 +172,17 @@ static const qi_function FUNCTIONS[] = {
      run_top_k},
     {"searchsorted", "a, v, side='left', sorter=None", "where each of v would enter the sorted a",
      run_searchsorted},
-    {"isin", "element, test_elements, assume_unique=False, invert=False",
+    {"isin", "element, test_elements, assume_unique=False, invert=False, *, kind=None",
      "whether each element is among the others", run_isin},
-    {"unique", "a, return_index=False, return_inverse=False, return_counts=False, axis=None",
+    {"unique",
+     "a, return_index=False, return_inverse=False, return_counts=False, axis=None, *, "
+     "equal_nan=True, sorted=True",
      "the distinct elements, ascending", run_unique},
-    {"unique_values", "a", "the same", run_unique},
-    {"unique_counts", "a", "those, and their counts", run_unique, .variant = COUNTS},
-    {"unique_inverse", "a", "those, and each element's place among them", run_unique,
+    {"unique_values", DISTINCT, "the same", run_unique},
+    {"unique_counts", DISTINCT, "those, and their counts", run_unique, .variant = COUNTS},
+    {"unique_inverse", DISTINCT, "those, and each element's place among them", run_unique,
      .variant = INVERSE},
-    {"unique_all", "a", "those, their first places, the inverse and the counts", run_unique,
+    {"unique_all", DISTINCT, "those, their first places, the inverse and the counts", run_unique,
      .variant = INDICES | INVERSE | COUNTS},
     {"union1d", "ar1, ar2", "the distinct elements of either", qi_run_binary, .binary = qn_union1d},
     {"intersect1d", "ar1, ar2, assume_unique=False, return_indices=False",

@@ -22,13 +22,14 @@ static qn_array observations(const qi_call *call)
 static qn_array run_cov(qi_call *call)
 {
     double ddof = qi_given(call, 4) ? qi_real_at(call, 4) : !qi_flag_at(call, 3);
-    return qn_cov_weighted(observations(call), ddof, qi_array_or_none(call, 5),
-                           qi_array_or_none(call, 6));
+    qn_array covariance = qn_cov_weighted(observations(call), ddof, qi_array_or_none(call, 5),
+                                          qi_array_or_none(call, 6));
+    return qi_in_type(covariance, qi_dtype_at(call, 7));
 }
 
 static qn_array run_corrcoef(qi_call *call)
 {
-    return qn_corrcoef(observations(call));
+    return qi_in_type(qn_corrcoef(observations(call)), qi_dtype_at(call, 3));
 }
 
 /* The covariance for errors of the size that the residuals show. */
@@ -91,10 +92,11 @@ static qn_array run_vander(qi_call *call)
 }
 
 static const qi_function FUNCTIONS[] = {
-    {"cov", "m, y=None, rowvar=True, bias=False, ddof=None, fweights=None, aweights=None",
+    {"cov",
+     "m, y=None, rowvar=True, bias=False, ddof=None, fweights=None, aweights=None, *, dtype=None",
      "the covariance matrix of the rows", run_cov},
-    {"corrcoef", "x, y=None, rowvar=True", "the correlation coefficients of the rows",
-     run_corrcoef},
+    {"corrcoef", "x, y=None, rowvar=True, *, dtype=None",
+     "the correlation coefficients of the rows", run_corrcoef},
     {"polyfit", "x, y, deg, rcond=None, full=False, w=None, cov=False",
      "the nearest polynomial by least squares, from its highest power down", run_polyfit},
     {"polyval", "p, x", "the polynomial p at x", qi_run_binary, .binary = qn_polyval},

@@ -58,15 +58,24 @@ static qn_array run_trapezoid(qi_call *call)
 static qn_array run_average(qi_call *call)
 {
     qn_array a = qi_array_at(call, 0);
-    qn_axes axes = qi_axes_at(call, 1);
-    axes = qi_flag_at(call, 3) ? qn_keepdims(axes) : axes;
-    return qi_given(call, 2) ? qn_average_axes(a, qi_array_at(call, 2), axes)
-                             : qn_mean_axes(a, axes);
+    const qn_axes axes = qi_kept_axes_at(call, 1, 4);
+    qn_array weights = qi_array_or_none(call, 2), results[2];
+    results[0] = qi_is_set(weights) ? qn_average_axes(a, weights, axes) : qn_mean_axes(a, axes);
+    if (!qi_flag_at(call, 3))
+        return results[0];
+    weights = qn_astype(qi_is_set(weights) ? weights : qn_ones_like(a), qn_dtype_of(results[0]));
+    /* Weights in the shape of the listed axes have one sum for all results. */
+    const qn_shape given = qn_shape_of(weights), whole = qn_shape_of(a);
+    qn_array sums = qi_shape_equal(&given, &whole) ? qn_sum_axes(weights, axes) : qn_sum(weights);
+    results[1] = qn_copy(qn_broadcast_to(sums, qn_shape_of(results[0])));
+    return qi_give_tuple(call, results, 2);
 }
 
 static qn_array run_interp(qi_call *call)
 {
     qn_array x = qi_array_at(call, 0), known_x = qi_array_at(call, 1);
+    if (qi_given(call, 5))
+        return qn_interp_periodic(x, known_x, qi_array_at(call, 2), qi_real_at(call, 5));
     qn_array y = qn_interp(x, known_x, qi_array_at(call, 2));
     if (qi_given(call, 3))
         y = qn_where(qn_less(x, qn_index(known_x, 0, 0)), qi_array_at(call, 3), y);
@@ -94,6 +103,21 @@ static void read_range(const qi_call *call, const qi_value *given, qn_histogram_
     options->high = qn_item(qi_value_array(call->ctx, &range.items[1], "the range's end"));
 }
 
+static bool has_edges(const qi_call *call, const qi_value *bins)
+{
+    return bins->kind != QI_VALUE_STRING && qn_ndim(qi_value_array(call->ctx, bins, "'bins'")) > 0;
+}
+
+/* A number of bins, or the name of a rule, which can only be the second argument. */
+static int64_t count_of(const qi_call *call, qn_array a, const qi_value *bins,
+                        const qn_histogram_options *options)
+{
+    if (bins->kind != QI_VALUE_STRING || bins != &call->arguments[1])
+        return qi_value_int(call->ctx, bins, "'bins'");
+    int rule = qi_choice_at(call, 1, "auto|fd|sturges|sqrt|rice|scott");
+    return qn_histogram_bin_count(a, (qn_bin_rule)rule, options);
+}
+
 static qn_array run_histogram(qi_call *call)
 {
     qn_histogram_options options = {sizeof options, qi_flag_at(call, 3) ? QN_HISTOGRAM_DENSITY : 0};
@@ -102,9 +126,13 @@ static qn_array run_histogram(qi_call *call)
     if (qi_given(call, 4))
         options.weights = qi_array_at(call, 4);
     qn_array a = qi_array_at(call, 0), results[2];
-    results[1] = qi_array_at(call, 1);
-    results[0] = qn_ndim(results[1]) ? qn_histogram_between(a, results[1], &options)
-                                     : qn_histogram(a, qi_int_at(call, 1), &options, &results[1]);
+    const qi_value *bins = &call->arguments[1];
+    if (has_edges(call, bins)) {
+        results[1] = qi_array_at(call, 1);
+        results[0] = qn_histogram_between(a, results[1], &options);
+    } else {
+        results[0] = qn_histogram(a, count_of(call, a, bins, &options), &options, &results[1]);
+    }
     return qi_give_tuple(call, results, 2);
 }
 
@@ -113,12 +141,11 @@ static qn_array edges_for(const qi_call *call, qn_array a, const qi_value *bins,
                           const qi_value *range)
 {
     qn_histogram_options options = {sizeof options};
-    qn_array given = qi_value_array(call->ctx, bins, "'bins'");
-    if (qn_ndim(given) > 0)
-        return given;
+    if (has_edges(call, bins))
+        return qi_value_array(call->ctx, bins, "'bins'");
     if (range->kind != QI_VALUE_NONE)
         read_range(call, range, &options);
-    return qn_histogram_bin_edges(a, qi_value_int(call->ctx, bins, "'bins'"), &options);
+    return qn_histogram_bin_edges(a, count_of(call, a, bins, &options), &options);
 }
 
 static qn_array run_histogram_bin_edges(qi_call *call)
@@ -179,9 +206,10 @@ static const qi_function FUNCTIONS[] = {
      "the slope, or a tuple with that along each axis", run_gradient},
     {"trapezoid", "y, x=None, dx=1.0, axis=-1", "the integral by the trapezoid rule",
      run_trapezoid},
-    {"average", "a, axis=None, weights=None, *, keepdims=False", "the weighted mean", run_average},
-    {"interp", "x, xp, fp, left=None, right=None", "the broken line through (xp, fp), at x",
-     run_interp},
+    {"average", "a, axis=None, weights=None, returned=False, *, keepdims=False",
+     "the weighted mean", run_average},
+    {"interp", "x, xp, fp, left=None, right=None, period=None",
+     "the broken line through (xp, fp), at x", run_interp},
     {"bincount", "x, weights=None, minlength=0", "how often each of 0, 1, ... occurs",
      run_bincount},
     {"histogram", "a, bins=10, range=None, density=False, weights=None",

@@ -1,10 +1,13 @@
-/* NumPy's functions that stand on the differences of neighbours. */
+/* Samples of periodic functions, and differences between given ends. */
 #include "array/array.h"
 
+#include <math.h>
 #include <quern/elementwise.h>
 #include <quern/formula.h>
+#include <quern/index.h>
 #include <quern/sampled.h>
 #include <quern/scan.h>
+#include <quern/sort.h>
 #include <quern/view.h>
 
 static qn_array end_piece(qn_array piece, qn_dtype dtype)
@@ -64,4 +67,25 @@ qn_array qn_unwrap(qn_array a, qn_array period, qn_array least_jump, int axis)
                 "where(abs(jump) < least, 0, short - jump)",
                 jump, half, period, least);
     return qi_end(&call, qn_astype(qn_add(a, qn_cumsum_axis(correction, axis)), qn_dtype_of(a)));
+}
+
+qn_array qn_interp_periodic(qn_array x, qn_array known_x, qn_array known_y, double period)
+{
+    qn_context *ctx = qi_either_context(x, known_x);
+    qi_compound call;
+    if (!qi_begin_with(&call, ctx, __func__, known_x, known_y))
+        return qi_no_array(ctx);
+    if (period == 0 || !isfinite(period))
+        qi_raise(ctx, QN_ERROR_ARGUMENT, "the period cannot be %g", period);
+    else if (qn_ndim(known_x) != 1 || qn_ndim(known_y) != 1 ||
+             qn_size(known_x) != qn_size(known_y) || qn_size(known_x) == 0)
+        qi_raise(ctx, QN_ERROR_SHAPE, "the known points must be two vectors of one length, not 0");
+    qn_array length = qn_astype(qn_scalar(ctx, fabs(period)), qi_fit(ctx, QN_F64));
+    known_x = qn_remainder(known_x, length);
+    /* The last point is repeated a period earlier, and the first a period later. */
+    qn_array number = qn_arange_int(ctx, QN_DEFAULT_DTYPE, -1, qn_size(known_x) + 1, 1);
+    qn_array order = qn_take_axis(qn_argsort(known_x), number, 0, QN_INDEX_WRAP);
+    qn_array turns = qn_floor_divide(number, qn_scalar_int(ctx, qn_size(known_x)));
+    known_x = qn_add(qn_take(known_x, order), qn_multiply(turns, length));
+    return qi_end(&call, qn_interp(qn_remainder(x, length), known_x, qn_take(known_y, order)));
 }

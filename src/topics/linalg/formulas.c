@@ -1,5 +1,5 @@
 /* The products of formulas. */
-#include "formula/function.h"
+#include "formula/core/arguments.h"
 
 #include <quern/linalg.h>
 #include <quern/reduce.h>
@@ -7,8 +7,10 @@
 
 static qn_array run_trace(qi_call *call)
 {
-    return qn_trace_axes(qi_array_at(call, 0), qi_int_at(call, 1), qi_axis_at(call, 2),
-                         qi_axis_at(call, 3));
+    qn_dtype dtype = qi_dtype_at(call, 4);
+    qn_array a = qi_in_type(qi_array_at(call, 0), dtype);
+    return qi_in_type(
+        qn_trace_axes(a, qi_int_at(call, 1), qi_axis_at(call, 2), qi_axis_at(call, 3)), dtype);
 }
 
 static qn_array run_cross(qi_call *call)
@@ -32,7 +34,7 @@ static const qi_function FUNCTIONS[] = {
      .binary = qn_inner},
     {"cross", "a, b, axisa=-1, axisb=-1, axisc=-1, axis=None",
      "the cross product of vectors of three", run_cross},
-    {"trace", "a, offset=0, axis1=0, axis2=1", "the sum of a diagonal", run_trace},
+    {"trace", "a, offset=0, axis1=0, axis2=1, dtype=None", "the sum of a diagonal", run_trace},
 };
 
 const qi_topic qi_topic_linalg = {"Products", FUNCTIONS, QI_COUNT(FUNCTIONS)};
