@@ -42,13 +42,13 @@ struct qn_context {
     void *build_observer_user;
     qn_wait_callback wait_observer;
     void *wait_observer_user;
-    int open_waits; /* see runtime/wait.h */
 
     const volatile char
         *alive; /* reads 0 in a forked child; NULL where the system cannot do that */
     long process;
 
     uint32_t flags; /* qn_context_flags */
+    int open_waits; /* see runtime/wait.h */
     qi_device device;
     qi_family *family;
     qi_cl_queue queue;
