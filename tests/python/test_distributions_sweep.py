@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import scipy.special as sp
-from algorithms import need
+from algorithms import need, need_nan
 from binding import QuernError
 from distribution_errors import DIRECT, EXPONENTIALS, arguments, error
 from oracle import assert_same
@@ -22,6 +22,7 @@ def test_accuracy(q, name, dtype):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_edges_of_the_domain(q, name):
+    need_nan(q)
     count = len(arguments(name, 1))
     last = [-1.5, 0, 0.25, 1, 2, np.nan] + ([] if name in ("i0", "i1") else [np.inf])
     grids = np.meshgrid(*[np.float32([-0.25, 0, 2, np.nan])] * (count - 1), np.float32(last))
