@@ -51,16 +51,46 @@ static bool refuse(const qi_call *call, const char *fault, qi_span name)
                    name.length ? "'" : "", call->function->parameters);
 }
 
-/* The parameter that a keyword stands for. NumPy has a second name for a few. */
+/* The parameter that a keyword stands for. NumPy has other names for some. */
 static qi_span parameter_for(const qi_call *call, qi_span keyword)
 {
     static const struct {
         const char *function, *keyword, *parameter;
-    } SYNONYMS[] = {{"clip", "a_min", "min"},         {"clip", "a_max", "max"},
-                    {"var", "correction", "ddof"},    {"std", "correction", "ddof"},
-                    {"nanvar", "correction", "ddof"}, {"nanstd", "correction", "ddof"},
-                    {"nan_to_num", "x", "a"},         {"dot", "other", "b"},
-                    {"put", "indices", "ind"},        {"put", "values", "v"}};
+    } SYNONYMS[] = {{"clip", "a_min", "min"},
+                    {"clip", "a_max", "max"},
+                    {"var", "correction", "ddof"},
+                    {"std", "correction", "ddof"},
+                    {"nanvar", "correction", "ddof"},
+                    {"nanstd", "correction", "ddof"},
+                    {"nan_to_num", "x", "a"},
+                    {"dot", "other", "b"},
+                    {"put", "indices", "ind"},
+                    {"put", "values", "v"},
+                    {"angle", "z", "a"},
+                    {"sinc", "x", "a"},
+                    {"real", "val", "a"},
+                    {"imag", "val", "a"},
+                    {"isposinf", "x", "a"},
+                    {"isneginf", "x", "a"},
+                    {"isreal", "x", "a"},
+                    {"iscomplex", "x", "a"},
+                    {"array", "object", "a"},
+                    {"broadcast_to", "array", "a"},
+                    {"flip", "m", "a"},
+                    {"flipud", "m", "a"},
+                    {"fliplr", "m", "a"},
+                    {"hstack", "tup", "arrays"},
+                    {"vstack", "tup", "arrays"},
+                    {"column_stack", "tup", "arrays"},
+                    {"array_equal", "a1", "a"},
+                    {"array_equal", "a2", "b"},
+                    {"unique", "ar", "a"},
+                    {"unique_values", "x", "a"},
+                    {"unique_counts", "x", "a"},
+                    {"unique_inverse", "x", "a"},
+                    {"unique_all", "x", "a"},
+                    {"extract", "arr", "a"},
+                    {"norm", "x", "a"}};
     for (size_t i = 0; i < QI_COUNT(SYNONYMS); i++)
         if (qi_span_is(keyword, SYNONYMS[i].keyword) &&
             strcmp(call->function->name, SYNONYMS[i].function) == 0)
