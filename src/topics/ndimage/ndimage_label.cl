@@ -95,7 +95,8 @@ static uint pack_word(global const uchar *mask)
 #if QI_CHUNKS && defined(__ENDIAN_LITTLE__)
     /* The product gathers the bits of four bytes in its top byte. */
     typedef uint8 __attribute__((aligned(1))) loose;
-    uint8 eights = *(global const loose *)mask * 0x01020408u >> 24 << (uint8)(0, 4, 8, 12, 16, 20, 24, 28);
+    uint8 nibbles = *(global const loose *)mask * 0x01020408u >> 24;
+    uint8 eights = nibbles << (uint8)(0, 4, 8, 12, 16, 20, 24, 28);
     uint4 fours = eights.lo | eights.hi;
     uint2 twos = fours.lo | fours.hi;
     return twos.x | twos.y;

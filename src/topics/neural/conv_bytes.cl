@@ -1,6 +1,6 @@
-/* A convolution of bytes for x86 processors, where one instruction gives each 32-bit lane the sum of
- * TERMS products: two of 16-bit integers (pmaddwd), or with VNNI four of an unsigned and a signed
- * byte. That is two or four times the rate of floats, and exact at any length.
+/* A convolution of bytes for x86 processors, where one instruction gives each 32-bit lane the sum
+ * of TERMS products: two of 16-bit integers (pmaddwd), or with VNNI four of an unsigned and a
+ * signed byte. That is two or four times the rate of floats, and exact at any length.
  *
  * The filters are packed beforehand, in panels of PANEL outputs. A panel's first row has the sum of
  * each output's weights, by which the zero point is taken off. Each further row is a step of TERMS
@@ -72,8 +72,8 @@ static void fill_run(local TERM *to, TERM value, int count)
         *(local terms *)(to + k) = value;
 }
 
-static void copy_window(local TERM *to, global const SAMPLE *images, place_t available,
-                        TERM zero, const geometry *g, corner at)
+static void copy_window(local TERM *to, global const SAMPLE *images, place_t available, TERM zero,
+                        const geometry *g, corner at)
 {
     /* Where the taps of a row lie side by side in the image, they are copied as one. */
     const bool is_joined = g->dilation.y == 1 && g->depth == g->channels && at.x >= 0 &&
@@ -95,8 +95,8 @@ static void copy_window(local TERM *to, global const SAMPLE *images, place_t ava
 
 /* The last step of a window is filled up with any values, whose weights are zero. */
 static void copy_windows(local TERM *block, int pitch, global const SAMPLE *images,
-                         place_t available, TERM zero, const geometry *g,
-                         place_t first_pixel, int height)
+                         place_t available, TERM zero, const geometry *g, place_t first_pixel,
+                         int height)
 {
     const bool is_pointwise =
         all((g->taps == 1) & (g->stride == 1) & (g->before == 0) & (g->result == g->image));
@@ -131,8 +131,10 @@ static void copy_windows(local TERM *block, int pitch, global const SAMPLE *imag
 }
 
 /* Sums the first `vectors` of a panel, which must be a constant. */
-static inline __attribute__((always_inline)) void multiply_strip(local int16 *totals, local const step_terms *strip, global const int16 *panel,
-               int length, int zero, int vectors)
+static inline __attribute__((always_inline)) void multiply_strip(local int16 *totals,
+                                                                 local const step_terms *strip,
+                                                                 global const int16 *panel,
+                                                                 int length, int zero, int vectors)
 {
     int16 sums[STRIP][VECTORS];
 #pragma unroll
