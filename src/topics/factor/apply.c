@@ -4,12 +4,18 @@
 #include "topics/factor/lapack.h"
 #include "topics/factor/team.h"
 
+/* On matrices up to this side, a call of LAPACK costs more than its arithmetic. It takes this many
+ * of them to repay compiling a kernel. */
+enum { SMALL_SIDE = 16, MANY_MATRICES = 1024 };
+
 static bool wants_lapack(qn_array a)
 {
     const qi_device *device = &a.context->device;
     if (device->tuning.libraries != QI_LIBRARIES_WHERE_FASTER)
         return device->tuning.libraries == QI_LIBRARIES_ALWAYS;
     int64_t longest = qi_max(qn_dim(a, 1), qn_dim(a, 2));
+    if (longest <= SMALL_SIDE && qn_dim(a, 0) >= MANY_MATRICES)
+        return false;
     return device->tuning.chunks && !qi_is_tiny_batch(qn_dim(a, 0), longest);
 }
 
