@@ -76,6 +76,6 @@ printf '%s\n' scan_look_back multiply_terms multiply_panels pack_panels judge_ti
 # The groups of these two wait for each other, which only NVIDIA's driver is known to allow.
 printf '%s\n' lu_slabs qr_slabs >>"$work/kernels"
 # Kernels that are compiled as one program have their places in it after their names.
-unused=$(sed -E 's/_[0-9]+$//' "$work/kernels" | sort -u | comm -13 - "$work/written")
+unused=$(sed -E 's/_unit[0-9]+$//' "$work/kernels" | sort -u | comm -13 - "$work/written")
 echo "Of $(wc -l <"$work/written") kernels, these never ran: ${unused:-none}"
 [ -z "$unused" ] && [ ! -e "$work/failed" ]

@@ -86,8 +86,9 @@ static void add_call(const qi_schedule *schedule, size_t number, const char *gro
             qi_text_put(&call,
                         bound->kind == QI_ARGUMENT_LOCAL ? ", (local void *)scratch" : ", 0");
     }
-    qi_text_line(out, "%s_%d(%s, %lld%s);", command->kernel->name, unit_of(schedule, number), group,
-                 (long long)groups_of(command), qi_text_string(&call));
+    qi_text_line(out, "%s" QI_UNIT_SUFFIX "(%s, %lld%s);", command->kernel->name,
+                 unit_of(schedule, number), group, (long long)groups_of(command),
+                 qi_text_string(&call));
     out->failed |= call.failed;
     qi_text_free(&call);
 }

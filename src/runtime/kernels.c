@@ -89,7 +89,7 @@ static bool build_together(qn_context *ctx, qi_kernel **kernels, int count, cons
     qi_program *program = !text.failed || qi_fail_memory(ctx) ? qi_program_get(ctx, &recipe) : NULL;
     bool ok = program != NULL;
     for (int i = 0; ok && i < count; i++) {
-        qi_print(name, sizeof name, count == 1 ? "%s" : "%s_%d", kernels[i]->name, i);
+        qi_print(name, sizeof name, count == 1 ? "%s" : "%s" QI_UNIT_SUFFIX, kernels[i]->name, i);
         ok = qi_kernel_attach(ctx, kernels[i], program, name);
     }
     qi_program_release(ctx, program);

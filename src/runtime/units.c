@@ -53,8 +53,8 @@ static const char *pass_word(scan *s, const char *at)
                       (length == 5 && memcmp(at, "union", 5) == 0) ||
                       (length == 4 && memcmp(at, "enum", 4) == 0);
     if (declares && !is_reserved && !is_keyword && undefine(s, at, length))
-        qi_text_add(&s->before, "#define %.*s %.*s_%d\n", (int)length, at, (int)length, at,
-                    s->number);
+        qi_text_add(&s->before, "#define %.*s %.*s" QI_UNIT_SUFFIX "\n", (int)length, at,
+                    (int)length, at, s->number);
     return at + length;
 }
 
