@@ -213,6 +213,16 @@ class CompiledPyTorch(PyTorch):
         return compiled
 
 
+class PyTorchOnCpu(Peer):
+    name = "PyTorch on the CPU"
+
+    def __init__(self) -> None:
+        self.xp = importlib.import_module("torch")
+
+    def upload(self, values: Any) -> Any:
+        return self.xp.from_numpy(values)
+
+
 class Jax(Peer):
     name = "JAX"
     kind = "gpu"
@@ -247,7 +257,7 @@ def open_peers(quern: Quern, names: list[str] | None) -> list[Peer]:
     makers: dict[str, Callable[[], Peer]] = {"Python": Package}
     makers.update(PyOpenCL=lambda: PyOpenCL(quern.device))
     if quern.kind == "cpu":
-        makers.update(NumPy=Peer, JAX=JaxOnCpu)
+        makers.update(NumPy=Peer, JAX=JaxOnCpu, PyTorch=PyTorchOnCpu)
     else:
         makers.update(CuPy=CuPy, PyTorch=PyTorch, compiled=CompiledPyTorch, JAX=Jax)
     peers = []

@@ -88,6 +88,7 @@ def workload(program: Program, kind: str) -> Workload:
     ways = {"Quern": by_quern(program, loss, rate), "Quern/by hand": as_routine(program)}
     if kind == "cpu":
         ways["JAX on the CPU/jax.grad"] = by_jax(program, loss, rate)
+        ways["PyTorch on the CPU/autograd"] = by_autograd(program, loss, rate)
     else:
         ways["JAX/jax.grad"] = by_jax(program, loss, rate)
         ways["PyTorch/autograd"] = by_autograd(program, loss, rate)
