@@ -100,6 +100,8 @@ def test_oblong(either, shape):
         "lstsq(r[:, [0, 1, 0]], r[:, 2], 1e-5)[0]",
         "lstsq(r[:, [0, 1, 0]], r[:, 2], 1e-5)[2]",
         "pinv(r.T)",
+        "pinv(stack([r, r]), rtol=float32([0, 0.9]))",
+        "matrix_rank(stack([r, r]), rtol=float32([0.9, 0]))",
         "matrix_rank(r[:, [0, 1, 0]])",
         "matrix_rank(a, 1.0)",
         "cond(r)",

@@ -180,10 +180,19 @@ static void refuse_both(const qi_call *call, int first, int second)
                  names[second].start);
 }
 
+/* Whether each matrix of the stack has a tolerance of its own. */
+static bool has_tolerances(const qi_call *call, int index)
+{
+    return qi_given(call, index) && qn_ndim(qi_array_at(call, index)) > 0;
+}
+
 static qn_array run_pinv(qi_call *call)
 {
     refuse_both(call, 1, 3);
-    return qn_pinv(matrix_at(call, 2), tolerance_at(call, qi_given(call, 1) ? 1 : 3));
+    const int rtol = qi_given(call, 1) ? 1 : 3;
+    if (has_tolerances(call, rtol))
+        return qn_pinv_each(matrix_at(call, 2), qi_array_at(call, rtol));
+    return qn_pinv(matrix_at(call, 2), tolerance_at(call, rtol));
 }
 
 static qn_array run_matrix_rank(qi_call *call)
@@ -192,6 +201,8 @@ static qn_array run_matrix_rank(qi_call *call)
     if (qn_ndim(qi_array_at(call, 0)) < 2)
         return qn_count_nonzero(qn_any(qi_array_at(call, 0)));
     qn_array a = matrix_at(call, 2);
+    if (has_tolerances(call, 3))
+        return qn_matrix_rank_each(a, qi_array_at(call, 3));
     if (!qi_given(call, 1))
         return qn_matrix_rank(a, tolerance_at(call, 3));
     qn_array counts = qn_greater(qn_svdvals(a), qn_expand_dims(qi_array_at(call, 1), -1));

@@ -6,19 +6,27 @@
 
 #include <math.h>
 
-static double resolve_tolerance(qn_array a, double rtol)
+static qn_array one_tolerance(qn_array a, double rtol)
 {
     if (isnan(rtol))
         qi_raise(a.context, QN_ERROR_ARGUMENT, "the tolerance is NaN");
-    if (rtol >= 0)
-        return rtol;
-    return qi_epsilon(qn_dtype_of(a)) * (double)qi_max(qn_dim(a, 1), qn_dim(a, 2));
+    if (rtol < 0)
+        rtol = qi_epsilon(qn_dtype_of(a)) * (double)qi_max(qn_dim(a, 1), qn_dim(a, 2));
+    return qn_scalar(a.context, rtol);
+}
+
+/* A column with the tolerance of each matrix of the stack. */
+static qn_array each_tolerance(const qi_matrix_call *call, qn_array rtols)
+{
+    if (qi_is_complex(qn_dtype_of(rtols)))
+        qi_raise(call->ctx, QN_ERROR_TYPE, "the tolerances must be real");
+    return qn_reshape(qn_broadcast_to(rtols, call->batch), QN_SHAPE(qn_dim(call->a, 0), 1));
 }
 
 /* Which of the singular values count. */
-static qn_array significant(qn_array s, double rtol)
+static qn_array significant(qn_array s, qn_array rtol)
 {
-    return qn_greater(s, qi_times(qn_slice(s, 1, 0, 1, 1), rtol));
+    return qn_greater(s, qn_multiply(qn_slice(s, 1, 0, 1, 1), rtol));
 }
 
 /* Divides row i of `a` by s[i], or makes it 0 where that does not count. */
@@ -35,7 +43,7 @@ static qn_array apply_inverse(qn_array u, qn_array s, qn_array vh, qn_array coun
 }
 
 /* The inputs of PSEUDOINVERSE. Without right-hand sides, they are the identity. */
-enum { RESULT, MATRIX, SIDES };
+enum { RESULT, MATRIX, COUNTS, SIDES };
 
 /* The rule of svd divides by the gaps between singular values, but the pseudoinverse is smooth
  * where they repeat. Its derivative has the divided differences of f, the reciprocal or 0. */
@@ -44,7 +52,7 @@ static void pseudoinverse_vjp(qn_context *ctx, const qi_vjp *call)
     (void)ctx;
     qn_array u, s, vh, g = call->cotangents[0];
     qi_svd(call->inputs[MATRIX], 0, &u, &s, &vh);
-    qn_array counts = significant(s, *(const double *)call->parameters);
+    qn_array counts = call->inputs[COUNTS];
     qn_array f = QN_EXPR("where(counts, 1 / where(counts, s, 1), 0)", counts, s);
     /* This is the cotangent of the pseudoinverse's adjoint, which has the shape of the matrix. */
     qn_array h = qi_adjoint(g);
@@ -79,14 +87,14 @@ static void pass_result(qn_context *ctx, const void *parameters, const qn_array 
 }
 
 /* Gives `result`, which is the pseudoinverse of `a` times any `b`, the rule above. */
-static qn_array with_own_rule(qn_array result, qn_array a, const qn_array *b, double rtol)
+static qn_array with_own_rule(qn_array result, qn_array a, const qn_array *b, qn_array counts)
 {
     static const qi_primitive PSEUDOINVERSE = {"pinv", QI_FUSION_OPAQUE, .body = pass_result,
                                                .vjp = pseudoinverse_vjp};
     if (!qi_is_watched(a) || !qn_size(a))
         return result;
-    const qn_array inputs[] = {qn_stop_gradient(result), a, b ? *b : a};
-    return qi_apply_for_one(&PSEUDOINVERSE, &rtol, sizeof rtol, inputs, SIDES + (b != NULL),
+    const qn_array inputs[] = {qn_stop_gradient(result), a, counts, b ? *b : a};
+    return qi_apply_for_one(&PSEUDOINVERSE, NULL, 0, inputs, SIDES + (b != NULL),
                             (qi_spec){qn_dtype_of(result), qn_shape_of(result)});
 }
 
@@ -100,14 +108,13 @@ qn_status qn_lstsq(qn_array a, qn_array b, double rtol, qn_array *x, qn_array *r
     qi_take_sides(&call, b);
     qn_array u, s, vh;
     qi_svd(call.a, 0, &u, &s, &vh);
-    rtol = resolve_tolerance(call.a, rtol);
-    qn_array counts = significant(s, rtol);
+    qn_array counts = significant(s, one_tolerance(call.a, rtol));
     qn_array first = apply_inverse(u, s, vh, counts, call.b);
     /* The decomposition's error goes by the largest column. Solving once more for the residual wins
      * back the digits that this costs where the columns are of unlike scale. */
     qn_array left_over = qn_subtract(call.b, qn_matmul(call.a, first));
     qn_array solution = qn_add(first, apply_inverse(u, s, vh, counts, left_over));
-    solution = with_own_rule(solution, call.a, &call.b, rtol);
+    solution = with_own_rule(solution, call.a, &call.b, counts);
 
     qn_array results[] = {qi_unstack_solution(&call, solution), qi_no_array(call.ctx),
                           qi_unstack(&call, qn_count_nonzero_axes(counts, QN_AXES(1))),
@@ -120,17 +127,37 @@ qn_status qn_lstsq(qn_array a, qn_array b, double rtol, qn_array *x, qn_array *r
     return qi_end_several(call.ctx, &call.compound, results, targets, 4);
 }
 
+static qn_array end_with_pseudoinverse(qi_matrix_call *call, qn_array rtol)
+{
+    qn_array u, s, vh;
+    qi_svd(call->a, 0, &u, &s, &vh);
+    qn_array counts = significant(s, rtol);
+    qn_array inverse = qn_matmul(qi_adjoint(divide_rows(vh, s, counts)), qi_adjoint(u));
+    return qi_end(&call->compound, qi_unstack(call, with_own_rule(inverse, call->a, NULL, counts)));
+}
+
+static qn_array end_with_rank(qi_matrix_call *call, qn_array rtol)
+{
+    qn_array s;
+    qi_svd(call->a, 0, NULL, &s, NULL);
+    qn_array rank = qn_count_nonzero_axes(significant(s, rtol), QN_AXES(1));
+    return qi_end(&call->compound, qi_unstack(call, rank));
+}
+
 qn_array qn_pinv(qn_array a, double rtol)
 {
     qi_matrix_call call;
     if (!qi_begin_matrices(&call, __func__, a, QI_ANY_SHAPE))
         return qi_no_array(a.context);
-    qn_array u, s, vh;
-    qi_svd(call.a, 0, &u, &s, &vh);
-    rtol = resolve_tolerance(call.a, rtol);
-    qn_array counts = significant(s, rtol);
-    qn_array inverse = qn_matmul(qi_adjoint(divide_rows(vh, s, counts)), qi_adjoint(u));
-    return qi_end(&call.compound, qi_unstack(&call, with_own_rule(inverse, call.a, NULL, rtol)));
+    return end_with_pseudoinverse(&call, one_tolerance(call.a, rtol));
+}
+
+qn_array qn_pinv_each(qn_array a, qn_array rtols)
+{
+    qi_matrix_call call;
+    if (!qi_begin_matrices(&call, __func__, a, QI_ANY_SHAPE))
+        return qi_no_array(a.context);
+    return end_with_pseudoinverse(&call, each_tolerance(&call, rtols));
 }
 
 qn_array qn_matrix_rank(qn_array a, double rtol)
@@ -138,8 +165,13 @@ qn_array qn_matrix_rank(qn_array a, double rtol)
     qi_matrix_call call;
     if (!qi_begin_matrices(&call, __func__, a, QI_ANY_SHAPE))
         return qi_no_array(a.context);
-    qn_array s;
-    qi_svd(call.a, 0, NULL, &s, NULL);
-    qn_array counts = significant(s, resolve_tolerance(call.a, rtol));
-    return qi_end(&call.compound, qi_unstack(&call, qn_count_nonzero_axes(counts, QN_AXES(1))));
+    return end_with_rank(&call, one_tolerance(call.a, rtol));
+}
+
+qn_array qn_matrix_rank_each(qn_array a, qn_array rtols)
+{
+    qi_matrix_call call;
+    if (!qi_begin_matrices(&call, __func__, a, QI_ANY_SHAPE))
+        return qi_no_array(a.context);
+    return end_with_rank(&call, each_tolerance(&call, rtols));
 }
