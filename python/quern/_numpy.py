@@ -58,6 +58,11 @@ def ravel(a: Any, order: str = "C") -> Array:
     return table.ravel(table.transpose(a) if check_order(order) else a)
 
 
+def permute_dims(a: Any, /, axes: Any = None) -> Array:
+    """A view with the axes in this order; by default, reversed."""
+    return table.transpose(a, axes)
+
+
 def shares_memory(a: Any, b: Any, /) -> bool:
     """Whether the two are views of the same storage, even of different parts of it."""
     are_arrays = isinstance(a, _core.Array) and isinstance(b, _core.Array)
@@ -84,9 +89,11 @@ def isscalar(element: object) -> bool:
     return element.ndim == 0 if isinstance(element, _core.Array) else np.isscalar(element)
 
 
-def where(condition: Any, /, *choices: Any) -> Any:
+def where(condition: Any, x: Any = None, y: Any = None, /) -> Any:
     """x where the condition holds, and y elsewhere; with neither, nonzero(condition)."""
-    return table.where(condition, *choices) if choices else table.nonzero(condition)
+    if (x is None) != (y is None):
+        raise ValueError("where takes both x and y, or neither")
+    return table.nonzero(condition) if x is None else table.where(condition, x, y)
 
 
 def _target(a: object, function: str) -> Array:

@@ -31,6 +31,15 @@ _SCANS = {
 }
 _SCAN_OPERATIONS = {"bitwise_and": "and", "bitwise_or": "or", "bitwise_xor": "xor"}
 
+# The array API's keywords that a function takes, though the table does not list them.
+_STANDARD_KEYWORDS = {
+    "Making arrays": "device",
+    "fftfreq": "device",
+    "rfftfreq": "device",
+    "var": "correction",
+    "std": "correction",
+}
+
 table = types.SimpleNamespace()
 
 
@@ -94,7 +103,8 @@ class Function(_core.Function):
 
     @functools.cached_property
     def __signature__(self) -> inspect.Signature:
-        return _signature(self._parameters)
+        keyword = _STANDARD_KEYWORDS.get(self.__name__) or _STANDARD_KEYWORDS.get(self.topic)
+        return _signature(self._parameters + (f", *, {keyword}=None" if keyword else ""))
 
     def __repr__(self) -> str:
         return f"<quern.{self.__name__}({self._parameters})>"
