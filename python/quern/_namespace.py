@@ -60,7 +60,7 @@ SOURCES: dict[ModuleType, str] = {
     _jit: "jit Jitted eval",
     _numpy: """astype ascontiguousarray reshape ravel shape ndim size isscalar where put copyto
         put_along_axis fill_diagonal nan_to_num apply_along_axis fromfunction issparse nnz
-        permute_dims shares_memory unique_all unique_counts unique_inverse""",
+        permute_dims shares_memory unique_all unique_counts unique_inverse unique_values""",
     _table: "ufunc",
 }
 MODULES = [fft, linalg, ndimage, random, special]

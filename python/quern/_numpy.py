@@ -175,19 +175,25 @@ class UniqueInverseResult(NamedTuple):
     inverse_indices: Array
 
 
+# The table's functions take all NaNs for one by default, and the standard's keep them apart.
+def unique_values(x: Array, /) -> Array:
+    """The distinct elements, ascending."""
+    return table.unique_values(x, equal_nan=False)
+
+
 def unique_all(x: Array, /) -> UniqueAllResult:
     """The distinct elements, their first places, each element's place among them, and counts."""
-    return UniqueAllResult(*table.unique_all(x))
+    return UniqueAllResult(*table.unique_all(x, equal_nan=False))
 
 
 def unique_counts(x: Array, /) -> UniqueCountsResult:
     """The distinct elements and their counts."""
-    return UniqueCountsResult(*table.unique_counts(x))
+    return UniqueCountsResult(*table.unique_counts(x, equal_nan=False))
 
 
 def unique_inverse(x: Array, /) -> UniqueInverseResult:
     """The distinct elements, and each element's place among them."""
-    return UniqueInverseResult(*table.unique_inverse(x))
+    return UniqueInverseResult(*table.unique_inverse(x, equal_nan=False))
 
 
 class Flat:

@@ -17,15 +17,17 @@ static qi_value take_value(qn_context *ctx, const qn_value *given, int depth);
 static qi_value take_list(qn_context *ctx, qi_value_kind kind, const qn_value *items, size_t count,
                           int depth)
 {
+    if ((count && !items) || (kind == QI_VALUE_SLICE && count != 3)) {
+        qi_raise(ctx, QN_ERROR_ARGUMENT, "a list's items are NULL, or a slice does not have three");
+        return (qi_value){QI_VALUE_NONE};
+    }
     if (depth > DEEPEST_LIST || count > LONGEST_LIST)
         qi_raise(ctx, QN_ERROR_LIMIT, "a list has at most %d levels and %d items", DEEPEST_LIST,
                  LONGEST_LIST);
-    else if ((count && !items) || (kind == QI_VALUE_SLICE && count != 3))
-        qi_raise(ctx, QN_ERROR_ARGUMENT, "a list's items are NULL, or a slice does not have three");
     if (ctx->status)
         return (qi_value){QI_VALUE_NONE};
     qi_value list = qi_sequence_value(ctx, kind, NULL, (int)count);
-    for (int i = 0; i < list.count && !ctx->status; i++)
+    for (int i = 0; i < (int)count && !ctx->status; i++)
         list.items[i] = take_value(ctx, &items[i], depth + 1);
     return list;
 }

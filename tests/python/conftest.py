@@ -2,7 +2,6 @@ import os
 from pathlib import Path
 
 import pytest
-from algorithms import has_fast_paths
 from binding import SHARED, Context
 
 # Kernels of a GPU's shape, whatever the device.
@@ -36,6 +35,9 @@ def shaped(request):
 @pytest.fixture(scope="module")
 def twins(q):
     """The context with the device's fast paths, and one without."""
+    # This imports SciPy, which must wait until package/dispatching.py has set its switch.
+    from algorithms import has_fast_paths
+
     if not has_fast_paths(q):
         pytest.skip("the device has no fast paths")
     portable = Context("fast_paths=0")

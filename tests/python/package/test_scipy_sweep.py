@@ -40,7 +40,7 @@ CALLS = """
 """.strip().split("\n")
 
 
-@pytest.mark.parametrize("call", map(str.strip, CALLS))
+@pytest.mark.parametrize("call", [call.strip() for call in CALLS])
 def test_calls(call):
     def program(x, p):
         result = eval(call, NAMES | {"x": x, "a": x[:, 0], "b": x[:, 1], "p": p})

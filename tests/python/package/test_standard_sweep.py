@@ -217,6 +217,15 @@ def test_basic_indices_read_and_write(shape_and_key):
     same(a, host)
 
 
+def test_each_nan_is_distinct():
+    host = np.array([np.nan, 1, np.nan, 1, 2])
+    a = quern.asarray(host)
+    same(quern.unique_values(a), np.array([1, 2, np.nan, np.nan]))
+    for name in "unique_counts", "unique_inverse", "unique_all":
+        for found, expected in zip(getattr(quern, name)(a), getattr(np, name)(host), strict=True):
+            same(found, expected)
+
+
 def test_each_matrix_may_have_its_own_tolerance():
     host = np.stack([np.diag([4.0, 2.0, 1.0])] * 3)
     a, rtol = quern.asarray(host), np.array([0.1, 0.3, 0.6])
