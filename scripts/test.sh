@@ -8,6 +8,7 @@ install_build_packages
 install_packages g++ libcmocka-dev python3 python3-venv python3-dev
 install_optional_packages oclgrind ffmpeg libopenmpi-dev openmpi-bin
 install_python_packages 'numpy>=2' scipy pytest pillow tifffile hypothesis array-api-strict scikit-learn
+install_python_packages pyopencl || echo 'Going on without PyOpenCL' >&2
 # LiteRT has no wheel for some systems, and the tests of models then say that they skip.
 install_python_packages ai-edge-litert || echo 'Going on without LiteRT' >&2
 

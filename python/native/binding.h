@@ -83,6 +83,11 @@ bool qp_add_routines(PyObject *module);
 bool qp_add_gradients(PyObject *module);
 bool qp_add_interop(PyObject *module);
 bool qp_add_dlpack(PyObject *module);
+bool qp_add_programs(PyObject *module);
+bool qp_add_launches(PyObject *module);
+bool qp_add_images(PyObject *module);
+bool qp_add_timing(PyObject *module);
+bool qp_add_properties(PyObject *module);
 
 /* access.c */
 bool qp_enter(qp_device *device);
@@ -133,6 +138,24 @@ PyObject *qp_tuple_of_integers(const int64_t *values, int count);
 /* interop.c. Asks for an Array's buffer and layout, for another library to use. */
 struct qn_cl_view;
 bool qp_export(qp_handle *array, struct qn_cl_view *view);
+
+/* marshal.c. qp_enter and qp_leave_with, around a scope. */
+bool qp_begin(qp_device *device, qn_scope *scope);
+PyObject *qp_end(qp_device *device, qn_scope scope, PyObject *result);
+/* The library's text as a str, though it be no UTF-8; None for NULL. */
+PyObject *qp_text(const char *text);
+/* Takes over the reference to `item`. If either is NULL, or it fails, the list becomes NULL. */
+bool qp_append(PyObject **list, PyObject *item);
+
+typedef struct qp_texts {
+    const char **items;
+    size_t count;
+} qp_texts;
+
+/* Converters for "O&". This reads a tuple of bytes as qp_texts; free the items with PyMem_Free. */
+int qp_read_texts(PyObject *tuple, void *texts);
+/* This reads a handle of any kind, which the library then checks. None is an empty one. */
+int qp_read_handle(PyObject *object, void *handle);
 
 /* operand.c */
 /* Whether it is exactly a bool, int, float or complex. NumPy's scalars are not weak. */

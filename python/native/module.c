@@ -40,7 +40,8 @@ PyMODINIT_FUNC PyInit__core(void)
 {
     static bool (*const PARTS[])(PyObject *) = {
         qp_add_devices,  qp_add_handles,   qp_add_arrays,  qp_add_host_copies, qp_add_functions,
-        qp_add_routines, qp_add_gradients, qp_add_interop, qp_add_dlpack,
+        qp_add_routines, qp_add_gradients, qp_add_interop, qp_add_dlpack,      qp_add_programs,
+        qp_add_launches, qp_add_images,    qp_add_timing,  qp_add_properties,
     };
     PyObject *module = PyModule_Create(&MODULE);
     if (module && PyModule_AddStringConstant(module, "version", qn_version()) < 0)

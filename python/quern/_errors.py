@@ -1,6 +1,7 @@
 """The exception for each of the library's errors."""
 
 import re
+from typing import Any
 
 import numpy as np
 from numpy.exceptions import AxisError
@@ -75,3 +76,10 @@ def check_order(order: str | None) -> bool:
 def check_casting(source: np.dtype[np.generic], target: np.dtype[np.generic], rule: str) -> None:
     if not np.can_cast(source, target, rule):  # type: ignore[arg-type]
         raise TypeError(f"{source} cannot be cast to {target} by the rule {rule!r}")
+
+
+def chosen(choices: dict[Any, int], name: object, parameter: str) -> int:
+    """The library's value for the name of a choice."""
+    if name not in choices:
+        raise ValueError(f"{parameter} is one of {', '.join(map(repr, choices))}, not {name!r}")
+    return choices[name]

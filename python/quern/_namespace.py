@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from . import (
+    _arguments,
     _array,
     _conversion,
     _core,
@@ -17,10 +18,17 @@ from . import (
     _gradients,
     _grids,
     _idioms,
+    _images,
     _inspection,
     _jit,
+    _kernels,
     _numpy,
+    _properties,
+    _pyopencl,
+    _records,
     _table,
+    _templates,
+    _timing,
     fft,
     linalg,
     ndimage,
@@ -61,6 +69,14 @@ SOURCES: dict[ModuleType, str] = {
     _numpy: """astype ascontiguousarray reshape ravel shape ndim size isscalar where put copyto
         put_along_axis fill_diagonal nan_to_num apply_along_axis fromfunction issparse nnz
         permute_dims shares_memory unique_all unique_counts unique_inverse unique_values""",
+    _arguments: "LocalMemory",
+    _images: "Image Sampler",
+    _kernels: "Kernel Program",
+    _properties: "device_properties platform_properties",
+    _pyopencl: "from_pyopencl to_pyopencl",
+    _records: "RecordArray Struct vector_dtype",
+    _templates: "ElementwiseKernel ReductionKernel ScanKernel",
+    _timing: "Event Timer explain profile",
     _table: "ufunc",
 }
 MODULES = [fft, linalg, ndimage, random, special]
