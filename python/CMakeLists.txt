@@ -33,8 +33,8 @@ target_link_libraries(quern_python PRIVATE quern::static m -Wl,--exclude-libs,AL
 if(SKBUILD)
   install(TARGETS quern_python LIBRARY DESTINATION quern COMPONENT python)
 else()
-  file(MAKE_DIRECTORY ${package})
-  file(GLOB files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/quern quern/*.py)
+  file(MAKE_DIRECTORY ${package}/sparse)
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/quern quern/*.py)
   foreach(file ${files})
     execute_process(COMMAND ${CMAKE_COMMAND} -E create_symlink
                             ${CMAKE_CURRENT_SOURCE_DIR}/quern/${file} ${package}/${file})

@@ -88,6 +88,10 @@ bool qp_add_launches(PyObject *module);
 bool qp_add_images(PyObject *module);
 bool qp_add_timing(PyObject *module);
 bool qp_add_properties(PyObject *module);
+bool qp_add_solvers(PyObject *module);
+bool qp_add_minimizer(PyObject *module);
+bool qp_add_models(PyObject *module);
+bool qp_add_files(PyObject *module);
 
 /* access.c */
 bool qp_enter(qp_device *device);

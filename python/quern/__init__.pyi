@@ -7,6 +7,7 @@ from . import fft as fft
 from . import linalg as linalg
 from . import ndimage as ndimage
 from . import random as random
+from . import sparse as sparse
 from . import special as special
 from ._arguments import LocalMemory as LocalMemory
 from ._array import Array as Array
@@ -33,6 +34,15 @@ from ._errors import BuildError as BuildError
 from ._errors import DeviceError as DeviceError
 from ._errors import TraceError as TraceError
 from ._errors import UnsupportedError as UnsupportedError
+from ._files import Archive as Archive
+from ._files import FileWarning as FileWarning
+from ._files import file_parts as file_parts
+from ._files import load as load
+from ._files import loadtxt as loadtxt
+from ._files import save as save
+from ._files import savetxt as savetxt
+from ._files import savez as savez
+from ._files import savez_compressed as savez_compressed
 from ._gradients import grad as grad
 from ._gradients import value_and_grad as value_and_grad
 from ._gradients import vjp as vjp
@@ -62,6 +72,11 @@ from ._jit import eval as eval
 from ._jit import jit as jit
 from ._kernels import Kernel as Kernel
 from ._kernels import Program as Program
+from ._minimize import MinimizeProgress as MinimizeProgress
+from ._minimize import MinimizeResult as MinimizeResult
+from ._minimize import minimize as minimize
+from ._models import Model as Model
+from ._models import TensorInfo as TensorInfo
 from ._numpy import apply_along_axis as apply_along_axis
 from ._numpy import ascontiguousarray as ascontiguousarray
 from ._numpy import astype as astype

@@ -83,6 +83,16 @@ class Array(_core.Array):
         """The bytes of all elements."""
         return self.size * self.itemsize
 
+    def _stored(self) -> Self:
+        if not self._is_sparse:
+            raise AttributeError("only a sparse matrix has data, indices, indptr and nnz")
+        return self
+
+    data = property(lambda self: table.data(self._stored()), doc="A sparse matrix's values.")
+    indices = property(lambda self: table.column_indices(self._stored()), doc="Their columns.")
+    indptr = property(lambda self: table.indptr(self._stored()), doc="Where each row starts.")
+    nnz = property(lambda self: _numpy.nnz(self._stored()), doc="The number of stored entries.")
+
     def reshape(self, *shape: Any, order: str = "C", copy: bool | None = None) -> Array:
         """The same elements in another shape; a view where strides allow it."""
         return _numpy.reshape(self, shape[0] if len(shape) == 1 else shape, order, copy=copy)

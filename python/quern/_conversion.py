@@ -46,6 +46,19 @@ def _upload(host: np.ndarray[Any, Any], device: Device) -> Array:
     return _core.upload(device, np.asarray(host, dtype, order="C").data, dtype.name, host.shape)
 
 
+def _is_scipy_sparse(value: object) -> bool:
+    return hasattr(value, "tocsr")
+
+
+def _upload_sparse(matrix: Any, dtype: Any, device: Device) -> Array:
+    if matrix.ndim != 2:
+        raise ValueError(f"a sparse matrix has two axes, and this has shape {matrix.shape}")
+    rows = matrix.tocsr()
+    # SciPy's arrays may have room to spare after the entries.
+    parts = rows.data[: rows.nnz], rows.indices[: rows.nnz], rows.indptr
+    return table.csr_array(tuple(_upload(part, device) for part in parts), rows.shape, dtype)
+
+
 def asarray(
     obj: Any,
     /,
@@ -58,8 +71,9 @@ def asarray(
 ) -> Array:
     """An array with these values: the same one if it serves, unless `copy` is true.
 
-    It takes what numpy.asarray takes, and lists that hold Quern's arrays. With copy=False, it
-    refuses whatever would need a copy, such as data on the host.
+    It takes what numpy.asarray takes, lists that hold Quern's arrays, and SciPy's sparse matrices,
+    which stay sparse. With copy=False, it refuses whatever would need a copy, such as data on the
+    host.
     """
     check_order(order)
     place = device_for(device, obj)
@@ -78,6 +92,8 @@ def asarray(
         raise ValueError("data from the host must be copied to the device, and copy is False")
     if _core.device_in(obj) is not None:
         return asarray(table.array(obj, wanted), device=place)
+    if _is_scipy_sparse(obj):
+        return _upload_sparse(obj, wanted, place)
     if hasattr(obj, "mask") and isinstance(obj, np.ma.MaskedArray):
         raise TypeError("Quern has no masked arrays; use its filled() or its data")
     if wanted is not None and _dtypes.fitted(wanted, place) != wanted:
@@ -112,7 +128,8 @@ def asnumpy(a: Any, dtype: Any = None) -> np.ndarray[Any, Any]:
 
 
 def _holds_values(value: object) -> bool:
-    return isinstance(value, (np.ndarray, np.generic, list, tuple, range, *NUMBERS))
+    kinds = np.ndarray, np.generic, list, tuple, range, *NUMBERS
+    return isinstance(value, kinds) or _is_scipy_sparse(value)
 
 
 def operand(value: object, device: Device) -> Array | types.NotImplementedType:

@@ -83,3 +83,10 @@ def chosen(choices: dict[Any, int], name: object, parameter: str) -> int:
     if name not in choices:
         raise ValueError(f"{parameter} is one of {', '.join(map(repr, choices))}, not {name!r}")
     return choices[name]
+
+
+def positive(value: Any, parameter: str) -> Any:
+    """An option for which the library takes 0 to mean its default, as None does here."""
+    if value is not None and not value > 0:
+        raise ValueError(f"{parameter} must be above 0, and is {value}")
+    return 0 if value is None else value

@@ -17,14 +17,14 @@ from ._table import table
 _rules: dict[tuple[Any, ...], tuple[Any, ...]] = {}
 
 
-def _is_variable(value: object) -> bool:
+def is_variable(value: object) -> bool:
     return isinstance(value, _core.Array | np.ndarray | np.generic | float | complex | int)
 
 
 def _watched(tree: Any, device: Device) -> tuple[Any, _tree.Structure, tuple[Any, ...]]:
     """The tree with a watched copy of each leaf, so that no other use of an array counts."""
     leaves: list[Any] = []
-    structure = _tree.flatten(tree, leaves, _is_variable)
+    structure = _tree.flatten(tree, leaves, is_variable)
     if not leaves:
         raise TypeError("the argument of a gradient holds no array")
     variables = tuple(_core.watch(asarray(leaf, device=device, copy=True)) for leaf in leaves)
@@ -64,7 +64,7 @@ def value_and_grad(
         if has_aux and not (isinstance(value, tuple | list) and len(value) == 2):
             raise TypeError("with has_aux, the function gives a pair of the loss and anything else")
         loss = value[0] if has_aux else value
-        if not _is_variable(loss):
+        if not is_variable(loss):
             raise TypeError(f"the loss must be one real number, not a {type(loss).__name__}")
         gradients = _tree.unflatten(structure, iter(table.grad(loss, variables)))
         return value, gradients[0] if isinstance(argnums, int) else tuple(gradients)
@@ -94,7 +94,7 @@ def vjp(function: Callable[..., Any], *primals: Any) -> tuple[Any, Callable[[Any
     arguments, structure, variables = _watched(primals, device)
     result = _call_watched(function, *arguments)
     outputs: list[Any] = []
-    layout = _tree.flatten(result, outputs, _is_variable)
+    layout = _tree.flatten(result, outputs, is_variable)
 
     def pull_back(cotangent: Any) -> Any:
         cotangents = tuple(_tree.leaves_like(layout, cotangent, "the cotangent"))

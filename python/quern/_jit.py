@@ -25,7 +25,7 @@ SPARE_OUTPUTS = 4
 _ARRAYS = (_core.Array, np.ndarray, np.generic)
 
 
-def _is_array(value: object) -> bool:
+def is_array(value: object) -> bool:
     return isinstance(value, _ARRAYS)
 
 
@@ -69,7 +69,7 @@ class _Body:
 
     def _outputs(self, result: Any) -> list[Any]:
         outputs: list[Any] = []
-        self.result = _tree.flatten(result, outputs, _is_array)
+        self.result = _tree.flatten(result, outputs, is_array)
         _check_holds_no_arrays(self.result)
         if len(outputs) > self.room:
             self.room = len(outputs)
@@ -153,7 +153,7 @@ class Jitted(Generic[P, R]):
         inputs: list[Any] = []
         structure = _tree.flatten((args, keywords), inputs, _is_input)
         device = _core.device_in(inputs) or device_for(None)
-        specs = tuple([(x.shape, x.dtype) if _is_array(x) else type(x) for x in inputs])
+        specs = tuple([(x.shape, x.dtype) if is_array(x) else type(x) for x in inputs])
         key = how, device, structure, specs
         try:
             routine, body = self._routines[key]

@@ -15,6 +15,7 @@ from . import (
     _dlpack,
     _dtypes,
     _errors,
+    _files,
     _gradients,
     _grids,
     _idioms,
@@ -22,6 +23,8 @@ from . import (
     _inspection,
     _jit,
     _kernels,
+    _minimize,
+    _models,
     _numpy,
     _properties,
     _pyopencl,
@@ -33,6 +36,7 @@ from . import (
     linalg,
     ndimage,
     random,
+    sparse,
     special,
 )
 
@@ -70,8 +74,11 @@ SOURCES: dict[ModuleType, str] = {
         put_along_axis fill_diagonal nan_to_num apply_along_axis fromfunction issparse nnz
         permute_dims shares_memory unique_all unique_counts unique_inverse unique_values""",
     _arguments: "LocalMemory",
+    _files: "Archive FileWarning file_parts load loadtxt save savetxt savez savez_compressed",
     _images: "Image Sampler",
     _kernels: "Kernel Program",
+    _minimize: "MinimizeProgress MinimizeResult minimize",
+    _models: "Model TensorInfo",
     _properties: "device_properties platform_properties",
     _pyopencl: "from_pyopencl to_pyopencl",
     _records: "RecordArray Struct vector_dtype",
@@ -79,7 +86,7 @@ SOURCES: dict[ModuleType, str] = {
     _timing: "Event Timer explain profile",
     _table: "ufunc",
 }
-MODULES = [fft, linalg, ndimage, random, special]
+MODULES = [fft, linalg, ndimage, random, sparse, special]
 SYNONYMS = {"ndarray": "Array", "asanyarray": "asarray", "may_share_memory": "shares_memory"}
 
 NAMES: dict[str, Any] = dict(vars(_table.table))

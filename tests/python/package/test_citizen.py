@@ -65,6 +65,28 @@ def test_a_wait_lets_other_threads_run_and_can_be_interrupted():
     assert (done.stdout.split(), done.returncode) == (["0", "1", "True"], 0), done.stderr
 
 
+def test_loops_of_short_waits_can_be_interrupted():
+    done = run(
+        """
+        import signal, quern
+        from quern.sparse.linalg import jacobi
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        A, b = quern.asarray([[1, 1e-9 - 1], [1e-9 - 1, 1]]), quern.ones(2)
+        for work in (
+            lambda steps: quern.minimize(quern.sum, b, method="adam", maxiter=steps),
+            lambda steps: jacobi(A, b, maxiter=steps),
+        ):
+            work(300)
+            signal.setitimer(signal.ITIMER_REAL, 0.3)
+            try:
+                work(10**12)
+            except KeyboardInterrupt:
+                print(b.get().sum())
+        """
+    )
+    assert (done.stdout.split(), done.returncode) == (["2.0", "2.0"], 0), done.stderr
+
+
 def test_exit_with_live_arrays_and_queued_work():
     done = run(
         """
