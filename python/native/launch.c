@@ -73,7 +73,9 @@ static PyObject *run(const qp_handle *self, PyObject *tuple, use how, const qn_g
     if (!qp_begin(self->device, &scope))
         return NULL;
     qn_arg *args = PyMem_Calloc(count + 1, sizeof *args);
-    bool ok = args || PyErr_NoMemory();
+    if (!args)
+        return qp_end(self->device, scope, PyErr_NoMemory());
+    bool ok = true;
     for (size_t i = 0; ok && i < count; i++) {
         PyObject *item = PyTuple_GetItem(tuple, (Py_ssize_t)i);
         args[i] = argument_of(self->device, item);

@@ -68,8 +68,7 @@ class LinearOperator:
         if not callable(matvec) or not (rmatvec is None or callable(rmatvec)):
             raise TypeError("matvec and rmatvec are functions of a vector")
         self.shape, self.matvec, self.rmatvec = (rows, columns), matvec, rmatvec
-        self.dtype = None if dtype is None else np.dtype(dtype)
-        self.diagonal, self.approximation = diagonal, approximation
+        self.dtype, self.diagonal, self.approximation = dtype, diagonal, approximation
 
     def __matmul__(self, x: Any) -> Array:
         return self.matvec(asarray(x))
