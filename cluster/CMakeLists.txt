@@ -8,7 +8,7 @@ if(NOT MPI_C_FOUND)
   return()
 endif()
 
-file(GLOB sources CONFIGURE_DEPENDS *.c formula/*.c solve/*.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c solve/*.c)
 add_library(quern_mpi_objects OBJECT ${sources})
 quern_target(quern_mpi_objects)
 set_target_properties(quern_mpi_objects PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)

@@ -32,19 +32,23 @@ static void fetch_halo(qn_cluster *cluster, qn_sharded a, int64_t width, qn_halo
                  (long long)width, (long long)length);
     if (edge > QN_HALO_WRAP)
         qc_raise(cluster, QN_ERROR_ARGUMENT, "%d is no kind of edge", (int)edge);
-    int count = edge == QN_HALO_EDGE ? 4 : 2;
-    qc_range *wanted = qc_new_ranges(cluster, count);
-    for (int rank = 0; wanted && rank < cluster->size; rank++) {
-        qc_range own = qc_range_of(part.split, rank), *ranges = wanted + rank * count;
-        ranges[0] = (qc_range){own.first - width, own.first};
-        ranges[1] = (qc_range){own.end, own.end + width};
-        if (edge == QN_HALO_EDGE) {
-            ranges[2] = (qc_range){0, ranges[0].first < 0};
-            ranges[3] = (qc_range){length - (ranges[1].end > length), length};
-        }
+    int count = edge == QN_HALO_EDGE ? 4 : 2, size = cluster->size;
+    qc_range *wanted = qc_allocate(cluster, (int64_t)count * size, sizeof *wanted);
+    if (!wanted)
+        return;
+    for (int rank = 0; rank < size; rank++) {
+        qc_range own = qc_range_of(part.split, rank);
+        const qc_range ranges[] = {{own.first - width, own.first},
+                                   {own.end, own.end + width},
+                                   {0, own.first < width},
+                                   {length - (own.end + width > length), length}};
+        for (int i = 0; i < count; i++)
+            wanted[i * size + rank] =
+                edge == QN_HALO_WRAP ? ranges[i] : qc_overlap(ranges[i], (qc_range){0, length});
     }
     qn_array fetched[4] = {{NULL}};
-    qc_fetch(cluster, &part, wanted, count, edge == QN_HALO_WRAP, fetched);
+    for (int i = 0; i < count; i++)
+        fetched[i] = qc_fetch(cluster, &part, wanted + i * cluster->size);
     for (int side = 0; side < 2 && qc_ok(cluster); side++)
         sides[side] = pad(fetched[side], fetched[2 + side], width, edge, side == 0);
 }

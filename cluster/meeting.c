@@ -143,7 +143,7 @@ bool qc_meet(qn_cluster *cluster, uint64_t step)
 /* Moves the elements from `first` on into parcels, or back. Gives the number of parcels. */
 static int pack(const qc_values *values, int64_t first, parcel *parcels, int most, bool back)
 {
-    int width = qc_element_words(values->rule, values->kind), used = 0;
+    int width = qc_element_words(values->kind), used = 0;
     for (; used < most && first < values->count; used++) {
         int64_t count = qc_min(PARCEL_WORDS / width, values->count - first);
         size_t bytes = (size_t)(count * width) * sizeof(qc_word);
@@ -167,19 +167,18 @@ static uint64_t step_of(uint64_t step, const qc_values *values)
                        values->rule << 8 | values->kind);
 }
 
-static bool combine_in_rounds(qn_cluster *cluster, uint64_t step, qc_values *values, bool earlier)
+static bool combine_in_rounds(qn_cluster *cluster, uint64_t step, qc_values *values)
 {
     const qc_block *mark = cluster->blocks;
-    int each = PARCEL_WORDS / qc_element_words(values->rule, values->kind);
+    int each = PARCEL_WORDS / qc_element_words(values->kind);
     int most = (int)qc_min(MOST_PARCELS, values->count / each + 1);
     parcel *own = qc_allocate(cluster, 2 * most, sizeof *own);
-    bool met = qc_meet(cluster, qc_step_add(step_of(step, values), earlier)), absent = true;
+    bool met = qc_meet(cluster, step_of(step, values)), absent = true;
     for (int64_t first = 0; met && own && first < values->count; first += (int64_t)most * each) {
         parcel *merged = own + most;
         int used = pack(values, first, own, most, false);
-        (earlier ? MPI_Exscan : MPI_Allreduce)(own, merged, used, cluster->parcel, cluster->merge,
-                                               cluster->communicator);
-        absent = (earlier && cluster->rank == 0) || !merged->present;
+        MPI_Allreduce(own, merged, used, cluster->parcel, cluster->merge, cluster->communicator);
+        absent = !merged->present;
         if (!absent)
             pack(values, first, merged, most, true);
     }
@@ -192,8 +191,8 @@ bool qc_combine(qn_cluster *cluster, uint64_t step, qc_values *values)
 {
     if (!qc_ok(cluster))
         return qc_meet(cluster, step);
-    if (values->count * qc_element_words(values->rule, values->kind) > PARCEL_WORDS)
-        return combine_in_rounds(cluster, step, values, false);
+    if (values->count * qc_element_words(values->kind) > PARCEL_WORDS)
+        return combine_in_rounds(cluster, step, values);
     parcel own = {0};
     pack(values, 0, &own, 1, false);
     own.step = step_of(step, values);
@@ -204,18 +203,13 @@ bool qc_combine(qn_cluster *cluster, uint64_t step, qc_values *values)
     return true;
 }
 
-bool qc_combine_earlier(qn_cluster *cluster, uint64_t step, qc_values *values)
-{
-    return combine_in_rounds(cluster, step, values, true);
-}
-
 bool qc_tell(qn_cluster *cluster, int root, qc_word *words, int64_t count)
 {
     qc_values values = {QC_SUM, QC_UNSIGNED, words, count, cluster->rank != root};
     return qc_combine(cluster, qc_step("tell", (uint64_t)root), &values);
 }
 
-MPI_Request *qc_requests_for(qn_cluster *cluster, const qc_message *messages, int count)
+MPI_Request *qc_requests_for(qn_cluster *cluster, const qn_message *messages, int count)
 {
     int64_t requests = 0;
     for (int i = 0; i < count; i++)
@@ -223,10 +217,10 @@ MPI_Request *qc_requests_for(qn_cluster *cluster, const qc_message *messages, in
     return qc_allocate(cluster, requests, sizeof(MPI_Request));
 }
 
-void qc_transfer(qn_cluster *cluster, const qc_message *messages, int count, MPI_Request *requests)
+void qc_transfer(qn_cluster *cluster, const qn_message *messages, int count, MPI_Request *requests)
 {
     int started = 0;
-    for (const qc_message *message = messages; message < messages + count; message++) {
+    for (const qn_message *message = messages; message < messages + count; message++) {
         for (size_t done = 0; done < message->bytes; done += MOST_MESSAGE_BYTES) {
             char *data = (char *)message->data + done;
             int bytes = (int)qc_min((int64_t)(message->bytes - done), MOST_MESSAGE_BYTES);
@@ -242,7 +236,7 @@ void qc_transfer(qn_cluster *cluster, const qc_message *messages, int count, MPI
         MPI_Wait(&requests[i], MPI_STATUS_IGNORE);
 }
 
-bool qc_exchange(qn_cluster *cluster, uint64_t step, const qc_message *messages, int count)
+bool qc_exchange(qn_cluster *cluster, uint64_t step, const qn_message *messages, int count)
 {
     MPI_Request *requests = qc_requests_for(cluster, messages, count);
     bool met = qc_meet(cluster, step);

@@ -28,23 +28,14 @@ typedef struct qc_values {
 /* Meets, and replaces the values by their combination over all ranks, in rank order and with the
  * same bits on each. A few values travel with the meeting itself. */
 bool qc_combine(qn_cluster *cluster, uint64_t step, qc_values *values);
-/* The same over the ranks before this one; `absent` says if there are none that gave values. */
-bool qc_combine_earlier(qn_cluster *cluster, uint64_t step, qc_values *values);
 /* Gives every rank the `count` words of `root`. */
 bool qc_tell(qn_cluster *cluster, int root, qc_word *words, int64_t count);
 
-typedef struct qc_message {
-    int rank;
-    bool outgoing;
-    void *data;
-    size_t bytes;
-} qc_message;
-
 /* Room for the requests of these messages. */
-MPI_Request *qc_requests_for(qn_cluster *cluster, const qc_message *messages, int count);
+MPI_Request *qc_requests_for(qn_cluster *cluster, const qn_message *messages, int count);
 /* Sends and receives, with no meeting. Between two ranks, messages match in their order. */
-void qc_transfer(qn_cluster *cluster, const qc_message *messages, int count, MPI_Request *requests);
+void qc_transfer(qn_cluster *cluster, const qn_message *messages, int count, MPI_Request *requests);
 /* Meets first. */
-bool qc_exchange(qn_cluster *cluster, uint64_t step, const qc_message *messages, int count);
+bool qc_exchange(qn_cluster *cluster, uint64_t step, const qn_message *messages, int count);
 
 #endif

@@ -1,5 +1,6 @@
 /* Opens and closes clusters: a device for each rank, the types that all have, and their shares. */
 #include "meeting.h"
+#include "move.h"
 #include "split.h"
 
 #include <limits.h>
@@ -273,6 +274,7 @@ qn_cluster *qn_cluster_open(MPI_Comm communicator, const qn_cluster_options *giv
     qc_enter(&call, cluster, __func__);
     qc_check_options(cluster, &options, sizeof options, given);
     settle_shares(cluster, &options);
+    qc_connect_context(cluster);
     qc_leave_status(&call);
     return cluster;
 }

@@ -4,7 +4,7 @@
 
 #include "cluster.h"
 
-/* An element is one word, or two if it is complex. Under an ARG rule its place follows. */
+/* An element is one word, or two if it is complex. */
 typedef union qc_word {
     double real;
     int64_t integer;
@@ -14,18 +14,16 @@ typedef union qc_word {
 typedef enum qc_kind { QC_SIGNED, QC_UNSIGNED, QC_REAL, QC_COMPLEX } qc_kind;
 
 typedef enum qc_rule {
-    QC_SUM,
-    QC_PROD,
-    QC_HYPOT,
-    QC_MIN,
-    QC_MAX,
-    QC_NANMIN,
-    QC_NANMAX,
-    QC_ARGMIN,
-    QC_ARGMAX
+    QC_SUM = QN_ALLREDUCE_SUM,
+    QC_PROD = QN_ALLREDUCE_PROD,
+    QC_MIN = QN_ALLREDUCE_MIN,
+    QC_MAX = QN_ALLREDUCE_MAX,
+    QC_NANMIN = QN_ALLREDUCE_NANMIN,
+    QC_NANMAX = QN_ALLREDUCE_NANMAX,
+    QC_HYPOT
 } qc_rule;
 
-int qc_element_words(qc_rule rule, qc_kind kind);
+int qc_element_words(qc_kind kind);
 /* Combines `count` elements of an earlier rank into those of a later one. */
 void qc_apply_rule(qc_rule rule, qc_kind kind, const qc_word *earlier, qc_word *later, int count);
 
@@ -33,9 +31,5 @@ qc_kind qc_kind_of(qn_dtype dtype);
 qn_dtype qc_common_type(qn_cluster *cluster, qn_array a, qn_array b);
 /* The type in which means, norms and solves are computed. */
 qn_dtype qc_working_type(qn_cluster *cluster, qn_dtype dtype);
-/* Reads an array's elements as words, for which there is room. */
-void qc_read_words(qn_array a, qc_word *words);
-/* The reverse. It overwrites the words. */
-qn_array qc_array_of_words(qn_cluster *cluster, qn_dtype dtype, qn_shape shape, qc_word *words);
 
 #endif

@@ -30,7 +30,7 @@ qn_sharded qn_shard(qn_cluster *cluster, qn_array whole)
     qc_call call;
     if (!qc_enter(&call, cluster, __func__))
         return NO_SHARDS;
-    qc_part part = qc_shard(cluster, qc_part_of(cluster, (qn_sharded){cluster, whole}).local);
+    qc_part part = qc_shard(cluster, qc_checked(cluster, (qn_sharded){cluster, whole}).local);
     part.local = qc_leave_alone(&call, part.local);
     return qc_sharded_of(cluster, &part);
 }
@@ -41,7 +41,7 @@ qn_sharded qn_sharded_like(qn_sharded like, qn_array local)
     if (!qc_enter(&call, like.cluster, __func__))
         return NO_SHARDS;
     like.local = local;
-    qc_part part = qc_part_of(like.cluster, like);
+    qc_part part = qc_checked(like.cluster, like);
     qc_leave_alone(&call, qc_no_array(like.cluster));
     return qc_sharded_of(like.cluster, &part);
 }
@@ -51,7 +51,7 @@ qn_sharded qn_sharded_from_local(qn_cluster *cluster, qn_array local)
     qc_call call;
     if (!qc_enter(&call, cluster, __func__))
         return NO_SHARDS;
-    local = qc_part_of(cluster, (qn_sharded){cluster, local}).local;
+    local = qc_checked(cluster, (qn_sharded){cluster, local}).local;
     qn_shape row = qn_shape_of(local);
     int64_t rows = qn_dim(local, 0);
     row.dims[0] = 1;
@@ -65,7 +65,7 @@ static qc_part held_by(qn_cluster *cluster, qn_array a, int root, bool flat, qn_
 {
     qc_word facts[2 + QN_MAX_RANK] = {{0}};
     if (qc_check_rank(cluster, root) && cluster->rank == root) {
-        a = qc_part_of(cluster, (qn_sharded){cluster, a}).local;
+        a = qc_checked(cluster, (qn_sharded){cluster, a}).local;
         *shape = qn_shape_of(a);
         facts[0].integer = qn_dtype_of(a);
         facts[1].integer = shape->rank;
@@ -94,7 +94,7 @@ qn_sharded qn_cluster_scatter(qn_cluster *cluster, qn_array a, int root)
     qn_shape shape;
     qc_part held = held_by(cluster, a, root, false, &shape);
     const qn_split *split = qc_split_fair(cluster, held.split->length);
-    return qc_leave_sharded(&call, (qc_part){qn_copy(qc_conform(cluster, &held, split, 0)), split});
+    return qc_leave_sharded(&call, (qc_part){qn_copy(qc_conform(cluster, &held, split)), split});
 }
 
 qn_array qn_cluster_broadcast(qn_cluster *cluster, qn_array a, int root)
@@ -118,7 +118,7 @@ qn_array qn_sharded_gather(qn_sharded a, int root)
     if (root == QN_EVERY_RANK || !qc_check_rank(cluster, root) || !qn_ndim(part.local))
         return qc_leave(&call, qn_copy(qc_whole(cluster, &part)));
     const qn_split *split = qc_split_on(cluster, root, qc_shape(&part).dims[0]);
-    return qc_leave(&call, qn_copy(qc_conform(cluster, &part, split, 0)));
+    return qc_leave(&call, qn_copy(qc_conform(cluster, &part, split)));
 }
 
 double qn_sharded_item(qn_sharded a)
@@ -144,16 +144,8 @@ qn_status qn_sharded_assign(qn_sharded target, qn_sharded value)
     qc_call call;
     if (!qc_enter(&call, cluster, __func__))
         return QN_ERROR_HANDLE;
-    qc_part to = qc_part_of(cluster, target), from = qc_part_of(cluster, value);
-    qn_shape shape = qc_shape(&to), given = qc_shape(&from);
-    /* Checks the whole shapes. */
-    qn_broadcast_to(qn_zeros(cluster->ctx, QN_BOOL, given), shape);
-    if (!to.split && from.split)
-        qc_raise(cluster, QN_ERROR_ARGUMENT,
-                 "the target is replicated and the value is sharded; use qn_sharded_gather");
-    bool spans = to.split && given.rank == shape.rank && given.dims[0] == shape.dims[0];
-    qn_assign(target.local,
-              spans ? qc_conform(cluster, &from, to.split, 0) : qc_whole(cluster, &from));
+    qc_part to = qc_checked(cluster, target), from = qc_checked(cluster, value);
+    qn_global_assign(target.local, qc_starts_of(&to), qc_global(&from));
     return qc_leave_status(&call);
 }
 
@@ -168,7 +160,7 @@ static qn_array edges_of(qn_cluster *cluster, qc_part part, int64_t edge)
         qc_range ranges[] = {{0, edge + 1}, {length - edge, length}};
         qn_array ends[2];
         for (int i = 0; i < 2; i++)
-            ends[i] = axis ? qc_slice(cluster, part.local, axis, ranges[i])
+            ends[i] = axis ? qc_slice(part.local, axis, ranges[i])
                            : qc_fetch_range(cluster, &part, ranges[i]);
         part.local = qn_concatenate(ends, 2, axis);
         if (axis == 0)

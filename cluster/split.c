@@ -1,4 +1,4 @@
-/* Splits of an axis over the ranks, and arrays that are split along any one axis. */
+/* Splits of rows over the ranks, and arrays that have one. */
 #include "split.h"
 
 #include "meeting.h"
@@ -13,7 +13,7 @@ int64_t *qc_new_starts(qn_cluster *cluster)
     return qc_allocate(cluster, cluster->size + 1, sizeof(int64_t));
 }
 
-static const qn_split *intern(qn_cluster *cluster, const int64_t *starts, const qn_split *plain)
+const qn_split *qc_split_at(qn_cluster *cluster, const int64_t *starts)
 {
     if (!starts || !qc_ok(cluster))
         return cluster->no_rows;
@@ -23,27 +23,16 @@ static const qn_split *intern(qn_cluster *cluster, const int64_t *starts, const 
         hash = qc_step_add(hash + 1, (uint64_t)starts[rank]);
     qn_split **bucket = &cluster->splits[hash % QC_SPLIT_BUCKETS];
     for (const qn_split *split = *bucket; split; split = split->next)
-        if (split->hash == hash && split->plain == plain &&
-            memcmp(split->starts, starts, bytes) == 0)
+        if (split->hash == hash && memcmp(split->starts, starts, bytes) == 0)
             return split;
     qn_split *split = malloc(sizeof *split + bytes);
     if (!split) {
         qc_raise(cluster, QN_ERROR_MEMORY, "out of host memory");
         return cluster->no_rows;
     }
-    *split = (qn_split){*bucket, hash, starts[cluster->size], plain};
+    *split = (qn_split){*bucket, hash, starts[cluster->size]};
     memcpy(split->starts, starts, bytes);
     return *bucket = split;
-}
-
-const qn_split *qc_split_at(qn_cluster *cluster, const int64_t *starts)
-{
-    return intern(cluster, starts, NULL);
-}
-
-const qn_split *qc_split_strided(qn_cluster *cluster, const qn_split *split)
-{
-    return intern(cluster, split->starts, split);
 }
 
 const qn_split *qc_split_fair(qn_cluster *cluster, int64_t length)
@@ -85,7 +74,7 @@ const qn_split *qc_split_of_lengths(qn_cluster *cluster, uint64_t step, int64_t 
     return qc_split_at(cluster, starts);
 }
 
-qc_part qc_part_of(qn_cluster *cluster, qn_sharded a)
+qc_part qc_checked(qn_cluster *cluster, qn_sharded a)
 {
     if (a.local.context != cluster->ctx && a.local.context)
         qc_raise(cluster, QN_ERROR_HANDLE, "the array belongs to another cluster or context");
@@ -101,7 +90,14 @@ qc_part qc_part_of(qn_cluster *cluster, qn_sharded a)
         qc_raise(cluster, QN_ERROR_SHAPE,
                  "the local array has shape %s, and this rank's share is %lld rows",
                  qc_show_shape(&shape).text, (long long)rows);
-    return (qc_part){a.local, a.split->plain ? a.split->plain : a.split};
+    return (qc_part){a.local, a.split};
+}
+
+qc_part qc_part_of(qn_cluster *cluster, qn_sharded a)
+{
+    qc_part part = qc_checked(cluster, a);
+    qn_free(qn_global_from_local(part.local, qc_starts_of(&part)));
+    return part;
 }
 
 qn_sharded qc_sharded_of(qn_cluster *cluster, const qc_part *part)
@@ -122,7 +118,7 @@ qn_shape qc_shape(const qc_part *part)
 {
     qn_shape shape = qn_shape_of(part->local);
     if (part->split && shape.rank)
-        shape.dims[part->axis] = part->split->length;
+        shape.dims[0] = part->split->length;
     return shape;
 }
 
@@ -139,11 +135,6 @@ int64_t qc_shape_size(const qn_shape *shape)
     return qc_slab_size(shape, -1);
 }
 
-bool qc_shape_equal(const qn_shape *a, const qn_shape *b)
-{
-    return a->rank == b->rank && memcmp(a->dims, b->dims, (size_t)a->rank * sizeof *a->dims) == 0;
-}
-
 qc_shape_text qc_show_shape(const qn_shape *shape)
 {
     qc_shape_text out = {"("};
@@ -155,24 +146,12 @@ qc_shape_text qc_show_shape(const qn_shape *shape)
     return out;
 }
 
-qn_array qc_slice(qn_cluster *cluster, qn_array a, int axis, qc_range range)
+qn_array qc_slice(qn_array a, int axis, qc_range range)
 {
     range.end = range.first + qc_range_length(range);
-    if (!qn_is_sparse(a) || axis) {
-        qn_array view = qn_slice(a, axis, range.first, range.end, 1), own = qn_copy(view);
-        qn_free(view);
-        return own;
-    }
-    qn_shape shape = qn_shape_of(a);
-    if (qc_range_length(range) == shape.dims[0])
-        return qn_copy(a);
-    shape.dims[0] = qc_range_length(range);
-    qn_array offsets = qn_slice(qn_sparse_offsets(a), 0, range.first, range.end + 1, 1);
-    int64_t first = qn_item_int(qn_index(offsets, 0, 0)),
-            end = qn_item_int(qn_index(offsets, 0, -1));
-    return qn_sparse_from_csr(shape, qn_subtract(offsets, qn_scalar_int(cluster->ctx, first)),
-                              qn_slice(qn_sparse_columns(a), 0, first, end, 1),
-                              qn_slice(qn_sparse_values(a), 0, first, end, 1));
+    qn_array view = qn_slice(a, axis, range.first, range.end, 1), own = qn_copy(view);
+    qn_free(view);
+    return own;
 }
 
 qc_part qc_shard(qn_cluster *cluster, qn_array whole)
@@ -180,5 +159,5 @@ qc_part qc_shard(qn_cluster *cluster, qn_array whole)
     if (qn_ndim(whole) == 0)
         return qc_replicated(qn_copy(whole));
     const qn_split *split = qc_split_fair(cluster, qn_dim(whole, 0));
-    return (qc_part){qc_slice(cluster, whole, 0, qc_range_of(split, cluster->rank)), split};
+    return (qc_part){qc_slice(whole, 0, qc_range_of(split, cluster->rank)), split};
 }

@@ -1,4 +1,4 @@
-/* Splits of an axis over the ranks, and arrays that are split along any one axis. */
+/* Splits of rows over the ranks, and arrays that have one. */
 #ifndef QC_SPLIT_H
 #define QC_SPLIT_H
 
@@ -9,7 +9,6 @@ struct qn_split {
     qn_split *next;
     uint64_t hash;
     int64_t length;
-    const qn_split *plain; /* not NULL in the twin of a split: see qc_split_strided */
     int64_t starts[];
 };
 
@@ -42,41 +41,29 @@ const qn_split *qc_split_fair(qn_cluster *cluster, int64_t length);
 const qn_split *qc_split_on(qn_cluster *cluster, int rank, int64_t length);
 /* Each start times `factor`. */
 const qn_split *qc_split_scaled(qn_cluster *cluster, const qn_split *split, int64_t factor);
-/* The twin of a split, which a qn_sharded carries if it is a view whose elements may not lie in row
- * order without gaps. A rank with one row could not tell that from its own. qc_part_of undoes it.
- */
-const qn_split *qc_split_strided(qn_cluster *cluster, const qn_split *split);
 /* Collective: from each rank's own length. */
 const qn_split *qc_split_of_lengths(qn_cluster *cluster, uint64_t step, int64_t length);
 
-/* An array as one rank knows it. It has a split, or the whole, or both: the whole of a generator
- * is a rule that costs nothing, so any part of it can be had without a message. */
+/* An array as one rank knows it. Without a split, `local` is all of it. */
 typedef struct qc_part {
     qn_array local;
     const qn_split *split;
-    int axis;
-    qn_array whole;
 } qc_part;
-
-static inline bool qc_has_whole(const qc_part *part)
-{
-    return !part->split || part->whole.generation;
-}
 
 static inline qc_part qc_replicated(qn_array whole)
 {
-    return (qc_part){whole, .whole = whole};
+    return (qc_part){whole};
 }
 
-/* The same split for other local contents. */
-static inline qc_part qc_part_like(const qc_part *like, qn_array local)
+static inline const int64_t *qc_starts_of(const qc_part *part)
 {
-    return like->split ? (qc_part){local, like->split, like->axis} : qc_replicated(local);
+    return part->split ? part->split->starts : NULL;
 }
 
 /* Checks that a caller's array is of this cluster, and has the rows that its split says. */
+qc_part qc_checked(qn_cluster *cluster, qn_sharded a);
+/* Collective. The same, which also brings a view whose rows have moved up to date. */
 qc_part qc_part_of(qn_cluster *cluster, qn_sharded a);
-/* For a part that is replicated, or split along its first axis. */
 qn_sharded qc_sharded_of(qn_cluster *cluster, const qc_part *part);
 /* qc_leave for such a part. */
 qn_sharded qc_leave_sharded(qc_call *call, qc_part part);
@@ -86,16 +73,15 @@ qn_shape qc_shape(const qc_part *part);
 int64_t qc_shape_size(const qn_shape *shape);
 /* The elements of one place along `axis`. */
 int64_t qc_slab_size(const qn_shape *shape, int axis);
-bool qc_shape_equal(const qn_shape *a, const qn_shape *b);
 
 typedef struct qc_shape_text {
     char text[24 * QN_MAX_RANK];
 } qc_shape_text;
 qc_shape_text qc_show_shape(const qn_shape *shape);
 
-/* a[range] along an axis; along the first, `a` may be sparse. It is no view, since evaluating one
+/* a[range] along an axis of a dense or sparse array. It is no view, since evaluating one
  * computes all of `a`. */
-qn_array qc_slice(qn_cluster *cluster, qn_array a, int axis, qc_range range);
+qn_array qc_slice(qn_array a, int axis, qc_range range);
 /* This rank's fair share of an array that all have. A single value stays replicated. */
 qc_part qc_shard(qn_cluster *cluster, qn_array whole);
 

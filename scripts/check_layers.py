@@ -15,7 +15,7 @@ LAYERS = [
     "transform codegen runtime",
     "schedule",
     "array user_kernels",
-    "routine formula gradient",
+    "routine formula gradient shard",
     "topics",
     "io picture probe model",
 ]

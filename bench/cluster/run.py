@@ -47,6 +47,15 @@ def poisson(ranks: int, device: str) -> Figures:
     return dict(json.loads(job.stdout))
 
 
+def whole_program(name: str) -> Callable[[int, str], Figures]:
+    def measure(ranks: int, device: str) -> Figures:
+        program = launch.BUILD / "bin" / "bench_cluster_programs"
+        job = output_of(ranks, device, program, name, *["plain"] * (ranks == PLAIN))
+        return dict(json.loads(job.stdout))
+
+    return measure
+
+
 # The name, the way to measure, and how many times as fast two ranks should be as one.
 WORKLOADS = [
     (
@@ -60,6 +69,8 @@ WORKLOADS = [
         formula("dot(a, b)", "a=uniform(10**8, seed=1)", "b=uniform(10**8, seed=2)"),
         None,
     ),
+    ("heat, large", whole_program("heat"), 1.5),
+    ("logistic fit", whole_program("logistic"), 1.5),
 ]
 
 

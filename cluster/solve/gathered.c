@@ -32,6 +32,5 @@ qn_array qc_take_first_solution(qn_cluster *cluster, qn_array x, qn_solve_result
     result->relative_residual = words[5].real;
     result->condition = words[6].real;
     result->error_bound = words[7].real;
-    return qc_combine_arrays(cluster, QC_SUM, cluster->rank ? qc_no_array(cluster) : x,
-                             qn_dtype_of(x), qn_shape_of(x), false);
+    return qn_cluster_broadcast(cluster, x, 0);
 }

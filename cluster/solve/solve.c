@@ -33,8 +33,8 @@ static qn_array columns_of(const problem *p, qc_part part, const char *what, con
                  p->sides == 1 ? "a vector or one column of"
                                : "for each right-hand side a column of",
                  (long long)split->length);
-    part = qc_part_like(&part, qn_todense(part.local));
-    qn_array own = qc_conform(p->cluster, &part, split, 0);
+    part.local = qn_todense(part.local);
+    qn_array own = qc_conform(p->cluster, &part, split);
     return qn_reshape(own, QN_SHAPE(qn_dim(own, 0), p->sides));
 }
 
@@ -199,7 +199,7 @@ static qn_array factorise(problem *p, qc_call *call, qn_solve_result *result)
     qn_array b = qc_whole(cluster, &(qc_part){p->b, p->op.rows});
     qn_array x = run_outside(p, call, a, b, &options, result);
     qc_part whole = qc_replicated(qc_take_first_solution(cluster, x, result));
-    return qc_conform(cluster, &whole, p->op.columns, 0);
+    return qc_conform(cluster, &whole, p->op.columns);
 }
 
 /* Whether the iterations failed, or gave an x that is unsure, through no wish of the caller's. */

@@ -1,6 +1,8 @@
 # Examples for a cluster. Each checks its own result, and is tested on two ranks.
-set(simulator_heat ${QUERN_MPI_SIMULATOR}) # it has many small kernels
-foreach(name heat pi)
+# These two have many small kernels.
+set(simulator_heat ${QUERN_MPI_SIMULATOR})
+set(simulator_train ${QUERN_MPI_SIMULATOR})
+foreach(name heat pi train)
   quern_program(example_cluster_${name} ${name}.c)
   target_link_libraries(example_cluster_${name} PRIVATE quern::mpi)
   if(COMMAND quern_mpi_test)

@@ -98,9 +98,11 @@ QN_API qn_array qn_sharded_gather(qn_sharded a, int root);
 QN_API double qn_sharded_item(qn_sharded a);
 /* Collective. qn_assign, which moves rows between ranks if the splits differ.
  *
- * A formula's view of a sharded argument can be written where its elements stay on their ranks
- * under any split, as in u[1:-1], u[:1] or A[:, 0]. Other views, such as u[0], u[::-1], A.T and a
- * reshape that joins rows, are read-only copies, for any number of ranks. */
+ * The target may be a formula's view of a sharded argument, as in NumPy. If no rows change rank in
+ * that view, as in u[1:-1] or A[:, 0], its `local` is a view of the argument's. Otherwise, as in
+ * u[0], u[::-1] or A.T, its `local` is a copy, which each collective brings up to date. Only this
+ * function writes through such a copy: after a kernel or qn_assign has changed it, reading the
+ * argument is an error. */
 QN_API qn_status qn_sharded_assign(qn_sharded target, qn_sharded value);
 /* Collective. qn_format on every rank. Only the elements shown are sent. */
 QN_API const char *qn_sharded_format(qn_sharded a, const qn_format_options *options);
@@ -160,7 +162,8 @@ QN_API qn_sharded qn_sharded_from_arg(qn_cluster *cluster, qn_arg arg);
 /* Collective. qn_formula over sharded arrays. Plain arrays and numbers among the arguments count as
  * replicated, and must be the same on all ranks. Work within a rank stays lazy and fused. A
  * function that is not distributed is refused by name. These formulas also know replicate(a), the
- * whole on every rank, and shard(a), its reverse. */
+ * whole on every rank, and shard(a), its reverse. Loops, writes, grad and value_and_grad work as on
+ * one device; a gradient does not pass from one call to the next. */
 QN_API qn_sharded qn_cluster_formula(qn_cluster *cluster, const char *formula,
                                      const char *const *names, const qn_arg *args, size_t count);
 /* Collective. The same for qn_formula_all_with. The options take no interceptor and no marks. */
@@ -170,6 +173,18 @@ QN_API size_t qn_cluster_formula_all(qn_cluster *cluster, const char *formula, c
 /* What QN_CLUSTER_EXPR calls. */
 QN_API qn_sharded qn_cluster_formula_at(qn_cluster *cluster, qn_site site, const char *formula,
                                         const qn_arg *args, size_t count);
+
+/* Collective. qn_routine_run, qn_routine_repeat and qn_routine_until for a routine of the cluster's
+ * context. Its body sees each input in the shape of the whole, and is the body that one device
+ * would run, qn_grad included. It cannot launch your kernels on a sharded array or call a
+ * collective, and outside arrays count as replicated. Give an array or a number that every rank has
+ * as (qn_sharded){cluster, array}. `outputs` may be the same list as `inputs`. */
+QN_API qn_status qn_cluster_run(qn_cluster *cluster, qn_routine routine, const qn_sharded *inputs,
+                                qn_sharded *outputs);
+QN_API qn_status qn_cluster_repeat(qn_cluster *cluster, qn_routine routine, int64_t count,
+                                   const qn_sharded *inputs, qn_sharded *outputs);
+QN_API qn_status qn_cluster_until(qn_cluster *cluster, qn_routine routine, int64_t most_steps,
+                                  const qn_sharded *inputs, qn_sharded *outputs, int64_t *steps);
 
 /* QN_CLUSTER_EXPR(cluster, "norm(b - A @ x)", A, b, x) is QN_EXPR for those. */
 #ifdef __cplusplus

@@ -22,7 +22,10 @@ typedef void (*qn_formula_notice)(const char *message, void *user);
 
 typedef enum qn_formula_flags {
     /* A tuple whose members have one shape is one stacked array, as it always is for qn_formula. */
-    QN_FORMULA_STACK = 1
+    QN_FORMULA_STACK = 1,
+    /* For a context with other ranks (quern/global.h), in place of an interceptor: generators such
+     * as arange give global arrays, and the formula also knows shard and replicate. */
+    QN_FORMULA_GLOBAL = 2
 } qn_formula_flags;
 
 /* Set `size` to sizeof(qn_formula_options); any other field left at zero takes its default. A mark

@@ -34,6 +34,7 @@
 #include <quern/fit.h>
 #include <quern/formula.h>
 #include <quern/function.h>
+#include <quern/global.h>
 #include <quern/gradient.h>
 #include <quern/histogram.h>
 #include <quern/image.h>

@@ -58,6 +58,10 @@ QN_API qn_status qn_routine_until(qn_routine routine, int64_t most_steps, const 
  * the body again. It must not call into the context. Set it once, before the first run. */
 QN_API qn_status qn_routine_on_release(qn_routine routine, void (*release)(void *user));
 
+/* The counts that it was compiled with, also after an error; 0 for a released handle. */
+QN_API size_t qn_routine_input_count(qn_routine routine);
+QN_API size_t qn_routine_output_count(qn_routine routine);
+
 /* As qn_keep and qn_free do for arrays. */
 QN_API qn_routine qn_routine_keep(qn_routine routine);
 QN_API void qn_routine_free(qn_routine routine);

@@ -3,6 +3,7 @@
 
 #include "array/history.h"
 #include "array/masked.h"
+#include "array/origin.h"
 #include "array/outside.h"
 #include "array/sparse_hooks.h"
 #include "schedule/orphans.h"
@@ -21,6 +22,9 @@ void qi_storage_release(qn_context *ctx, qi_storage *storage)
         qi_node_release(storage->node);
         qi_node_release(storage->shadow);
         qi_counted_release((qi_counted *)storage->sparse);
+        qi_counted_release((qi_counted *)storage->imported);
+        qi_counted_release((qi_counted *)storage->copy_of);
+        free(storage->split);
         free(storage);
     }
 }
@@ -36,6 +40,7 @@ static void destroy_array(qn_context *ctx, void *object)
     if (array->watches && --storage->watches == 0)
         qi_node_unwatch(storage->node);
     qi_storage_release(ctx, storage);
+    qi_counted_release((qi_counted *)array->origin);
     free(array);
 }
 
@@ -96,6 +101,10 @@ bool qi_array_check(qn_context *ctx, const qi_array *array, bool for_reading)
         return qi_fail(ctx, QN_ERROR_HANDLE,
                        "the array is invalid, because an error kept it from being written; assign "
                        "all of it again");
+    if (for_reading && array->storage->lost_writes)
+        return qi_fail(ctx, QN_ERROR_HANDLE,
+                       "the array has missed a write to the local part of a view that moves rows "
+                       "between ranks; write to such a view with qn_sharded_assign, or to a copy");
     return true;
 }
 
@@ -169,6 +178,7 @@ qn_array qi_wrap_view(qn_context *ctx, const qi_array *view)
     }
     *array = *view;
     array->maps = array->watches = false;
+    array->origin = NULL;
     array->storage->references++;
     qi_handle handle = qi_handle_create(ctx, &qi_array_kind, array);
     return (qn_array){ctx, handle.slot, handle.generation};
@@ -177,7 +187,13 @@ qn_array qi_wrap_view(qn_context *ctx, const qi_array *view)
 qn_array qi_own_handle(qn_array a)
 {
     const qi_array *array = qi_array_get_as_it_is(a.context, a);
-    return array ? qi_wrap_view(a.context, array) : qi_no_array(a.context);
+    qn_array handle = array ? qi_wrap_view(a.context, array) : qi_no_array(a.context);
+    qi_array *own = array && array->origin ? qi_array_get_any(a.context, handle) : NULL;
+    if (own) {
+        own->origin = array->origin;
+        own->origin->counted.references++;
+    }
+    return handle;
 }
 
 qn_array qn_alias(qn_array a)
@@ -218,7 +234,7 @@ qn_array qi_wrap(qn_context *ctx, qi_node *node)
     /* A view may be far larger than what it shows, so the limit waits for the next operation. */
     if (node && (shares_pinned ||
                  (is_deep && (node->kind != QI_NODE_VIEW || node->depth > MOST_DEPTH + 8))))
-        qi_evaluate(ctx, &node, 1);
+        qi_evaluate_parts(ctx, &node, 1);
     return wrap(ctx, node, false);
 }
 
@@ -234,6 +250,24 @@ qn_array qi_wrap_buffer(qn_context *ctx, qn_dtype dtype, const qn_shape *shape, 
     if (ctx->escaped && qi_is_inexact(dtype))
         node = qi_node_cut(node, qi_node_retain(ctx->escaped), ctx->place.operation);
     return wrap(ctx, node, pinned);
+}
+
+bool qi_is_global(qn_array a)
+{
+    const qi_array *array = qi_handle_peek(QI_HANDLE(a), &qi_array_kind);
+    return array && array->storage->node->is_global;
+}
+
+qn_array qi_split_like(qn_array result, qn_array model)
+{
+    qn_context *ctx = result.context;
+    if (!qi_is_global(model))
+        return result;
+    qi_node *like = qi_read(ctx, model);
+    qi_node *node = like ? qi_node_split_like(qi_read(ctx, result), like) : NULL;
+    qi_node_release(like);
+    qn_free(result);
+    return qi_wrap(ctx, node);
 }
 
 qn_array qi_literal(qn_context *ctx, qi_scalar value)

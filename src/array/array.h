@@ -26,7 +26,13 @@ typedef struct qi_storage {
     struct qi_mask *as_mask;  /* the latest mask that was read from it */
     int watches;              /* handles that keep history from it; see array/history.h */
     bool is_alias;            /* it got a watched node that something else held too */
-    uint64_t stamp;           /* the context's, when it got its value or was first watched */
+    uint64_t writes;          /* counts them */
+    /* For these three see array/origin.h. `imported` is what a global array was made from. */
+    struct qi_origin *imported, *copy_of;
+    int lost_writes;
+    struct qi_split *split; /* this and the next: see shard/sparse.h */
+    bool is_generated;
+    uint64_t stamp; /* the context's, when it got its value or was first watched */
 } qi_storage;
 
 void qi_storage_release(qn_context *ctx, qi_storage *storage);
@@ -44,9 +50,10 @@ typedef struct qi_array {
     qi_layout layout; /* into the positions of the storage's node */
     qi_part part;
     bool read_only;
-    bool maps;         /* this handle made the storage's mapping */
-    bool lacks_layout; /* it was made as a masked array, and has not been used since */
-    bool watches;      /* this handle is one of the storage's `watches` */
+    bool maps;                /* this handle made the storage's mapping */
+    bool lacks_layout;        /* it was made as a masked array, and has not been used since */
+    bool watches;             /* this handle is one of the storage's `watches` */
+    struct qi_origin *origin; /* if this handle is a rank's part of a view; a reference */
 } qi_array;
 
 extern const qi_handle_kind qi_array_kind;
@@ -87,6 +94,11 @@ qn_array qi_wrap_buffer(qn_context *ctx, qn_dtype dtype, const qn_shape *shape, 
 qn_array qi_wrap_view(qn_context *ctx, const qi_array *view);
 /* A new handle to the same array, to return where the argument itself would do. */
 qn_array qi_own_handle(qn_array a);
+
+/* Raises nothing. See shard/lower.h. */
+bool qi_is_global(qn_array a);
+/* Splits `result`, a new array in the shape of `model`, as that is split if it is global. */
+qn_array qi_split_like(qn_array result, qn_array model);
 
 /* A weak scalar that may be compiled into kernels. Use it only for fixed values. */
 qn_array qi_literal(qn_context *ctx, qi_scalar value);

@@ -61,8 +61,9 @@ static qn_array filled_like(const char *operation, qn_array a, double value)
     const qi_array *array = qi_array_enter(operation, a);
     if (!array)
         return qi_no_array(a.context);
-    return filled(a.context, operation, qi_fit(a.context, qi_array_dtype(array)),
-                  array->layout.shape, value);
+    qn_array result = filled(a.context, operation, qi_fit(a.context, qi_array_dtype(array)),
+                             array->layout.shape, value);
+    return qi_split_like(result, a);
 }
 
 static qn_array allocated(qn_context *ctx, qn_dtype dtype, const qn_shape *shape)
@@ -97,6 +98,8 @@ qn_array qn_empty_like(qn_array a)
     const qi_array *array = qi_array_enter(__func__, a);
     if (!array)
         return qi_no_array(a.context);
+    if (array->storage->node->is_global)
+        return filled_like(__func__, a, 0);
     return allocated(a.context, qi_fit(a.context, qi_array_dtype(array)), &array->layout.shape);
 }
 

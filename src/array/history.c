@@ -62,7 +62,7 @@ static bool compute(qn_context *ctx, qi_node **node)
     if ((*node)->kind == QI_NODE_SCALAR ||
         ((*node)->kind == QI_NODE_DATA && qi_buffer_of(*node)->pinned))
         *node = qi_node_copy(*node);
-    return *node ? qi_evaluate(ctx, node, 1) : qi_fail_memory(ctx);
+    return *node ? qi_evaluate_parts(ctx, node, 1) : qi_fail_memory(ctx);
 }
 
 qn_array qi_after_escape(qn_array result)

@@ -1,4 +1,6 @@
 /* Joins arrays along an axis. */
+#include "array/join.h"
+
 #include "array/primitive.h"
 #include "graph/apply.h"
 #include "graph/promote.h"
@@ -8,11 +10,6 @@
 #include <stdlib.h>
 
 enum { MOST_SELECTED = 6 };
-
-/* The parts have the result's type, and none is empty. */
-typedef struct qi_join {
-    int32_t axis, count;
-} qi_join;
 
 /* A selection computes every part for each element, so it suits only a few cheap ones. */
 static bool suits_selection(qn_context *ctx, qi_node *const *parts, int count)
@@ -94,7 +91,8 @@ static void join_vjp(qn_context *ctx, const qi_vjp *call)
     }
 }
 
-static const qi_primitive JOIN = {"concatenate", QI_FUSION_OPAQUE, join_parts, .vjp = join_vjp};
+const qi_primitive qi_join_primitive = {"concatenate", QI_FUSION_OPAQUE, join_parts,
+                                        .vjp = join_vjp};
 
 /* Widens `shape` along `axis` to take the array in. */
 static bool extend(qn_context *ctx, qn_shape *shape, int axis, const qn_shape *part, size_t number)
@@ -131,8 +129,8 @@ static qn_array concatenate(qn_context *ctx, const qn_array *arrays, size_t coun
     if (used < 2)
         return used ? parts[0] : qn_zeros(ctx, dtype, shape);
     const qi_join join = {axis, used};
-    qi_apply_primitive(ctx, &JOIN, &join, sizeof join, parts, used, &(qi_spec){dtype, shape},
-                       &result, 1);
+    qi_apply_primitive(ctx, &qi_join_primitive, &join, sizeof join, parts, used,
+                       &(qi_spec){dtype, shape}, &result, 1);
     return result;
 }
 

@@ -2,6 +2,7 @@
 #include "array/outside.h"
 
 #include "graph/history.h"
+#include "graph/shards.h"
 #include "runtime/schedule.h"
 
 void qi_tracing_begin(qn_context *ctx, qi_tracing *tracing)
@@ -31,12 +32,15 @@ bool qi_is_outside(const qn_context *ctx, const qi_storage *storage)
     return ctx->tracing && storage->made_in != ctx->tracing->serial;
 }
 
-qi_node *qi_stand_in(qn_context *ctx, const qi_node *model)
+qi_node *qi_stand_in(qn_context *ctx, qi_node *model)
 {
-    qi_buffer *buffer = qi_record_input(ctx, (uint64_t)qi_node_bytes(model));
+    const qi_node *local = qi_local_node(model);
+    qi_buffer *buffer = qi_record_input(ctx, (uint64_t)qi_node_bytes(local));
     if (buffer)
         buffer->frozen = true;
-    qi_node *node = qi_node_data(model->dtype, &model->layout.shape, (qi_counted *)buffer);
+    qi_node *node = qi_node_data(local->dtype, &local->layout.shape, (qi_counted *)buffer);
+    if (qi_split_of(model))
+        node = qi_node_sharded(node, qi_split_of(model));
     if (!node)
         qi_raise(ctx, QN_ERROR_MEMORY, "out of host memory");
     return node;
@@ -52,6 +56,23 @@ static bool compute_now(qn_context *ctx, qi_storage *storage)
     return ok;
 }
 
+/* A stand-in needs the split of a global array. That is computed in the trace that last had the
+ * array, or for good. */
+static bool compute_split(qn_context *ctx, qi_storage *storage)
+{
+    qi_schedule *recording = ctx->recording;
+    qi_tracing *tracing = ctx->tracing;
+    uint64_t serial = storage->seen_in ? storage->seen_in : storage->made_in;
+    while (ctx->recording && ctx->recording->serial != serial)
+        ctx->recording = ctx->recording->outer;
+    while (ctx->tracing && ctx->tracing->serial != serial)
+        ctx->tracing = ctx->tracing->outer;
+    bool ok = qi_evaluate_parts(ctx, &storage->node, 1);
+    ctx->recording = recording;
+    ctx->tracing = tracing;
+    return ok;
+}
+
 bool qi_meet_array(qn_context *ctx, qn_array handle, qi_storage *storage)
 {
     qi_tracing *tracing = ctx->tracing;
@@ -64,6 +85,8 @@ bool qi_meet_array(qn_context *ctx, qn_array handle, qi_storage *storage)
     bool is_fixed = storage->sparse || (storage->node->weak && !storage->node->variable);
     if (storage->sparse && !compute_now(ctx, storage))
         return false;
+    if (storage->node->is_global && !compute_split(ctx, storage))
+        return false;
     if (storage->node->variable && storage->node->weak)
         return qi_fail(
             ctx, QN_ERROR_UNSUPPORTED,
@@ -74,8 +97,8 @@ bool qi_meet_array(qn_context *ctx, qn_array handle, qi_storage *storage)
     if (!is_fixed)
         stand_in->is_source = stand_in->watched = storage->node->watched;
     list[tracing->count++] =
-        (qi_outside){handle, storage, storage->node, is_fixed ? -1 : qi_buffer_of(stand_in)->slot,
-                     storage->seen_in};
+        (qi_outside){handle, storage, storage->node,
+                     is_fixed ? -1 : qi_buffer_of(qi_local_node(stand_in))->slot, storage->seen_in};
     storage->references++;
     storage->seen_in = tracing->serial;
     storage->node = stand_in;

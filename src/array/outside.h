@@ -34,7 +34,7 @@ bool qi_is_outside(const qn_context *ctx, const qi_storage *storage);
 /* Call it for each array that is used while a body is traced. */
 bool qi_meet_array(qn_context *ctx, qn_array handle, qi_storage *storage);
 
-/* A node of the same type and shape over a new input of the recording. */
-qi_node *qi_stand_in(qn_context *ctx, const qi_node *model);
+/* A node of the same type, shape and split over a new input of the recording. */
+qi_node *qi_stand_in(qn_context *ctx, qi_node *model);
 
 #endif

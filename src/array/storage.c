@@ -3,6 +3,7 @@
 
 #include "array/history.h"
 #include "array/masked.h"
+#include "array/origin.h"
 #include "array/outside.h"
 #include "runtime/schedule.h"
 #include "runtime/transfer.h"
@@ -150,9 +151,9 @@ bool qi_check_writable(qn_context *ctx, const qi_array *array)
                        "qn_copy and make that an output, or declare a kernel's pointer const");
     return qi_array_check(ctx, array, false) &&
            (!array->read_only ||
-            qi_fail(ctx, QN_ERROR_ARGUMENT,
-                    "the target is a read-only view, such as a broadcast one, or one of a sharded "
-                    "array that moves rows between ranks; write to a copy of it"));
+            qi_fail(
+                ctx, QN_ERROR_ARGUMENT,
+                "the target is a read-only view, such as a broadcast one; write to a copy of it"));
 }
 
 static bool covers_storage(const qi_array *array)
@@ -182,6 +183,7 @@ qi_buffer *qi_writable(qn_context *ctx, const qi_array *array, bool overwrites, 
     }
     if (!qi_cut_storage(ctx, storage, causes))
         return NULL;
+    qi_note_write(storage);
     storage->invalid &= keep_contents;
     if (!keep_contents)
         qi_buffer_of(storage->node)->fault = 0;
@@ -229,8 +231,9 @@ static bool swap(qn_context *ctx, qi_storage *storage, qi_node *value)
     if (node && node->kind == QI_NODE_DATA && qi_buffer_of(node)->pinned)
         node = qi_node_copy(node);
     storage->invalid = false;
+    storage->lost_writes = 0;
     return qi_replace_node(ctx, storage, node) &&
-           (ctx->recording || qi_evaluate(ctx, &storage->node, 1));
+           (ctx->recording || qi_evaluate_parts(ctx, &storage->node, 1));
 }
 
 static bool is_same_view(const qi_node *value, const qi_node *base, const qi_layout *layout)
@@ -251,7 +254,7 @@ static qi_node *update_with(qn_context *ctx, qi_node *base, qi_node *value, cons
 {
     qi_node *readers[QI_MOST_READERS], *inputs[QI_MAX_OPERANDS];
     bool moves = value->kind == QI_NODE_OP && value->dtype == base->dtype &&
-                 value->references > 1 && !value->watched;
+                 value->references > 1 && !value->watched && !value->is_global;
     int count = moves && base->kind == QI_NODE_DATA ? qi_find_readers(ctx, base, NULL, readers) : 0;
     moves = false;
     for (int i = 0; i < count; i++)
@@ -288,8 +291,10 @@ static bool update(qn_context *ctx, const qi_array *array, qi_node *value)
         return false;
     if (ctx->recording && qi_measure_depth(roots[0], ++ctx->stamp) < MOST_WAITING_WRITES)
         return true;
-    int count = covers_storage(array) ? 0 : find_cheap_readers(ctx, base, 0, roots[0], roots + 1);
-    return qi_evaluate_targets(ctx, &(qi_targets){roots, 1 + (size_t)count, .are_early = true});
+    bool is_alone = covers_storage(array) || roots[0]->is_global;
+    int count = is_alone ? 0 : find_cheap_readers(ctx, base, 0, roots[0], roots + 1);
+    return qi_evaluate_targets(
+        ctx, &(qi_targets){roots, 1 + (size_t)count, .are_early = true, .may_stay_sharded = true});
 }
 
 /* Takes over the reference to `value`. */
@@ -297,6 +302,7 @@ static bool store(qn_context *ctx, const qi_array *array, qi_node *value)
 {
     qi_drop_masks(array->storage);
     if (!array->storage->pinned) {
+        qi_note_write(array->storage);
         bool is_whole = covers_storage(array) && qi_layout_is_dense(&array->layout);
         return is_whole ? swap(ctx, array->storage, value) : update(ctx, array, value);
     }
@@ -359,7 +365,7 @@ static qn_status evaluate_arrays(const char *operation, const qn_array *arrays, 
         nodes[i] = ok ? array->storage->node : NULL;
     }
     if (ok)
-        qi_evaluate(ctx, nodes, count);
+        qi_evaluate_parts(ctx, nodes, count);
     if (nodes != few)
         free(nodes);
     return ctx->status;

@@ -1,4 +1,5 @@
 /* The public functions of formulas: they name the arguments, parse the text and run it. */
+#include "formula/global.h"
 #include "formula/machine.h"
 #include "formula/results.h"
 
@@ -103,6 +104,8 @@ static size_t evaluate(qn_context *ctx, const char *formula, const qn_arg *args,
         qn_formula_options options;
         if (qi_read_options(ctx, &options, sizeof options, given)) {
             options.flags |= flags;
+            if (options.flags & QN_FORMULA_GLOBAL)
+                qi_make_global(ctx, &options);
             made = build(ctx, formula, args, count, &options, results, room);
         }
         for (size_t i = 0; i < made; i++)

@@ -1,4 +1,5 @@
 /* Runs a formula's loops: as a routine where the block can be one, and otherwise step by step. */
+#include "formula/global.h"
 #include "formula/machine.h"
 
 #include <quern/elementwise.h>
@@ -184,9 +185,18 @@ static void trace_step(qn_context *ctx, const qn_array *inputs, qn_array *output
         outputs[l->port_count] = qn_logical_not(condition_of(l));
 }
 
+/* `user` points to the loop's address, which is NULL once the loop has ended. A gradient through
+ * the routine can still call its body after that. */
 static void step_body(qn_context *ctx, const qn_array *inputs, qn_array *outputs, void *user)
 {
-    loop *l = user;
+    loop *l = *(loop **)user;
+    if (!l) {
+        ctx->place.operation = "qn_grad";
+        qi_raise(ctx, QN_ERROR_UNSUPPORTED,
+                 "a gradient passes through a formula's loop only within that formula; take it "
+                 "there, with grad, or repeat a routine");
+        return;
+    }
     const qi_machine before = *l->m;
     size_t bytes = (before.name_mask + 1) * sizeof *before.names;
     qi_binding *names = qi_scope_own(ctx, malloc(bytes));
@@ -198,6 +208,19 @@ static void step_body(qn_context *ctx, const qn_array *inputs, qn_array *outputs
     l->is_refused |= ctx->status && ctx->status != QN_ERROR_MEMORY && ctx->status != QN_ERROR_INDEX;
     memcpy(before.names, names, bytes);
     *l->m = before;
+}
+
+/* Whether the formula may take a gradient through the loop, which then takes plain steps. */
+static bool is_differentiated(const loop *l)
+{
+    const qi_machine *m = l->m;
+    size_t first = m->outermost_loop == l->item ? l->item->end : place_of(m, m->outermost_loop);
+    for (size_t i = 0; i < m->variables.count; i++) {
+        size_t place = place_of(m, m->variables.items[i]);
+        if (place >= first && (place < l->item->block || place >= l->item->end))
+            return true;
+    }
+    return false;
 }
 
 /* Takes all the steps, with room for the inputs and the outputs at `arrays`. False if the block
@@ -214,10 +237,18 @@ static bool run_as_routine(loop *l, qn_array *arrays)
         l->ports[i]->may_share = is_aliased(m, l->ports[i]);
         arrays[l->counts + i] = l->ports[i]->value.array;
     }
-    qn_routine routine =
-        qn_compile(ctx, step_body, input_count, l->counts + l->port_count + is_while(l), l);
-    if (ctx->status)
+    loop **link = malloc(sizeof(loop *));
+    if (!link) {
+        qi_raise(ctx, QN_ERROR_MEMORY, "out of host memory");
         return true;
+    }
+    *link = l;
+    qn_routine routine =
+        qn_compile(ctx, step_body, input_count, l->counts + l->port_count + is_while(l), link);
+    if (qn_routine_on_release(routine, free) != QN_OK) {
+        free(link);
+        return true;
+    }
     qn_error_callback observer = ctx->observer;
     ctx->observer = NULL;
     if (is_while(l))
@@ -225,6 +256,7 @@ static bool run_as_routine(loop *l, qn_array *arrays)
     else
         qn_routine_repeat(routine, l->count, arrays, outputs);
     ctx->observer = observer;
+    *link = NULL;
     qn_routine_free(routine);
     if (l->is_refused)
         qn_error_clear(ctx);
@@ -263,8 +295,9 @@ static void run_steps(loop *l)
         goto cleanup;
     }
     /* An interceptor must see each call, and may wait for other processes in it. */
-    bool suits = find_ports(l, uses) && !m->options->intercept && (is_while(l) || l->count > 1);
-    if (suits && run_as_routine(l, arrays)) {
+    bool suits =
+        find_ports(l, uses) && !qi_has_own_interceptor(m->options) && (is_while(l) || l->count > 1);
+    if (suits && !is_differentiated(l) && run_as_routine(l, arrays)) {
         if (!is_while(l))
             bind_variable(l, l->count - 1);
         goto cleanup;

@@ -4,6 +4,7 @@
 #include "array/history.h"
 #include "base/hash.h"
 #include "formula/advice.h"
+#include "formula/global.h"
 #include "formula/members.h"
 #include "formula/python.h"
 
@@ -103,7 +104,7 @@ qi_value qi_apply_item(qi_machine *m, const qi_syntax *item, const qi_value *ope
 /* An interceptor may keep handles in the formula's scope from one call to the next. */
 static void begin_statement(qi_machine *m)
 {
-    if (m->has_scope || m->options->intercept)
+    if (m->has_scope || qi_has_own_interceptor(m->options))
         return;
     m->statement = qn_scope_begin(m->ctx);
     m->has_scope = !m->ctx->status;

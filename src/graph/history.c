@@ -39,6 +39,8 @@ qi_node *qi_node_filled(qi_node *node, const qi_node *data)
     if (node) {
         data->data->references++;
         qi_node_settle(node, data->data);
+        node->kind = data->kind;
+        node->is_global = data->is_global;
     }
     return node;
 }

@@ -37,7 +37,8 @@ bool qi_node_add_cause(qi_node **causes, qi_node *node);
 /* A cut with the contents of `data`, which `operation` has made. */
 qi_node *qi_node_cut(qi_node *data, qi_node *causes, const char *operation);
 
-/* Gives `node`, which is a new call or output, the contents of the borrowed `data`. */
+/* Gives `node`, which is a new call or output, the contents of the borrowed `data`, which may be
+ * sharded. */
 qi_node *qi_node_filled(qi_node *node, const qi_node *data);
 
 #endif

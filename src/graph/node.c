@@ -13,6 +13,7 @@ static void link_input(qi_node *node, qi_node *input)
     input->users = edge;
     input->user_count++;
     node->watched |= input->watched && (qi_is_inexact(node->dtype) || node->kind == QI_NODE_CALL);
+    node->is_global |= input->is_global;
     if (node->depth <= input->depth)
         node->depth = input->depth + 1;
 }
@@ -335,11 +336,32 @@ qi_node *qi_node_like(const qi_node *model, qi_node **inputs)
     return node;
 }
 
+qi_node *qi_node_like_in(const qi_node *model, qi_node **inputs, const qn_shape *shape)
+{
+    if (model->kind == QI_NODE_CAST)
+        return qi_node_cast(inputs[0], model->dtype);
+    if (model->kind == QI_NODE_VIEW)
+        return qi_node_view(inputs[0], &model->layout);
+    if (model->kind == QI_NODE_SHIFT) {
+        const qi_shift *shift = model->parameters;
+        return qi_node_shift(inputs[0], *shift, shape->dims[shift->axis]);
+    }
+    if (model->kind == QI_NODE_UPDATE && inputs[0] && inputs[0]->kind == QI_NODE_SCALAR)
+        inputs[0] = qi_node_copy(inputs[0]);
+    qi_node *node = qi_node_like(model, inputs);
+    if (node) {
+        node->layout.shape = *shape;
+        node->size = qi_shape_size(shape);
+    }
+    return node;
+}
+
 void qi_node_settle(qi_node *node, qi_counted *data)
 {
     if (!qi_node_has_history(node))
         qi_node_drop_inputs(node);
     node->kind = QI_NODE_DATA;
+    node->is_global = false;
     node->data = data;
     node->depth = 0;
 }
@@ -377,6 +399,7 @@ const char *qi_node_name(const qi_node *node)
 {
     switch (node->made_as) {
     case QI_NODE_DATA:
+    case QI_NODE_SHARDED:
         return "an array";
     case QI_NODE_SCALAR:
         return "a number";

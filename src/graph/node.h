@@ -21,7 +21,8 @@ typedef enum qi_node_kind {
     QI_NODE_REDUCE, /* `reducer` over the input's `axes` */
     QI_NODE_UPDATE, /* input 0 with input 1 written into it; its parameters are a qi_region */
     QI_NODE_CALL,   /* a primitive's result; with several results, only their common input */
-    QI_NODE_OUTPUT  /* result number `output` of its input, a call with several */
+    QI_NODE_OUTPUT, /* result number `output` of its input, a call with several */
+    QI_NODE_SHARDED /* on several ranks: `data` is a qi_shards */
 } qi_node_kind;
 
 /* Index i along `axis` reads the input at i - by. Where that is outside the input, by less than its
@@ -99,6 +100,7 @@ struct qi_node {
     /* It is a source, or a float or complex value that follows from one. It then keeps its inputs
      * when it is computed. See graph/history.h. */
     bool watched;
+    bool is_global; /* it is sharded, or pending work on what is; see shard/lower.h */
     bool was_fused; /* it was computed without being stored */
     uint8_t marks;  /* qi_mark; only on the copies that a schedule is planned with */
     int input_count;
@@ -140,7 +142,8 @@ static inline qi_node *qi_node_input(const qi_node *node, int index)
 
 static inline bool qi_node_is_pending(const qi_node *node)
 {
-    return node->kind != QI_NODE_DATA && node->kind != QI_NODE_SCALAR;
+    return node->kind != QI_NODE_DATA && node->kind != QI_NODE_SCALAR &&
+           node->kind != QI_NODE_SHARDED;
 }
 
 /* The inputs that it still has to be computed from. Any others are history. */
@@ -211,6 +214,8 @@ qi_node *qi_node_output(qi_node *call, int output, qn_dtype dtype, const qn_shap
 
 /* A node that does what the pending `model` does, which is borrowed, to other inputs. */
 qi_node *qi_node_like(const qi_node *model, qi_node **inputs);
+/* The same in another shape, for inputs of which any may have become a scalar. */
+qi_node *qi_node_like_in(const qi_node *model, qi_node **inputs, const qn_shape *shape);
 
 /* The functions below borrow the node, and change how it has its value, never the value. */
 

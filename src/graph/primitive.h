@@ -43,6 +43,8 @@ static inline bool qi_is_set(qn_array a)
     return a.generation != 0;
 }
 
+struct qi_shard_call;
+
 typedef struct qi_primitive {
     const char *name;
     qi_fusion fusion;
@@ -60,6 +62,8 @@ typedef struct qi_primitive {
     void (*vjp)(qn_context *ctx, const qi_vjp *call);
     /* Or why there is none, to follow "X has no gradient: ". A test wants one of the two. */
     const char *no_vjp;
+    /* The sharding rule: see shard/rules.h. Without one, a sharded input is refused by name. */
+    void (*shard)(qn_context *ctx, struct qi_shard_call *call);
 } qi_primitive;
 
 #endif

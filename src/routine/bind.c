@@ -4,8 +4,11 @@
 #include <math.h>
 #include <stdlib.h>
 
-static bool has_spec(const qi_node *node, const qi_port *port)
+static bool has_spec(qi_node *node, const qi_port *port)
 {
+    if (node->is_global != (port->split != NULL) || !qi_split_equal(qi_split_of(node), port->split))
+        return false;
+    node = qi_local_node(node);
     return node->weak == (port->scalar != NULL) && node->dtype == port->spec.dtype &&
            qi_shape_equal(&node->layout.shape, &port->spec.shape);
 }
@@ -85,6 +88,7 @@ static bool bind_scalars(qn_context *ctx, const qi_trace *trace, qi_node *const 
 /* The kernels were made for buffers that are aligned. */
 static bool bind_buffer(qn_context *ctx, qi_node *node, int slot, qi_bindings *bound)
 {
+    node = qi_local_node(node);
     qi_buffer *buffer = qi_computed(ctx, node, NULL);
     if (buffer && buffer->unaligned) {
         qi_buffer_release(buffer);
@@ -151,6 +155,8 @@ bool qi_trace_outputs(qn_context *ctx, const qi_trace *trace, const qi_bindings 
             qi_doubt(ctx, buffer);
         outputs[i] =
             qi_node_data(port->spec.dtype, &port->spec.shape, &qi_buffer_retain(buffer)->counted);
+        if (port->split)
+            outputs[i] = qi_node_sharded(outputs[i], port->split);
         if (!outputs[i])
             qi_raise(ctx, QN_ERROR_MEMORY, "out of host memory");
     }

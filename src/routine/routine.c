@@ -104,8 +104,8 @@ static void step_directly(qn_context *ctx, const qi_body *body, qi_stepping *s)
             set_node(&s->inputs[i], qi_node_retain(s->outputs[i]));
         call_directly(ctx, body, s);
         if (!ctx->status && !ctx->tracing)
-            qi_evaluate(ctx, s->outputs, (size_t)body->output_count);
-        const qi_node *last = s->outputs[body->output_count - 1];
+            qi_evaluate_parts(ctx, s->outputs, (size_t)body->output_count);
+        qi_node *last = s->outputs[body->output_count - 1];
         if (!ctx->status && s->until &&
             qi_check_condition(ctx, &(qi_spec){last->dtype, last->layout.shape}))
             qi_read_condition(ctx, last, &holds);
@@ -250,6 +250,18 @@ qn_status qn_routine_on_release(qn_routine routine, void (*release_user)(void *u
         qi_raise(ctx, QN_ERROR_MEMORY, "out of host memory");
     self->keeper = (qi_counted *)made;
     return ctx->status;
+}
+
+size_t qn_routine_input_count(qn_routine routine)
+{
+    const qi_routine *inside = qi_handle_peek(QI_HANDLE(routine), &KIND);
+    return inside ? (size_t)inside->body.input_count : 0;
+}
+
+size_t qn_routine_output_count(qn_routine routine)
+{
+    const qi_routine *inside = qi_handle_peek(QI_HANDLE(routine), &KIND);
+    return inside ? (size_t)inside->body.output_count : 0;
 }
 
 qn_routine qn_routine_keep(qn_routine routine)

@@ -40,6 +40,6 @@ bool qi_run_steps(qn_context *ctx, qi_routine *routine, qi_stepping *stepping);
 
 /* Refuses a last output that cannot end the steps, and reads one that has been computed. */
 bool qi_check_condition(qn_context *ctx, const qi_spec *condition);
-bool qi_read_condition(qn_context *ctx, const qi_node *condition, bool *holds);
+bool qi_read_condition(qn_context *ctx, qi_node *condition, bool *holds);
 
 #endif

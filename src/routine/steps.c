@@ -1,4 +1,5 @@
 /* Steps a routine: by replaying its trace, as a stencil, or inside one kernel. */
+#include "routine/halo.h"
 #include "routine/loop_kernel.h"
 #include "routine/routine.h"
 #include "routine/stencil.h"
@@ -64,8 +65,18 @@ bool qi_check_condition(qn_context *ctx, const qi_spec *condition)
                    qi_types[condition->dtype].name, qi_shape_show(&condition->shape).text);
 }
 
-bool qi_read_condition(qn_context *ctx, const qi_node *condition, bool *holds)
+static bool check_last_output(qn_context *ctx, const qi_port *port)
 {
+    qi_spec whole = port->spec;
+    if (port->split)
+        whole.shape.dims[port->split->axis] = port->split->length;
+    return qi_check_condition(ctx, &whole);
+}
+
+bool qi_read_condition(qn_context *ctx, qi_node *condition, bool *holds)
+{
+    if (condition->is_global && !qi_evaluate(ctx, &condition, 1))
+        return false;
     unsigned char byte = condition->kind == QI_NODE_SCALAR && condition->value.integer;
     bool ok =
         condition->kind == QI_NODE_SCALAR || qi_download(ctx, &byte, qi_buffer_of(condition), 0, 1);
@@ -101,8 +112,19 @@ static void feed_back(const qi_routine *routine, qi_stepping *s)
     }
 }
 
+/* A trace is found by how its inputs are split, which is known once they are computed. */
+static bool split_inputs(qn_context *ctx, const qi_routine *routine, const qi_stepping *s)
+{
+    for (int i = 0; i < routine->body.input_count; i++)
+        if (s->inputs[i] && s->inputs[i]->is_global && !qi_evaluate_parts(ctx, &s->inputs[i], 1))
+            return false;
+    return true;
+}
+
 bool qi_run_steps(qn_context *ctx, qi_routine *routine, qi_stepping *s)
 {
+    if (!split_inputs(ctx, routine, s))
+        return false;
     int last = routine->body.output_count - 1;
     for (bool holds = false; !holds && s->steps < s->most_steps;) {
         if (s->steps > 0)
@@ -111,7 +133,13 @@ bool qi_run_steps(qn_context *ctx, qi_routine *routine, qi_stepping *s)
         if (!bind(ctx, routine, s, &bound))
             return false;
         qi_trace *trace = routine->traces;
-        int64_t taken = !s->until || qi_check_condition(ctx, &trace->outputs[last].spec)
+        if (qi_suits_halo(trace, s)) {
+            qi_bindings_release(trace, &bound);
+            if (!qi_step_with_halo(ctx, routine, s))
+                return false;
+            continue;
+        }
+        int64_t taken = !s->until || check_last_output(ctx, &trace->outputs[last])
                             ? advance(ctx, trace, s, &bound)
                             : 0;
         bool ok = taken > 0 && qi_trace_outputs(ctx, trace, &bound, s->outputs);

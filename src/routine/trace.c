@@ -2,14 +2,20 @@
 #include "routine/trace.h"
 
 #include "array/history.h"
+#include "routine/halo.h"
 #include "routine/loop_kernel.h"
 #include "routine/stencil.h"
+#include "shard/lower.h"
 
 #include <stdlib.h>
 
-static qi_spec spec_of(const qi_node *node)
+static qi_port port_for(qn_context *ctx, qi_node *node, int slot)
 {
-    return (qi_spec){node->dtype, node->layout.shape};
+    const qi_node *local = qi_local_node(node);
+    qi_port port = {{local->dtype, local->layout.shape}, slot};
+    if (qi_split_of(node) && !(port.split = qi_split_copy(qi_split_of(node))))
+        qi_raise(ctx, QN_ERROR_MEMORY, "out of host memory");
+    return port;
 }
 
 static bool add_scalar(qn_context *ctx, qi_trace *trace, qi_node *scalar)
@@ -29,10 +35,11 @@ static bool add_scalar(qn_context *ctx, qi_trace *trace, qi_node *scalar)
     return true;
 }
 
-static qn_array stand_in_for(qn_context *ctx, qi_trace *trace, qi_port *port, const qi_node *input)
+static qn_array stand_in_for(qn_context *ctx, qi_trace *trace, qi_port *port, qi_node *input)
 {
     qi_node *node = input->weak ? qi_node_weak(input->value, false) : qi_stand_in(ctx, input);
-    *port = (qi_port){spec_of(input), node && !input->weak ? qi_buffer_of(node)->slot : -1};
+    *port =
+        port_for(ctx, input, node && !input->weak ? qi_buffer_of(qi_local_node(node))->slot : -1);
     if (node && input->weak) {
         node->variable = true;
         port->scalar = qi_node_retain(node);
@@ -101,8 +108,28 @@ static bool has_own_slots(const qi_trace *trace)
     return true;
 }
 
+/* Describes the outputs, and replaces each that is global by this rank's part. */
+static void lower_outputs(qn_context *ctx, qi_trace *trace, qi_node **outputs)
+{
+    if (ctx->ranks && !ctx->status) {
+        trace->reach = qi_stencil_reach(ctx, trace, outputs);
+        qi_lower_and_split(ctx, outputs, (size_t)trace->output_count);
+    }
+    for (int i = 0; i < trace->output_count && !ctx->status; i++) {
+        trace->outputs[i] = port_for(ctx, outputs[i], -1);
+        if (!outputs[i]->is_global)
+            continue;
+        qi_node *local = qi_node_retain(qi_local_node(outputs[i]));
+        qi_node_release(outputs[i]);
+        outputs[i] = local->kind == QI_NODE_SCALAR ? qi_node_copy(local) : local;
+        if (!outputs[i])
+            qi_raise(ctx, QN_ERROR_MEMORY, "out of host memory");
+    }
+}
+
 static void record_outputs(qn_context *ctx, qi_trace *trace, qi_node **outputs)
 {
+    lower_outputs(ctx, trace, outputs);
     if (!ctx->status && !ctx->recording->command_count)
         trace->stencil = qi_stencil_find(ctx, trace, outputs);
     /* A stencil writes each field to a buffer of its own, even one that is another's old value. */
@@ -116,7 +143,6 @@ static void record_outputs(qn_context *ctx, qi_trace *trace, qi_node **outputs)
         return;
     for (int i = 0; i < trace->output_count && !ctx->status; i++) {
         qi_port *port = &trace->outputs[i];
-        *port = (qi_port){spec_of(outputs[i]), -1};
         if (!outputs[i]->weak) {
             port->slot = qi_record_result(ctx, qi_buffer_of(outputs[i]));
             continue;
@@ -140,9 +166,11 @@ static void keep_outsides(qn_context *ctx, qi_trace *trace, qi_tracing *tracing)
     for (size_t i = 0; i < tracing->count; i++) {
         const qi_outside *outside = &tracing->outsides[i];
         qi_node *scalar = outside->real->weak ? outside->real : NULL;
-        if (trace->outsides)
-            trace->outsides[trace->outside_count++] = (qi_outside_port){
-                outside->handle, {spec_of(outside->real), outside->slot, qi_node_retain(scalar)}};
+        if (trace->outsides) {
+            qi_port port = port_for(ctx, outside->real, outside->slot);
+            port.scalar = qi_node_retain(scalar);
+            trace->outsides[trace->outside_count++] = (qi_outside_port){outside->handle, port};
+        }
         qi_node_release(outside->real);
     }
     free(tracing->outsides);
@@ -181,15 +209,21 @@ qi_trace *qi_trace_create(qn_context *ctx, const qi_body *body, qi_node *const *
     return NULL;
 }
 
+static void release_port(const qi_port *port)
+{
+    qi_node_release(port->scalar);
+    free(port->split);
+}
+
 void qi_trace_destroy(qn_context *ctx, qi_trace *trace)
 {
     qi_schedule_destroy(ctx, trace->schedule);
     qi_stencil_destroy(trace->stencil);
     qi_loop_kernel_destroy(ctx, trace->loop);
     for (int i = 0; i < trace->input_count + trace->output_count; i++)
-        qi_node_release(trace->inputs[i].scalar);
+        release_port(&trace->inputs[i]);
     for (size_t i = 0; i < trace->outside_count; i++)
-        qi_node_release(trace->outsides[i].port.scalar);
+        release_port(&trace->outsides[i].port);
     for (size_t i = 0; i < trace->scalar_count; i++)
         qi_node_release(trace->scalars[i]);
     free(trace->inputs);
@@ -209,7 +243,8 @@ bool qi_is_steady(const qi_trace *trace, int carried)
     for (int i = 0; i < carried; i++) {
         const qi_port *input = &trace->inputs[i], *output = &trace->outputs[i];
         if (input->scalar != output->scalar || input->spec.dtype != output->spec.dtype ||
-            !qi_shape_equal(&input->spec.shape, &output->spec.shape))
+            !qi_shape_equal(&input->spec.shape, &output->spec.shape) ||
+            !qi_split_equal(input->split, output->split))
             return false;
     }
     return true;

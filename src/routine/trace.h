@@ -4,6 +4,7 @@
 
 #include "array/outside.h"
 #include "array/primitive.h"
+#include "graph/shards.h"
 #include "runtime/schedule.h"
 
 #include <quern/routine.h>
@@ -20,6 +21,7 @@ typedef struct qi_port {
     int slot;        /* of an array, or -1 */
     qi_node *scalar; /* a reference, for a weak scalar */
     qn_array sparse; /* a sparse input, which is a constant of the trace */
+    qi_split *split; /* of a sharded array, whose `spec` is that of this rank's part */
 } qi_port;
 
 /* An outside array: a further input, found by its handle. */
@@ -38,6 +40,7 @@ typedef struct qi_trace {
      * from. Each has its place here, plus 1, as its `source`. */
     qi_node **scalars;
     size_t scalar_count, scalar_room;
+    int64_t reach;               /* in rows, if its step is a sharded stencil; see routine/halo.h */
     struct qi_stencil *stencil;  /* NULL unless its step is one */
     struct qi_loop_kernel *loop; /* NULL until it is first repeated */
     struct qi_trace *next;

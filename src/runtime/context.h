@@ -64,8 +64,9 @@ struct qn_context {
     uint64_t fault_round;          /* counts those looks */
     struct qi_schedule *recording; /* see runtime/schedule.h */
     struct qi_tracing *tracing;    /* see array/outside.h */
-    struct qi_masked *masked;      /* the newest; see array/masked.h */
-    const char *note;              /* what explanations say of the commands that are queued now */
+    const struct qi_global_evaluator *ranks; /* NULL without others; see shard/split.h */
+    struct qi_masked *masked;                /* the newest; see array/masked.h */
+    const char *note; /* what explanations say of the commands that are queued now */
     struct {
         struct qi_node *first;
         int64_t new_bytes, left_bytes; /* since the last search, and after it */

@@ -199,8 +199,19 @@ static bool has_pending(const qi_targets *roots)
     return false;
 }
 
+void qi_refuse_sharded(qn_context *ctx, const char *how)
+{
+    qi_raise(ctx, QN_ERROR_UNSUPPORTED,
+             "this is not distributed%s; replicate(a) gives every rank all of an array that is "
+             "small enough",
+             how);
+}
+
 bool qi_evaluate_targets(qn_context *ctx, const qi_targets *roots)
 {
+    for (size_t i = 0; ctx->ranks && !ctx->status && i < roots->count; i++)
+        if (roots->nodes[i]->is_global)
+            return ctx->ranks->evaluate(ctx, roots);
     if (ctx->status || !has_pending(roots))
         return !ctx->status;
     evaluator *e = evaluator_of(ctx);
@@ -235,6 +246,11 @@ bool qi_evaluate_targets(qn_context *ctx, const qi_targets *roots)
 bool qi_evaluate(qn_context *ctx, qi_node *const *nodes, size_t count)
 {
     return qi_evaluate_targets(ctx, &(qi_targets){nodes, count});
+}
+
+bool qi_evaluate_parts(qn_context *ctx, qi_node *const *nodes, size_t count)
+{
+    return qi_evaluate_targets(ctx, &(qi_targets){nodes, count, .may_stay_sharded = true});
 }
 
 bool qi_add_cause(qn_context *ctx, qi_node **causes, qi_node *node)
@@ -275,7 +291,7 @@ bool qi_evaluate_for_host(qn_context *ctx, qi_node *node)
     while (qi_node_is_reshape(core))
         core = qi_node_input(core, 0);
     bool suits = node->size == 1 && qi_node_is_pending(core) && core->kind != QI_NODE_VIEW &&
-                 !qi_is_separate(core) && !node->watched && !ctx->recording &&
+                 !qi_is_separate(core) && !node->watched && !node->is_global && !ctx->recording &&
                  !qi_is_evaluating(ctx);
     const qi_mailbox *box = suits ? qi_mailbox_of(ctx) : NULL;
     if (!box)

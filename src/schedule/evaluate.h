@@ -13,6 +13,16 @@ static inline qi_buffer *qi_buffer_of(const qi_node *data)
 /* Turns each node into data, sharing kernels where it can. Scalars stay as they are. */
 bool qi_evaluate(qn_context *ctx, qi_node *const *nodes, size_t count);
 bool qi_evaluate_targets(qn_context *ctx, const qi_targets *roots);
+/* The same for a caller that needs no buffer, so that a node may stay sharded. */
+bool qi_evaluate_parts(qn_context *ctx, qi_node *const *nodes, size_t count);
+
+/* How this layer hands over targets of which some are global. See shard/lower.h. */
+typedef struct qi_global_evaluator {
+    bool (*evaluate)(qn_context *ctx, const qi_targets *roots);
+} qi_global_evaluator;
+
+/* Raises "this is not distributed<how>; ...". */
+void qi_refuse_sharded(qn_context *ctx, const char *how);
 
 /* Where the context has a mailbox, computes a pending node of one element there, and leaves it a
  * scalar. Otherwise it does nothing. */

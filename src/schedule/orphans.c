@@ -50,7 +50,8 @@ static void climb(const qi_node *node, uint64_t stamp, node_list *readers)
         if (user->visit.stamp == stamp)
             continue;
         user->visit.stamp = stamp;
-        if (!qi_node_is_pending(user) || user->watched || !readers->visits_left) {
+        if (!qi_node_is_pending(user) || user->watched || user->is_global ||
+            !readers->visits_left) {
             readers->is_incomplete = true;
             continue;
         }

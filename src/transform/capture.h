@@ -24,6 +24,8 @@ typedef struct qi_targets {
     bool are_early; /* all but the first, which is an update; see QI_MARK_EARLY */
     /* A node below them that the caller holds, and will not need again. May be NULL. */
     const qi_node *consumed;
+    /* A global node then has this rank's part computed, where it would otherwise be refused. */
+    bool may_stay_sharded;
 } qi_targets;
 
 /* Work that no root needs is left out. `stamp` is one that no node has. */

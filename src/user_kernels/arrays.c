@@ -1,5 +1,6 @@
 /* Gives a kernel the buffers of its arrays, by way of packed copies where it must. */
 #include "array/history.h"
+#include "array/origin.h"
 #include "array/storage.h"
 #include "runtime/transfer.h"
 #include "schedule/evaluate.h"
@@ -128,6 +129,8 @@ bool qi_call_return_arrays(qi_call *call)
         const qi_passed *passed = &call->passed[i];
         if (passed->is_packed && passed->is_written && !earlier_twin(call, passed))
             unpack(call, passed);
+        if (passed->is_written)
+            qi_review_write(call->ctx, passed->array->storage);
     }
     cut_history(call);
     return !call->ctx->status || invalidate_written(call);

@@ -22,7 +22,7 @@ static void sees_every_kind_of_call(void **state)
     qn_formula_options options = {sizeof options, .intercept = note, .user = &seen};
     qn_array result = qn_formula_with(*state, "float32(absolute(-ones((2, 3)).T[0, 1:])).sum()",
                                       NULL, 0, &options);
-    assert_string_equal(seen.text, "ones/2 transpose/2 []/3 negative/1 abs/1 astype/2 sum/4 ");
+    assert_string_equal(seen.text, "ones/2 transpose/2 []/3 negative/1 abs/1 astype/2 sum/6 ");
     assert_int_equal(qn_dtype_of(result), QN_F32);
 }
 

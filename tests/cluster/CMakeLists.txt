@@ -26,7 +26,7 @@ if(OCLGRIND AND EXISTS ${QUERN_OPENCL_INCLUDE}/CL/cl_layer.h)
 endif()
 
 if(TARGET quern_test_support)
-  quern_program(test_cluster main.c arrays.c failures.c hosts.c sizes.c solvers.c ../support/support.c)
+  quern_program(test_cluster main.c arrays.c failures.c hosts.c routines.c sizes.c solvers.c ../support/support.c)
   target_include_directories(test_cluster PRIVATE ../support)
   target_include_directories(test_cluster SYSTEM PRIVATE ${CMOCKA_INCLUDE})
   target_link_libraries(test_cluster PRIVATE quern::mpi ${CMOCKA_LIBRARY})

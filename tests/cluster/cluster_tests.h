@@ -15,6 +15,10 @@ enum { RANKS = 3 };
 int open_cluster(void **state);
 int close_cluster(void **state);
 
+/* Runs `check` on the first rank, the first two and all three, and then with one that has no rows.
+ */
+void on_each_size(void (*check)(qn_cluster *cluster));
+
 int own_rank(void);
 /* The whole, on every rank. */
 qn_array whole_of(qn_sharded a);
@@ -22,6 +26,7 @@ qn_array whole_of(qn_sharded a);
 int run_array_tests(void);
 int run_failure_tests(void);
 int run_host_tests(void);
+int run_routine_tests(void);
 int run_size_tests(void);
 int run_solver_tests(void);
 

@@ -23,6 +23,25 @@ int close_cluster(void **state)
     return qn_cluster_close(*state) != QN_OK;
 }
 
+void on_each_size(void (*check)(qn_cluster *cluster))
+{
+    static const struct {
+        int size;
+        double weights[RANKS];
+    } JOBS[] = {{1, {1}}, {2, {1, 1}}, {3, {1, 1, 1}}, {3, {1, 0, 5}}};
+    for (size_t i = 0; i < sizeof JOBS / sizeof *JOBS; i++) {
+        MPI_Comm group;
+        MPI_Comm_split(MPI_COMM_WORLD, own_rank() < JOBS[i].size ? 0 : MPI_UNDEFINED, 0, &group);
+        if (group == MPI_COMM_NULL)
+            continue;
+        qn_cluster_options options = {sizeof options, .weights = JOBS[i].weights};
+        qn_cluster *cluster = qn_cluster_open(group, &options);
+        MPI_Comm_free(&group);
+        check(cluster);
+        assert_int_equal(qn_cluster_close(cluster), QN_OK);
+    }
+}
+
 qn_array whole_of(qn_sharded a)
 {
     return qn_sharded_gather(a, QN_EVERY_RANK);
@@ -59,6 +78,7 @@ int main(int argc, char **argv)
     if (size == RANKS) {
         failures += run_array_tests();
         failures += run_size_tests();
+        failures += run_routine_tests();
         failures += run_solver_tests();
         failures += run_failure_tests();
         failures += run_host_tests();

@@ -3,27 +3,6 @@
 
 #include <stdio.h>
 
-/* Runs `check` on the first rank, the first two, and all three, with even shares and uneven ones.
- */
-static void on_each_size(void (*check)(qn_cluster *cluster))
-{
-    static const struct {
-        int size;
-        double weights[RANKS];
-    } JOBS[] = {{1, {1}}, {2, {1, 1}}, {3, {1, 1, 1}}, {3, {1, 0, 5}}};
-    for (size_t i = 0; i < sizeof JOBS / sizeof *JOBS; i++) {
-        MPI_Comm group;
-        MPI_Comm_split(MPI_COMM_WORLD, own_rank() < JOBS[i].size ? 0 : MPI_UNDEFINED, 0, &group);
-        if (group == MPI_COMM_NULL)
-            continue;
-        qn_cluster_options options = {sizeof options, .weights = JOBS[i].weights};
-        qn_cluster *cluster = qn_cluster_open(group, &options);
-        MPI_Comm_free(&group);
-        check(cluster);
-        assert_int_equal(qn_cluster_close(cluster), QN_OK);
-    }
-}
-
 static void assert_same(qn_array a, qn_array b, const char *what)
 {
     double ours[2 * 49] = {0}, theirs[2 * 49] = {0};
@@ -80,6 +59,22 @@ static void check_writes(qn_cluster *cluster)
                                            {"squeeze(u[:, None])"},
                                            {"diagonal(u)"},
                                            {"real(u)"},
+                                           {"u[0]"},
+                                           {"u[-1]", "u[1:]"},
+                                           {"u[2, 1]"},
+                                           {"u[::-1]"},
+                                           {"flipud(u)", "u[1:3]"},
+                                           {"u[::-1][0]"},
+                                           {"u.reshape(2, 12)"},
+                                           {"u.reshape(8, 3)[1::2, 1:]"},
+                                           {"u.T"},
+                                           {"u.T", "u[1]"},
+                                           {"u[None]"},
+                                           {"squeeze(u[:1])"},
+                                           {"diagonal(u.T)"},
+                                           {"u[:, ::2]", "u.ravel()"},
+                                           {"u[::2]", "u.ravel()"},
+                                           {"u[:, :2].ravel()"},
                                            {"(u + u)[::-1]"},
                                            {"copy(u).T"},
                                            {"u.flatten()[::-1]"},
@@ -87,46 +82,55 @@ static void check_writes(qn_cluster *cluster)
                                            {"copy(u[0])"},
                                            {"u[:, [0, 2]].T"}};
     qn_context *ctx = qn_cluster_context(cluster);
-    qn_array value = qn_scalar_int(ctx, -7);
     for (size_t i = 0; i < sizeof VIEWS / sizeof *VIEWS; i++) {
         qn_array expected = numbers(ctx);
         qn_sharded u = qn_shard(cluster, expected), view = view_of(u, VIEWS[i]);
-        qn_sharded_assign(view, (qn_sharded){cluster, value});
         qn_array plain_view = plain_view_of(expected, VIEWS[i]);
+        qn_array value = qn_negative(plain_view);
+        qn_sharded_assign(view,
+                          view.split ? qn_shard(cluster, value) : (qn_sharded){cluster, value});
         qn_assign(plain_view, value);
         assert_same(whole_of(u), expected, VIEWS[i][0]);
         assert_same(whole_of(view), plain_view, VIEWS[i][0]);
     }
 }
 
-static void check_refusals(qn_cluster *cluster)
+static void check_later_writes(qn_cluster *cluster)
 {
-    static const char *const VIEWS[][2] = {{"u[0]"},
-                                           {"u[-1]", "u[1:]"},
-                                           {"u[2, 1]"},
-                                           {"u[::-1]"},
-                                           {"flipud(u)", "u[1:3]"},
-                                           {"u[::-1][0]"},
-                                           {"u.reshape(2, 12)"},
-                                           {"u.T"},
-                                           {"u[None]"},
-                                           {"squeeze(u[:1])"},
-                                           {"real(u)[0]"},
-                                           {"diagonal(u.T)"},
-                                           {"u[::2]", "u.ravel()"},
-                                           {"u[:, :2].ravel()"},
-                                           {"broadcast_to(u[:1], (3, 4))"}};
+    static const char *const VIEWS[][2] = {
+        {"u[-1]"}, {"u[::-1]"}, {"u.reshape(2, 12)"}, {"u.T", "u[1:]"}};
     qn_context *ctx = qn_cluster_context(cluster);
     for (size_t i = 0; i < sizeof VIEWS / sizeof *VIEWS; i++) {
-        qn_sharded u = qn_shard(cluster, numbers(ctx)), view = view_of(u, VIEWS[i]);
-        qn_sharded_assign(view, (qn_sharded){cluster, qn_scalar_int(ctx, 7)});
-        assert_error(ctx, QN_ERROR_ARGUMENT, "read-only");
-        qn_fill(view.local, 7);
-        assert_error(ctx, QN_ERROR_ARGUMENT, "read-only");
-        assert_same(whole_of(u), numbers(ctx), VIEWS[i][0]);
-        qn_fill(u.local, 7);
-        assert_same(whole_of(view), plain_view_of(numbers(ctx), VIEWS[i]), VIEWS[i][0]);
+        qn_array expected = numbers(ctx), plain_view = plain_view_of(expected, VIEWS[i]);
+        qn_sharded u = qn_shard(cluster, expected), view = view_of(u, VIEWS[i]);
+        qn_assign(u.local, qn_negative(u.local));
+        qn_assign(expected, qn_negative(expected));
+        assert_same(whole_of(view), plain_view, VIEWS[i][0]);
     }
+    qn_sharded u = qn_shard(cluster, numbers(ctx));
+    qn_sharded element = QN_CLUSTER_EXPR(cluster, "u[5, 3]", u);
+    qn_sharded_assign(QN_CLUSTER_EXPR(cluster, "broadcast_to(u[:1], (3, 4))", u), element);
+    assert_error(ctx, QN_ERROR_ARGUMENT, "read-only");
+    qn_fill(u.local, 7);
+    assert_true(qn_sharded_item(element) == 23);
+}
+
+static void check_kernels(qn_cluster *cluster)
+{
+    qn_context *ctx = qn_cluster_context(cluster);
+    qn_kernel add = qn_kernel_from_source(
+        ctx, "kernel void add(global float *a, float b) { a[get_global_id(0)] += b; }", "add");
+    qn_sharded u = qn_shard(cluster, qn_ravel(numbers(ctx)));
+    qn_sharded view = QN_CLUSTER_EXPR(cluster, "u[::-1]", u);
+    QN_LAUNCH(add, qn_grid_for(view.local), view.local, 0.0F);
+    assert_same(whole_of(u), numbers(ctx), "after a kernel that changes nothing");
+    QN_LAUNCH(add, qn_grid_for(view.local), view.local, 100.0F);
+    assert_true(qn_sharded_item(QN_CLUSTER_EXPR(cluster, "view[0]", view)) == 123);
+    double last = qn_sharded_item(QN_CLUSTER_EXPR(cluster, "u[-1]", u));
+    if (qn_cluster_size(cluster) == 1)
+        assert_true(last == 123);
+    else
+        assert_error(ctx, QN_ERROR_HANDLE, "has missed a write");
 }
 
 static void writes_reach_the_array(void **state)
@@ -135,10 +139,16 @@ static void writes_reach_the_array(void **state)
     on_each_size(check_writes);
 }
 
-static void views_that_move_rows_are_read_only_copies(void **state)
+static void views_that_move_rows_see_later_writes(void **state)
 {
     (void)state;
-    on_each_size(check_refusals);
+    on_each_size(check_later_writes);
+}
+
+static void a_kernels_write_to_moved_rows_is_not_lost_unseen(void **state)
+{
+    (void)state;
+    on_each_size(check_kernels);
 }
 
 /* Each rank has a copy of its own. The caller closes it, which removes it. */
@@ -205,7 +215,8 @@ int run_size_tests(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(writes_reach_the_array),
-        cmocka_unit_test(views_that_move_rows_are_read_only_copies),
+        cmocka_unit_test(views_that_move_rows_see_later_writes),
+        cmocka_unit_test(a_kernels_write_to_moved_rows_is_not_lost_unseen),
         cmocka_unit_test(matrix_files_load_as_on_one_device),
         CLUSTER_TEST(a_rank_keeps_only_its_rows_of_a_matrix_file),
     };

@@ -50,6 +50,12 @@ A.T
 arange(11)
 sum(one)
 sum(none, axis=0)
+v[0] = 7; v[::-1][2:5] = w[:3]; v
+A.reshape(5, 11)[1:4] = v; A
+for _ in range(9): v = v + (roll(v, 2) - roll(v, -1)) / 4; v => stepped(v, 9)
+grad(sum((A @ r - v) ** 2), r) => 2 * A.T @ (A @ r - v)
+grad(sum(diff(v) ** 2), v) => -2 * diff(concatenate(([v[0]], v, [v[-1]])), 2)
+x = replicate(r); l, g = value_and_grad(mean(A @ x), x); l * g => mean(A @ r) * mean(A, axis=0)
 """.strip().splitlines()
 
 FORMULAS = """
@@ -158,37 +164,57 @@ x = linspace(0, 1, 7); sum(x[:, None] * x, axis=0)
 eye(5, dtype=float32) @ r
 x = arange(22).reshape(11, 2); x.T @ x
 shard(replicate(v)[::2])
+sort(arange(9)[::-1])
+sort(z[:, None] * r, axis=1)
+rfft(A)
+sum(v, initial=1)
+mean(v, where=v > 0)
+softmax(v)  => exp(v) / sum(exp(v))
+zeros_like(v, shape=3)
+array(v, ndmin=2)
+hstack((v, v), dtype=float64)
+grad(sum(sort(A, axis=1) * r), A)  => r[argsort(argsort(A, axis=1, stable=True), axis=1)]
+x = v; for _ in range(3): x = 2 * roll(x, 1); grad(sum(x * w), v)  => 8 * roll(w, -3)
+modf(v)[0]
+A @ S
+wide.T @ wide[:, :7]
+T[:, :, :4].mT @ T
+v[argmax(v)]
+A[[9, -1, 0]]
+take_along_axis(A, u % 5, axis=1)
+pad(v, (2, 3), mode="reflect")
+pad(A, 2, mode="edge")
+pad(v, 4)
+einsum("ij,ik->jk", A, A)
+roll(A, 1, axis=array([0, 1]))  => roll(A, 1, axis=(0, 1))
+t = A * 2; x = t[0]; x[1] = 7; t
+x = v[1:]; v += 1; x
+z.imag[::2] = 3; z
+todense(csr_array(S) + 2 * eye_array(5, dtype=float32))  => S + 2 * eye(5, dtype=float32)
+grad(var(v), v)  => 2 * (v - mean(v)) / 11
+grad(sum(cumsum(v) * w), v)  => cumsum(w[::-1])[::-1]
+x = replicate(r); grad(sum(x[u[:, 0] % 5]), x)  => float32(bincount(u[:, 0] % 5, minlength=5))
+grad(dot(csr_array(A) @ r, v), r)  => A.T @ v
+grad(dot(grad(sum(v**3), v), w), v)  => 6 * v * w
 """.strip().splitlines()
 
 REFUSED = {
     "sort(v)": "sort: this is not distributed",
-    "sort(arange(9))": "sort: this is not distributed",
-    "take(v, [1])": "take: this is not distributed",
-    "modf(v)[0]": "modf: this is not distributed",
+    "median(v)": "median: this is not distributed",
     "cumsum(v, starts=v > 0)": "cumsum: this is not distributed",
-    "sum(v, initial=1)": "with initial or where",
-    "mean(v, where=v > 0)": "with initial or where",
-    "softmax(v)": "softmax: this is not distributed",
-    "zeros_like(v, shape=11)": "with a shape",
-    "array(v, ndmin=2)": "with ndmin",
-    "hstack((v, v), dtype=int8)": "with a dtype",
     "csr_array(A)": "stay on their ranks",
-    "A @ S": "matmul: this is not distributed",
-    "v[1:] = 0": "not distributed",
-    "x = A[0]; x += 1; A": "read-only",
-    "t = A * 2; x = t[0]; x[1] = 7; t": "read-only",
-    "x = v[1:]; v += 1; x": "holds a view",
-    "v[[1, 2]]": "not distributed",
-    "A[..., replicate(A) > 0]": "not distributed",
-    "roll(A, 1, axis=array([0, 1]))": "roll: this is not distributed",
-    "sum([v, w])": "sum: this is not distributed",
+    "csr_array(A).T @ csr_array(A)": "not distributed",
+    "v[u[:, 0] % 11]": "not distributed",
+    "v[[1, 2]] = 0; v": "not distributed",
+    "grad(sum(v[v > 0]), v)": "has no gradient",
+    "v[[11]]": "out of range",
     "v + r": "shapes (11,) and (5,) do not broadcast",
     "A @ v": "the inner lengths are 5 and 11",
     "v[11]": "out of range",
     "v[r > 0]": "a mask of shape (5,) does not fit shape (11,)",
     "max(none)": "no extreme",
     "sum(v, axis=1)": "axis 1",
-    "nanargmin(v * nan)": "only NaN",
+    "nanargmin(v * nan)": "nothing but NaN",
     "A.reshape(7, 7)": "do not fit",
     "concatenate((A, T))": "array 1 has shape (4, 3, 5)",
     "nothing(v)": "unknown function 'nothing'",
@@ -200,6 +226,12 @@ UNEVEN = "3,1,2"
 SPLITS = ["1", "1,1", UNEVEN, "0,5,0,1"]
 CASES = [(split, formula) for split in SPLITS for formula in EVERYWHERE]
 CASES += [(UNEVEN, formula) for formula in FORMULAS]
+
+
+def stepped(v, count):
+    for _ in range(count):
+        v = v + (np.roll(v, 2) - np.roll(v, -1)) / 4
+    return v
 
 
 @pytest.fixture(scope="module")
@@ -233,8 +265,9 @@ def test_gives_numpys_result(results, split, formula):
     text = stem.with_suffix(".txt").read_text()
     assert stem.with_suffix(".npy").exists(), text
     found = np.load(stem.with_suffix(".npy"))
-    same = {"replicate": np.asarray, "shard": np.asarray}
-    expected = numpy_value(formula.split("=>")[-1], **INPUTS, **same)
+    same = {"replicate": np.asarray, "shard": np.asarray, "stepped": stepped}
+    inputs = {name: values.copy() for name, values in INPUTS.items()}  # some formulas write
+    expected = numpy_value(formula.split("=>")[-1], **inputs, **same)
     assert_same(found, expected.astype(expected.dtype.newbyteorder("=")), floor=1)
     if found.ndim:
         assert text == str(found)

@@ -213,6 +213,14 @@ def test_writes_and_reads(q):
         q.check(lib.qn_grad(loss, x))
 
 
+def test_through_a_formulas_loop(q):
+    x = lib.qn_watch(q.upload(np.ones(3)))
+    steps = "y = x; for _ in range(3): y = y * x; "
+    assert q(steps + "grad(sum(y), x)", x=x).tolist() == [4, 4, 4]
+    with pytest.raises(QuernError, match="qn_grad: .* only within that formula"):
+        q.check(lib.qn_grad(q.lazy(steps + "sum(y)", x=x), x))
+
+
 def test_a_training_loop_holds_flat_memory(q):
     w, sizes = lib.qn_watch(q.upload(np.ones(4))), []
     for _ in range(300):

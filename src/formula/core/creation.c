@@ -36,7 +36,8 @@ static qn_array run_like(qi_call *call)
         qi_given(call, call->count - 1) ? qi_shape_at(call, call->count - 1) : qn_shape_of(a);
     qn_array value =
         call->count == 4 ? qi_array_at(call, 1) : qn_scalar_int(call->ctx, call->function->variant);
-    return spread(value, dtype ? dtype : qn_dtype_of(a), shape);
+    qn_array result = spread(value, dtype ? dtype : qn_dtype_of(a), shape);
+    return qi_given(call, call->count - 1) ? result : qi_split_like(result, a);
 }
 
 static qn_array run_arange(qi_call *call)

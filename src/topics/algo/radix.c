@@ -3,6 +3,7 @@
 
 #include "runtime/schedule.h"
 #include "runtime/transfer.h"
+#include "shard/rules.h"
 
 extern const char qi_cl_warp[], qi_cl_sort_keys[], qi_cl_sort_chunks[], qi_cl_sort_rows[],
     qi_cl_sort_count[], qi_cl_sort_pass[];
@@ -351,8 +352,13 @@ static void launch_sort(qn_context *ctx, const void *parameters, const qn_array 
         outputs[1] = qi_wrap_buffer(ctx, work.loads.dtype, &work.shape, work.loads.out);
 }
 
+static void shard_sort(qn_context *ctx, qi_shard_call *call)
+{
+    qi_shard_along_others(ctx, call, qn_ndim(call->inputs[0].local) - 1);
+}
+
 const qi_primitive qi_sort_primitive = {"sort", QI_FUSION_OPAQUE, .body = launch_sort,
-                                        .vjp = qi_sort_vjp};
+                                        .vjp = qi_sort_vjp, .shard = shard_sort};
 
 qi_sorted qi_radix_sort(qn_array keys, qn_order order, qi_cargo cargo, qn_array values)
 {

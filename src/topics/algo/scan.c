@@ -60,6 +60,11 @@ static bool prepare(qn_context *ctx, qn_array *inputs, int count, int axis,
     return !ctx->status;
 }
 
+const qi_op *qi_scan_operator(qn_combiner op)
+{
+    return &qi_ops[OPERATORS[op].combine];
+}
+
 static const char *usual_output(uint32_t flags)
 {
     return flags & QN_SCAN_EXCLUSIVE ? "previous" : "item";
@@ -96,7 +101,7 @@ static void launch_by_operator(qn_context *ctx, const void *parameters, const qn
 }
 
 const qi_primitive qi_scan_primitive = {"scan", QI_FUSION_OPAQUE, .body = launch_by_operator,
-                                        .vjp = qi_scan_vjp};
+                                        .vjp = qi_scan_vjp, .shard = qi_scan_shard};
 
 static qn_array scan_by_operator(qn_array a, qn_combiner op, int axis,
                                  const qn_scan_options *theirs)

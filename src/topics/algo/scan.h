@@ -43,6 +43,11 @@ void qi_scan_write_functions(const qi_scan *scan, qi_text *source);
 /* Launches the scan, from a primitive's body. */
 qn_array qi_scan_launch(qn_context *ctx, const qi_scan *scan, const qn_array *inputs);
 
+const qi_op *qi_scan_operator(qn_combiner op);
+
+/* The sharding rule; see scan_sharding.c. */
+void qi_scan_shard(qn_context *ctx, struct qi_shard_call *call);
+
 /* Gradient rules; see gradient.c. */
 void qi_scan_vjp(qn_context *ctx, const qi_vjp *call);
 

@@ -1,5 +1,6 @@
 /* Looks values up in a sorted vector. */
 #include "graph/promote.h"
+#include "shard/rules.h"
 #include "topics/algo/support.h"
 #include "topics/common/template.h"
 
@@ -50,7 +51,7 @@ static qn_dtype common_type(qn_context *ctx, qn_array a, qn_array b)
 static qn_array search(qn_context *ctx, qn_array sorted, qn_array values, qn_side side)
 {
     static const qi_primitive SEARCH = {"searchsorted", QI_FUSION_TEMPLATE, .body = launch,
-                                        .no_vjp = "it gives integers"};
+                                        .no_vjp = "it gives integers", .shard = qi_shard_lookup};
     qn_dtype dtype = common_type(ctx, sorted, values);
     if (ctx->status)
         return qi_no_array(ctx);

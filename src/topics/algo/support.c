@@ -2,6 +2,7 @@
 #include "topics/algo/support.h"
 
 #include <quern/elementwise.h>
+#include <quern/index.h>
 #include <quern/view.h>
 
 qn_array qi_own_places(qn_context *ctx, qn_dtype dtype, qn_shape shape)
@@ -42,6 +43,12 @@ qn_array qi_gathered_in_rows(qn_array a, qn_array places)
     qn_shape rows = qn_shape_of(a);
     if (rows.rank <= 1 || !qn_size(a))
         return qi_gathered(a, places);
+    /* Positions alone would not show that each row stays on its rank. */
+    if (qi_is_global(a)) {
+        while (!ctx->status && qn_ndim(places) < rows.rank)
+            places = qn_expand_dims(places, 0);
+        return qn_take_along_axis(a, places, -1);
+    }
     int64_t length = rows.dims[rows.rank - 1];
     rows.dims[rows.rank - 1] = 1;
     qn_array starts = qn_multiply(qi_own_places(ctx, qi_place_type(qn_size(a)), rows),

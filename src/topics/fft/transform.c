@@ -1,6 +1,8 @@
 /* The primitive for one axis, which expands into passes that fuse with the work around them. */
 #include "topics/fft/transform.h"
 
+#include "shard/rules.h"
+
 #include <quern/elementwise.h>
 #include <quern/view.h>
 
@@ -94,7 +96,13 @@ static void expand(qn_context *ctx, const void *parameters, const qn_array *inpu
     }
 }
 
-const qi_primitive qi_fft_primitive = {"fft", QI_FUSION_OPAQUE, .body = expand, .vjp = qi_fft_vjp};
+static void shard_fft(qn_context *ctx, qi_shard_call *call)
+{
+    qi_shard_along_others(ctx, call, (int)((const qi_fft_parameters *)call->parameters)->axis);
+}
+
+const qi_primitive qi_fft_primitive = {"fft", QI_FUSION_OPAQUE, .body = expand, .vjp = qi_fft_vjp,
+                                       .shard = shard_fft};
 
 qn_array qi_fft(qn_array a, qi_fft_parameters parameters)
 {

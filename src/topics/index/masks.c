@@ -43,6 +43,8 @@ static qn_array compact(qi_mask *mask, qn_array all)
 
 qn_array qi_read_through_mask(qn_array a, qn_array mask)
 {
+    if (qi_is_global(a) || qi_is_global(mask))
+        return qi_select_global(a, mask);
     return qi_select_lazily(a, mask, compact);
 }
 

@@ -13,4 +13,7 @@ qn_array qi_read_through_mask(qn_array a, qn_array mask);
  * the value has an element for each selected place, so that those must be found first. */
 bool qi_write_through_mask(qn_array target, qn_array mask, int axis, qn_array value);
 
+/* a[mask] where either is global. Each rank keeps what it selects, so this is collective. */
+qn_array qi_select_global(qn_array a, qn_array mask);
+
 #endif

@@ -215,7 +215,7 @@ static qi_node *read_source(qn_array a, qi_layout *layout)
     return source;
 }
 
-qn_array qi_pick(qn_array a, qi_picking picking)
+qn_array qi_pick_by_positions(qn_array a, qi_picking picking)
 {
     qn_context *ctx = a.context;
     qi_layout layout;
@@ -224,6 +224,12 @@ qn_array qi_pick(qn_array a, qi_picking picking)
         return qi_no_array(ctx);
     qn_array places = qi_places(ctx, &layout, source->size, picking, QI_BAD_READS_FIRST);
     return qi_wrap(ctx, qi_node_gather(source, qi_read(ctx, places)));
+}
+
+qn_array qi_pick(qn_array a, qi_picking picking)
+{
+    qn_array picked = qi_pick_by_positions(a, picking);
+    return qi_is_global(a) && !a.context->status ? qi_pick_global(a, picking, picked) : picked;
 }
 
 qn_array qi_take_trusted(qn_array a, qn_array indices, int axis)

@@ -31,6 +31,9 @@ qn_array qi_places(qn_context *ctx, const qi_layout *layout, int64_t extent, qi_
                    qi_bad_index bad);
 
 qn_array qi_pick(qn_array a, qi_picking picking);
+/* Its two ways. The second is for a global array, and takes the result's shape from the first. */
+qn_array qi_pick_by_positions(qn_array a, qi_picking picking);
+qn_array qi_pick_global(qn_array a, qi_picking picking, qn_array model);
 /* qn_take_axis with indices that are known to be in range. */
 qn_array qi_take_trusted(qn_array a, qn_array indices, int axis);
 

@@ -237,7 +237,7 @@ static void launch(qn_context *ctx, const void *parameters, const qn_array *inpu
 }
 
 const qi_primitive qi_scatter_primitive = {"scatter", QI_FUSION_OPAQUE, .body = launch,
-                                           .vjp = qi_scatter_vjp};
+                                           .vjp = qi_scatter_vjp, .shard = qi_scatter_shard};
 
 qn_array qi_scattered(qn_array base, qn_array places, qn_array values, qi_scatter_operator op)
 {

@@ -30,6 +30,9 @@ bool qi_scatter_into(qn_array target, qn_array places, qn_array values, qi_scatt
 /* Whether each of the sorted places differs from its neighbour one `step` on. */
 qn_array qi_is_run_edge(qn_array sorted, int step);
 
+/* The sharding rule; see sharding.c. */
+void qi_scatter_shard(qn_context *ctx, struct qi_shard_call *call);
+
 /* Gradient rules; see gradient.c. */
 void qi_scatter_vjp(qn_context *ctx, const qi_vjp *call);
 

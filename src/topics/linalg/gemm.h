@@ -47,5 +47,7 @@ bool qi_clblast_suits(qn_context *ctx, const qi_gemm *gemm);
 qi_buffer *qi_gemm_clblast(qn_context *ctx, const qi_gemm *gemm);
 
 void qi_product_vjp(qn_context *ctx, const qi_vjp *call);
+/* The sharding rule; see sharding.c. */
+void qi_product_shard(qn_context *ctx, struct qi_shard_call *call);
 
 #endif

@@ -135,8 +135,12 @@ static void product_body(qn_context *ctx, const void *parameters, const qn_array
 
 /* The inputs are matrices of one type whose batches broadcast. That is the type of the result too,
  * except that float16 gives float32. */
-static const qi_primitive PRODUCT = {"matmul", QI_FUSION_TEMPLATE, .body = product_body,
-                                     .vjp = qi_product_vjp, .flags = QI_PRIMITIVE_READS_TILES};
+static const qi_primitive PRODUCT = {"matmul",
+                                     QI_FUSION_TEMPLATE,
+                                     .body = product_body,
+                                     .vjp = qi_product_vjp,
+                                     .flags = QI_PRIMITIVE_READS_TILES,
+                                     .shard = qi_product_shard};
 
 static void clblast_body(qn_context *ctx, const void *parameters, const qn_array *inputs,
                          qn_array *outputs)
@@ -156,8 +160,12 @@ static void clblast_body(qn_context *ctx, const void *parameters, const qn_array
         qi_apply_primitive(ctx, &PRODUCT, NULL, 0, inputs, 2, &spec, outputs, 1);
 }
 
-static const qi_primitive CLBLAST_PRODUCT = {"matmul", QI_FUSION_OPAQUE, .body = clblast_body,
-                                             .vjp = qi_product_vjp, .flags = QI_PRIMITIVE_WAITS};
+static const qi_primitive CLBLAST_PRODUCT = {"matmul",
+                                             QI_FUSION_OPAQUE,
+                                             .body = clblast_body,
+                                             .vjp = qi_product_vjp,
+                                             .flags = QI_PRIMITIVE_WAITS,
+                                             .shard = qi_product_shard};
 
 static qn_array as_type(qn_array a, qn_dtype dtype)
 {

@@ -2,6 +2,7 @@
 #include "topics/sparse/product.h"
 #include "array/array.h"
 #include "graph/promote.h"
+#include "graph/shards.h"
 #include "topics/linalg/gemm.h"
 
 #include <quern/elementwise.h>
@@ -41,6 +42,12 @@ static qn_array strong(qn_array a)
     return qn_is_weak(a) ? qn_astype(a, qn_dtype_of(a)) : a;
 }
 
+/* Every rank must choose alike, so a sharded array counts whatever a rank's part is. */
+static bool is_data(const qi_node *node)
+{
+    return node->kind == QI_NODE_DATA || qi_split_of(node);
+}
+
 /* Whether `a` is a large stored matrix whose elements are neighbours along `axis`. A CPU adds up
  * such lines twice as fast in the matrix product's kernel, which reads many of them side by side.
  */
@@ -50,7 +57,7 @@ static bool has_long_lines(qn_array a, int axis)
     if (!array || !a.context->device.tuning.chunks || array->layout.shape.rank != 2)
         return false;
     const int64_t *lengths = array->layout.shape.dims;
-    bool is_stored = array->storage->node->kind == QI_NODE_DATA && array->part == QI_PART_WHOLE;
+    bool is_stored = is_data(array->storage->node) && array->part == QI_PART_WHOLE;
     return is_stored && array->layout.strides[axis] == 1 && lengths[axis] >= LONG_LINE &&
            lengths[1 - axis] >= LONG_LINE;
 }

@@ -4,6 +4,7 @@
 #include "graph/promote.h"
 #include "topics/sparse/entries.h"
 #include "topics/sparse/product.h"
+#include "topics/sparse/sharded.h"
 
 #include <quern/elementwise.h>
 #include <quern/index.h>
@@ -186,6 +187,8 @@ qn_array qi_sparse_elementwise(qn_context *ctx, const qi_op *op, const qn_array 
         return qi_no_array(ctx);
     for (int i = 0; i < op->arity; i++)
         qi_array_get_any(ctx, operands[i]);
+    if (!ctx->status && qi_has_global(operands, op->arity))
+        return qi_end(&call, qi_global_sparse_elementwise(ctx, op, operands));
     return qi_end(&call, ctx->status ? qi_no_array(ctx) : apply(ctx, op, operands));
 }
 
@@ -196,6 +199,8 @@ qn_array qi_sparse_convert(qn_array a, qn_dtype dtype)
     operand matrix;
     if (!qi_begin(&call, ctx, ctx->place.operation))
         return qi_no_array(ctx);
+    if (qi_is_global_sparse(a))
+        return qi_end(&call, qi_global_sparse_convert(a, dtype));
     if (!take(ctx, a, &matrix) || matrix.csr.values->dtype == dtype)
         return qi_end(&call, qi_own_handle(a));
     return qi_end(&call, with_values(ctx, &matrix, qn_astype(matrix.values, dtype)));
@@ -204,7 +209,7 @@ qn_array qi_sparse_convert(qn_array a, qn_dtype dtype)
 qn_array qi_sparse_partial_sums(qn_array a, uint32_t mask)
 {
     operand matrix;
-    if (mask == 3)
+    if (mask == 3 && !qi_is_global_sparse(a))
         return take(a.context, a, &matrix) ? qn_expand_dims(matrix.values, 0)
                                            : qi_no_array(a.context);
     int axis = mask == 1 ? 0 : 1;

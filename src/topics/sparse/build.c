@@ -3,6 +3,7 @@
 #include "graph/promote.h"
 #include "topics/sparse/entries.h"
 #include "topics/sparse/product.h"
+#include "topics/sparse/sharded.h"
 
 #include <quern/view.h>
 #include <stdlib.h>
@@ -144,6 +145,8 @@ qn_array qn_tosparse(qn_array a)
         return qi_no_array(a.context);
     if (qn_is_sparse(a))
         return qi_end(&call, qi_own_handle(a));
+    if (qi_is_global(a))
+        return qi_end(&call, qi_global_tosparse(a));
     qn_shape shape = qn_shape_of(a);
     qi_entries entries;
     if (qi_entries_start(&entries, a.context, qn_dtype_of(a), &shape))

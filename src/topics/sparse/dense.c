@@ -1,5 +1,6 @@
 /* Dense arrays from a sparse matrix: all of it, or a diagonal. */
 #include "topics/sparse/product.h"
+#include "topics/sparse/sharded.h"
 
 #include <quern/formula.h>
 #include <quern/view.h>
@@ -94,6 +95,8 @@ qn_array qn_todense(qn_array a)
         return qi_no_array(ctx);
     qi_csr csr;
     bool transposed;
+    if (qi_is_global_sparse(a))
+        return qi_end(&call, qi_global_todense(a));
     if (!qn_is_sparse(a) || !qi_stored_csr_of(ctx, a, &csr, &transposed))
         return qi_end(&call, qi_own_handle(a));
     qn_array dense = look_up(ctx, &csr, QN_SHAPE(csr.pattern->rows, csr.pattern->columns), 0, 0);
@@ -104,6 +107,8 @@ qn_array qi_sparse_diagonal(qn_array a, int64_t offset)
 {
     qi_csr csr;
     bool transposed;
+    if (qi_is_global_sparse(a))
+        return qi_global_sparse_diagonal(a, offset);
     if (!qi_stored_csr_of(a.context, a, &csr, &transposed))
         return qi_no_array(a.context);
     offset = qi_max(-QN_MAX_SPARSE, qi_min(offset, QN_MAX_SPARSE)) * (transposed ? -1 : 1);

@@ -2,6 +2,7 @@
 #include "topics/sparse/matrix.h"
 
 #include "topics/sparse/entries.h"
+#include "topics/sparse/sharded.h"
 
 #include <quern/view.h>
 #include <stdlib.h>
@@ -81,6 +82,10 @@ static matrix *stored_matrix(qn_context *ctx, qn_array a, qi_csr *csr, bool *tra
         qi_raise(ctx, QN_ERROR_TYPE, "the array is dense; qn_tosparse makes a sparse matrix of it");
         return NULL;
     }
+    if (array->storage->split) {
+        qi_refuse_sharded(ctx, " for a sparse matrix");
+        return NULL;
+    }
     *csr = (qi_csr){stored->pattern, array->storage->node};
     *transposed = array->layout.strides[1];
     return stored;
@@ -153,6 +158,8 @@ int64_t qn_sparse_count(qn_array a)
 {
     qi_csr csr;
     bool transposed;
+    if (qi_is_global_sparse(a))
+        return qi_global_sparse_count(a);
     return qi_enter(a.context, __func__) && qi_stored_csr_of(a.context, a, &csr, &transposed)
                ? csr.pattern->count
                : 0;

@@ -2,6 +2,7 @@
 #include "topics/sparse/product.h"
 
 #include "graph/promote.h"
+#include "topics/sparse/sharded.h"
 
 #include <quern/view.h>
 
@@ -283,6 +284,8 @@ qn_array qi_sparse_matmul(qn_context *ctx, qn_array a, qn_array b)
                  (long long)left.dims[left.rank - 1], (long long)right.dims[0]);
     if (ctx->status)
         return qi_no_array(ctx);
+    if (qi_has_global((const qn_array[]){a, b}, 2))
+        return qi_global_sparse_product(a, b);
     if (qn_is_sparse(a) && qn_is_sparse(b))
         return qi_sparse_times_sparse(ctx, a, b);
     if (qn_is_sparse(a))
