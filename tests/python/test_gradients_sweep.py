@@ -31,6 +31,7 @@ concatenate((x, x * x)) @ concatenate((x.T, x), axis=1) + x[0] @ x[1]
 fft(x) + ifft(x, axis=0) + fft2(x) / (3 - 4j) + ifftn(x.reshape(2, 4, 2)).reshape(4, 4)
 convolve2d(x, x[:2, :3], mode='same') + correlate2d(x, x[:3, :2], mode='same', boundary='wrap')
 solve(x + 3 * eye(4), x.T) + det(x + eye(4))
+vjp(det(x), x, x[0, 1]) + slogdet(x)[0] + slogdet(x)[1]
 qr(x[:, :3])[0] + qr(x[:, :3])[1][0]
 solve_triangular(x + eye(4), x, trans=2) + solve_triangular(x, x, unit_diagonal=True)
 qr(x[:3])[0][:, :1] + qr(x[:3])[1] + qr(x[:2], 'r')[1]
@@ -125,6 +126,38 @@ def test_repeated_and_vanishing_values(q, formula, x):
     assert_slope(lambda at: np.vdot(w, q(formula, x=at)), gradient, x, rng)
 
 
+def cofactors(a):
+    sides = range(len(a))
+    minors = [[np.delete(np.delete(a, i, 0), j, 1) for j in sides] for i in sides]
+    return np.linalg.det(minors) * (-1) ** np.add.outer(sides, sides)
+
+
+@pytest.mark.parametrize(("libraries", "is_complex"), [(0, False), (0, True), (2, True)])
+def test_det_of_any_rank(monkeypatch, libraries, is_complex):
+    monkeypatch.setenv("QUERN_TUNE", f"libraries={libraries}")
+    q, rng = Context(), np.random.default_rng(0)
+    x = sample(rng, (9, 4, 4), is_complex)
+    x[1, :, 0] = x[2, :, 2] = x[3, 1] = x[4, :, 1:3] = x[5] = 0
+    x[6] = np.triu(x[6], 1)  # of rank 3, though every pivot is 0
+    x[7] = np.triu(x[7]) * (1 - np.diag([1, 0, 1, 0]))
+    x[8, 3] = x[8, 0] / 3 + x[8, 1]  # singular but for rounding
+    w = sample(rng, 9, is_complex)
+    found = q("vjp(det(x), x, w)", x=x, w=w)
+    q.close()
+    assert found == pytest.approx(w[:, None, None] * np.conj([cofactors(a) for a in x]), abs=1e-14)
+    assert_slope(lambda at: np.vdot(w, np.linalg.det(at)).real, found, x, rng)
+
+
+def test_det_at_its_edges(q):
+    tiny = np.diag([1e-200, 1e-200])
+    assert q("grad(det(x), x)", x=tiny) == pytest.approx(tiny, rel=1e-12, abs=0)
+    assert q("grad(det(x), x)", x=np.zeros((1, 1))) == 1
+    assert q("grad(det(x), x)", x=np.zeros((0, 0))).shape == (0, 0)
+    step = compile_step(q, "g = grad(det(x), x)", ["x"], ["g"])
+    for x in np.array([[[1.0, 2], [3, 4]], [[1, 2], [2, 4]]]):
+        assert q.download(step.repeat(1, [q.upload(x)])[0]) == pytest.approx(cofactors(x))
+
+
 def random_program(rng, depth):
     forms = (
         "sin({})", "tanh({} / 4)", "conj({})", "abs({} + 3)", "({}).T", "({})[::-1]",
@@ -174,6 +207,7 @@ def test_conventions(q):
         ("grad(sum(x) * float(x[1]), x)", "has no gradient"),
         ("grad(sum(x), ones(3))", "qn_watch"),
         ("grad(sum(svd(x[:, None] + 1)[0]), x)", "svd has no gradient"),
+        ("a = outer(x, x); grad(sum(grad(det(a), a)), a)", "singular"),
         ("grad(sum(histogram(x, weights=x)[0]), x)", "histogram has no gradient for its values"),
         ("grad(sum(grad(sum(lsqr(x[None], [1.0], damp=1)), x)), x)", "second gradients"),
     ],

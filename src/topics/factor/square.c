@@ -1,4 +1,4 @@
-/* The public functions that rest on LU: solves, inverses, determinants and powers. */
+/* The public functions that rest on LU: solves, inverses and powers. */
 #include "array/sparse_hooks.h"
 #include "topics/factor/factor.h"
 
@@ -103,55 +103,6 @@ qn_array qn_lu_solve(qn_array lu, qn_array pivots, qn_array b, uint32_t flags)
     pivots = qn_reshape(pivots, QN_SHAPE(qn_dim(call.a, 0), qn_dim(call.a, 1)));
     qn_array x = qi_solve_by_lu(call.a, pivots, call.b, flags);
     return qi_end(&call.compound, qi_unstack_solution(&call, x));
-}
-
-/* The diagonal of U, with the sign of each swap worked in. */
-static qn_array signed_pivots(qn_array a)
-{
-    qn_array lu, pivots;
-    qi_lu(a, &lu, &pivots);
-    qn_array diagonal = qi_diagonals(lu);
-    qn_array stayed = qn_equal(pivots, qn_arange_int(a.context, QN_I32, 0, qn_dim(a, 1), 1));
-    return qn_where(stayed, diagonal, qn_negative(diagonal));
-}
-
-static qn_array sign_of(qn_array pivots)
-{
-    /* Adding 0 turns the sign -0 of a singular matrix into 0. */
-    return qn_add(qn_prod_axes(qn_sign(pivots), QN_AXES(1)), qn_scalar(pivots.context, 0));
-}
-
-static qn_array log_magnitude_of(qn_array pivots)
-{
-    return qn_sum_axes(qn_log(qn_abs(pivots)), QN_AXES(1));
-}
-
-qn_status qn_slogdet(qn_array a, qn_array *sign, qn_array *log_magnitude)
-{
-    qn_array *const targets[] = {sign, log_magnitude};
-    qi_matrix_call call;
-    if (!qi_begin_matrices(&call, __func__, a, QI_ONLY_SQUARE))
-        return qi_end_several(a.context, NULL, NULL, targets, 2);
-    qn_array pivots = signed_pivots(call.a);
-    const qn_array results[] = {qi_unstack(&call, sign_of(pivots)),
-                                qi_unstack(&call, log_magnitude_of(pivots))};
-    return qi_end_several(call.ctx, &call.compound, results, targets, 2);
-}
-
-/* The plain product is the more exact. Where a part of it could leave the type's range, the way
- * through logarithms serves. */
-qn_array qn_det(qn_array a)
-{
-    qi_matrix_call call;
-    if (!qi_begin_matrices(&call, __func__, a, QI_ONLY_SQUARE))
-        return qi_no_array(a.context);
-    qn_array pivots = signed_pivots(call.a);
-    double range = qi_types[qn_dtype_of(pivots)].component == QN_F64 ? 700 : 85;
-    qn_array spread = qn_sum_axes(qn_abs(qn_log(qn_abs(pivots))), QN_AXES(1));
-    qn_array is_safe = qn_less(spread, qn_scalar(call.ctx, range));
-    qn_array by_logarithms = qn_multiply(sign_of(pivots), qn_exp(log_magnitude_of(pivots)));
-    qn_array det = qn_where(is_safe, qn_prod_axes(pivots, QN_AXES(1)), by_logarithms);
-    return qi_end(&call.compound, qi_unstack(&call, det));
 }
 
 qn_array qn_matrix_power(qn_array a, int64_t power)
