@@ -32,7 +32,8 @@ QN_API qn_array qn_sparse_from_coo(qn_shape shape, qn_array rows, qn_array colum
  * offsets[i + 1], in any order. Duplicates are added. The offsets and columns are checked. */
 QN_API qn_array qn_sparse_from_csr(qn_shape shape, qn_array offsets, qn_array columns,
                                    qn_array values);
-/* The entries of a dense matrix that are not zero. A sparse matrix passes through. */
+/* The entries of a dense matrix that are not zero. A sparse matrix passes through. A gradient
+ * reaches the entries that are stored, and is 0 for the others. */
 QN_API qn_array qn_tosparse(qn_array a);
 /* The matrix with its zeros. A dense array passes through. */
 QN_API qn_array qn_todense(qn_array a);

@@ -253,7 +253,11 @@ static qn_array gradient_of(const tape *t, qn_array x, int place)
     qn_context *ctx = t->ctx;
     if (place == NOWHERE || !t->entries || !t->entries[place].cotangent)
         return qn_zeros_like(x);
-    qi_node *node = qi_node_retain(t->entries[place].cotangent);
+    qi_node *node = t->entries[place].cotangent;
+    if (t->request->is_partial)
+        t->entries[place].cotangent = NULL;
+    else
+        qi_node_retain(node);
     const qi_array *array = qi_array_get(ctx, x);
     qn_array gradient = qi_wrap(ctx, array ? qi_node_view(node, &array->layout) : node);
     if (!array || array->part == QI_PART_WHOLE)

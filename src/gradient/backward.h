@@ -11,8 +11,10 @@ typedef struct qi_pullback {
     size_t y_count;
     const qn_array *xs; /* watched; the gradient for an empty one is left as it is */
     size_t x_count;
-    bool is_masked;  /* see qi_vjp */
-    bool is_partial; /* nothing passes through one x to another that it was computed from */
+    bool is_masked; /* see qi_vjp */
+    /* For a rule, whose gradients are added up: nothing passes through one x to another that it was
+     * computed from, and where several xs are one value, only the first gets its gradient. */
+    bool is_partial;
 } qi_pullback;
 
 /* Sets a gradient for each x, in the innermost scope. */

@@ -3,12 +3,20 @@
  * so n steps hold about 2 sqrt(n) of them. */
 #include "routine/adjoint.h"
 
+#include "array/sparse_hooks.h"
 #include "gradient/backward.h"
 #include "gradient/rules.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+
+/* How the body reaches a source that is sparse or from outside. Any other's is empty. */
+typedef struct source {
+    qn_array handle;
+    qi_array
+        matrix; /* a sparse input, with a reference to its storage, as its handle may be freed */
+} source;
 
 /* What a call remembers of a run. The call's inputs, its sources, are those of the routine and then
  * the outside arrays. */
@@ -18,7 +26,7 @@ typedef struct run {
     int64_t steps;
     int carried, source_count;
     bool until;
-    qn_array handles[]; /* for each source that is sparse or from outside; else empty */
+    source sources[];
 } run;
 
 /* The `user` of an adjoint routine. Its inputs are the routine's, then a cotangent for each output
@@ -36,8 +44,12 @@ typedef struct plan {
 
 static void destroy_run(qi_counted *counted)
 {
-    qi_counted_release(&((run *)counted)->routine->counted);
-    free(counted);
+    run *r = (run *)counted;
+    for (int i = 0; i < r->source_count; i++)
+        if (r->sources[i].matrix.storage)
+            qi_storage_release(r->routine->ctx, r->sources[i].matrix.storage);
+    qi_counted_release(&r->routine->counted);
+    free(r);
 }
 
 static qn_array *list_of(qn_context *ctx, int64_t count)
@@ -45,11 +57,22 @@ static qn_array *list_of(qn_context *ctx, int64_t count)
     return qi_scope_own(ctx, calloc((size_t)count + 1, sizeof(qn_array)));
 }
 
+/* The handle that the body was given serves while it lasts, since the traces know that one. */
+static qn_array handle_of(qn_context *ctx, const source *s)
+{
+    if (!s->matrix.storage || qi_handle_peek(QI_HANDLE(s->handle), &qi_array_kind))
+        return s->handle;
+    return qi_wrap_view(ctx, &s->matrix);
+}
+
+/* For a sparse matrix, these are its stored values. */
 static qn_array whole_storage(qn_context *ctx, qn_array a)
 {
-    const qi_array *array = qi_array_get(ctx, a);
+    const qi_array *array = qi_array_get_any(ctx, a);
     if (!array)
         return qi_no_array(ctx);
+    if (array->storage->sparse)
+        return qi_wrap_as_it_is(ctx, qi_node_retain(array->storage->node));
     qi_array whole = {array->storage};
     qi_layout_dense(&whole.layout, &array->storage->node->layout.shape);
     return qi_wrap_view(ctx, &whole);
@@ -66,8 +89,12 @@ static void adjoint_body(qn_context *ctx, const qn_array *inputs, qn_array *outp
     for (int i = 0; i < p->source_count; i++) {
         if (i < p->carried ? !qi_is_inexact(qn_dtype_of(inputs[i])) : !p->sources[i].is_wanted)
             continue;
-        xs[i] = i < n ? inputs[i] : whole_storage(ctx, p->sources[i].outside);
-        qi_watch(ctx, xs[i]);
+        qn_array x = i < n ? inputs[i] : p->sources[i].outside;
+        bool is_sparse = qi_sparse_hooks_of(x) != NULL;
+        xs[i] = i < n && !is_sparse ? x : whole_storage(ctx, x);
+        /* Sparse values have no stand-in, so they keep the history that they came with. */
+        if (!is_sparse)
+            qi_watch(ctx, xs[i]);
     }
     if (!ctx->status)
         p->body.function(ctx, inputs, ys, p->body.user);
@@ -104,7 +131,8 @@ static qi_routine *adjoint_of(qn_context *ctx, const run *r, const bool *wanted,
     p->source_count = r->source_count;
     p->is_masked = is_masked;
     for (int i = 0; i < r->source_count; i++) {
-        p->sources[i].outside = r->handles[i];
+        if (i >= p->body.input_count)
+            p->sources[i].outside = r->sources[i].handle;
         p->sources[i].is_wanted = wanted[i];
     }
     const plan *old = routine->adjoint ? routine->adjoint->owned : NULL;
@@ -195,7 +223,8 @@ static void sweep_back(const sweep *s, const qn_array *values, qn_array *gradien
     if (!checkpoints || !ports)
         return;
     for (int i = 0; i < n; i++)
-        checkpoints[i] = qi_is_set(r->handles[i]) ? r->handles[i] : values[i];
+        checkpoints[i] =
+            qi_is_set(r->sources[i].handle) ? handle_of(ctx, &r->sources[i]) : values[i];
     for (int64_t i = 1; i < count && !ctx->status; i++)
         advance(s, length, checkpoints + (i - 1) * n, checkpoints + i * n);
     for (int i = 0; i < m; i++)
@@ -213,17 +242,18 @@ static void sweep_back(const sweep *s, const qn_array *values, qn_array *gradien
 static bool check_sources(qn_context *ctx, const run *r, const qi_vjp *call)
 {
     for (int i = 0; i < r->source_count && !ctx->status; i++) {
-        if (!qi_is_set(r->handles[i]))
+        const source *s = &r->sources[i];
+        if (!qi_is_set(s->handle))
             continue;
-        const qi_array *now = qi_handle_peek(QI_HANDLE(r->handles[i]), &qi_array_kind);
+        const qi_array *now =
+            s->matrix.storage ? &s->matrix : qi_handle_peek(QI_HANDLE(s->handle), &qi_array_kind);
         const qi_array *then = qi_array_get(ctx, call->inputs[i]);
         if (!now || !then || now->storage->node != then->storage->node)
             qi_raise(ctx, QN_ERROR_ARGUMENT,
                      "an outside array of a routine has been changed or released since the routine "
                      "ran; make it an input, or ask for the gradient first");
-        else if (now->storage->sparse && call->wanted[i])
-            qi_raise(ctx, QN_ERROR_UNSUPPORTED,
-                     "a routine has no gradient for the values of a sparse matrix");
+        else if (now->storage->sparse && now->storage->split && call->wanted[i])
+            qi_refuse_sharded(ctx, " with a gradient for the entries of a sparse matrix");
     }
     return !ctx->status;
 }
@@ -251,10 +281,11 @@ static void swept_vjp(qn_context *ctx, const qi_vjp *call)
         return;
     qn_array *xs = values + call->input_count, *ys = xs + call->input_count;
     for (int i = 0; i < call->input_count; i++) {
-        bool is_outside = i < r->source_count && qi_is_set(r->handles[i]);
+        bool has_handle = i < r->source_count && qi_is_set(r->sources[i].handle);
         values[i] = qn_copy(call->inputs[i]);
         if (call->wanted[i])
-            xs[i] = is_outside ? whole_storage(ctx, r->handles[i]) : qn_watch(values[i]);
+            xs[i] = has_handle ? whole_storage(ctx, handle_of(ctx, &r->sources[i]))
+                               : qn_watch(values[i]);
     }
     sweep_back(&(sweep){ctx, r, self->adjoint, true}, values, ys);
     const qi_pullback request = {ys,
@@ -303,21 +334,47 @@ static qi_node *node_behind(qn_array a)
     return array ? array->storage->node : NULL;
 }
 
+/* A trace lists its sparse inputs among the outside arrays too. */
+static bool is_input(const run *r, qn_array outside)
+{
+    const qi_array *array = qi_handle_peek(QI_HANDLE(outside), &qi_array_kind);
+    for (int i = 0; array && array->storage->sparse && i < r->routine->body.input_count; i++)
+        if (r->sources[i].matrix.storage == array->storage)
+            return true;
+    return false;
+}
+
+static void list_sources(run *r, const qi_stepping *s, qi_node *const *inputs)
+{
+    const qi_trace *trace = r->routine->traces;
+    for (int i = 0; i < trace->input_count; i++) {
+        const qi_array *matrix =
+            inputs[i] ? NULL : qi_handle_peek(QI_HANDLE(s->handles[i]), &qi_array_kind);
+        if (matrix) {
+            r->sources[i] = (source){s->handles[i], *matrix};
+            matrix->storage->references++;
+        }
+    }
+    r->source_count = trace->input_count;
+    for (size_t i = 0; i < trace->outside_count; i++)
+        if (!is_input(r, trace->outsides[i].handle))
+            r->sources[r->source_count++].handle = trace->outsides[i].handle;
+}
+
 static bool give_history(qn_context *ctx, qi_routine *routine, qi_stepping *s, qi_node **inputs)
 {
     const qi_trace *trace = routine->traces;
     int n = routine->body.input_count, count = n + (int)trace->outside_count;
-    run *r = calloc(1, sizeof *r + (size_t)count * sizeof *r->handles);
+    run *r = calloc(1, sizeof *r + (size_t)count * sizeof *r->sources);
     qi_node **sources = calloc((size_t)count + 1, sizeof(qi_node *));
     if (r && sources) {
         *r = (run){{1, destroy_run}, routine, s->steps, s->steps > 1 ? s->carried : 0, count,
                    s->until};
         routine->counted.references++;
-        for (int i = 0; i < count; i++) {
-            if (i >= n || !inputs[i])
-                r->handles[i] = i < n ? s->handles[i] : trace->outsides[i - n].handle;
-            sources[i] = qi_is_set(r->handles[i]) ? node_behind(r->handles[i]) : inputs[i];
-        }
+        list_sources(r, s, inputs);
+        count = r->source_count;
+        for (int i = 0; i < count; i++)
+            sources[i] = i < n && inputs[i] ? inputs[i] : node_behind(r->sources[i].handle);
         const qi_application call = {&STEPS, NULL, 0, &r->counted, count, trace->output_count};
         qi_give_history(ctx, &call, sources, s->outputs);
         qi_counted_release(&r->counted);

@@ -42,6 +42,9 @@ lstsq(x[:, :2], x)[0][0] + lstsq(x[:2], x[:2, 0])[0] + pinv(x, rtol=0.5)
 pinv(x[:, :3]) + pinv(x[:3]).T
 cholesky(x + 4 * eye(4)) + eigvalsh(x)
 csr_array(eye(4) + eye(4, k=1)) @ x
+csr_array(triu(x)[:3]) @ x[0] + csr_array(x.T).data[:3] + csr_array(0 * x[1:]) @ x[1]
+vjp(csr_array(tril(x)).data**3, x, x.ravel()[:10])
+todense(kron(csr_array(eye(2)), x[:3].T))
 (csr_array((x[0], ([0, 1, 0, 2], [1, 0, 1, 0]))) @ csr_array((x[1, 1:], [2, 0, 1], [0, 2, 3]))).data
 todense(diags([x[0], x[1, 0], 2], [0, 1, -1]) - diags(x[2, 1:], 1).T)""".splitlines()
 REAL = """\
@@ -191,6 +194,8 @@ def test_conventions(q):
     assert q("grad(maximum_filter(x, 3)[1], x)", x=ties).tolist() == [0, 0.5, 0.5, 0]
     assert q("grad(median_filter(x, 3)[2], x)", x=ties).tolist() == [0, 0.5, 0.5, 0]
     assert q("grad(sum(diags(x, 0) @ (x + 1)), x)", x=np.zeros(2)).tolist() == [1, 1]
+    assert q("grad(sum(csr_array(x) @ [2, 3]), x)", x=np.eye(2)).tolist() == [[2, 0], [0, 3]]
+    assert q("grad(sum(kron(eye_array(3), x)), x)", x=np.eye(2)).tolist() == [[3, 3], [3, 3]]
     assert q("grad(sum(x * stop_gradient(x)), x)", x=np.float16([3])) == 3
     assert q("y = x; grad(sum(x * y * y), y)", x=np.array([3.0])) == 18
     assert q("grad(sum(x), x)", x=np.zeros((0, 3))).shape == (0, 3)
@@ -293,6 +298,37 @@ def test_through_repeat(q):
     ends = [plain(0.5 + h, 0.2 + 1e-20j, 0.9).imag * 1e20 for h in (1e-6, -1e-6)]
     second = q.download(lib.qn_grad(lib.qn_grad(loss, k), u))
     assert second == pytest.approx((ends[0] - ends[1]) / 2e-6)
+
+
+@pytest.mark.parametrize(("steps", "is_complex"), [(1, False), (5, True)])
+def test_sparse_matrices_through_a_routine(q, steps, is_complex):
+    """The same values come as an input, as its transpose, and from outside."""
+    rng = np.random.default_rng(0)
+    pattern = np.triu(np.ones((3, 3)))
+    start, w = sample(rng, 6, is_complex), sample(rng, 6, is_complex)
+
+    def plain(values):
+        a, u = np.zeros((3, 3), values.dtype), np.ones(3)
+        a[pattern != 0] = values
+        for _ in range(steps):
+            u = np.tanh(a @ u + a.T @ (u * u) + (2 * a) @ u[::-1]) / 4
+        return np.sum(u).real
+
+    def gradient_at(values):
+        v = lib.qn_watch(q.upload(values))
+        a = q.lazy("with_data(csr_array(p), v)", p=q.upload(pattern), v=v)
+        c = q.lazy("2 * a", a=a)
+        text = "tanh(a @ u + b @ (u * u) + c @ u[::-1]) / 4"
+        step = Routine(q, lambda u, a, b: [q.lazy(text, u=u, a=a, b=b, c=c)], 3, 1)
+        (u,) = step.repeat(steps, [q.upload(np.ones(3, values.dtype)), a, q.lazy("a.T", a=a)])
+        lib.qn_free(a)
+        return lib.qn_grad(q.lazy("sum(u).real", u=u), v), v, step
+
+    gradient, v, _step = gradient_at(start)
+    assert_slope(plain, q.download(gradient), start, rng)
+    second = lib.qn_grad(q.lazy("vdot(w, g).real", w=q.upload(w), g=gradient), v)
+    slope = lambda at: np.vdot(w, q.download(gradient_at(at)[0])).real  # noqa: E731
+    assert_slope(slope, q.download(second), start, rng)
 
 
 def test_through_until(q):

@@ -150,8 +150,8 @@ qn_array qn_tosparse(qn_array a)
     qn_shape shape = qn_shape_of(a);
     qi_entries entries;
     if (qi_entries_start(&entries, a.context, qn_dtype_of(a), &shape))
-        add_dense(&entries, a);
-    return qi_end(&call, qi_entries_finish(&entries));
+        add_dense(&entries, qi_without_history(a));
+    return qi_end(&call, qi_with_conversion_rule(qi_entries_finish(&entries), a));
 }
 
 /* The entries of the watched diagonals, for their gradient. */

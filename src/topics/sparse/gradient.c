@@ -58,6 +58,23 @@ qn_array qi_with_assembly_rule(qn_array matrix, qn_array rows, qn_array columns,
     return as_result_of(&call, (const qn_array[]){values, rows, columns}, matrix);
 }
 
+/* The input is the dense matrix, and the attachment is the pattern. */
+static void conversion_vjp(qn_context *ctx, const qi_vjp *call)
+{
+    call->gradients[0] =
+        qn_todense(qi_sparse_wrap(ctx, (qi_pattern *)call->attachment, call->cotangents[0]));
+}
+
+qn_array qi_with_conversion_rule(qn_array matrix, qn_array dense)
+{
+    static const qi_primitive CONVERSION = {"tosparse", .vjp = conversion_vjp};
+    qi_csr csr;
+    if (!qi_is_watched(dense) || !qi_csr_of(matrix.context, matrix, &csr) || !csr.pattern->count)
+        return matrix;
+    const qi_application call = {&CONVERSION, NULL, 0, &csr.pattern->counted, 1, 1};
+    return as_result_of(&call, &dense, matrix);
+}
+
 enum { LEFT, RIGHT, PRODUCT, MATRICES };
 
 typedef struct product_patterns {

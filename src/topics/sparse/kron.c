@@ -1,4 +1,5 @@
 /* The Kronecker product, of dense arrays or of sparse matrices. */
+#include "array/history.h"
 #include "topics/sparse/entries.h"
 
 #include <quern/elementwise.h>
@@ -99,6 +100,15 @@ static qn_array sparse_product(qn_context *ctx, qn_array left, qn_array right)
     return result;
 }
 
+/* A watched zero is stored, since the loss may depend on it. */
+static qn_array as_sparse(qn_array a)
+{
+    if (qn_is_sparse(a) || !qi_is_watched(a))
+        return qn_tosparse(a);
+    qn_array full = qn_tosparse(qn_ones(a.context, QN_BOOL, qn_shape_of(a)));
+    return qn_sparse_with_values(full, qn_ravel(a));
+}
+
 qn_array qn_kron(qn_array a, qn_array b)
 {
     qn_context *ctx = qi_either_context(a, b);
@@ -109,5 +119,5 @@ qn_array qn_kron(qn_array a, qn_array b)
         return qi_end(&call, qi_no_array(ctx));
     if (!qn_is_sparse(a) && !qn_is_sparse(b))
         return qi_end(&call, dense_product(a, b));
-    return qi_end(&call, sparse_product(ctx, qn_tosparse(a), qn_tosparse(b)));
+    return qi_end(&call, sparse_product(ctx, as_sparse(a), as_sparse(b)));
 }

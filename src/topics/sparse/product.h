@@ -66,8 +66,9 @@ qn_array qi_rows_of_entries(qn_array offsets, qn_array indices);
 /* A new handle to a dense or sparse array, through which no gradient passes. */
 qn_array qi_without_history(qn_array a);
 /* These give a matrix that was made from such constants the history of their watched originals: as
- * the sum of entries at coordinates, or as a @ b. */
+ * the sum of entries at coordinates, as the entries of a dense matrix, or as a @ b. */
 qn_array qi_with_assembly_rule(qn_array matrix, qn_array rows, qn_array columns, qn_array values);
+qn_array qi_with_conversion_rule(qn_array matrix, qn_array dense);
 qn_array qi_with_product_rule(qn_array product, qn_array a, qn_array b);
 
 #endif

@@ -80,6 +80,10 @@ def test_products_under_jit_and_grad():
     same(B @ A, B @ HOST)
     slope = quern.grad(lambda values: (sparse.with_data(A, values) @ B).sum())(A.data)
     same(slope, B[HOST.indices])
+    total = quern.jit(lambda A, x: (A @ x).sum())
+    same(quern.grad(lambda values: total(sparse.with_data(A, values), B))(A.data), B[HOST.indices])
+    dense = HOST.toarray()
+    same(quern.grad(lambda a: total(sparse.csr_array(a), B))(dense), (dense != 0) * B)
 
 
 def test_files_pass_both_ways(tmp_path):
