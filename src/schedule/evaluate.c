@@ -120,7 +120,7 @@ static void settle(qn_context *ctx, const qi_capture *capture, const qi_planned 
         if (is_doubted)
             qi_doubt(ctx, buffers[slot]);
         qi_node_settle(node, &buffers[slot]->counted);
-        if (!capture->marks[i])
+        if (node->references == node->user_count)
             qi_note_orphan(ctx, node);
     }
 }
@@ -163,11 +163,9 @@ static bool lacks_memory(const qn_context *ctx, const qi_schedule *schedule)
 
 /* With `may_wait`, a schedule that would run out of memory does not run. False then, and after an
  * error. */
-static bool evaluate(qn_context *ctx, evaluator *e, qi_capture *capture, const qi_targets *roots,
-                     bool may_wait)
+static bool evaluate(qn_context *ctx, evaluator *e, qi_capture *capture, bool may_wait)
 {
     qi_hash key;
-    qi_capture_graph(capture, roots, ++ctx->stamp);
     if ((capture->failed && !qi_fail_memory(ctx)) || !key_of(ctx, capture, &key))
         return false;
     entry single = {0}, *found = capture->has_attachments ? NULL : entry_for(e, key);
@@ -207,6 +205,17 @@ void qi_refuse_sharded(qn_context *ctx, const char *how)
              how);
 }
 
+/* For when other work has been computed since the roots were captured. */
+static bool evaluate_rest(qn_context *ctx, evaluator *e, qi_capture *capture,
+                          const qi_targets *roots, bool may_wait)
+{
+    if (ctx->status || !has_pending(roots))
+        return !ctx->status;
+    qi_capture_graph(capture, &(qi_targets){roots->nodes, roots->count, roots->are_early},
+                     ++ctx->stamp);
+    return evaluate(ctx, e, capture, may_wait);
+}
+
 bool qi_evaluate_targets(qn_context *ctx, const qi_targets *roots)
 {
     for (size_t i = 0; ctx->ranks && !ctx->status && i < roots->count; i++)
@@ -228,11 +237,12 @@ bool qi_evaluate_targets(qn_context *ctx, const qi_targets *roots)
     qi_capture capture = e->spare;
     e->spare = (qi_capture){0};
     bool is_outermost = e->depth++ == 0;
-    bool ok = evaluate(ctx, e, &capture, roots, is_outermost);
-    if (!ok && !ctx->status && qi_free_orphans(ctx, true)) {
-        qi_targets rest = {roots->nodes, roots->count, roots->are_early};
-        ok = !has_pending(&rest) || evaluate(ctx, e, &capture, &rest, false);
-    }
+    qi_capture_graph(&capture, roots, ++ctx->stamp);
+    bool ok = is_outermost && qi_forestall_orphans(ctx, &capture)
+                  ? evaluate_rest(ctx, e, &capture, roots, true)
+                  : evaluate(ctx, e, &capture, is_outermost);
+    if (!ok && !ctx->status && qi_free_orphans(ctx, true))
+        ok = evaluate_rest(ctx, e, &capture, roots, false);
     if (ok && is_outermost)
         ok = qi_free_orphans(ctx, false);
     e->depth--;

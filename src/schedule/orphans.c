@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-enum { SLACK_BYTES = 8 << 20, MOST_VISITED = 256 };
+enum { SLACK_BYTES = 8 << 20, MOST_VISITED = 256, MOST_SHARED_ARRAYS = 4 };
 
 typedef struct node_list {
     qi_node **nodes;
@@ -99,12 +99,28 @@ static int64_t bytes_of_orphans(const qn_context *ctx)
     return bytes;
 }
 
+static int64_t slack_of(const qn_context *ctx)
+{
+    return qi_min(SLACK_BYTES, (int64_t)(ctx->pool.memory_limit / 8));
+}
+
+/* One at a time, each is a schedule that has been seen before. Frees the list. */
+static void compute_each(qn_context *ctx, node_list *readers)
+{
+    for (size_t i = 0; i < readers->count; i++)
+        qi_node_retain(readers->nodes[i]);
+    for (size_t i = 0; i < readers->count; i++) {
+        qi_evaluate(ctx, &readers->nodes[i], 1);
+        qi_node_release(readers->nodes[i]);
+    }
+    free(readers->nodes);
+}
+
 bool qi_free_orphans(qn_context *ctx, bool is_short)
 {
     /* Waiting for as many new bytes as were left keeps the time of all the searches linear. */
-    int64_t slack = qi_min(SLACK_BYTES, (int64_t)(ctx->pool.memory_limit / 8));
     if (ctx->recording ||
-        (!is_short && ctx->orphans.new_bytes <= qi_max(slack, ctx->orphans.left_bytes)))
+        (!is_short && ctx->orphans.new_bytes <= qi_max(slack_of(ctx), ctx->orphans.left_bytes)))
         return true;
     node_list readers = {.visits_left = SIZE_MAX};
     uint64_t stamp = ++ctx->stamp;
@@ -117,17 +133,44 @@ bool qi_free_orphans(qn_context *ctx, bool is_short)
         int64_t freed = orphans_below(readers.nodes[i], stamp),
                 taken = qi_node_bytes(readers.nodes[i]);
         if (is_short ? taken < freed : taken <= freed / 2)
-            readers.nodes[count++] = qi_node_retain(readers.nodes[i]);
+            readers.nodes[count++] = readers.nodes[i];
     }
+    readers.count = count;
     ctx->orphans.new_bytes = 0;
-    /* One at a time, each is a schedule that has been seen before. */
-    for (size_t i = 0; i < count; i++) {
-        qi_evaluate(ctx, &readers.nodes[i], 1);
-        qi_node_release(readers.nodes[i]);
-    }
-    free(readers.nodes);
+    compute_each(ctx, &readers);
     if (is_short)
         qi_forget_schedules(ctx);
     ctx->orphans.left_bytes = bytes_of_orphans(ctx);
     return !ctx->status;
+}
+
+static bool shares_much(const qn_context *ctx, const qi_capture *capture)
+{
+    int64_t total = 0, largest = 0;
+    for (size_t i = 0; i < capture->count; i++) {
+        if (!(capture->marks[i] & QI_MARK_SHARED))
+            continue;
+        total = qi_min(total + qi_node_bytes(capture->nodes[i]), QI_MAX_SIZE);
+        largest = qi_max(largest, qi_node_bytes(capture->nodes[i]));
+    }
+    return total > slack_of(ctx) && total / MOST_SHARED_ARRAYS > largest;
+}
+
+bool qi_forestall_orphans(qn_context *ctx, const qi_capture *capture)
+{
+    if (ctx->recording || capture->failed || !shares_much(ctx, capture))
+        return false;
+    node_list readers = {.visits_left = SIZE_MAX};
+    for (size_t i = 0; i < capture->count; i++) {
+        if (!(capture->marks[i] & QI_MARK_SHARED))
+            continue;
+        size_t count = readers.count;
+        climb(capture->nodes[i], ctx->stamp, &readers);
+        for (size_t j = count; j < readers.count; j++)
+            if (qi_node_bytes(readers.nodes[j]) <= qi_node_bytes(capture->nodes[i]) / 2)
+                readers.nodes[count++] = readers.nodes[j];
+        readers.count = count;
+    }
+    compute_each(ctx, &readers);
+    return readers.count > 0;
 }

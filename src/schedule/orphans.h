@@ -5,6 +5,7 @@
 
 #include "graph/node.h"
 #include "runtime/context.h"
+#include "transform/capture.h"
 
 /* Call it when a node is about to lose the last reference that is not from a user, or has. */
 void qi_note_orphan(qn_context *ctx, qi_node *node);
@@ -12,6 +13,11 @@ void qi_note_orphan(qn_context *ctx, qi_node *node);
 /* Once there are enough new orphans, or at once if memory `is_short`, computes the results that are
  * smaller than the orphans that they hold. False after an error. */
 bool qi_free_orphans(qn_context *ctx, bool is_short);
+
+/* A long chain of pending steps may have a small result hanging on each, such as a loop's unread
+ * losses. Computing the chain would make orphans of all its steps at once. If the capture, which
+ * has the present stamp, is such a chain, this computes those results in turn and is true. */
+bool qi_forestall_orphans(qn_context *ctx, const qi_capture *capture);
 
 enum { QI_MOST_READERS = 31 };
 
