@@ -75,10 +75,11 @@ typedef enum qn_wait_phase {
 /* Sets a function to be called when this thread begins to wait for the device, the compiler or
  * LAPACK, and again when the wait ends. A binding can release its interpreter's lock meanwhile.
  *
- * During a wait for the device, it is also called every 20 ms with QN_WAIT_CONTINUE. If it then
- * returns false, the wait ends with QN_ERROR_INTERRUPTED, which sticks like any other error, while
- * the device goes on working. In the other phases its answer is ignored. The callback must return,
- * and must not call into the context. NULL removes it. */
+ * During a wait for the device, or a run of short ones, it is also called every 20 ms with
+ * QN_WAIT_CONTINUE. If it then returns false, the wait ends with QN_ERROR_INTERRUPTED, which sticks
+ * like any other error, while the device goes on working. So that little work is left then, a long
+ * qn_routine_repeat waits now and then. In the other phases the callback's answer is ignored. It
+ * must return, and must not call into the context. NULL removes it. */
 typedef bool (*qn_wait_callback)(qn_wait_phase phase, void *user);
 QN_API void qn_wait_observe(qn_context *ctx, qn_wait_callback callback, void *user);
 

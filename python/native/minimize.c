@@ -12,15 +12,10 @@ static PyObject *numbers_of(const qn_minimize_result *result)
                          (long long)result->evaluations);
 }
 
-/* It looks for signals too, which an iteration's short wait does not. */
 static bool report(const qn_minimize_result *so_far, void *user)
 {
     const observer *self = user;
-    PyObject *answer = NULL;
-    if (PyErr_CheckSignals() == 0)
-        answer = self->function == Py_None
-                     ? Py_NewRef(Py_True)
-                     : PyObject_CallFunction(self->function, "(N)", numbers_of(so_far));
+    PyObject *answer = PyObject_CallFunction(self->function, "(N)", numbers_of(so_far));
     const bool goes_on = answer == Py_True;
     Py_XDECREF(answer);
     qp_end_callback(self->device);
@@ -55,7 +50,7 @@ static PyObject *minimize(PyObject *Py_UNUSED(module), PyObject *args)
         !read_options(settings, &options) || !qp_begin(loss->device, &scope))
         return NULL;
     observer user = {loss->device, progress};
-    options.progress = report;
+    options.progress = progress == Py_None ? NULL : report;
     options.progress_user = &user;
     qn_minimize_result result = {.size = sizeof result};
     qn_array *arrays = qp_operands(loss->device, tuple, 0);

@@ -9,7 +9,6 @@ typedef struct callbacks {
 } callbacks;
 
 enum { APPLY, ADJOINT, PRECONDITION, PROGRESS };
-enum { ITERATIONS_BETWEEN_CHECKS = 256 };
 
 static void retain(void *user)
 {
@@ -74,14 +73,6 @@ static bool report(const qn_solve_progress *progress, void *user)
     return goes_on;
 }
 
-/* A solve is many short waits, and only a long one looks for signals. */
-static bool check_signals(const qn_solve_progress *Py_UNUSED(progress), void *user)
-{
-    const bool goes_on = !PyErr_Occurred() && PyErr_CheckSignals() == 0;
-    qp_end_callback(((callbacks *)user)->device);
-    return goes_on;
-}
-
 static PyObject *wrap_result(qp_device *device, qn_array x, const qn_solve_result *result)
 {
     PyObject *solution = qp_wrap(device, x);
@@ -130,12 +121,7 @@ static bool read_operator(PyObject *tuple, qn_linear_operator *a)
 static PyObject *solve_with(callbacks *user, PyObject *a, qn_array b, qn_solve_options *options)
 {
     options->precondition = has(user, PRECONDITION) ? precondition : NULL;
-    options->progress = report;
-    if (!has(user, PROGRESS)) {
-        options->progress = check_signals;
-        options->progress_interval = ITERATIONS_BETWEEN_CHECKS;
-        options->flags |= QN_SOLVE_PROGRESS_OPTIONAL;
-    }
+    options->progress = has(user, PROGRESS) ? report : NULL;
     options->precondition_user = options->progress_user = user;
     qn_solve_result result = {.size = sizeof result};
     if (qp_is_array(a)) {

@@ -4,6 +4,7 @@
 #include "routine/routine.h"
 #include "routine/stencil.h"
 #include "runtime/transfer.h"
+#include "runtime/wait.h"
 
 enum { MOST_TRACES = 32 };
 
@@ -126,6 +127,7 @@ bool qi_run_steps(qn_context *ctx, qi_routine *routine, qi_stepping *s)
     if (!split_inputs(ctx, routine, s))
         return false;
     int last = routine->body.output_count - 1;
+    qi_pace pace = {0};
     for (bool holds = false; !holds && s->steps < s->most_steps;) {
         if (s->steps > 0)
             feed_back(routine, s);
@@ -145,7 +147,8 @@ bool qi_run_steps(qn_context *ctx, qi_routine *routine, qi_stepping *s)
         bool ok = taken > 0 && qi_trace_outputs(ctx, trace, &bound, s->outputs);
         qi_bindings_release(trace, &bound);
         s->steps += taken;
-        if (!ok || (s->until && !qi_read_condition(ctx, s->outputs[last], &holds)))
+        if (!ok || (s->until && !qi_read_condition(ctx, s->outputs[last], &holds)) ||
+            (s->steps < s->most_steps && !qi_keep_pace(ctx, &pace, &trace->pace_doublings)))
             return false;
     }
     return true;

@@ -44,6 +44,7 @@ typedef struct qi_trace {
     struct qi_stencil *stencil;  /* NULL unless its step is one */
     struct qi_loop_kernel *loop; /* NULL until it is first repeated */
     struct qi_trace *next;
+    int pace_doublings; /* see qi_keep_pace */
 } qi_trace;
 
 /* A reference to the value that a body has given output `number`. */

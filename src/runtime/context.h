@@ -42,6 +42,7 @@ struct qn_context {
     void *build_observer_user;
     qn_wait_callback wait_observer;
     void *wait_observer_user;
+    int64_t wait_asked_at; /* when the observer was last asked whether to go on */
 
     const volatile char
         *alive; /* reads 0 in a forked child; NULL where the system cannot do that */

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/dtype.h"
 #include "driver/host_buffer.h"
+#include "runtime/wait.h"
 
 #include <quern/array.h>
 #include <string.h>
@@ -74,5 +75,5 @@ bool qi_mailbox_wait(qn_context *ctx, const qi_mailbox *box, qn_dtype dtype)
 {
     /* A complex number may arrive in two parts, and a CPU device needs the core. */
     bool watches = qi_device_has_ptx(&ctx->device) && !qi_is_complex(dtype) && !ctx->faults_armed;
-    return (watches && sees_arrival(box)) || qi_finish(ctx);
+    return watches && sees_arrival(box) ? qi_may_go_on(ctx) : qi_finish(ctx);
 }

@@ -13,7 +13,9 @@ enum {
     /* A GPU's driver may announce an event milliseconds late. So the host looks without a pause at
      * first, as the driver's own wait does, and later sleeps for a small share of its wait. */
     SPIN_NANOSECONDS = 2 * 1000 * 1000,
-    SLEEP_SHARE = 64
+    SLEEP_SHARE = 64,
+    FIRST_BATCH = 4,
+    BATCH_NANOSECONDS = 50 * 1000 * 1000
 };
 
 /* A driver may announce an event after its waiter has left, so all waiters share these. */
@@ -77,20 +79,34 @@ static bool is_pending(qi_cl_event event)
     return qi_cl_event_poll(event, &is_done) == 0 && !is_done;
 }
 
+/* The time counts across waits, so that a long call made of short ones can be given up too. */
+static bool goes_on(qn_context *ctx, int64_t now)
+{
+    if (now - ctx->wait_asked_at < ASK_NANOSECONDS)
+        return true;
+    ctx->wait_asked_at = now;
+    qi_wait_begin(ctx);
+    const bool answer = tell(ctx, QN_WAIT_CONTINUE);
+    qi_wait_end(ctx);
+    return answer || qi_fail(ctx, QN_ERROR_INTERRUPTED,
+                             "the wait was given up, and the device goes on with its work");
+}
+
+bool qi_may_go_on(qn_context *ctx)
+{
+    return !ctx->wait_observer || goes_on(ctx, qi_nanoseconds());
+}
+
 static bool watch(qn_context *ctx, qi_cl_event event)
 {
     const bool is_announced =
         ctx->device.info.kind == QN_DEVICE_CPU && qi_cl_event_notify(event, announce) == 0;
     const int64_t start = qi_nanoseconds();
     uint64_t heard = 0;
-    for (int64_t asked = 0; is_pending(event);) {
-        int64_t waited = qi_nanoseconds() - start;
-        if (waited - asked >= ASK_NANOSECONDS) {
-            asked = waited;
-            if (!tell(ctx, QN_WAIT_CONTINUE))
-                return qi_fail(ctx, QN_ERROR_INTERRUPTED,
-                               "the wait was given up, and the device goes on with its work");
-        }
+    for (int64_t now = start; goes_on(ctx, now); now = qi_nanoseconds()) {
+        if (!is_pending(event))
+            return true;
+        const int64_t waited = now - start;
         if (is_announced)
             heard = sleep_for(ASK_NANOSECONDS, heard);
         else if (waited < SPIN_NANOSECONDS)
@@ -98,7 +114,7 @@ static bool watch(qn_context *ctx, qi_cl_event event)
         else
             heard = sleep_for(qi_min(waited / SLEEP_SHARE, ASK_NANOSECONDS), heard);
     }
-    return true;
+    return false;
 }
 
 bool qi_await_event(qn_context *ctx, qi_cl_event event)
@@ -123,4 +139,19 @@ bool qi_await_queue(qn_context *ctx)
     if (is_done)
         ctx->unfinished = 0;
     return is_done;
+}
+
+bool qi_keep_pace(qn_context *ctx, qi_pace *pace, int *doublings)
+{
+    if (!ctx->wait_observer || ctx->recording)
+        return true;
+    if (pace->turns++ == 0)
+        pace->start = qi_nanoseconds();
+    if (pace->turns < (int64_t)FIRST_BATCH << *doublings)
+        return true;
+    pace->turns = 0;
+    if (!qi_await_queue(ctx))
+        return false;
+    *doublings += qi_nanoseconds() - pace->start < BATCH_NANOSECONDS;
+    return true;
 }

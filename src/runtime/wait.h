@@ -14,4 +14,18 @@ void qi_wait_end(qn_context *ctx);
 bool qi_await_event(qn_context *ctx, qi_cl_event event);
 bool qi_await_queue(qn_context *ctx);
 
+/* Put this after a wait that is too short for those. It is false as they are. */
+bool qi_may_go_on(qn_context *ctx);
+
+/* Starts as {0}. */
+typedef struct qi_pace {
+    int64_t turns, start;
+} qi_pace;
+
+/* Call it at each turn of a loop that only queues work. It waits after each batch of turns, so that
+ * the device has little left to do if the loop is given up. Batches double until they take a
+ * twentieth of a second. `doublings` starts at 0; keep it for the next loop of the same work, which
+ * then need not wait if it is short. */
+bool qi_keep_pace(qn_context *ctx, qi_pace *pace, int *doublings);
+
 #endif

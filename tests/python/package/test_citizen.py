@@ -87,6 +87,27 @@ def test_loops_of_short_waits_can_be_interrupted():
     assert (done.stdout.split(), done.returncode) == (["2.0", "2.0"], 0), done.stderr
 
 
+def test_loops_without_end_can_be_interrupted():
+    """The device must be free soon afterwards, or this would take hours."""
+    done = run(
+        """
+        import signal, quern
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        step = quern.jit(lambda x: quern.sin(x) + 1)
+        tested = quern.jit(lambda x: (x + 1, quern.min(x) < 0))
+        for loop in step.repeat, tested.until:
+            for x in quern.ones(1 << 20, quern.float32), quern.ones(100, quern.float32):
+                loop(100, x)
+                signal.setitimer(signal.ITIMER_REAL, 0.2)
+                try:
+                    loop(10**12, x)
+                except KeyboardInterrupt:
+                    print(int(quern.sum(x[:3])))
+        """
+    )
+    assert (done.stdout.split(), done.returncode) == (["3"] * 4, 0), done.stderr
+
+
 def test_exit_with_live_arrays_and_queued_work():
     done = run(
         """
@@ -189,6 +210,17 @@ def test_rebinding_in_a_loop_is_flat_in_memory_and_in_kernels():
     assert marks[1].live_handles == marks[0].live_handles and marks[1].compiles == 0
     assert marks[1].peak_bytes - marks[1].live_bytes < 10 * x.nbytes
     same(x, host_x)
+
+
+def test_losses_that_are_kept_unread_do_not_keep_their_weights():
+    w, losses = quern.ones(100_000), []
+    quern.reset_stats()
+    before = quern.stats().live_bytes
+    for _ in range(600):
+        w = 0.99 * w + 0.02
+        losses.append(quern.mean(w * w))
+    assert quern.stats().peak_bytes - before < 15 * w.nbytes
+    same(quern.stack(losses[::100]), (2 - 0.99 ** np.arange(1, 601, 100)) ** 2)
 
 
 def test_calls_leak_no_references():
