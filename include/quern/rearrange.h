@@ -22,11 +22,16 @@ QN_API qn_array qn_repeat_axis(qn_array a, qn_array times, int axis);
 
 /* How to pad. The comments show what goes before [1, 2, 3] for a width of 2. */
 typedef enum qn_pad_mode {
-    QN_PAD_ZERO = 0,      /* 0 0 */
-    QN_PAD_EDGE = 1,      /* 1 1 */
-    QN_PAD_REFLECT = 2,   /* 3 2 */
-    QN_PAD_SYMMETRIC = 3, /* 2 1 */
-    QN_PAD_WRAP = 4       /* 2 3 */
+    QN_PAD_ZERO = 0,        /* 0 0 */
+    QN_PAD_EDGE = 1,        /* 1 1 */
+    QN_PAD_REFLECT = 2,     /* 3 2 */
+    QN_PAD_SYMMETRIC = 3,   /* 2 1 */
+    QN_PAD_WRAP = 4,        /* 2 3 */
+    QN_PAD_LINEAR_RAMP = 5, /* 0 0.5; integers are rounded down */
+    QN_PAD_MAXIMUM = 6,     /* 3 3 */
+    QN_PAD_MEAN = 7,        /* 2 2; integers are rounded to the nearest */
+    QN_PAD_MEDIAN = 8,      /* 2 2; likewise */
+    QN_PAD_MINIMUM = 9      /* 1 1 */
 } qn_pad_mode;
 
 /* Pads `a` at the ends of its axes. `widths` holds `count` numbers: one for every side; or two, for
@@ -34,6 +39,13 @@ typedef enum qn_pad_mode {
 QN_API qn_array qn_pad(qn_array a, const int64_t *widths, size_t count, qn_pad_mode mode);
 /* Like qn_pad, but pads with one value, which is converted to the array's type. */
 QN_API qn_array qn_pad_constant(qn_array a, const int64_t *widths, size_t count, qn_array value);
+/* Like QN_PAD_LINEAR_RAMP, but the ramps start from `ends`, which is broadcast to a pair of values
+ * for each axis. */
+QN_API qn_array qn_pad_ramp(qn_array a, const int64_t *widths, size_t count, qn_array ends);
+/* Like qn_pad with a maximum, mean, median or minimum, which is taken over only so many elements
+ * next to each side. `lengths` holds `count` numbers above 0, in the order of the widths. */
+QN_API qn_array qn_pad_statistic(qn_array a, const int64_t *widths, size_t count, qn_pad_mode mode,
+                                 const int64_t *lengths);
 
 /* Joins `values` to the end of `a`. qn_append flattens both, and qn_append_axis joins along
  * `axis`. */

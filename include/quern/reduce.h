@@ -88,6 +88,10 @@ QN_API qn_array qn_reduce_axes(qn_array a, qn_combiner op, qn_axes axes,
 QN_API qn_array qn_mean_where(qn_array a, qn_axes axes, qn_array where);
 QN_API qn_array qn_var_where(qn_array a, qn_axes axes, double ddof, qn_array where);
 QN_API qn_array qn_std_where(qn_array a, qn_axes axes, double ddof, qn_array where);
+/* The same about a `mean` that is known, and is broadcast against `a`. For all elements, `where` is
+ * a scalar that is true. */
+QN_API qn_array qn_var_about(qn_array a, qn_array mean, qn_axes axes, double ddof, qn_array where);
+QN_API qn_array qn_std_about(qn_array a, qn_array mean, qn_axes axes, double ddof, qn_array where);
 
 /* The next four are SciPy's logsumexp, softmax and log_softmax. They subtract the greatest element
  * first, so that nothing overflows. Integers become the device's widest float. */

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import functools
+import math
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from types import ModuleType
 from typing import Any, Self
 
@@ -24,7 +26,7 @@ class Array(_core.Array):
     expression sees its inputs as they were when it was built.
     """
 
-    __slots__ = ()
+    __slots__ = ("__weakref__",)
     __module__ = "quern"
     __array_priority__ = 100
 
@@ -85,13 +87,25 @@ class Array(_core.Array):
 
     def _stored(self) -> Self:
         if not self._is_sparse:
-            raise AttributeError("only a sparse matrix has data, indices, indptr and nnz")
+            raise AttributeError("only a sparse matrix has this attribute")
         return self
 
     data = property(lambda self: table.data(self._stored()), doc="A sparse matrix's values.")
     indices = property(lambda self: table.column_indices(self._stored()), doc="Their columns.")
     indptr = property(lambda self: table.indptr(self._stored()), doc="Where each row starts.")
     nnz = property(lambda self: _numpy.nnz(self._stored()), doc="The number of stored entries.")
+
+    # These are properties, since libraries take whatever has such methods for a sparse matrix.
+    @property
+    def tocsr(self) -> Callable[..., Array]:
+        """tocsr(copy=False) gives the sparse matrix itself, which is stored by rows."""
+        matrix = self._stored()
+        return lambda copy=False: table.copy(matrix) if copy else matrix
+
+    @property
+    def multiply(self) -> Callable[[Any], Array]:
+        """multiply(other) gives a sparse matrix times another array, element by element."""
+        return functools.partial(table.multiply, self._stored())
 
     def reshape(self, *shape: Any, order: str = "C", copy: bool | None = None) -> Array:
         """The same elements in another shape; a view where strides allow it."""
@@ -182,6 +196,9 @@ class Array(_core.Array):
 
     def __round__(self, digits: int | None = None) -> Any:
         return round(self._number()) if digits is None else table.round(self, digits)
+
+    def __trunc__(self) -> int:
+        return math.trunc(self._number())
 
     def __divmod__(self, other: Any) -> tuple[Array, Array]:
         return table.divmod(self, other)

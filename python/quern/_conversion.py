@@ -47,7 +47,7 @@ def _upload(host: np.ndarray[Any, Any], device: Device) -> Array:
 
 
 def _is_scipy_sparse(value: object) -> bool:
-    return hasattr(value, "tocsr")
+    return hasattr(value, "tocsr") and not isinstance(value, _core.Array)
 
 
 def _upload_sparse(matrix: Any, dtype: Any, device: Device) -> Array:

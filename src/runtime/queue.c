@@ -20,6 +20,7 @@ static const struct {
                         "bad edges of bins: they must never fall, nor be NaN; sort them"},
     [QI_FAULT_QUANTILE] = {QN_ERROR_ARGUMENT,
                            "a quantile that is not from 0 to 1, or a percentile not from 0 to 100"},
+    [QI_FAULT_WEIGHTS] = {QN_ERROR_ARGUMENT, "weights that are negative, not finite or all zero"},
     [QI_FAULT_SINGULAR] = {QN_ERROR_LINALG,
                            "a singular matrix, for which only lstsq or pinv serve"},
     [QI_FAULT_INDEFINITE] = {QN_ERROR_LINALG, "a matrix that is not positive definite"},

@@ -69,6 +69,15 @@ concatenate((k[0], v), dtype=float32);; stack((j, j), 1, dtype=int8);; vstack(a)
 hstack((j, i), dtype=float32);; trace(k, dtype=int8);; cov(a[0], dtype=float32)
 corrcoef(v, a[0, 0], dtype=float32);; meshgrid(v, j, copy=False);; isin(i, j, kind='sort')
 median(a, 1, overwrite_input=False, keepdims=True);; quantile(a, 0.5, 0, keepdims=True)
+quantile(a, [0, 0.3, 1], 2, method='inverted_cdf', weights=j)
+percentile(a, 40, (2, 0), method='inverted_cdf', weights=abs(a[:, 0].T), keepdims=True)
+quantile(k, 0.7, method='inverted_cdf', weights=k * k)
+nanquantile(log(a[0]), [0.2, 0.9], 1, method='inverted_cdf', weights=abs(a[1]))
+var(a, 1, mean=a[:, :1], ddof=1);; std(k, mean=3);; std(z, mean=z[0], where=t != 0)
+nanvar(log(a), 2, mean=0.5, keepdims=True)
+pad(a[0], (2, 1), 'linear_ramp');; pad(k, 4, 'linear_ramp', end_values=((5, -3), (0, 9)))
+pad(z, (0, 3), 'linear_ramp', end_values=2);; pad(a[0], 1, 'maximum');; pad(k, (1, 2), 'mean')
+pad(a, ((1, 0), (0, 0), (2, 1)), 'median', stat_length=(2, 9));; pad(k, 1, 'minimum', stat_length=2)
 unique(log(a[0]), False, False, True, equal_nan=False);; unique(k, 0, 1, equal_nan=False)
 unique_all(log(a[0]), equal_nan=False) => unique_all(log(a[0]))
 average(a, 1, returned=True);; average(a, 2, j, True, keepdims=True);; average(k, 0, k * k, True)
@@ -120,6 +129,14 @@ def test_choice_of_slices(q):
         ("unravel_index(i, (9, 9))", "out of range"),
         ("ravel_multi_index((j, j), (2, 3))", "out of range"),
         ("ravel_multi_index((j, j), 9)", "2 arrays of indices do not fit 1"),
+        ("quantile(v, 0.5, weights=j)", "needs the method"),
+        ("quantile(a, 0.5, method='inverted_cdf', weights=j)", "fit neither"),
+        ("quantile(t, 0.5, method='inverted_cdf', weights=t)", "negative"),
+        ("quantile(t, 0.5, method='inverted_cdf', weights=0 * t)", "all zero"),
+        ("pad(v, 1, 'mean', stat_length=0)", "over 0 elements"),
+        ("pad(v, 1, 'edge', stat_length=1)", "lengths are for"),
+        ("pad(v, 1, 'mean', end_values=1)", "needs the mode"),
+        ("pad(v[:0], 1, 'mean')", "is empty"),
         ("ix_(k)", "must be a vector"),
         ("fill_diagonal(a, 0)", "more axes of one length"),
         ("choose(j, [1, 2])", "out of range"),

@@ -6,7 +6,7 @@
 
 #define PLAIN "a, axis=None, *, keepdims=False"
 #define TYPED "a, axis=None, dtype=None, *, keepdims=False"
-#define SPREAD "a, axis=None, dtype=None, *, ddof=0, keepdims=False" WHERE
+#define SPREAD "a, axis=None, dtype=None, *, ddof=0, keepdims=False" WHERE ", mean=None"
 #define WHERE ", where=None"
 #define INITIAL ", initial=None" WHERE
 
@@ -17,6 +17,7 @@ enum { COMBINER = 0xff, SKIPS_NAN = 0x100, TAKES_ROOT = 0x200 };
 typedef struct request {
     qn_axes axes;
     double ddof;
+    qn_array mean;
     qn_reduce_options options;
 } request;
 
@@ -35,6 +36,8 @@ static request read_request(const qi_call *call)
             r.options.dtype = qi_dtype_at(call, i);
         else if (qi_span_is(name, "ddof"))
             r.ddof = qi_real_at(call, i);
+        else if (qi_span_is(name, "mean"))
+            r.mean = qi_array_at(call, i);
         else if (qi_span_is(name, "initial"))
             r.options.initial = qi_array_at(call, i);
         else if (qi_span_is(name, "where"))
@@ -81,7 +84,12 @@ static qn_array run_spread(qi_call *call)
     const request r = read_request(call);
     qn_array a = qi_in_type(qi_array_at(call, 0), r.options.dtype);
     bool root = call->function->variant & TAKES_ROOT;
-    if (r.options.where.context)
+    if (r.mean.context) {
+        qn_array where =
+            r.options.where.context ? r.options.where : qn_scalar_bool(call->ctx, true);
+        a = (root ? qn_std_about : qn_var_about)(a, r.mean, r.axes, r.ddof,
+                                                 mask_of(call, a, where));
+    } else if (r.options.where.context)
         a = (root ? qn_std_where : qn_var_where)(a, r.axes, r.ddof,
                                                  mask_of(call, a, r.options.where));
     else if (call->function->variant & SKIPS_NAN)

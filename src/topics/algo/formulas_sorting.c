@@ -10,7 +10,8 @@
 
 #define SORTED "a, axis=-1, kind=None, *, stable=None, descending=False"
 #define MIDDLE "a, axis=None, *, keepdims=False, overwrite_input=False"
-#define QUANTILES "a, q, axis=None, *, method='linear', keepdims=False, overwrite_input=False"
+#define QUANTILES \
+    "a, q, axis=None, *, method='linear', keepdims=False, overwrite_input=False, weights=None"
 #define DISTINCT "a, *, equal_nan=True"
 #define GROUPED "keys, values, op='sum'"
 
@@ -137,8 +138,17 @@ static qn_array run_quantile(qi_call *call)
                      "linear|lower|higher|nearest|midpoint|inverted_cdf|averaged_inverted_cdf|"
                      "closest_observation|interpolated_inverted_cdf|hazen|weibull|"
                      "median_unbiased|normal_unbiased");
-    return FORMS[call->function->variant](qi_array_at(call, 0), q, qi_kept_axes_at(call, 2, 4),
-                                          (qn_quantile_method)method);
+    qn_array a = qi_array_at(call, 0);
+    const qn_axes axes = qi_kept_axes_at(call, 2, 4);
+    int variant = call->function->variant;
+    if (!qi_given(call, 6))
+        return FORMS[variant](a, q, axes, (qn_quantile_method)method);
+    if (method != QN_QUANTILE_INVERTED_CDF)
+        qi_raise(call->ctx, QN_ERROR_ARGUMENT, "'weights' needs the method 'inverted_cdf'");
+    if (variant & IN_PERCENT)
+        q = qn_divide(q, qn_scalar(call->ctx, 100));
+    return (variant & SKIPS_NAN ? qn_nanquantile_weighted
+                                : qn_quantile_weighted)(a, q, axes, qi_array_at(call, 6));
 }
 
 static qn_array run_intersect1d(qi_call *call)

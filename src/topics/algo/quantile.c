@@ -5,6 +5,7 @@
 #include <math.h>
 #include <quern/elementwise.h>
 #include <quern/reduce.h>
+#include <quern/scan.h>
 #include <quern/view.h>
 
 typedef enum nan_rule { KEEP_NAN, SKIP_NAN } nan_rule;
@@ -13,18 +14,47 @@ typedef enum nan_rule { KEEP_NAN, SKIP_NAN } nan_rule;
 typedef struct sample {
     qn_context *ctx;
     qn_array rows;
+    qn_array weights;   /* of the rows' elements; empty if they have none */
     qn_array last;      /* the place of the last element that counts, or 0 */
     qn_array undefined; /* where the result is NaN; empty if it is nowhere */
     qn_shape shape;     /* of the results */
     bool is_empty;
 } sample;
 
-static sample sample_of(qn_array a, qn_axes axes, nan_rule rule)
+/* The weights in the shape of the elements, and in the widest float. */
+static qn_array spread_weights(qn_array weights, const qn_shape *shape, qn_axes axes)
+{
+    qn_context *ctx = weights.context;
+    const qn_shape given = qn_shape_of(weights);
+    if (qi_is_complex(qn_dtype_of(weights)))
+        qi_raise(ctx, QN_ERROR_TYPE, "weights cannot be complex");
+    weights = qn_astype(weights, qi_fit(ctx, QN_F64));
+    if (qi_shape_equal(&given, shape))
+        return weights;
+    qn_shape along = {axes.count}, placed = *shape;
+    qn_axes order = {0};
+    for (int axis = 0; axis < shape->rank; axis++) {
+        placed.dims[axis] = 1;
+        for (int i = 0; i < axes.count; i++)
+            if ((axes.axis[i] + shape->rank) % shape->rank == axis) {
+                along.dims[i] = placed.dims[axis] = shape->dims[axis];
+                order.axis[order.count++] = i;
+            }
+    }
+    if (!axes.count || !qi_shape_equal(&given, &along))
+        qi_raise(ctx, QN_ERROR_SHAPE,
+                 "weights of shape %s fit neither shape %s nor the chosen axes",
+                 qi_shape_show(&given).text, qi_shape_show(shape).text);
+    return qn_broadcast_to(qn_reshape(qn_transpose_axes(weights, order), placed), *shape);
+}
+
+/* `weights` may be NULL. */
+static sample sample_of(qn_array a, const qn_array *weights, qn_axes axes, nan_rule rule)
 {
     qn_context *ctx = a.context;
     qn_shape shape = qn_shape_of(a);
     qn_dtype dtype = qn_dtype_of(a);
-    sample s = {ctx, qi_no_array(ctx), qi_no_array(ctx), qi_no_array(ctx)};
+    sample s = {ctx, qi_no_array(ctx), qi_no_array(ctx), qi_no_array(ctx), qi_no_array(ctx)};
     uint32_t mask;
     if (ctx->status || !qi_check_axes(ctx, &axes, shape.rank, &mask))
         return s;
@@ -37,11 +67,17 @@ static sample sample_of(qn_array a, qn_axes axes, nan_rule rule)
                 moved.axis[moved.count++] = axis;
                 length *= reduced ? shape.dims[axis] : 1;
             }
+    qn_array cargo = weights ? spread_weights(*weights, &shape, axes) : a;
     s.is_empty = qn_size(a) == 0;
     if (s.is_empty)
         return s;
     a = qn_reshape(qn_transpose_axes(a, moved), QN_SHAPE(-1, length));
-    s.rows = qi_sort_rows(a, QN_ASCENDING, QI_CARGO_NONE, a).keys;
+    cargo = qn_reshape(qn_transpose_axes(cargo, moved), QN_SHAPE(-1, length));
+    qi_sorted sorted =
+        qi_sort_rows(a, QN_ASCENDING, weights ? QI_CARGO_VALUES : QI_CARGO_NONE, cargo);
+    s.rows = sorted.keys;
+    if (weights)
+        s.weights = sorted.cargo;
     qn_dtype place_type = qi_place_type(length);
     s.last = qn_astype(qn_scalar_int(ctx, length - 1), place_type);
     if (!qi_is_inexact(dtype))
@@ -81,7 +117,7 @@ static qn_array median_as(const char *operation, qn_array a, qn_axes axes, nan_r
     qi_compound call;
     if (!qi_begin(&call, ctx, operation))
         return qi_no_array(ctx);
-    sample s = sample_of(a, axes, rule);
+    sample s = sample_of(a, NULL, axes, rule);
     qn_dtype dtype = mean_type(a), computed = qi_computed_as(dtype);
     if (s.is_empty)
         return qi_end(&call, qn_full(ctx, dtype, s.shape, NAN));
@@ -206,6 +242,30 @@ static qn_array quantiles_of(const sample *s, qn_array q, qn_quantile_method met
                      dtype);
 }
 
+/* An element without weight is never chosen, even for a fraction of 0. */
+static qn_array weighted_quantiles_of(const sample *s, qn_array q, nan_rule rule)
+{
+    qn_context *ctx = s->ctx;
+    qn_array zero = qn_scalar(ctx, 0), weights = s->weights;
+    const qn_axes along = qn_keepdims(QN_AXES(-1));
+    int64_t length = qn_dim(weights, 1);
+    qn_array are_valid = qn_all_axes(qn_greater_equal(weights, zero), along);
+    if (rule == SKIP_NAN)
+        weights = qn_where(qn_isnan(s->rows), zero, weights);
+    qn_array sums = qn_cumsum_axis(weights, 1), total = qn_slice(sums, 1, length - 1, length, 1);
+    qn_array has_total = qn_logical_and(qn_greater(total, zero), qn_isfinite(total));
+    if (rule == SKIP_NAN && s->undefined.generation)
+        has_total = qn_logical_or(has_total, s->undefined);
+    total = qi_checked(total, qn_logical_and(are_valid, has_total), QI_FAULT_WEIGHTS);
+    /* Shares are rounded as the fractions were, so that 4 of 10 reaches a float32 0.4. */
+    qn_array shares = qn_divide(sums, total);
+    if (!qn_is_weak(q) && qi_is_float(qn_dtype_of(q)))
+        shares = qn_astype(shares, qn_dtype_of(q));
+    q = qn_reshape(q, QN_SHAPE(qn_size(q), 1, 1));
+    qn_array is_short = qn_logical_or(qn_less(shares, q), qn_equal(sums, zero));
+    return element_at(s, qn_count_nonzero_axes(is_short, along));
+}
+
 static bool picks_an_element(qn_quantile_method method)
 {
     return method == QN_QUANTILE_LOWER || method == QN_QUANTILE_HIGHER ||
@@ -214,7 +274,8 @@ static bool picks_an_element(qn_quantile_method method)
 }
 
 static qn_array quantile_as(const char *operation, qn_array a, const qn_array *given,
-                            double fraction, qn_axes axes, qn_quantile_method method, nan_rule rule)
+                            double fraction, const qn_array *weights, qn_axes axes,
+                            qn_quantile_method method, nan_rule rule)
 {
     qn_context *ctx = given ? qi_either_context(a, *given) : a.context;
     qi_compound call;
@@ -222,9 +283,10 @@ static qn_array quantile_as(const char *operation, qn_array a, const qn_array *g
         return qi_no_array(ctx);
     qn_array q = given ? *given : qn_scalar(ctx, fraction);
     bool is_weak = qn_is_weak(q);
-    if (!check_quantiles(ctx, a, q, method) || !check_fractions(ctx, &q))
+    if (!check_quantiles(ctx, a, q, method) || !check_fractions(ctx, &q) ||
+        (weights && !qi_array_get(ctx, *weights)))
         return qi_end(&call, a);
-    sample s = sample_of(a, axes, rule);
+    sample s = sample_of(a, weights, axes, rule);
     qn_shape shape = qn_shape_of(q);
     for (int axis = 0; axis < s.shape.rank; axis++, shape.rank++)
         if (shape.rank < QN_MAX_RANK)
@@ -237,25 +299,37 @@ static qn_array quantile_as(const char *operation, qn_array a, const qn_array *g
         dtype = qn_dtype_of(a);
     if (s.is_empty)
         return qi_end(&call, qn_full(ctx, dtype, shape, qi_is_inexact(dtype) ? NAN : 0));
-    return qi_end(&call, finished(&s, quantiles_of(&s, q, method, dtype), shape));
+    qn_array values =
+        weights ? weighted_quantiles_of(&s, q, rule) : quantiles_of(&s, q, method, dtype);
+    return qi_end(&call, finished(&s, values, shape));
 }
 
 qn_array qn_quantile(qn_array a, double q)
 {
-    return quantile_as(__func__, a, NULL, q, qn_every_axis(), QN_QUANTILE_LINEAR, KEEP_NAN);
+    return quantile_as(__func__, a, NULL, q, NULL, qn_every_axis(), QN_QUANTILE_LINEAR, KEEP_NAN);
 }
 
 qn_array qn_quantile_axes(qn_array a, qn_array q, qn_axes axes, qn_quantile_method method)
 {
-    return quantile_as(__func__, a, &q, 0, axes, method, KEEP_NAN);
+    return quantile_as(__func__, a, &q, 0, NULL, axes, method, KEEP_NAN);
 }
 
 qn_array qn_nanquantile(qn_array a, double q)
 {
-    return quantile_as(__func__, a, NULL, q, qn_every_axis(), QN_QUANTILE_LINEAR, SKIP_NAN);
+    return quantile_as(__func__, a, NULL, q, NULL, qn_every_axis(), QN_QUANTILE_LINEAR, SKIP_NAN);
 }
 
 qn_array qn_nanquantile_axes(qn_array a, qn_array q, qn_axes axes, qn_quantile_method method)
 {
-    return quantile_as(__func__, a, &q, 0, axes, method, SKIP_NAN);
+    return quantile_as(__func__, a, &q, 0, NULL, axes, method, SKIP_NAN);
+}
+
+qn_array qn_quantile_weighted(qn_array a, qn_array q, qn_axes axes, qn_array weights)
+{
+    return quantile_as(__func__, a, &q, 0, &weights, axes, QN_QUANTILE_INVERTED_CDF, KEEP_NAN);
+}
+
+qn_array qn_nanquantile_weighted(qn_array a, qn_array q, qn_axes axes, qn_array weights)
+{
+    return quantile_as(__func__, a, &q, 0, &weights, axes, QN_QUANTILE_INVERTED_CDF, SKIP_NAN);
 }

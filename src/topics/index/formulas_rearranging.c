@@ -54,19 +54,34 @@ static qi_value for_side(const qi_call *call, int index, int side, int rank)
     return side_of(call->ctx, value, side % 2, 2);
 }
 
+static void read_sides(const qi_call *call, int index, int rank, const char *what, int64_t *sides)
+{
+    for (int side = 0; side < 2 * rank; side++) {
+        qi_value item = for_side(call, index, side, rank);
+        sides[side] = qi_value_int(call->ctx, &item, what);
+    }
+}
+
 static qn_array run_pad(qi_call *call)
 {
     qn_context *ctx = call->ctx;
     qn_array a = qi_array_at(call, 0);
-    int rank = qn_ndim(a), mode = qi_choice_at(call, 2, "constant|edge|reflect|symmetric|wrap");
-    int64_t widths[2 * QN_MAX_RANK] = {0};
+    int rank = qn_ndim(a);
+    int mode = qi_choice_at(
+        call, 2, "constant|edge|reflect|symmetric|wrap|linear_ramp|maximum|mean|median|minimum");
+    int64_t widths[2 * QN_MAX_RANK] = {0}, lengths[2 * QN_MAX_RANK] = {0};
     size_t count = (size_t)qi_max(2 * rank, 1);
-    for (int side = 0; side < 2 * rank; side++) {
-        qi_value width = for_side(call, 1, side, rank);
-        widths[side] = qi_value_int(ctx, &width, "a width");
-    }
+    read_sides(call, 1, rank, "a width", widths);
     if (mode != QN_PAD_ZERO && qi_given(call, 3))
         qi_raise(ctx, QN_ERROR_ARGUMENT, "'constant_values' needs the mode 'constant'");
+    if (mode != QN_PAD_LINEAR_RAMP && qi_given(call, 4))
+        qi_raise(ctx, QN_ERROR_ARGUMENT, "'end_values' needs the mode 'linear_ramp'");
+    if (qi_given(call, 5)) {
+        read_sides(call, 5, rank, "a length", lengths);
+        return qn_pad_statistic(a, widths, count, (qn_pad_mode)mode, lengths);
+    }
+    if (qi_given(call, 4))
+        return qn_pad_ramp(a, widths, count, qi_array_at(call, 4));
     if (!qi_given(call, 3))
         return qn_pad(a, widths, count, (qn_pad_mode)mode);
     if (!qi_is_sequence(&call->arguments[3]) && qn_ndim(qi_array_at(call, 3)) == 0)
@@ -104,8 +119,12 @@ static const qi_function FUNCTIONS[] = {
     {"roll", "a, shift, axis=None", "shifted, with what falls off the end at the start", run_roll},
     {"tile", "A, reps", "the whole array, repeated along each axis", run_tile},
     {"repeat", "a, repeats, axis=None", "each element, repeated", run_repeat},
-    {"pad", "array, pad_width, mode='constant', *, constant_values=None",
-     "with borders: constant, edge, reflect, symmetric or wrap", run_pad},
+    {"pad",
+     "array, pad_width, mode='constant', *, constant_values=None, end_values=None, "
+     "stat_length=None",
+     "with borders: constant, edge, reflect, symmetric, wrap, linear_ramp, maximum, mean, median "
+     "or minimum",
+     run_pad},
     {"outer", "a, b", "each element of a times each of b", qi_run_binary, .binary = qn_outer},
     {"meshgrid", "*xi, sparse=False, indexing='xy', copy=True",
      "the tuple of coordinates on a grid", run_meshgrid},

@@ -115,35 +115,49 @@ static qn_array average(qn_array terms, qn_array mask, qn_axes axes, double ddof
 
 typedef enum statistic { MEAN, VARIANCE, DEVIATION } statistic;
 
-static qn_array statistic_where(const char *operation, statistic which, qn_array a, qn_axes axes,
-                                double ddof, qn_array where)
+/* `mean` is NULL unless the caller knows it. */
+static qn_array statistic_where(const char *operation, statistic which, qn_array a,
+                                const qn_array *mean, qn_axes axes, double ddof, qn_array where)
 {
     qn_context *ctx = qi_either_context(a, where);
     qi_compound call;
     if (!qi_begin_with(&call, ctx, operation, a, where))
         return qi_no_array(ctx);
+    if (mean)
+        a = qn_subtract(a, *mean);
     qn_dtype dtype = qi_is_inexact(qn_dtype_of(a)) ? qn_dtype_of(a) : qi_fit(ctx, QN_F64);
     qn_array mask = mask_for(a, where);
     a = qn_astype(a, qi_computed_as(dtype));
     if (which == MEAN)
         return qi_end(&call, qn_astype(average(a, mask, axes, 0), dtype));
-    qn_array squares = qi_abs_squared(qn_subtract(a, average(a, mask, qn_keepdims(axes), 0)));
-    qn_array spread = average(squares, mask, axes, ddof);
+    if (!mean)
+        a = qn_subtract(a, average(a, mask, qn_keepdims(axes), 0));
+    qn_array spread = average(qi_abs_squared(a), mask, axes, ddof);
     spread = which == DEVIATION ? qn_sqrt(spread) : spread;
     return qi_end(&call, qn_astype(spread, qi_types[dtype].component));
 }
 
 qn_array qn_mean_where(qn_array a, qn_axes axes, qn_array where)
 {
-    return statistic_where(__func__, MEAN, a, axes, 0, where);
+    return statistic_where(__func__, MEAN, a, NULL, axes, 0, where);
 }
 
 qn_array qn_var_where(qn_array a, qn_axes axes, double ddof, qn_array where)
 {
-    return statistic_where(__func__, VARIANCE, a, axes, ddof, where);
+    return statistic_where(__func__, VARIANCE, a, NULL, axes, ddof, where);
 }
 
 qn_array qn_std_where(qn_array a, qn_axes axes, double ddof, qn_array where)
 {
-    return statistic_where(__func__, DEVIATION, a, axes, ddof, where);
+    return statistic_where(__func__, DEVIATION, a, NULL, axes, ddof, where);
+}
+
+qn_array qn_var_about(qn_array a, qn_array mean, qn_axes axes, double ddof, qn_array where)
+{
+    return statistic_where(__func__, VARIANCE, a, &mean, axes, ddof, where);
+}
+
+qn_array qn_std_about(qn_array a, qn_array mean, qn_axes axes, double ddof, qn_array where)
+{
+    return statistic_where(__func__, DEVIATION, a, &mean, axes, ddof, where);
 }

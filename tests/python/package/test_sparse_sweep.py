@@ -45,6 +45,16 @@ def test_each_of_scipys_layouts_arrives(layout):
     same_matrix(sparse.csr_array(WIDE.asformat(layout), dtype="f4"), WIDE.astype("f4"))
 
 
+def test_scipys_methods():
+    A = quern.asarray(WIDE)
+    assert A.tocsr() is A
+    same_matrix(A.tocsr(copy=True), WIDE)
+    for other in (WIDE, 2.5, B[:7], WIDE.toarray()):
+        same_matrix(A.multiply(other), WIDE.multiply(other))
+    with pytest.raises(AttributeError, match="only a sparse"):
+        quern.ones(3).multiply(2)
+
+
 def test_parts_duplicates_and_empty_matrices():
     A = sparse.coo_array(([1, 2, 4], ([1, 0, 1], [2, 0, 2])), shape=(3, 3))
     same(
