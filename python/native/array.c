@@ -2,6 +2,7 @@
 #include "binding.h"
 
 PyTypeObject *qp_array_type;
+unsigned long long qp_clock;
 
 PyObject *qp_wrap(qp_device *device, qn_array a)
 {
@@ -34,7 +35,7 @@ qn_array qp_unwrap(qp_device *device, PyObject *array)
         PyErr_Format(PyExc_TypeError, "a Quern array is needed, not %R", Py_TYPE(array));
     else if (qp_check_device(device, array)) {
         ((qp_array *)array)->is_selection = false;
-        return ((qp_handle *)array)->handle;
+        return qp_use(array);
     }
     return (qn_array){device->ctx};
 }
@@ -119,6 +120,23 @@ static PyObject *is_sparse(qn_array a)
     return PyBool_FromLong(qn_is_sparse(a));
 }
 
+static PyObject *get_used_at(PyObject *self, void *Py_UNUSED(closure))
+{
+    return PyLong_FromUnsignedLongLong(((qp_array *)self)->used_at);
+}
+
+static PyObject *mark_used(PyObject *Py_UNUSED(module), PyObject *array)
+{
+    if (qp_is_array(array))
+        qp_use(array);
+    return Py_NewRef(Py_None);
+}
+
+static PyObject *tick(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing))
+{
+    return PyLong_FromUnsignedLongLong(++qp_clock);
+}
+
 static PyObject *shares_storage(PyObject *Py_UNUSED(module), PyObject *args)
 {
     qp_handle *a, *b;
@@ -158,12 +176,15 @@ bool qp_add_arrays(PyObject *module)
         {"dtype", ask, NULL, "The type of the elements, as a NumPy dtype.", dtype_of},
         {"ndim", ask, NULL, "The number of axes.", ndim_of},
         {"size", ask, NULL, "The number of elements.", size_of},
+        {"_used_at", get_used_at},
         {"_is_weak", ask, NULL, NULL, is_weak},
         {"_is_watched", ask, NULL, NULL, is_watched},
         {"_is_sparse", ask, NULL, NULL, is_sparse},
         {NULL}};
     static PyMethodDef FUNCTIONS[] = {{"evaluate", evaluate, METH_VARARGS},
                                       {"shares_storage", shares_storage, METH_VARARGS},
+                                      {"mark_used", mark_used, METH_O},
+                                      {"tick", tick, METH_NOARGS},
                                       {NULL}};
     PyType_Slot slots[Py_am_send + 1] = {{Py_tp_dealloc, destroy}, {Py_tp_getset, ATTRIBUTES}};
     append_slots(append_slots(slots + 2, qp_operator_slots), qp_subscript_slots);

@@ -52,7 +52,18 @@ typedef struct qp_array {
     bool is_selection;
     /* It is a copy where NumPy has a view, so a write to it would be lost. */
     bool is_gathered;
+    unsigned long long used_at; /* qp_clock when it was last an operand */
 } qp_array;
+
+/* It ticks at each trace, so that jit can tell which arrays the function has used. */
+extern unsigned long long qp_clock;
+
+/* The handle of an Array that is an operand, borrowed. */
+static inline qn_array qp_use(PyObject *array)
+{
+    ((qp_array *)array)->used_at = qp_clock;
+    return ((qp_handle *)array)->handle;
+}
 
 /* What the package's Python code gives to `configure`. */
 typedef struct qp_hooks {
@@ -62,6 +73,7 @@ typedef struct qp_hooks {
     PyObject *operand;        /* (object, device) -> Array or NotImplemented */
     PyObject *argument;       /* (object, device) -> anything that a function takes */
     PyObject *subscript;      /* (array, key) -> (plain key, is_gathered) */
+    PyObject *rule;           /* (number) -> (device, function, input count, output count) */
     PyObject *exception;      /* (status, message) -> the exception to raise */
 } qp_hooks;
 

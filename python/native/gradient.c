@@ -24,11 +24,14 @@ static PyObject *pull_back(qp_device *device, PyObject *ys, PyObject *cotangents
     return gradients;
 }
 
-/* The library never says when a rule is no longer needed, so its Python caller keeps it alive. It
- * is a tuple of the device, the function, and the numbers of inputs and of outputs. */
-static void apply_rule(qn_context *Py_UNUSED(ctx), const qn_array *inputs, const qn_array *outputs,
-                       const qn_array *cotangents, qn_array *gradients, void *rule)
+static void apply_rule(qn_context *ctx, const qn_array *inputs, const qn_array *outputs,
+                       const qn_array *cotangents, qn_array *gradients, void *number)
 {
+    PyObject *rule = PyObject_CallFunction(qp_hook.rule, "N", PyLong_FromVoidPtr(number));
+    if (!rule) {
+        qn_error_raise(ctx, QN_ERROR_UNSUPPORTED, "the gradient rule is gone");
+        return;
+    }
     qp_device *device = (qp_device *)PyTuple_GetItem(rule, 0);
     const size_t input_count = PyLong_AsSize_t(PyTuple_GetItem(rule, 2)),
                  output_count = PyLong_AsSize_t(PyTuple_GetItem(rule, 3));
@@ -43,16 +46,22 @@ static void apply_rule(qn_context *Py_UNUSED(ctx), const qn_array *inputs, const
     }
     Py_XDECREF(given);
     qp_end_callback(device);
+    Py_DECREF(rule);
 }
 
+/* `rule` holds the rule's number alone. */
 static PyObject *attach_rule(qp_device *device, PyObject *outputs, PyObject *inputs, PyObject *rule)
 {
+    PyObject *item = PyTuple_GetItem(rule, 0);
+    void *number = item ? PyLong_AsVoidPtr(item) : NULL;
+    if (PyErr_Occurred())
+        return NULL;
     const size_t count = (size_t)PyTuple_Size(outputs);
     qn_array *y = qp_operands(device, outputs, count);
     qn_array *x = y ? qp_operands(device, inputs, 0) : NULL;
     PyObject *results = NULL;
     if (x &&
-        !qn_with_gradient(y, count, x, (size_t)PyTuple_Size(inputs), apply_rule, rule, y + count))
+        !qn_with_gradient(y, count, x, (size_t)PyTuple_Size(inputs), apply_rule, number, y + count))
         results = qp_wrap_aliases(device, y + count, count);
     PyMem_Free(y);
     PyMem_Free(x);

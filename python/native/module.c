@@ -22,9 +22,9 @@ static PyObject *configure(PyObject *module, PyObject *args)
 {
     (void)module;
     qp_hooks given;
-    if (!PyArg_ParseTuple(args, "O!O!OOOOO", &PyType_Type, &given.array_type, &PyTuple_Type,
+    if (!PyArg_ParseTuple(args, "O!O!OOOOOO", &PyType_Type, &given.array_type, &PyTuple_Type,
                           &given.dtypes, &given.default_device, &given.operand, &given.argument,
-                          &given.subscript, &given.exception))
+                          &given.subscript, &given.rule, &given.exception))
         return NULL;
     /* The hooks last as long as the process. */
     Py_INCREF(args);

@@ -43,7 +43,7 @@ qn_array qp_operand(qp_device *device, PyObject *object)
     if (array == Py_NotImplemented)
         PyErr_Format(PyExc_TypeError, "an array or a number is needed, not %R", Py_TYPE(object));
     else if (array && qp_check_device(device, array))
-        handle = qn_alias(((qp_handle *)array)->handle);
+        handle = qn_alias(qp_use(array));
     Py_XDECREF(array);
     return handle;
 }

@@ -75,9 +75,8 @@ static qn_array compute(qp_device *device, binary_function function, PyObject *l
 {
     const bool is_left_array = qp_is_array(left);
     if (is_left_array && qp_is_array(right))
-        return qp_check_device(device, right)
-                   ? function(((qp_handle *)left)->handle, ((qp_handle *)right)->handle)
-                   : (qn_array){device->ctx};
+        return qp_check_device(device, right) ? function(qp_use(left), qp_use(right))
+                                              : (qn_array){device->ctx};
     PyObject *array = is_left_array ? left : right, *number = is_left_array ? right : left;
     qn_array scalar = number_beside(device, number, array);
     if (!scalar.generation)
@@ -87,7 +86,7 @@ static qn_array compute(qp_device *device, binary_function function, PyObject *l
         qn_free(scalar);
         scalar = literal;
     }
-    const qn_array handle = ((qp_handle *)array)->handle;
+    const qn_array handle = qp_use(array);
     const qn_array result = is_left_array ? function(handle, scalar) : function(scalar, handle);
     qn_free(scalar);
     return result;
@@ -177,7 +176,7 @@ static PyObject *unary(qn_array (*function)(qn_array), PyObject *self)
     qp_device *device = qp_device_of(self);
     if (!qp_enter(device))
         return NULL;
-    return qp_leave_with(device, qp_wrap(device, function(((qp_handle *)self)->handle)));
+    return qp_leave_with(device, qp_wrap(device, function(qp_use(self))));
 }
 
 #define BINARY_OPERATORS(X)          \

@@ -8,13 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from . import _core, _tree
+from . import _core, _rules, _tree
 from ._conversion import asarray, differentiating
 from ._devices import Device, device_for
 from ._table import table
-
-# The library may call a rule for as long as any array has it in its history.
-_rules: dict[tuple[Any, ...], tuple[Any, ...]] = {}
 
 
 def is_variable(value: object) -> bool:
@@ -32,10 +29,14 @@ def _watched(tree: Any, device: Device) -> tuple[Any, _tree.Structure, tuple[Any
     return _tree.unflatten(structure, map(table.copy, variables)), structure, variables
 
 
-def _call_watched(function: Callable[..., Any], /, *args: Any, **keywords: Any) -> Any:
+def _call_watched(
+    function: Callable[..., Any], /, *args: Any, **keywords: Any
+) -> tuple[Any, set[_rules.Rule]]:
+    """The function's result, and the rules that its gradient needs."""
     before = differentiating.set(True)
     try:
-        return function(*args, **keywords)
+        with _rules.collected() as rules:
+            return function(*args, **keywords), rules
     finally:
         differentiating.reset(before)
 
@@ -60,7 +61,7 @@ def value_and_grad(
         arguments = list(args)
         for place, argument in zip(places, chosen, strict=True):
             arguments[place] = argument
-        value = _call_watched(function, *arguments, **keywords)
+        value, _held = _call_watched(function, *arguments, **keywords)
         if has_aux and not (isinstance(value, tuple | list) and len(value) == 2):
             raise TypeError("with has_aux, the function gives a pair of the loss and anything else")
         loss = value[0] if has_aux else value
@@ -92,11 +93,12 @@ def vjp(function: Callable[..., Any], *primals: Any) -> tuple[Any, Callable[[Any
     product with the Jacobian, as a tuple with an item for each argument."""
     device = device_for(None, primals)
     arguments, structure, variables = _watched(primals, device)
-    result = _call_watched(function, *arguments)
+    result, rules = _call_watched(function, *arguments)
     outputs: list[Any] = []
     layout = _tree.flatten(result, outputs, is_variable)
 
     def pull_back(cotangent: Any) -> Any:
+        _rules.hold(rules)
         cotangents = tuple(_tree.leaves_like(layout, cotangent, "the cotangent"))
         gradients = _core.vjp(device, tuple(outputs), cotangents, variables)
         return _tree.unflatten(structure, iter(gradients))
@@ -118,14 +120,17 @@ def with_gradient(rule: Callable[..., Any]) -> Callable[[Callable[..., Any]], Ca
         return tuple(gradients)
 
     def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+        rule_for = functools.cache(_rules.Rule)
+
         @functools.wraps(function, updated=())
         def with_rule(*args: Any) -> Any:
             device = device_for(None, args)
             inputs = tuple(asarray(argument, device=device) for argument in args)
             result = function(*map(table.stop_gradient, inputs))
             outputs = result if isinstance(result, tuple) else (result,)
-            entry = device, checked, len(inputs), len(outputs)
-            results = _core.with_gradient(device, outputs, inputs, _rules.setdefault(entry, entry))
+            applied = rule_for((device, checked, len(inputs), len(outputs)))
+            _rules.hold([applied])
+            results = _core.with_gradient(device, outputs, inputs, (applied.number,))
             return results if isinstance(result, tuple) else results[0]
 
         return with_rule

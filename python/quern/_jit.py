@@ -5,14 +5,16 @@ from __future__ import annotations
 import functools
 import inspect
 import types
+import weakref
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Generic, ParamSpec, TypeVar, overload
 
 import numpy as np
 
-from . import _core, _tree
+from . import _core, _reach, _rules, _tree
 from ._devices import Device, device_for
+from ._errors import TraceError
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -58,14 +60,42 @@ class _Body:
     def __init__(self, function: Callable[..., Any], arguments: Any, how: str, room: int) -> None:
         self.function, self.arguments, self.how, self.room = function, arguments, how, room
         self.result: _tree.Structure = None
+        self.owner: weakref.ref[Any] | None = None
+        self.bindings: list[_reach.Binding] = []
+        self.rules: set[_rules.Rule] = set()
+
+    def _root(self) -> tuple[Any, ...]:
+        return self.function, self.owner and self.owner(), self.arguments
+
+    def rebound(self) -> _reach.Binding | None:
+        """A name that holds another array now than the one which the trace has used."""
+        root = self._root()
+        return next((binding for binding in self.bindings if not binding.holds(root)), None)
 
     def __call__(self, inputs: tuple[Any, ...]) -> tuple[Any, ...]:
         args, keywords = _tree.unflatten(self.arguments, iter(inputs))
         args = [a.value if isinstance(a, _Static) else a for a in args]
         keywords = {k: a.value if isinstance(a, _Static) else a for k, a in keywords.items()}
-        with device_for(None, inputs):
+        if self.owner is not None:
+            args.insert(0, self.owner())
+        within_reach, start = _reach.bindings(self._root()), _core.tick()
+        arrays = [binding.array() for binding in within_reach]
+        with device_for(None, inputs), _rules.collected() as self.rules:
             result = self.function(*args, **keywords)
-        return tuple(self._outputs(result) if self.how == "run" else self._next_state(result))
+        outputs = self._outputs(result) if self.how == "run" else self._next_state(result)
+        for output in outputs:
+            _core.mark_used(output)
+        self.bindings = [
+            binding
+            for binding, array in zip(within_reach, arrays, strict=True)
+            if array is not None and array._used_at >= start
+        ]
+        if (binding := self.rebound()) is not None:
+            raise TraceError(
+                f"under jit, a function cannot bind {binding.name} to another array; take that as"
+                " an argument, and return its next value"
+            )
+        return tuple(outputs)
 
     def _outputs(self, result: Any) -> list[Any]:
         outputs: list[Any] = []
@@ -99,6 +129,35 @@ def _check_holds_no_arrays(structure: _tree.Structure) -> None:
         raise TypeError(f"jit cannot give arrays in a {kind.__name__}; use a tuple or a dictionary")
     for child in children or ():
         _check_holds_no_arrays(child)
+
+
+class _Method:
+    """A function under jit with the object whose method it is."""
+
+    def __init__(self, function: Jitted[..., Any], instance: object) -> None:
+        self.__func__, self.__self__ = function, instance
+        self.__wrapped__ = types.MethodType(function._function, instance)
+
+    def __call__(self, /, *args: Any, **keywords: Any) -> Any:
+        return self.__func__._run("run", 1, args, keywords, self.__self__)[0]
+
+    def repeat(self, count: int, state: Any, /, *args: Any, **keywords: Any) -> Any:
+        return self.__func__._run("repeat", count, (state, *args), keywords, self.__self__)[0]
+
+    def until(self, most_steps: int, state: Any, /, *args: Any, **keywords: Any) -> tuple[Any, int]:
+        return self.__func__._run("until", most_steps, (state, *args), keywords, self.__self__)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.__func__, name)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Method) and self.__wrapped__ == other.__wrapped__
+
+    def __hash__(self) -> int:
+        return hash(self.__wrapped__)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return getattr, (self.__self__, self.__name__)
 
 
 class Jitted(Generic[P, R]):
@@ -135,7 +194,13 @@ class Jitted(Generic[P, R]):
         return self._run("until", most_steps, (state, *args), keywords)
 
     def __get__(self, instance: object, owner: object = None) -> Any:
-        return self if instance is None else types.MethodType(self, instance)
+        if instance is None:
+            return self
+        # An object with a value, such as a named tuple of arrays, is an argument like any other.
+        kind = type(instance)
+        if kind.__hash__ is object.__hash__ and kind.__weakrefoffset__:
+            return _Method(self, instance)
+        return types.MethodType(self, instance)
 
     def __reduce__(self) -> str | tuple[Any, ...]:
         """A decorated function has taken its own name, so it is pickled by that."""
@@ -145,43 +210,66 @@ class Jitted(Generic[P, R]):
         return Jitted, (self._function, self._numbers, self._names)
 
     def _run(
-        self, how: str, steps: int, args: tuple[Any, ...], keywords: dict[str, Any]
+        self,
+        how: str,
+        steps: int,
+        args: tuple[Any, ...],
+        keywords: dict[str, Any],
+        owner: object = None,
     ) -> tuple[Any, int]:
         if self._numbers or self._names:
-            args = tuple(_Static.of(a) if i in self._numbers else a for i, a in enumerate(args))
+            args = tuple(
+                _Static.of(a) if i in self._numbers else a
+                for i, a in enumerate(args, owner is not None)
+            )
             keywords = {k: _Static.of(a) if k in self._names else a for k, a in keywords.items()}
         inputs: list[Any] = []
         structure = _tree.flatten((args, keywords), inputs, _is_input)
         device = _core.device_in(inputs) or device_for(None)
         specs = tuple([(x.shape, x.dtype) if is_array(x) else type(x) for x in inputs])
-        key = how, device, structure, specs
+        key = id(owner), how, device, structure, specs
         try:
-            routine, body = self._routines[key]
-        except KeyError:
-            routine, body = self._compile(
-                key, device, self._body(how, structure, args), len(inputs)
-            )
+            entry = self._routines.get(key)
         except TypeError as error:
             raise TypeError(f"an argument that is no array must be hashable: {error}") from None
+        if entry is None or (entry[1].bindings and entry[1].rebound()):
+            entry = self._compile(key, device, self._body(how, structure, args, owner), len(inputs))
+        routine, body = entry
         try:
             outputs, steps = routine.run(tuple(inputs), steps, how == "until")
         except _TooManyOutputs:
             routine, _ = self._compile(key, device, body, len(inputs))
             outputs, steps = routine.run(tuple(inputs), steps, False)
+        # What this routine has used, so has a trace or a gradient around it.
+        for binding in body.bindings:
+            _core.mark_used(binding.array())
+        if body.rules:
+            _rules.hold(body.rules)
         return _tree.unflatten(body.result, iter(outputs)), steps
 
-    def _body(self, how: str, structure: Any, args: tuple[Any, ...]) -> _Body:
+    def _body(self, how: str, structure: Any, args: tuple[Any, ...], owner: object) -> _Body:
         leaves: list[Any] = []
         state = _tree.flatten(args if how == "run" else args[0], leaves, _is_input)
         spare = {"run": SPARE_OUTPUTS, "repeat": 0, "until": 1}[how]
         body = _Body(self._function, structure, how, len(leaves) + spare)
         body.result = state
+        if owner is not None:
+            jitted, number = weakref.ref(self), id(owner)
+            body.owner = weakref.ref(owner, lambda _: Jitted._forget(jitted(), number))
         return body
+
+    @staticmethod
+    def _forget(jitted: Jitted[..., Any] | None, owner_id: int) -> None:
+        """Frees the routines of an object that is gone, and the arrays that they hold."""
+        routines = {} if jitted is None else jitted._routines
+        for key in list(routines):
+            if key[0] == owner_id:
+                routines.pop(key, None)
 
     def _compile(
         self, key: Any, device: Device, body: _Body, input_count: int
     ) -> tuple[_core.Routine, _Body]:
-        if len(self._routines) >= MOST_ROUTINES:
+        if key not in self._routines and len(self._routines) >= MOST_ROUTINES:
             self._routines.pop(next(iter(self._routines)), None)
         entry = self._routines[key] = _core.Routine(device, body, input_count, body.room), body
         return entry
@@ -213,7 +301,8 @@ def jit(
     axes in `static_argnums` or `static_argnames`. Any other argument is static.
 
     The function cannot read values on the host, nor write to its arguments. It sees the present
-    values of the Quern arrays that it reaches otherwise, while all else is fixed when it is traced.
+    values of the Quern arrays that it reaches otherwise, and is traced again if a name that it used
+    holds another array. All else is fixed when it is traced.
     """
     numbers = [static_argnums] if isinstance(static_argnums, int) else static_argnums
     names = [static_argnames] if isinstance(static_argnames, str) else static_argnames

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from . import _core, _tree
+from . import _core, _rules, _tree
 from ._callbacks import stoppable
 from ._conversion import asarray
 from ._devices import device_for
@@ -90,6 +90,7 @@ def minimize(
 
     routine = _core.Routine(device, body, len(inputs), 1)
     progress = stoppable(callback, MinimizeProgress._make)
-    found, reason, numbers = _core.minimize(routine, tuple(inputs), count, options, progress)
+    with _rules.collected():
+        found, reason, numbers = _core.minimize(routine, tuple(inputs), count, options, progress)
     x = _tree.unflatten(variables, iter(found))
     return MinimizeResult(x, reason in ("small gradient", "small decrease"), reason, *numbers)

@@ -29,6 +29,7 @@ from . import (
     _properties,
     _pyopencl,
     _records,
+    _rules,
     _table,
     _templates,
     _timing,
@@ -47,6 +48,7 @@ _core.configure(
     _conversion.operand,
     _conversion.argument,
     _conversion.subscript,
+    _rules.find,
     _errors.exception,
 )
 

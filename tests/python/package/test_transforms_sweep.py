@@ -63,6 +63,75 @@ def test_outside_arrays_are_never_stale():
     same(f(X), X * 5)
 
 
+class Model:
+    def __init__(self):
+        self.layers, self.last = [{"w": quern.ones(3)}], quern.zeros(())
+
+    def weights(self):
+        return self.layers[0]["w"]
+
+    @quern.jit
+    def apply(self, x):
+        return x * self.weights()
+
+    @quern.jit(static_argnums=2)
+    def grow(self, x, times):
+        return x + self.weights() * len(range(times))
+
+    @quern.jit
+    def learn(self, x):
+        self.last = self.last + x
+        return x
+
+
+def test_a_rebound_name_is_seen_though_its_old_array_lives():
+    model, kept = Model(), []
+    forms = [model.apply, quern.jit(lambda x: model.apply(x)), quern.jit(lambda x: model.weights())]
+    for value in (1, 2, 3):
+        for form in forms:
+            same(form(np.ones(3)), np.full(3, float(value)))
+        kept.append(model.layers)
+        model.layers = [{"w": model.weights() + 1}]
+    model.apply(X)
+    traces = quern.stats().traces
+    model.last = model.last + 1
+    same(model.apply(X), X * 4)
+    assert quern.stats().traces == traces
+    with pytest.raises(quern.TraceError, match="cannot bind 'last'"):
+        model.learn(1.0)
+
+
+def test_a_method_repeats_and_goes_with_its_object():
+    with quern.Device.open() as device:
+        model = Model()
+        same(model.grow.repeat(3, X, 2), X + 6)
+    assert pickle.loads(pickle.dumps(model.apply)).__func__ is Model.apply
+    assert model.apply == model.apply and model.apply.__name__ == "apply"
+    alive = weakref.ref(model)
+    del model
+    assert alive() is None and quern.stats(device).live_handles == 0
+
+
+def test_a_rule_lasts_as_long_as_it_is_needed_and_no_longer():
+    slopes = []
+
+    def loss(x):
+        slope = quern.full(3, 7.0)
+        slopes.append(weakref.ref(slope))
+        return quern.sum(quern.with_gradient(lambda *arrays: (arrays[2][0] * slope,))(abs)(x))
+
+    jitted = quern.jit(loss)
+    jitted(X)
+    _, pull_back = quern.vjp(loss, X)
+    gc.collect()
+    for gradient in (pull_back(1.0)[0], quern.grad(loss)(X), quern.jit(quern.grad(loss))(X)):
+        same(gradient, np.full(X.shape, 7.0))
+    del jitted, pull_back
+    quern.stats()
+    gc.collect()
+    assert not any(slope() is not None for slope in slopes)
+
+
 def test_results_are_fresh():
     x = quern.asarray(X)
     first, second = quern.jit(lambda x: (x, x))(x)
