@@ -82,13 +82,20 @@ static const char *const RULES[QI_OP_END][3] = {
 };
 
 /* Testing the cotangent alone would lose second derivatives wherever it happens to be 0. */
-static const qi_op GUARD = {"guard", 2, .real = "$1 == ($V)0 && isnan($0) ? ($V)0 : $0",
-                            .pair = "all($1 == (T2)0) && any(isnan($0)) ? (T2)0 : $0",
-                            .gradients = {"g", "0"}};
+static const qi_op GUARD = {
+    "guard", 2, .real = "$1 == ($V)0 && isnan($0) ? ($V)0 : $0",
+    .pair = "($1).x == 0 && ($1).y == 0 && (isnan(($0).x) || isnan(($0).y)) ? (T2)0 : $0",
+    .gradients = {"g", "0"}};
 
 qn_array qi_guarded(qn_array gradient, qn_array cotangent)
 {
     return qi_elementwise(NULL, &GUARD, (const qn_array[]){gradient, cotangent});
+}
+
+qn_array qi_without_unused(qn_array factor, qn_array cotangent, int axis)
+{
+    return QN_EXPR("where(isfinite(factor) | any(cotangent, axis=axis, keepdims=True), factor, 0)",
+                   factor, cotangent, axis);
 }
 
 const char *qi_gradient_formula(const qi_op *op, int operand)

@@ -48,6 +48,10 @@ static inline qn_array qi_cotangent_or_zero(const qi_vjp *call, int i, qn_array 
 /* `gradient`, with 0 for each NaN where the cotangent is 0. */
 qn_array qi_guarded(qn_array gradient, qn_array cotangent);
 
+/* A factor of a product with the cotangent, with 0 for each element that is not finite and meets
+ * only zeros, along `axis` of the cotangent. Only branches not taken have used those. */
+qn_array qi_without_unused(qn_array factor, qn_array cotangent, int axis);
+
 /* `length` elements along an axis, of which number i is a[start + i], or 0 outside `a`. It fuses.
  */
 qn_array qi_zero_extended(qn_array a, int axis, int64_t start, int64_t length);

@@ -1,4 +1,5 @@
 /* History across users' kernels and operators, and history that is very deep. */
+#include "gradient/backward.h"
 #include "support.h"
 
 #include <string.h>
@@ -106,11 +107,23 @@ static void a_solve_reaches_the_arrays_of_its_operator(void **state)
     assert_int_equal(qn_close(ctx), QN_OK);
 }
 
+static void every_operation_on_floats_has_a_rule(void **state)
+{
+    (void)state;
+    for (const qi_op *op = qi_ops; op < qi_ops + QI_OP_END; op++) {
+        bool gives_floats = (op->real || op->pair) && op->result != QI_RESULT_BOOL;
+        for (int i = 0; gives_floats && i < op->arity; i++)
+            if (!qi_gradient_formula(op, i))
+                fail_msg("%s has no rule for operand %d", op->name, i);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_kernel_is_refused_until_it_has_a_rule),
         cmocka_unit_test(a_solve_reaches_the_arrays_of_its_operator),
+        cmocka_unit_test(every_operation_on_floats_has_a_rule),
         cmocka_unit_test(deep_history_is_walked_and_then_freed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -100,6 +100,20 @@ static void fill_tail(qn_array x, int i)
     qn_fill(qn_slice(x, 0, 1, 3, 1), i);
 }
 
+static void descend(qn_array w, int i)
+{
+    (void)i;
+    qn_array slope = qn_grad(QN_EXPR("sum((w - 3)**2)", w), w);
+    qn_assign(w, QN_EXPR("w - 0.5 * slope", w, slope));
+}
+
+static void training_holds_flat_memory(void **state)
+{
+    qn_array w = qn_watch(FLOATS(*state, 0, 1, 2));
+    assert_flat(w, 100000, descend);
+    assert_values(w, 3, 3, 3);
+}
+
 static void loops_hold_flat_memory(void **state)
 {
     const int steps = 1000000, fills = 100000;
@@ -205,10 +219,15 @@ static void queued_uploads_keep_their_values(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        CONTEXT_TEST(queued_uploads_keep_their_values),    CONTEXT_TEST(pool_reuses_and_trims),
-        cmocka_unit_test(out_of_memory_names_the_holders), CONTEXT_TEST(loops_hold_flat_memory),
-        CONTEXT_TEST(threads_keep_to_their_own),           CONTEXT_TEST(forked_child_gets_an_error),
-        CONTEXT_TEST(decimal_comma_changes_nothing),       cmocka_unit_test(exit_with_live_objects),
+        CONTEXT_TEST(queued_uploads_keep_their_values),
+        CONTEXT_TEST(pool_reuses_and_trims),
+        cmocka_unit_test(out_of_memory_names_the_holders),
+        CONTEXT_TEST(loops_hold_flat_memory),
+        CONTEXT_TEST(training_holds_flat_memory),
+        CONTEXT_TEST(threads_keep_to_their_own),
+        CONTEXT_TEST(forked_child_gets_an_error),
+        CONTEXT_TEST(decimal_comma_changes_nothing),
+        cmocka_unit_test(exit_with_live_objects),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

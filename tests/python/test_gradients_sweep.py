@@ -63,6 +63,9 @@ gaussian_filter(x, 0.5) + gaussian_filter(x, 0.5, mode='mirror', order=1)
 minimum_filter(x, 3) + 2 * maximum_filter(x, (2, 5), mode='constant', cval=0.7)
 median_filter(x, 3) + 2 * median_filter(x, (1, 2), mode='wrap')
 median_filter(x, None, [[1, 1, 0], [0, 1, 1]]) + maximum_filter(x, None, [1, 0, 0, 1], axes=1)
+uniform_filter(x, (2, 3)) + resize_image(x, (7, 3))[2:6, :1]
+map_coordinates(x, 4 * x[:2], order=1) + map_coordinates(x, 3 * x[2:], mode='mirror')
+affine_transform(x, x[:2, :2], x[3, :2], order=1, mode='nearest')
 svdvals(x) + abs(eigh(x)[1])
 cg(x @ x.T + eye(4), x[0], rtol=1e-13)
 bincount([0, 2, 2, 1], x[0]) + histogram([0.1, 0.5, 0.6, 2], 3, (0, 1), weights=x[1])[0]
@@ -129,6 +132,37 @@ def test_repeated_and_vanishing_values(q, formula, x):
     assert_slope(lambda at: np.vdot(w, q(formula, x=at)), gradient, x, rng)
 
 
+@pytest.mark.parametrize(
+    ("formula", "is_complex"),
+    [
+        ("abs(fft(x * w))", False),
+        ("cumprod(x * w, axis=0) + cumprod(x * w, axis=1)", False),
+        ("(x @ w)[:, None] + solve(diag(w) + 1, x.T).T + solve_triangular(diag(w), x.T).T", False),
+        ("convolve2d(x, w[None], mode='same')", False),
+        ("with_data(eye_array(3), w) @ x + with_data(eye_array(3), x[:, 2]) @ outer(w, w)", True),
+    ],
+)
+def test_a_branch_not_taken_adds_no_nan(q, formula, is_complex):
+    rng = np.random.default_rng(0)
+    x, w = sample(rng, (3, 3), is_complex), sample(rng, 3, is_complex)
+    text = f"g, h = grad(sum(where(c, {formula}, 0)).real, (x, w)); vstack((g, h))"
+    taken = np.array([[True], [True], [False]])
+    expected = q(text, x=x, w=w, c=taken)
+    x[2, 2] = np.nan
+    assert q(text, x=x, w=w, c=taken) == pytest.approx(expected)
+    assert np.isnan(q(text, x=x, w=w, c=~taken)[3]).any()
+
+
+def test_mixed_types_and_empty_arrays(q):
+    a, b, z = np.float32([[1], [2]]), np.array([3.0, 4, 5]), np.complex64([1 + 2j])
+    loss = "sum(a * b * z * arange(3)).real + sum(e @ (a * b)) + sum(cumprod(e, axis=0) + sort(e))"
+    values = {"a": a, "b": b, "z": z, "e": np.zeros((0, 2), np.float32)}
+    for name, expected in {"a": 14, "b": [0, 3, 6], "z": 42, "e": 0}.items():
+        found = q(f"grad({loss}, {name})", **values)
+        assert (found.dtype, found.shape) == (values[name].dtype, values[name].shape)
+        assert np.all(found == expected)
+
+
 def cofactors(a):
     sides = range(len(a))
     minors = [[np.delete(np.delete(a, i, 0), j, 1) for j in sides] for i in sides]
@@ -174,13 +208,25 @@ def random_program(rng, depth):
     return form.format(*(random_program(rng, depth - 1) for _ in range(form.count("{}"))))
 
 
+def random_case(rng):
+    loss = f"sum(real({random_program(rng, 4)} * z + x))"
+    return loss, sample(rng, (3, 3), False), sample(rng, (3, 3), True)
+
+
+@pytest.mark.parametrize("seed", range(6, 9))
+def test_random_programs_against_differences(q, seed):
+    rng = np.random.default_rng(seed)
+    loss, x, z = random_case(rng)
+    function = eval(f"lambda x, z: {loss}", vars(np).copy())
+    assert_slope(lambda at: function(at, z), q(f"grad({loss}, x)", x=x, z=z), x, rng)
+    assert_slope(lambda at: function(x, at), q(f"grad({loss}, z)", x=x, z=z), z, rng)
+
+
 @pytest.mark.parametrize("seed", range(6))
 def test_random_programs_against_jax(q, seed):
     jax = pytest.importorskip("jax")
     jax.config.update("jax_enable_x64", True)
-    rng = np.random.default_rng(seed)
-    loss = f"sum(real({random_program(rng, 4)} * z + x))"
-    x, z = sample(rng, (3, 3), False), sample(rng, (3, 3), True)
+    loss, x, z = random_case(np.random.default_rng(seed))
     function = eval(f"lambda x, z: {loss}", vars(jax.numpy).copy())
     for name, expected in zip("xz", jax.jit(jax.grad(function, (0, 1)))(x, z)):
         assert q(f"grad({loss}, {name})", x=x, z=z) == pytest.approx(np.conj(expected))

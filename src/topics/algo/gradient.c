@@ -20,11 +20,19 @@ static qn_array scanned(qn_array a, const qi_scan_parameters *how, qn_combiner o
     return qn_scan(a, op, how->axis, &options);
 }
 
-/* Solves s[i] = terms[i] + factors[i] * s[i + 1] by doubling, which divides by nothing. */
-static qn_array recurrence(qn_array terms, qn_array factors, const qi_scan_parameters *how)
+/* A NaN further on in the scan must not come back through the zeros of a branch not taken. */
+static qn_array times(const qi_vjp *call, qn_array factor, qn_array cotangent)
 {
+    qn_array product = qn_multiply(factor, cotangent);
+    return call->is_masked ? qi_guarded(product, cotangent) : product;
+}
+
+/* Solves s[i] = terms[i] + factors[i] * s[i + 1] by doubling, which divides by nothing. */
+static qn_array recurrence(qn_array terms, qn_array factors, const qi_vjp *call)
+{
+    const qi_scan_parameters *how = call->parameters;
     for (int64_t by = 1; by < qn_dim(terms, how->axis); by *= 2) {
-        terms = qn_add(terms, qn_multiply(factors, ahead(terms, how, by)));
+        terms = qn_add(terms, times(call, factors, ahead(terms, how, by)));
         factors = qn_multiply(factors, ahead(factors, how, by));
     }
     return terms;
@@ -45,8 +53,8 @@ void qi_scan_vjp(qn_context *ctx, const qi_vjp *call)
     } else if (op == QN_COMBINE_PROD) {
         a = qi_conjugate(a);
         qn_array factors = ahead(how->segmented ? qn_where(starts, zero, a) : a, how, 1);
-        call->gradients[0] = qn_multiply(scanned(a, how, op, forward | QN_SCAN_EXCLUSIVE, starts),
-                                         recurrence(g, factors, how));
+        call->gradients[0] = times(call, scanned(a, how, op, forward | QN_SCAN_EXCLUSIVE, starts),
+                                   recurrence(g, factors, call));
     } else {
         /* An extreme's gradient goes to the element that first reached it. */
         qn_array y = scanned(a, how, op, forward, starts);

@@ -12,11 +12,22 @@ static qn_array sources_along(qn_context *ctx, const qi_filter_parameters *p, in
     return QN_EXPR("j = i % (2 * n); minimum(j, 2 * n - 1 - j)", i, n);
 }
 
+/* The conjugate of an input. An element that is not finite spoils each result that reads it. So if
+ * the loss takes no such result, only branches not taken have read it, and it counts as 0. */
+static qn_array factor_from(const qi_vjp *call, int input)
+{
+    qn_array a = qi_conjugate(call->inputs[input]);
+    if (!call->is_masked)
+        return a;
+    return QN_EXPR("where(isfinite(a) | any(~isfinite($1) & ($2 != 0)), a, 0)", call->outputs[0],
+                   call->cotangents[0], a);
+}
+
 static qn_array image_gradient(qn_context *ctx, const qi_vjp *call)
 {
     const qi_filter_parameters *p = call->parameters;
     qn_shape shape = qn_shape_of(call->inputs[0]);
-    qi_filter back = {call->cotangents[0], qi_conjugate(call->inputs[1]), *p};
+    qi_filter back = {call->cotangents[0], factor_from(call, 1), *p};
     bool fills = p->boundary == QN_BOUNDARY_FILL;
     back.is.flipped = !p->flipped;
     back.is.boundary = QN_BOUNDARY_FILL;
@@ -39,7 +50,7 @@ static qn_array image_gradient(qn_context *ctx, const qi_vjp *call)
 static qn_array taps_gradient(qn_context *ctx, const qi_vjp *call)
 {
     const qi_filter_parameters *p = call->parameters;
-    qn_array image = qi_conjugate(call->inputs[0]), total = qi_nothing(ctx);
+    qn_array image = factor_from(call, 0), total = qi_nothing(ctx);
     for (int64_t channel = 0; channel < qn_dim(image, 2); channel++) {
         qi_filter back = {qn_slice(image, 2, channel, channel + 1, 1),
                           qn_index(call->cotangents[0], 2, channel), *p};

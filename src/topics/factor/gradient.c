@@ -31,13 +31,22 @@ static qn_array over_adjoint(qn_array b, qn_array upper)
     return qi_adjoint(qi_solve_triangle(upper, qi_adjoint(b), QN_MATRIX_UPPER));
 }
 
+/* The gradient for the matrix of a solve, from that for its right-hand sides. */
+static qn_array matrix_gradient(const qi_vjp *call)
+{
+    qn_array x = call->outputs[0];
+    if (call->is_masked)
+        x = qi_without_unused(x, call->gradients[1], -2);
+    return qn_negative(qn_matmul(call->gradients[1], qi_adjoint(x)));
+}
+
 void qi_solve_vjp(qn_context *ctx, const qi_vjp *call)
 {
     qn_array adjoint = qi_adjoint(call->inputs[0]);
     if (ctx->status)
         return;
     call->gradients[1] = qi_solve_square(adjoint, call->cotangents[0]);
-    call->gradients[0] = qn_negative(qn_matmul(call->gradients[1], qi_adjoint(call->outputs[0])));
+    call->gradients[0] = matrix_gradient(call);
 }
 
 void qi_solve_triangle_vjp(qn_context *ctx, const qi_vjp *call)
@@ -46,7 +55,7 @@ void qi_solve_triangle_vjp(qn_context *ctx, const qi_vjp *call)
     uint32_t flags = ((const qi_factor_options *)call->parameters)->flags;
     call->gradients[1] =
         qi_solve_triangle(call->inputs[0], call->cotangents[0], flags ^ QI_MATRIX_ADJOINT);
-    qn_array g = qn_negative(qn_matmul(call->gradients[1], qi_adjoint(call->outputs[0])));
+    qn_array g = matrix_gradient(call);
     g = flags & QN_MATRIX_TRANSPOSE ? qn_matrix_transpose(g) : g;
     g = flags & QN_MATRIX_CONJUGATE ? qi_conjugate(g) : g;
     /* A unit diagonal is no part of the input. */

@@ -4,13 +4,6 @@
 
 #include <quern/linalg.h>
 
-/* A row or column that only branches not taken have used must add nothing, even if it is NaN. */
-static qn_array without_unused(qn_array factor, qn_array cotangent, int axis)
-{
-    return QN_EXPR("where(isfinite(factor) | any(cotangent, axis=axis, keepdims=True), factor, 0)",
-                   factor, cotangent, axis);
-}
-
 void qi_product_vjp(qn_context *ctx, const qi_vjp *call)
 {
     (void)ctx;
@@ -20,7 +13,7 @@ void qi_product_vjp(qn_context *ctx, const qi_vjp *call)
             continue;
         qn_array other = call->inputs[1 - i];
         if (call->is_masked)
-            other = without_unused(other, cotangent, i ? -1 : -2);
+            other = qi_without_unused(other, cotangent, i ? -1 : -2);
         other = qi_adjoint(other);
         call->gradients[i] = i ? qn_matmul(other, cotangent) : qn_matmul(cotangent, other);
     }

@@ -13,21 +13,28 @@ qn_array qi_rows_of_entries(qn_array offsets, qn_array indices)
                    offsets, indices);
 }
 
+static qn_array times(const qi_vjp *call, qn_array cotangent, qn_array factor)
+{
+    qn_array product = qn_multiply(cotangent, factor);
+    return call->is_masked ? qi_guarded(product, cotangent) : product;
+}
+
 void qi_sparse_product_vjp(qn_context *ctx, const qi_vjp *call)
 {
     (void)ctx;
     qn_array columns = call->inputs[1], values = qi_conjugate(call->inputs[2]), x = call->inputs[3];
     qn_array rows = qi_rows_of_entries(call->inputs[0], columns);
     qn_array g = QN_EXPR("$1[rows].reshape(rows.size, -1)", call->cotangents[0], rows);
-    if (call->wanted[2])
-        call->gradients[2] =
-            QN_EXPR("sum(g * conj(x[columns]).reshape(g.shape), axis=1)", g, x, columns);
+    if (call->wanted[2]) {
+        qn_array factors = QN_EXPR("conj(x[columns]).reshape(g.shape)", g, x, columns);
+        call->gradients[2] = qn_sum_axes(times(call, g, factors), QN_AXES(1));
+    }
     if (!call->wanted[3])
         return;
     qn_shape shape = qn_shape_of(x);
     qn_array places =
         QN_EXPR("arange(g.shape[1]) + columns[:, None] * array(g.shape[1:])", columns, g);
-    call->gradients[3] = qi_added_at(&shape, places, QN_EXPR("values[:, None] * g", values, g));
+    call->gradients[3] = qi_added_at(&shape, places, times(call, g, qn_expand_dims(values, 1)));
 }
 
 /* The stored values of a matrix that was made from constants, as the result of `call`. */

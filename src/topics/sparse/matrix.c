@@ -1,6 +1,7 @@
 /* Sparse arrays: making their handles, and getting at their parts. */
 #include "topics/sparse/matrix.h"
 
+#include "runtime/schedule.h"
 #include "topics/sparse/entries.h"
 #include "topics/sparse/sharded.h"
 
@@ -11,6 +12,7 @@ typedef struct matrix {
     qi_sparse head;
     qi_pattern *pattern;
     qi_node *transposed_values; /* made at first use */
+    uint64_t transposed_in;     /* the serial of the recording that they belong to, or 0 */
 } matrix;
 
 static void destroy(qi_counted *counted)
@@ -116,11 +118,13 @@ qn_array qi_entry_columns(qn_context *ctx, const qi_pattern *pattern)
     return qi_wrap(ctx, index_node(pattern->indices, pattern->count));
 }
 
-static bool transpose_values(qn_context *ctx, matrix *stored, qi_node *values)
+static bool transpose_values(qn_context *ctx, matrix *stored, qi_node *values, uint64_t serial)
 {
     const qi_pattern *pattern = stored->pattern;
-    if (stored->transposed_values)
+    if (stored->transposed_values && stored->transposed_in == serial)
         return true;
+    qi_node_release(stored->transposed_values);
+    stored->transposed_in = serial;
     qi_node_retain(values);
     stored->transposed_values =
         pattern->count ? qi_node_gather(values, index_node(pattern->order, pattern->count))
@@ -137,11 +141,14 @@ bool qi_csr_of(qn_context *ctx, qn_array a, qi_csr *csr)
     qi_pattern *pattern = stored->pattern;
     if (!qi_check_sparse_shape(ctx, &(qn_shape){2, {pattern->columns, pattern->rows}}))
         return false;
-    /* The transpose outlives a routine that first asks for it, so it is made for good. */
+    /* The transpose outlives a routine that first asks for it, so it is made for good. Values from
+     * a routine's body cannot be, and each routine inside that body moves them for itself. */
     struct qi_schedule *recording = ctx->recording;
     bool is_lasting = csr->values->kind == QI_NODE_DATA && !qi_buffer_of(csr->values)->recorded_in;
+    uint64_t serial = recording && !is_lasting ? recording->serial : 0;
     ctx->recording = NULL;
-    bool ok = qi_pattern_transpose(ctx, pattern) && transpose_values(ctx, stored, csr->values) &&
+    bool ok = qi_pattern_transpose(ctx, pattern) &&
+              transpose_values(ctx, stored, csr->values, serial) &&
               (!recording || !is_lasting || qi_evaluate(ctx, &stored->transposed_values, 1));
     ctx->recording = recording;
     *csr = (qi_csr){pattern->transposed, stored->transposed_values};

@@ -96,6 +96,13 @@ def test_products_under_jit_and_grad():
     same(quern.grad(lambda a: total(sparse.csr_array(a), B))(dense), (dense != 0) * B)
 
 
+def test_a_matrix_from_a_body_is_transposed_in_the_routines_inside_it():
+    A, step = quern.asarray(HOST), quern.jit(lambda u, A: u @ A)
+    slope = quern.jit(quern.grad(lambda v: step.repeat(2, B, sparse.with_data(A, v)).sum()))
+    dense = np.outer(B, HOST.sum(axis=1)) + (B @ HOST)[:, None]
+    same(slope(A.data), dense[HOST.nonzero()])
+
+
 def test_files_pass_both_ways(tmp_path):
     sparse.save_npz(tmp_path / "ours", WIDE)
     assert (scipy.sparse.load_npz(tmp_path / "ours.npz") != WIDE).nnz == 0
