@@ -103,7 +103,8 @@ static void pass_error_on(qn_cluster *cluster, int failed)
                        cluster->ctx ? qn_error_message(cluster->ctx) : "out of host memory");
     }
     MPI_Bcast(&error, sizeof error, MPI_BYTE, failed, cluster->communicator);
-    if (!qc_ok(cluster))
+    /* This rank's device may have found the same fault, which must not outlive the error. */
+    if (!qc_ok(cluster) || qn_finish(cluster->ctx) != QN_OK)
         return;
     cluster->told = error.status;
     memcpy(cluster->message, error.text, sizeof error.text);

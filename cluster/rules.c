@@ -55,6 +55,12 @@ void qc_apply_rule(qc_rule rule, qc_kind kind, const qc_word *earlier, qc_word *
             b->real += a->real;
         else if (rule == QC_PROD)
             multiply(kind, a, b);
+        else if (rule == QC_AND)
+            b->bits &= a->bits;
+        else if (rule == QC_OR)
+            b->bits |= a->bits;
+        else if (rule == QC_XOR)
+            b->bits ^= a->bits;
         else if (rule == QC_HYPOT)
             b->real = isnan(a->real) || isnan(b->real) ? NAN : hypot(a->real, b->real);
         else if (!beats(rule, kind, b, a))

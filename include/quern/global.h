@@ -17,14 +17,18 @@ typedef struct qn_message {
     size_t bytes;
 } qn_message;
 
-/* The first four give NaN if any value is NaN. Complex values are ordered by real part first. */
+/* The first four give NaN if any value is NaN. Complex values are ordered by real part first.
+ * The last three are bitwise, and get only integers. */
 typedef enum qn_allreduce_op {
     QN_ALLREDUCE_SUM = 0,
     QN_ALLREDUCE_PROD = 1,
     QN_ALLREDUCE_MIN = 2,
     QN_ALLREDUCE_MAX = 3,
     QN_ALLREDUCE_NANMIN = 4,
-    QN_ALLREDUCE_NANMAX = 5
+    QN_ALLREDUCE_NANMAX = 5,
+    QN_ALLREDUCE_AND = 6,
+    QN_ALLREDUCE_OR = 7,
+    QN_ALLREDUCE_XOR = 8
 } qn_allreduce_op;
 
 /* How a context reaches the other ranks. Set `size` to sizeof(qn_communicator).

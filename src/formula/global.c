@@ -55,6 +55,32 @@ static void generate(qn_call *call)
         qn_term_set(result, qi_moved(whole, QI_TO_GENERATED), NULL);
 }
 
+static bool is_plain_dense(qn_array a)
+{
+    return qn_ndim(a) > 0 && !qi_sparse_hooks_of(a) && !qi_is_watched(a);
+}
+
+/* A replicated array times a generated one is replicated. The rules give that where the sum is the
+ * longest axis, since they share it out; otherwise every rank takes the whole of the generator. */
+static void keep_product_whole(qn_call *call)
+{
+    qn_term *left = qn_call_argument(call, 0), *right = qn_call_argument(call, 1);
+    if (qn_term_kind_of(left) != QN_TERM_ARRAY || qn_term_kind_of(right) != QN_TERM_ARRAY)
+        return;
+    qn_array a = qn_term_array(call, left), b = qn_term_array(call, right);
+    if (!qi_is_global(b) || !is_plain_dense(a) || !is_plain_dense(b))
+        return;
+    int64_t depth = qn_dim(a, -1);
+    if (depth == 0 || depth > qi_max(qn_size(a), qn_size(b)) / depth)
+        return;
+    const qi_sharded generated = qi_lowered(b);
+    if (!generated.is_generated)
+        return;
+    const qi_sharded factor = qi_lowered(a);
+    if (!factor.split && !factor.is_generated)
+        qn_term_set(right, generated.local, NULL);
+}
+
 static qn_array moved(qn_array a, qi_move move)
 {
     if (!qi_sparse_hooks_of(a))
@@ -75,6 +101,8 @@ static void intercept(qn_call *call, void *user)
     for (size_t i = 0; i < QI_COUNT(GENERATORS); i++)
         if (strcmp(name, GENERATORS[i]) == 0)
             generate(call);
+    if (strcmp(name, "matmul") == 0 || strcmp(name, "dot") == 0)
+        keep_product_whole(call);
     bool shards = strcmp(name, "shard") == 0;
     if (!shards && strcmp(name, "replicate") != 0)
         return;

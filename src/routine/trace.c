@@ -115,7 +115,7 @@ static void lower_outputs(qn_context *ctx, qi_trace *trace, qi_node **outputs)
         trace->reach = qi_stencil_reach(ctx, trace, outputs);
         qi_lower_and_split(ctx, outputs, (size_t)trace->output_count);
     }
-    for (int i = 0; i < trace->output_count && !ctx->status; i++) {
+    for (int i = 0; i < trace->output_count && !ctx->status && outputs[i]; i++) {
         trace->outputs[i] = port_for(ctx, outputs[i], -1);
         if (!outputs[i]->is_global)
             continue;

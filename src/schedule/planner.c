@@ -98,6 +98,10 @@ static bool plan_reads(qn_context *ctx, qi_planner *p, const qi_request *request
 
 bool qi_plan_reads(qn_context *ctx, qi_node *const *nodes, int count, int width, int spare_bytes)
 {
+    /* Work that crosses ranks cannot fuse into a reader, even if every rank gets all its result. */
+    for (int i = 0; ctx->ranks && i < count; i++)
+        if (nodes[i]->is_global && !qi_evaluate(ctx, &nodes[i], 1))
+            return false;
     qi_planner *p = qi_planner_of(ctx);
     return p && plan_reads(ctx, p, &(qi_request){QI_TO_READ, nodes, count}, width, spare_bytes);
 }

@@ -94,9 +94,37 @@ static void allreduce_body(qn_context *ctx, const void *parameters, const qn_arr
 static const qi_primitive ALLREDUCE = {"allreduce", QI_FUSION_OPAQUE, allreduce_body,
                                        QI_PRIMITIVE_WAITS, .no_vjp = NO_VJP};
 
+/* Without a default, so that the compiler asks for a case for each new reducer. */
+static qn_allreduce_op op_for(qi_reducer_id reducer)
+{
+    switch (reducer) {
+    case QI_REDUCE_PROD:
+        return QN_ALLREDUCE_PROD;
+    case QI_REDUCE_MIN:
+        return QN_ALLREDUCE_MIN;
+    case QI_REDUCE_MAX:
+        return QN_ALLREDUCE_MAX;
+    case QI_REDUCE_NANMIN:
+        return QN_ALLREDUCE_NANMIN;
+    case QI_REDUCE_NANMAX:
+        return QN_ALLREDUCE_NANMAX;
+    case QI_REDUCE_AND:
+        return QN_ALLREDUCE_AND;
+    case QI_REDUCE_OR:
+        return QN_ALLREDUCE_OR;
+    case QI_REDUCE_XOR:
+        return QN_ALLREDUCE_XOR;
+    case QI_REDUCE_SUM:
+    case QI_REDUCE_ARGMIN: /* the ranks combine these two as extremes; see reductions.c */
+    case QI_REDUCE_ARGMAX:
+    case QI_REDUCER_END:
+        break;
+    }
+    return QN_ALLREDUCE_SUM;
+}
+
 void qi_allreduce(qn_context *ctx, qi_partial *partials, int count)
 {
-    _Static_assert((int)QI_REDUCE_NANMAX == (int)QN_ALLREDUCE_NANMAX, "the two have one order");
     if (qi_communicator(ctx)->rank_count == 1)
         return;
     allreduce_parameters p = {count};
@@ -105,7 +133,7 @@ void qi_allreduce(qn_context *ctx, qi_partial *partials, int count)
     size_t present_count = 0;
     for (int i = 0; i < count; i++) {
         const qi_partial *partial = &partials[i];
-        p.partials[i].op = (int32_t)(partial->reducer - qi_reducers);
+        p.partials[i].op = (int32_t)op_for((qi_reducer_id)(partial->reducer - qi_reducers));
         p.partials[i].is_absent = partial->is_absent;
         specs[i] = (qi_spec){qn_dtype_of(partial->values), qn_shape_of(partial->values)};
         arrays[i] = partial->values;

@@ -127,12 +127,10 @@ static void apply_rule(qn_context *ctx, qi_shard_call *call)
     bool is_shared_out = false;
     for (int i = 0; i < call->input_count; i++)
         is_shared_out |= call->inputs[i].split || call->inputs[i].is_generated;
-    if (is_about_splits(node))
-        rule(ctx, call);
-    else if (is_shared_out && node->size == 0)
+    if (is_shared_out && node->size == 0 && !is_about_splits(node))
         call->outputs[0] =
             (qi_sharded){qn_zeros(ctx, node->dtype, node->layout.shape), .is_generated = true};
-    else if (rule && is_shared_out)
+    else if (rule && (is_shared_out || is_about_splits(node)))
         rule(ctx, call);
     else
         qi_shard_nothing(ctx, call, "");
@@ -323,7 +321,7 @@ qn_array qi_without_gradient(qn_array result, qn_array source)
 {
     static const qi_primitive OUTSIDE = {
         "this operation on a sharded array",
-        .no_vjp = "masks and sparse entries have none across ranks; use where, or a dense array"};
+        .no_vjp = "sparse entries have none across ranks; use a dense array"};
     if (qi_is_watched(source))
         qi_with_history(result.context, &(qi_application){&OUTSIDE, NULL, 0, NULL, 1, 1}, &source,
                         &result, &result);

@@ -22,7 +22,7 @@ void qi_apply_locally(qn_context *ctx, qi_shard_call *call, const qn_array *loca
 {
     const qi_node *model = call->node;
     qi_node **inputs = qi_scope_own(ctx, calloc((size_t)call->input_count + 1, sizeof(qi_node *)));
-    if (!inputs || ctx->status)
+    if (!inputs || !locals || ctx->status)
         return;
     for (int i = 0; i < call->input_count; i++)
         inputs[i] = qi_read_weak(ctx, locals[i]);

@@ -37,7 +37,7 @@ static void spread(qn_cluster *cluster, const qn_array *arrays, size_t count, un
 static void assert_repeats(qn_cluster *cluster, qn_routine routine, int64_t steps,
                            const qn_array *arrays, unsigned replicated)
 {
-    qn_sharded values[MOST];
+    qn_sharded values[MOST] = {{cluster}};
     qn_array expected[MOST];
     spread(cluster, arrays, qn_routine_input_count(routine), replicated, values);
     qn_cluster_repeat(cluster, routine, steps, values, values);

@@ -45,6 +45,7 @@ dot(v, w)
 norm(v)
 A @ r
 cumsum(i)
+grad(sum(cumsum(v[w > 0])), v) => float32(cumsum(w[::-1] > 0)[::-1] * (w > 0))
 v[1:] - v[:-1]
 A.T
 arange(11)
@@ -191,6 +192,15 @@ t = A * 2; x = t[0]; x[1] = 7; t
 x = v[1:]; v += 1; x
 z.imag[::2] = 3; z
 todense(csr_array(S) + 2 * eye_array(5, dtype=float32))  => S + 2 * eye(5, dtype=float32)
+A[:, A[0] > 0]
+sort(replicate(A) @ ones(5, float32))
+x = copy(A); k = x > 0; x[k] = x[k] ** 2 + arange(sum(k)); x
+x = copy(A); x[v > 0] += r; x
+grad(sum(grad(sum(v[v > 0] ** 3), v)), v)  => 6 * v * (v > 0)
+packbits(v > 0)
+packbits(u, axis=0)
+quantile(A, [0.25, 0.5], axis=1)
+grad(sum(A[v > 0] ** 2), A)  => 2 * A * (v > 0)[:, None]
 grad(var(v), v)  => 2 * (v - mean(v)) / 11
 grad(sum(cumsum(v) * w), v)  => cumsum(w[::-1])[::-1]
 x = replicate(r); grad(sum(x[u[:, 0] % 5]), x)  => float32(bincount(u[:, 0] % 5, minlength=5))
@@ -206,7 +216,7 @@ REFUSED = {
     "csr_array(A).T @ csr_array(A)": "not distributed",
     "v[u[:, 0] % 11]": "not distributed",
     "v[[1, 2]] = 0; v": "not distributed",
-    "grad(sum(v[v > 0]), v)": "has no gradient",
+    "v[v > 0] = ones(12); v": "does not fit",
     "v[[11]]": "out of range",
     "v + r": "shapes (11,) and (5,) do not broadcast",
     "A @ v": "the inner lengths are 5 and 11",

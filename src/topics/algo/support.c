@@ -47,6 +47,8 @@ qn_array qi_gathered_in_rows(qn_array a, qn_array places)
     if (qi_is_global(a)) {
         while (!ctx->status && qn_ndim(places) < rows.rank)
             places = qn_expand_dims(places, 0);
+        while (!ctx->status && qn_ndim(a) < qn_ndim(places))
+            a = qn_expand_dims(a, 0);
         return qn_take_along_axis(a, places, -1);
     }
     int64_t length = rows.dims[rows.rank - 1];

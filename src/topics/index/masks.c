@@ -71,6 +71,8 @@ bool qi_write_through_mask(qn_array target, qn_array mask, int axis, qn_array va
         value = qi_conformed(ctx, handle_of(ctx, all), qn_dtype_of(target), shape);
     else if (qn_ndim(value) <= trailing.rank || qn_size(value) == 1)
         value = qi_conformed(ctx, value, qn_dtype_of(target), trailing);
+    else if (axis == 0 && qi_is_global(target))
+        value = qi_spread_global(value, mask, target);
     else
         return false;
     for (int i = 0; i < trailing.rank; i++)

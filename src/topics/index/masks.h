@@ -15,5 +15,7 @@ bool qi_write_through_mask(qn_array target, qn_array mask, int axis, qn_array va
 
 /* a[mask] where either is global. Each rank keeps what it selects, so this is collective. */
 qn_array qi_select_global(qn_array a, qn_array mask);
+/* The reverse: zeros like `model`, with the values at the places that the mask selects. */
+qn_array qi_spread_global(qn_array values, qn_array mask, qn_array model);
 
 #endif

@@ -1,4 +1,5 @@
-/* The sharding rules of reading at indices, adding at them, and selecting by a mask. */
+/* The sharding rules of reading at indices, adding at them, and going through a mask. */
+#include "array/history.h"
 #include "array/primitive.h"
 #include "gradient/rules.h"
 #include "runtime/schedule.h"
@@ -9,6 +10,7 @@
 #include "topics/index/places.h"
 #include "topics/index/scatter.h"
 
+#include <quern/select.h>
 #include <stdlib.h>
 
 /* A qi_picking. The inputs are the array and then the indices. */
@@ -163,22 +165,81 @@ static const qi_split *split_of_lengths(qn_context *ctx, int64_t length)
     return qi_split_from_starts(ctx, starts);
 }
 
+/* A selection keeps the order of the rows, so it needs them in the order of the ranks. The split is
+ * NULL if every rank has all of the array and of the mask. */
+static const qi_split *split_for_mask(qn_context *ctx, const qi_sharded *a, const qi_sharded *mask)
+{
+    if (!a->split && !a->is_generated && !mask->split && !mask->is_generated)
+        return NULL;
+    if (a->split && a->split->axis == 0 && qi_is_in_rank_order(a->split))
+        return a->split;
+    return qi_fair_split(ctx, 0, qi_whole_shape(a).dims[0]);
+}
+
+static qn_array part_or_whole(const qi_sharded *a, const qi_split *split)
+{
+    return split ? qi_part_for(a, split) : qi_whole(a);
+}
+
+/* Selecting and spreading are each other's gradients. The inputs are the values and the mask. */
+static void select_vjp(qn_context *ctx, const qi_vjp *call)
+{
+    (void)ctx;
+    call->gradients[0] = qi_spread_global(call->cotangents[0], call->inputs[1], call->inputs[0]);
+}
+
+static void spread_vjp(qn_context *ctx, const qi_vjp *call)
+{
+    (void)ctx;
+    call->gradients[0] = qi_select_global(call->cotangents[0], call->inputs[1]);
+}
+
+static qn_array with_history(const qi_primitive *primitive, const qi_sharded *made, qn_array values,
+                             qn_array mask)
+{
+    qn_array result = qi_global_of(made);
+    if (qi_is_watched(values))
+        qi_with_history(values.context, &(qi_application){primitive, NULL, 0, NULL, 2, 1},
+                        (const qn_array[]){values, mask}, &result, &result);
+    return result;
+}
+
 qn_array qi_select_global(qn_array a, qn_array mask)
 {
+    static const qi_primitive SELECT = {"a read through a mask", .vjp = select_vjp};
     qn_context *ctx = a.context;
     if (!qi_check_not_recording(ctx))
         return qi_no_array(ctx);
     const qi_sharded all = qi_lowered(a), chosen = qi_lowered(mask);
-    qi_sharded selected = {qi_no_array(ctx)};
-    if (all.split || all.is_generated || chosen.split || chosen.is_generated) {
-        const qi_split *split = all.split;
-        if (!split || split->axis != 0 || !qi_is_in_rank_order(split))
-            split = qi_fair_split(ctx, 0, qn_dim(a, 0));
-        qn_array rows = qi_part_for(&all, split);
-        selected.local = qi_read_through_mask(rows, qi_part_for(&chosen, split));
+    const qi_split *split = split_for_mask(ctx, &all, &chosen);
+    qn_array rows = part_or_whole(&all, split);
+    qi_sharded selected = {qi_read_through_mask(rows, part_or_whole(&chosen, split))};
+    if (split)
         selected.split = split_of_lengths(ctx, qn_dim(selected.local, 0));
-    } else {
-        selected.local = qi_read_through_mask(all.local, chosen.local);
-    }
-    return qi_without_gradient(qi_global_of(&selected), a);
+    return with_history(&SELECT, &selected, a, mask);
+}
+
+qn_array qi_spread_global(qn_array values, qn_array mask, qn_array model)
+{
+    static const qi_primitive SPREAD = {"a write through a mask", .vjp = spread_vjp};
+    qn_context *ctx = model.context;
+    if (!qi_check_not_recording(ctx))
+        return qi_no_array(ctx);
+    const qi_sharded all = qi_lowered(model), chosen = qi_lowered(mask);
+    const qi_split *split = split_for_mask(ctx, &all, &chosen);
+    qn_array own = part_or_whole(&chosen, split), places = qn_flatnonzero(own);
+    const qi_split *selected = split ? split_of_lengths(ctx, qn_size(places)) : NULL;
+
+    const qn_shape whole = qn_shape_of(model);
+    qn_shape joined = {1, {selected ? selected->length : qn_size(places)}};
+    for (int axis = qn_ndim(mask); axis < whole.rank; axis++)
+        joined.dims[joined.rank++] = whole.dims[axis];
+    values = qi_conformed(ctx, values, qn_dtype_of(model), joined);
+    const qi_sharded given = qi_lowered(values);
+
+    joined.dims[0] = qn_size(own);
+    qn_array rows = qn_zeros(ctx, qn_dtype_of(model), joined);
+    qn_scatter(rows, &places, 1, part_or_whole(&given, selected), 0);
+    rows = qn_reshape(rows, qi_local_shape(ctx, whole, split));
+    return with_history(&SPREAD, &(qi_sharded){rows, split}, values, mask);
 }
