@@ -54,6 +54,8 @@ def test_subscripts(q, seed):
         "a[a > 100]",
         "a[:, a[0] % 7 == 0]",
         "a[[]]",
+        "a[zeros(0, bool)]",
+        "a[:, zeros((0, 0), bool)]",
         "a[False]",
         "a[[True, False, True], 1]",
         "a[0, ..., [1, 2], 1, 1]",

@@ -93,10 +93,16 @@ static int note(advanced *found, int axis, const qn_at *item, int place)
         array = qn_expand_dims(array, 0);
     }
     const qn_shape own = qn_shape_of(array), whole = qn_shape_of(found->view);
-    for (int i = 0; masks && i < own.rank && !ctx->status; i++)
-        if (own.dims[i] != whole.dims[axis + i])
+    for (int i = 0; masks && i < own.rank && !ctx->status; i++) {
+        if (own.dims[i] == whole.dims[axis + i])
+            continue;
+        /* As in NumPy, an empty axis of a mask fits any axis, and takes nothing from it. */
+        if (own.dims[i] == 0)
+            found->view = qn_slice(found->view, axis + i, 0, 0, 1);
+        else
             qi_raise(ctx, QN_ERROR_INDEX, "a mask of shape %s does not fit shape %s at axis %d",
                      qi_shape_show(&own).text, qi_shape_show(&whole).text, axis);
+    }
     if (ctx->status)
         return axis;
     found->apart |= found->items++ > 0 && found->latest != place - 1;
