@@ -62,6 +62,9 @@ static bool take_group(qn_context *ctx, qi_reader *reader, const qi_naming *nami
         qi_describe_group(group, planner->note);
         ctx->note = planner->note->data;
     }
+    /* Outside a schedule, nothing else notes that this work has been done once. */
+    for (int i = 0; !planner->is_planning && i < group->memo_count; i++)
+        group->memos[i].node->was_fused = true;
     reader->wide = group->plan.shaping.wide;
     reader->row_length = count ? 0 : qi_writer_row_length(&group->plan);
     reader->buffer_count = 1;

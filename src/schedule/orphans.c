@@ -2,6 +2,7 @@
 #include "schedule/orphans.h"
 
 #include "schedule/evaluate.h"
+#include "schedule/survey.h"
 
 #include <stdlib.h>
 
@@ -104,13 +105,24 @@ static int64_t slack_of(const qn_context *ctx)
     return qi_min(SLACK_BYTES, (int64_t)(ctx->pool.memory_limit / 8));
 }
 
-/* One at a time, each is a schedule that has been seen before. Frees the list. */
-static void compute_each(qn_context *ctx, node_list *readers)
+/* Whether it takes no more memory than an array that it is computed from. */
+static bool is_state(qn_context *ctx, qi_node *node)
+{
+    qi_survey(node, ++ctx->stamp);
+    return node->kind != QI_NODE_VIEW && node->size <= node->visit.footprint;
+}
+
+/* One at a time, each is a schedule that has been seen before. `steps` lists those of the readers,
+ * in their order, that are computed only if they are a loop's state. Frees the readers' list. */
+static void compute_each(qn_context *ctx, node_list *readers, const node_list *steps)
 {
     for (size_t i = 0; i < readers->count; i++)
         qi_node_retain(readers->nodes[i]);
-    for (size_t i = 0; i < readers->count; i++) {
-        qi_evaluate(ctx, &readers->nodes[i], 1);
+    for (size_t i = 0, step = 0; i < readers->count; i++) {
+        bool is_step = step < steps->count && steps->nodes[step] == readers->nodes[i];
+        step += is_step;
+        if (!is_step || is_state(ctx, readers->nodes[i]))
+            qi_evaluate(ctx, &readers->nodes[i], 1);
         qi_node_release(readers->nodes[i]);
     }
     free(readers->nodes);
@@ -137,7 +149,7 @@ bool qi_free_orphans(qn_context *ctx, bool is_short)
     }
     readers.count = count;
     ctx->orphans.new_bytes = 0;
-    compute_each(ctx, &readers);
+    compute_each(ctx, &readers, &(node_list){0});
     if (is_short)
         qi_forget_schedules(ctx);
     ctx->orphans.left_bytes = bytes_of_orphans(ctx);
@@ -160,17 +172,25 @@ bool qi_forestall_orphans(qn_context *ctx, const qi_capture *capture)
 {
     if (ctx->recording || capture->failed || !shares_much(ctx, capture))
         return false;
-    node_list readers = {.visits_left = SIZE_MAX};
+    node_list readers = {.visits_left = SIZE_MAX}, steps = {0};
     for (size_t i = 0; i < capture->count; i++) {
+        qi_node *step = capture->nodes[i];
         if (!(capture->marks[i] & QI_MARK_SHARED))
             continue;
+        /* The step goes first. A result that looks at a part of it, such as one element, would
+         * else compute that part from the chain's start, in a longer kernel at each step. */
+        size_t first = readers.count;
+        add(&readers, step);
         size_t count = readers.count;
-        climb(capture->nodes[i], ctx->stamp, &readers);
+        climb(step, ctx->stamp, &readers);
         for (size_t j = count; j < readers.count; j++)
-            if (qi_node_bytes(readers.nodes[j]) <= qi_node_bytes(capture->nodes[i]) / 2)
+            if (qi_node_bytes(readers.nodes[j]) <= qi_node_bytes(step) / 2)
                 readers.nodes[count++] = readers.nodes[j];
-        readers.count = count;
+        readers.count = count > first + 1 ? count : first;
+        if (readers.count > first)
+            add(&steps, step);
     }
-    compute_each(ctx, &readers);
+    compute_each(ctx, &readers, &steps);
+    free(steps.nodes);
     return readers.count > 0;
 }

@@ -75,6 +75,30 @@ bool qi_covers_once(const qi_group *group, const qi_node *node, int index)
     return !axes && stride == node->size;
 }
 
+/* Whether work that is new, about as large, and still held has been built on the node. */
+static bool is_built_on(const qi_group *group, const qi_node *node)
+{
+    for (const qi_edge *edge = node->users; edge; edge = edge->next) {
+        const qi_node *user = edge->user;
+        if (!is_in_group(group, user) || user->visit.is_stored || user->size <= node->size / 2)
+            continue;
+        if (user->was_fused ? user->kind == QI_NODE_VIEW && is_built_on(group, user)
+                            : user->visit.lingers || user->visit.is_needed)
+            return true;
+    }
+    return false;
+}
+
+/* A loop may read one element of its state at each step, as in x = x + v; print(x[0]). Unless the
+ * earlier state is then stored whole, each read needs a longer kernel than the last. */
+static bool is_earlier_state(const qi_group *group, const qi_node *node)
+{
+    bool takes_no_more = node->visit.pinned_bytes >= qi_node_bytes(node);
+    return node->was_fused && node->kind != QI_NODE_VIEW &&
+           (node->visit.runs < node->size || takes_no_more) &&
+           qi_node_bytes(node) <= group->costs->storable_bytes && is_built_on(group, node);
+}
+
 /* Why the node must be stored, whatever it takes; or NULL. */
 static const char *reason_to_insist(const qi_group *group, const qi_node *node)
 {
@@ -88,6 +112,8 @@ static const char *reason_to_insist(const qi_group *group, const qi_node *node)
     if (is_again && (is_costly || visit->anchor))
         return visit->is_needed ? "it is costly, and another kernel uses it"
                                 : "it is costly, and was computed before";
+    if (is_earlier_state(group, node))
+        return "it was computed before, and more has been built on it since";
     return NULL;
 }
 

@@ -223,6 +223,17 @@ def test_losses_that_are_kept_unread_do_not_keep_their_weights():
     same(quern.stack(losses[::100]), (2 - 0.99 ** np.arange(1, 601, 100)) ** 2)
 
 
+def test_a_loop_that_keeps_an_element_of_each_state_needs_few_kernels():
+    host = np.arange(65536.0)
+    u, probes = quern.asarray(host), []
+    quern.reset_stats()
+    for _ in range(100):
+        u, host = (u + quern.roll(u, 1)) / 2, (host + np.roll(host, 1)) / 2
+        probes.append((u[3], host[3]))
+    assert quern.stats().compiles <= 4
+    same(*probes[50])
+
+
 def test_calls_leak_no_references():
     a, f = quern.ones(3), quern.jit(lambda x, w: {"y": x * w})
     number = float("1.5")
