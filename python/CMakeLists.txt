@@ -33,9 +33,10 @@ target_link_libraries(quern_python PRIVATE quern::static m -Wl,--exclude-libs,AL
 if(SKBUILD)
   install(TARGETS quern_python LIBRARY DESTINATION quern COMPONENT python)
 else()
-  file(MAKE_DIRECTORY ${package}/sparse)
   file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/quern quern/*.py)
   foreach(file ${files})
+    get_filename_component(folder ${package}/${file} DIRECTORY)
+    file(MAKE_DIRECTORY ${folder})
     execute_process(COMMAND ${CMAKE_COMMAND} -E create_symlink
                             ${CMAKE_CURRENT_SOURCE_DIR}/quern/${file} ${package}/${file})
   endforeach()

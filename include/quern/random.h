@@ -51,6 +51,19 @@ QN_API qn_array qn_integers(qn_context *ctx, qn_dtype dtype, qn_shape shape, int
  * generator's own words, from which qn_uniform is made. */
 QN_API qn_array qn_random_bits(qn_context *ctx, qn_dtype dtype, qn_shape shape, qn_seed seed);
 
+/* The parameters of the next three are broadcast to `shape`, and cannot be negative. An array that
+ * breaks a limit is an error at the next read. A rate or a number of trials is at most 1e15; 2e9 on
+ * a device without int64, and 1e7 on one without float64. Rounding decides whether a try is
+ * accepted, so devices may differ in a few draws, and in all if only one has float64. */
+
+/* The gamma distribution with the shape parameter `a` and scale 1. QN_DEFAULT_DTYPE means float32.
+ */
+QN_API qn_array qn_standard_gamma(qn_array a, qn_dtype dtype, qn_shape shape, qn_seed seed);
+/* Poisson's counts with the mean `rate`, as int64. */
+QN_API qn_array qn_poisson(qn_array rate, qn_shape shape, qn_seed seed);
+/* How many of the trials succeed, each with this chance, as int64. */
+QN_API qn_array qn_binomial(qn_array trials, qn_array chance, qn_shape shape, qn_seed seed);
+
 /* The integers 0 to `count` - 1 in a random order, as int64. It costs a sort of 64-bit keys. */
 QN_API qn_array qn_permutation(qn_context *ctx, int64_t count, qn_seed seed);
 /* A copy of `a` with its slices along `axis` in the order that qn_permutation gives. */

@@ -20,6 +20,8 @@ QN_API qn_array qn_index(qn_array a, int axis, int64_t index);
  * to have it worked out. The result is a view where strides allow it, and otherwise a copy. */
 QN_API qn_array qn_reshape(qn_array a, qn_shape shape);
 QN_API qn_array qn_ravel(qn_array a);
+/* Whether the elements lie in row order with no gaps, as those of a new array do. */
+QN_API bool qn_is_contiguous(qn_array a);
 
 /* Reverses the axes. */
 QN_API qn_array qn_transpose(qn_array a);

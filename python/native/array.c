@@ -115,6 +115,11 @@ static PyObject *is_watched(qn_array a)
     return PyBool_FromLong(qn_is_watched(a));
 }
 
+static PyObject *is_contiguous(qn_array a)
+{
+    return PyBool_FromLong(qn_is_contiguous(a));
+}
+
 static PyObject *is_sparse(qn_array a)
 {
     return PyBool_FromLong(qn_is_sparse(a));
@@ -179,6 +184,7 @@ bool qp_add_arrays(PyObject *module)
         {"_used_at", get_used_at},
         {"_is_weak", ask, NULL, NULL, is_weak},
         {"_is_watched", ask, NULL, NULL, is_watched},
+        {"_is_contiguous", ask, NULL, NULL, is_contiguous},
         {"_is_sparse", ask, NULL, NULL, is_sparse},
         {NULL}};
     static PyMethodDef FUNCTIONS[] = {{"evaluate", evaluate, METH_VARARGS},

@@ -34,11 +34,13 @@ from . import (
     _templates,
     _timing,
     fft,
+    lib,
     linalg,
     ndimage,
     random,
     sparse,
     special,
+    testing,
 )
 
 _core.configure(
@@ -88,7 +90,7 @@ SOURCES: dict[ModuleType, str] = {
     _timing: "Event Timer explain profile",
     _table: "ufunc",
 }
-MODULES = [fft, linalg, ndimage, random, sparse, special]
+MODULES = [fft, lib, linalg, ndimage, random, sparse, special, testing]
 SYNONYMS = {"ndarray": "Array", "asanyarray": "asarray", "may_share_memory": "shares_memory"}
 
 NAMES: dict[str, Any] = dict(vars(_table.table))

@@ -38,8 +38,9 @@ def astype(
 
 
 def ascontiguousarray(a: Any, dtype: Any = None) -> Array:
-    """An array of at least one axis. No operation of Quern's needs its elements in any order."""
-    return table.atleast_1d(asarray(a, dtype))
+    """An array of at least one axis: a copy, unless the elements lie in row order with no gaps."""
+    array = table.atleast_1d(asarray(a, dtype))
+    return array if array._is_contiguous else table.copy(array)
 
 
 def reshape(a: Any, /, shape: Any, order: str = "C", *, copy: bool | None = None) -> Array:
@@ -54,8 +55,8 @@ def reshape(a: Any, /, shape: Any, order: str = "C", *, copy: bool | None = None
 
 
 def ravel(a: Any, order: str = "C") -> Array:
-    """The elements along one axis; a view where strides allow it."""
-    return table.ravel(table.transpose(a) if check_order(order) else a)
+    """The elements along one axis; a view only if they lie in that order with no gaps."""
+    return table.ravel(ascontiguousarray(table.transpose(a) if check_order(order) else a))
 
 
 def permute_dims(a: Any, /, axes: Any = None) -> Array:

@@ -31,6 +31,9 @@ _SCANS = {
 }
 _SCAN_OPERATIONS = {"bitwise_and": "and", "bitwise_or": "or", "bitwise_xor": "xor"}
 
+# Beside the reductions, NumPy takes `out` after the last positional parameter of these.
+_ENDS_WITH_OUT = ("clip", "round", "dot", "outer", "cumsum", "cumprod", "concatenate", "stack")
+
 # The array API's keywords that a function takes, though the table does not list them.
 _STANDARD_KEYWORDS = {
     "Making arrays": "device",
@@ -94,10 +97,12 @@ class Function(_core.Function):
         self.__module__ = "quern"
         self.__doc__ = f"Gives {summary}."
         self.topic, self._parameters, self._names = topic, parameters, names
+        self._positional = positional
         return self
 
     topic: str
     _parameters: str
+    _positional: int
     _names: frozenset[str]
     __qualname__: str
 
@@ -123,6 +128,10 @@ class Function(_core.Function):
         keywords = dict(given or {})
         if self.topic == "Reductions" and self._parameters.startswith("a, axis=None"):
             args = self._name_numpys_positions(args, keywords)
+        elif self.__name__ in _ENDS_WITH_OUT and len(args) == self._positional + 1:
+            if "out" in keywords:
+                raise TypeError(f"{self.__name__} got out twice")
+            args, keywords["out"] = args[:-1], args[-1]
         out, dtype = self._take(keywords, "out"), self._take(keywords, "dtype")
         casting = self._take(keywords, "casting", "same_kind")
         device = device_for(self._take(keywords, "device"), args, keywords, out)
@@ -134,7 +143,12 @@ class Function(_core.Function):
             args = self._converted(args, dtype, casting)
         if given and given.get("device") is not None:
             args = tuple(a.to_device(device) if hasattr(a, "_is_weak") else a for a in args)
-        return deliver(self._apply(device, args, keywords), out, casting)
+        result = self._apply(device, args, keywords)
+        # Only elementwise work is repeated to fill its out.
+        if self.topic not in _UFUNC_TOPICS and hasattr(out, "shape") and hasattr(result, "shape"):
+            if out.shape != result.shape:
+                raise ValueError(f"the result has shape {result.shape}, and out has {out.shape}")
+        return deliver(result, out, casting)
 
     def _name_numpys_positions(self, args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
         """In NumPy's reductions, `out` and then the keywords may be given by their positions."""

@@ -37,6 +37,13 @@ bool qn_shares_storage(qn_array a, qn_array b)
     return second && first->storage == second->storage;
 }
 
+bool qn_is_contiguous(qn_array a)
+{
+    const qi_array *array =
+        qi_enter(a.context, __func__) ? qi_array_get_as_it_is(a.context, a) : NULL;
+    return array && !array->storage->sparse && qi_layout_is_dense(&array->layout);
+}
+
 qn_array qn_slice(qn_array a, int axis, int64_t start, int64_t stop, int64_t step)
 {
     if (qi_sparse_hooks_of(a) && qi_enter(a.context, __func__))

@@ -15,6 +15,7 @@ typedef enum qi_fault {
     QI_FAULT_INDEFINITE,
     QI_FAULT_NO_CONVERGENCE,
     QI_FAULT_CHANCES,
+    QI_FAULT_DISTRIBUTION,
     QI_FAULT_NULL_SPACE,
     QI_FAULT_EMPTY_FOOTPRINT,
     QI_FAULT_OVERWRITTEN, /* not from a kernel: an evaluation failed after it reused a buffer */

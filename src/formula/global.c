@@ -11,9 +11,9 @@
 
 /* The first are lazy. The last four build sparse matrices, which each rank does whole. */
 static const char *const GENERATORS[] = {
-    "zeros",       "ones",     "empty",    "full",      "arange",    "linspace",
-    "logspace",    "eye",      "identity", "uniform",   "normal",    "exponential",
-    "random_bits", "integers", "diags",    "eye_array", "csr_array", "kron"};
+    "zeros",    "ones",        "empty",    "full",   "arange",      "linspace",       "logspace",
+    "eye",      "identity",    "uniform",  "normal", "exponential", "standard_gamma", "poisson",
+    "binomial", "random_bits", "integers", "diags",  "eye_array",   "csr_array",      "kron"};
 
 static qi_sharded lowered(qn_array a)
 {

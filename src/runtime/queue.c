@@ -28,6 +28,8 @@ static const struct {
     [QI_FAULT_CHANCES] =
         {QN_ERROR_ARGUMENT,
          "probabilities that are negative, do not sum to 1, or are 0 for too many choices"},
+    [QI_FAULT_DISTRIBUTION] = {QN_ERROR_ARGUMENT,
+                               "a distribution's parameter that is negative, too large or NaN"},
     [QI_FAULT_NULL_SPACE] = {QN_ERROR_UNSUPPORTED,
                              "a loss for which svd has no gradient: it depends on the basis that "
                              "full_matrices chose for the null space; ask for the reduced vectors"},

@@ -13,7 +13,10 @@ typedef enum qi_purpose {
     QI_FOR_NORMAL = 1 << 24,
     QI_FOR_INTEGERS = 2 << 24,
     QI_FOR_PERMUTATION = 3 << 24,
-    QI_FOR_EXPONENTIAL = 4 << 24
+    QI_FOR_EXPONENTIAL = 4 << 24,
+    QI_FOR_GAMMA = 5 << 24,
+    QI_FOR_POISSON = 6 << 24,
+    QI_FOR_BINOMIAL = 7 << 24
 } qi_purpose;
 
 /* What one call draws. */

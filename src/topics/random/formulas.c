@@ -101,6 +101,23 @@ static qn_array run_exponential(qi_call *call)
     return qn_astype(scaled(call, drawn, 1), qn_dtype_of(drawn));
 }
 
+static qn_array run_standard_gamma(qi_call *call)
+{
+    return qn_standard_gamma(qi_array_at(call, 1), dtype_of(call), qi_shape_at(call, 0),
+                             seed_of(call));
+}
+
+static qn_array run_poisson(qi_call *call)
+{
+    return qn_poisson(qi_array_at(call, 1), qi_shape_at(call, 0), seed_of(call));
+}
+
+static qn_array run_binomial(qi_call *call)
+{
+    return qn_binomial(qi_array_at(call, 1), qi_array_at(call, 2), qi_shape_at(call, 0),
+                       seed_of(call));
+}
+
 static qn_array run_integers(qi_call *call)
 {
     bool has_low = qi_given(call, 2);
@@ -140,6 +157,11 @@ static const qi_function FUNCTIONS[] = {
      "normal random floats with mean loc and deviation scale", run_normal},
     {"exponential", "shape, scale=1, *, dtype=None, " SEED,
      "exponential random floats with mean scale", run_exponential},
+    {"standard_gamma", "shape, a, *, dtype=None, " SEED,
+     "random floats of the gamma distribution with scale 1", run_standard_gamma},
+    {"poisson", "shape, lam=1, *, " SEED, "Poisson's random counts with mean lam", run_poisson},
+    {"binomial", "shape, n, p, *, " SEED, "random counts of the successes in n trials of chance p",
+     run_binomial},
     {"integers", "shape, low, high=None, *, dtype=None, " SEED,
      "random integers from low up to and without high, or from 0 up to low", run_integers},
     {"permutation", "x, axis=0, *, " SEED, "an array, or the integers below x, in a random order",

@@ -283,6 +283,71 @@ def test_arrays_of_two_devices_do_not_mix_until_one_is_moved():
     assert quern.zeros_like(a, device=other).device is other
 
 
+@pytest.mark.parametrize("part", [lambda x: x[1], lambda x: x[x < 9].sum()])
+def test_a_loop_that_reads_a_part_of_each_state_stops_compiling(part):
+    def spring(xp):
+        x, v = xp.linspace(0, 1, 9), xp.zeros(9)
+        while True:
+            v = v - 0.1 * x
+            x = (x + 0.1 * v)[::-1]
+            yield float(part(x))
+
+    ours, theirs = spring(quern), spring(np)
+    for step in range(20):
+        if step == 6:
+            quern.reset_stats()
+        assert next(ours) == pytest.approx(next(theirs))
+    assert quern.stats().compiles == 0
+
+
+def test_generators_take_arrays_and_lists():
+    rng = quern.random.RandomState(1)
+    drawn = np.asarray(rng.uniform([0, 10], quern.asarray([1, 12]), (50, 2)))
+    assert (drawn >= [0, 10]).all() and (drawn < [1, 12]).all() and np.ptp(drawn[:, 1]) > 1
+    names = list("abcdefgh")
+    rng.shuffle(names)
+    assert sorted(names) == list("abcdefgh") != names
+    assert rng.poisson([0, 1000], (3, 2)).shape == (3, 2) and rng.binomial(5, 1) == 5
+    assert rng.binomial([0, 7], 0).tolist() == [0, 0] and rng.standard_gamma(0) == 0
+    for bad in (
+        lambda: rng.poisson(-1),
+        lambda: rng.poisson([1, 2], 3),
+        lambda: rng.binomial(3, quern.asarray([0.5, 2])).tolist(),
+        lambda: rng.gamma(1, -1),
+        lambda: rng.beta(0, 1),
+        lambda: rng.multivariate_normal([0, 0], [[1, 2], [2, 1]]),
+    ):
+        with pytest.raises(ValueError):
+            bad()
+
+
+@pytest.mark.parametrize("part", [np.s_[1:], np.s_[:, 1], np.s_[::-1], np.s_[:, :2], np.s_[0, ::2]])
+def test_only_contiguous_elements_are_raveled_to_a_view(part):
+    def program(xp):
+        a, b = xp.zeros((3, 4)), xp.zeros((3, 4))
+        a[part].ravel()[:] = 1
+        xp.ascontiguousarray(b[part])[...] = 1
+        return a, b, a[a > 0].ravel()
+
+    as_numpy_does(program)
+
+
+def test_out_by_position_and_of_the_wrong_shape():
+    def program(xp):
+        a, m = xp.arange(4.0), xp.ones((2, 2))
+        xp.clip(a, 1, 2, a)
+        xp.cumsum(a, 0, None, a)
+        xp.dot(m, m, m)
+        with pytest.raises(ValueError):
+            xp.sum(m, out=a)
+        xp.testing.assert_allclose(a, [1, 2, 4, 6])
+        with pytest.raises(AssertionError):
+            xp.testing.assert_array_equal(a, desired=m[0, 0])
+        return a, m, xp.lib.stride_tricks.sliding_window_view(a, 2)
+
+    as_numpy_does(program)
+
+
 def test_generators_repeat_with_their_seed_and_move_on():
     first, second = quern.random.default_rng(3), quern.random.default_rng(3)
     draws = [np.asarray(rng.normal(2, 3, 2000)) for rng in (first, second, first)]

@@ -1,0 +1,5 @@
+"""What Quern has of numpy.lib."""
+
+from . import stride_tricks
+
+__all__ = ["stride_tricks"]
