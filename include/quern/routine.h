@@ -58,7 +58,8 @@ QN_API qn_status qn_routine_until(qn_routine routine, int64_t most_steps, const 
  * the body again. It must not call into the context. Set it once, before the first run. */
 QN_API qn_status qn_routine_on_release(qn_routine routine, void (*release)(void *user));
 
-/* The counts that it was compiled with, also after an error; 0 for a released handle. */
+/* The counts that it was compiled with, also after an error. Both are 0 for a released handle, and
+ * the first is 0 if qn_compile failed. */
 QN_API size_t qn_routine_input_count(qn_routine routine);
 QN_API size_t qn_routine_output_count(qn_routine routine);
 

@@ -93,19 +93,24 @@ qn_dtype qi_array_dtype(const qi_array *array)
     return array->part == QI_PART_WHOLE ? stored : qi_types[stored].component;
 }
 
-bool qi_array_check(qn_context *ctx, const qi_array *array, bool for_reading)
+static bool refuse_storage(qn_context *ctx, const qi_storage *storage)
 {
-    if (array->storage->mapped)
+    if (storage->mapped)
         return qi_fail(ctx, QN_ERROR_HANDLE, "the array is mapped; call qn_unmap first");
-    if (for_reading && array->storage->invalid)
+    if (storage->invalid)
         return qi_fail(ctx, QN_ERROR_HANDLE,
                        "the array is invalid, because an error kept it from being written; assign "
                        "all of it again");
-    if (for_reading && array->storage->lost_writes)
-        return qi_fail(ctx, QN_ERROR_HANDLE,
-                       "the array has missed a write to the local part of a view that moves rows "
-                       "between ranks; write to such a view with qn_sharded_assign, or to a copy");
-    return true;
+    return qi_fail(ctx, QN_ERROR_HANDLE,
+                   "the array has missed a write to the local part of a view that moves rows "
+                   "between ranks; write to such a view with qn_sharded_assign, or to a copy");
+}
+
+bool qi_array_check(qn_context *ctx, const qi_array *array, bool for_reading)
+{
+    const qi_storage *storage = array->storage;
+    bool is_unfit = storage->mapped || (for_reading && (storage->invalid || storage->lost_writes));
+    return !is_unfit || refuse_storage(ctx, storage);
 }
 
 static const qi_node *weak_node(qn_array a)

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void link_input(qi_node *node, qi_node *input)
+static inline void link_input(qi_node *node, qi_node *input)
 {
     qi_edge *edge = &node->inputs[node->input_count++];
     *edge = (qi_edge){input, node, input->users, &input->users};

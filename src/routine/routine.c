@@ -49,11 +49,18 @@ qi_routine *qi_routine_create(qn_context *ctx, const qi_body *body)
     return routine;
 }
 
+/* An empty handle has no use for its slot, so it keeps the number of outputs there. Running it can
+ * then give empty outputs, where the caller would otherwise read what was never set. */
+static qn_routine no_routine(qn_context *ctx, size_t output_count)
+{
+    return (qn_routine){ctx, output_count <= MOST_PORTS ? (uint32_t)output_count : 0};
+}
+
 qn_routine qn_compile(qn_context *ctx, qn_routine_body body, size_t input_count,
                       size_t output_count, void *user)
 {
     if (!qi_enter(ctx, __func__))
-        return (qn_routine){ctx};
+        return no_routine(ctx, output_count);
     if (!body)
         qi_raise(ctx, QN_ERROR_ARGUMENT, "the body is NULL");
     if (!output_count || input_count > MOST_PORTS || output_count > MOST_PORTS)
@@ -62,9 +69,9 @@ qn_routine qn_compile(qn_context *ctx, qn_routine_body body, size_t input_count,
                  MOST_PORTS, MOST_PORTS, input_count, output_count);
     qi_routine *routine =
         qi_routine_create(ctx, &(qi_body){body, user, (int)input_count, (int)output_count});
-    if (!routine)
-        return (qn_routine){ctx};
-    qi_handle handle = qi_handle_create(ctx, &KIND, routine);
+    qi_handle handle = routine ? qi_handle_create(ctx, &KIND, routine) : (qi_handle){ctx};
+    if (!handle.generation)
+        return no_routine(ctx, output_count);
     return (qn_routine){ctx, handle.slot, handle.generation};
 }
 
@@ -193,10 +200,13 @@ static qn_status step(const char *operation, qn_routine handle, qi_stepping *s, 
     qi_routine *routine = qi_handle_peek(QI_HANDLE(handle), &KIND);
     if (qi_enter(ctx, operation) && qi_handle_get(ctx, QI_HANDLE(handle), &KIND))
         check_call(ctx, &routine->body, s, outputs);
-    if (!routine)
-        return qi_status(ctx);
-    qi_routine_step(ctx, routine, s, outputs);
-    return ctx->status;
+    if (routine) {
+        qi_routine_step(ctx, routine, s, outputs);
+        return ctx->status;
+    }
+    for (size_t i = 0; outputs && i < qn_routine_output_count(handle); i++)
+        outputs[i] = qi_no_array(ctx);
+    return qi_status(ctx);
 }
 
 qn_status qn_routine_run(qn_routine routine, const qn_array *inputs, qn_array *outputs)
@@ -261,7 +271,9 @@ size_t qn_routine_input_count(qn_routine routine)
 size_t qn_routine_output_count(qn_routine routine)
 {
     const qi_routine *inside = qi_handle_peek(QI_HANDLE(routine), &KIND);
-    return inside ? (size_t)inside->body.output_count : 0;
+    if (inside)
+        return (size_t)inside->body.output_count;
+    return routine.generation ? 0 : routine.slot;
 }
 
 qn_routine qn_routine_keep(qn_routine routine)

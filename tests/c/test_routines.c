@@ -77,6 +77,20 @@ static void a_scalar_out_of_range_is_refused_as_in_a_call(void **state)
     assert_error(ctx, QN_ERROR_TYPE, "does not fit int8");
 }
 
+static void a_routine_made_after_an_error_gives_empty_outputs(void **state)
+{
+    qn_context *ctx = *state;
+    formulas body = {{"a + b", "a - b"}, 2};
+    qn_array in[] = {FLOATS(ctx, 1), FLOATS(ctx, 2)}, out[] = {in[0], in[1]};
+    qn_error_raise(ctx, QN_ERROR_ARGUMENT, "an earlier error");
+    qn_routine_run(qn_compile(ctx, apply_formulas, 2, 2, &body), in, out);
+    for (int i = 0; i < 2; i++) {
+        assert_ptr_equal(out[i].context, ctx);
+        assert_int_equal(out[i].generation, 0);
+    }
+    assert_error(ctx, QN_ERROR_ARGUMENT, "an earlier error");
+}
+
 static void seeds_are_values(void **state)
 {
     qn_context *ctx = *state;
@@ -304,6 +318,7 @@ int main(void)
         CONTEXT_TEST(traces_once_for_each_shape_and_type),
         CONTEXT_TEST(replays_without_planning_or_allocating),
         CONTEXT_TEST(a_scalar_out_of_range_is_refused_as_in_a_call),
+        CONTEXT_TEST(a_routine_made_after_an_error_gives_empty_outputs),
         CONTEXT_TEST(seeds_are_values),
         CONTEXT_TEST(outside_arrays_are_never_stale),
         CONTEXT_TEST(outputs_are_arrays_of_their_own),

@@ -224,6 +224,8 @@ REFUSED = {
     "v[r > 0]": "a mask of shape (5,) does not fit shape (11,)",
     "max(none)": "no extreme",
     "sum(v, axis=1)": "axis 1",
+    # Every rank's device finds this fault, and none of them may report it for the next formula.
+    "replicate(v)[replicate(i)]": "out of range",
     "nanargmin(v * nan)": "nothing but NaN",
     "A.reshape(7, 7)": "do not fit",
     "concatenate((A, T))": "array 1 has shape (4, 3, 5)",
