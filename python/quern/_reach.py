@@ -14,8 +14,8 @@ from typing import Any, NamedTuple
 from . import _core
 
 # The search is by breadth, and ends after this many objects. A closure may reach a whole program.
-MOST_OBJECTS = 20_000
-MOST_ITEMS = 1_000
+MOST_OBJECTS = 50_000
+MOST_ITEMS = 1_000  # of one container
 _FOREIGN = sys.stdlib_module_names - {"__main__"} | {"quern", "numpy", "scipy"}
 _PLAIN = {int, float, complex, bool, str, bytes, type(None)}
 
@@ -119,9 +119,11 @@ def bindings(root: Any) -> list[Binding]:
     found = []
     seen = {id(root): root}
     queue: collections.deque[tuple[Way, Any]] = collections.deque([((), root)])
-    while queue and len(seen) < MOST_OBJECTS:
+    count = 0
+    while queue and count < MOST_OBJECTS:
         way, value = queue.popleft()
         for steps, part in _parts(value):
+            count += 1
             if issubclass(type(part), _core.Array):
                 found.append(Binding(way + steps, weakref.ref(part)))
             elif type(part) not in _PLAIN and id(part) not in seen:
