@@ -2,6 +2,7 @@
 #include "array/array.h"
 #include "array/sparse_hooks.h"
 #include "runtime/transfer.h"
+#include "schedule/orphans.h"
 
 /* Both sides then leave the buffer as it is, and neither's pool takes it back. */
 static qi_buffer *lend(qn_context *from, qi_node *node, qn_context *to)
@@ -55,7 +56,7 @@ static qi_buffer *carry(qn_context *from, qi_node *node, qn_context *to)
 qn_array qn_share(qn_array a, qn_context *to)
 {
     qn_context *from = a.context ? a.context : to;
-    if (!qi_enter(to, __func__))
+    if (!qi_enter(to, __func__) || !qi_make_room(to))
         return qi_no_array(to);
     const qi_sparse_hooks *sparse = qi_sparse_hooks_of(a);
     if (sparse && !from->status)

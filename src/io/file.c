@@ -2,6 +2,7 @@
 #include "base/file.h"
 #include "io/format.h"
 #include "io/gzip.h"
+#include "schedule/orphans.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -201,7 +202,7 @@ static qn_array load(qi_loading *loading, const char *operation, const qn_load_o
     qi_compound call;
     if (!qi_begin(&call, ctx, operation))
         return result;
-    if (!qi_read_options(ctx, &loading->options, sizeof loading->options, options) ||
+    if (!qi_make_room(ctx) || !qi_read_options(ctx, &loading->options, sizeof loading->options, options) ||
         !split_path(loading))
         return qi_end(&call, result);
     const qi_format *format =

@@ -4,6 +4,7 @@
 #include "array/history.h"
 #include "array/sparse_hooks.h"
 #include "routine/adjoint.h"
+#include "schedule/orphans.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -198,7 +199,7 @@ static qn_status step(const char *operation, qn_routine handle, qi_stepping *s, 
 {
     qn_context *ctx = handle.context;
     qi_routine *routine = qi_handle_peek(QI_HANDLE(handle), &KIND);
-    if (qi_enter(ctx, operation) && qi_handle_get(ctx, QI_HANDLE(handle), &KIND))
+    if (qi_enter(ctx, operation) && qi_handle_get(ctx, QI_HANDLE(handle), &KIND) && qi_make_room(ctx))
         check_call(ctx, &routine->body, s, outputs);
     if (routine) {
         qi_routine_step(ctx, routine, s, outputs);

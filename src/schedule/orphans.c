@@ -156,6 +156,11 @@ bool qi_free_orphans(qn_context *ctx, bool is_short)
     return !ctx->status;
 }
 
+bool qi_make_room(qn_context *ctx)
+{
+    return !ctx->status && (qi_is_evaluating(ctx) || qi_free_orphans(ctx, false));
+}
+
 static bool shares_much(const qn_context *ctx, const qi_capture *capture)
 {
     int64_t total = 0, largest = 0;

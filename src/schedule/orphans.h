@@ -14,6 +14,10 @@ void qi_note_orphan(qn_context *ctx, qi_node *node);
  * smaller than the orphans that they hold. False after an error. */
 bool qi_free_orphans(qn_context *ctx, bool is_short);
 
+/* Each evaluation ends with that. A public function that makes an array with none, such as an
+ * upload or a routine's run, starts with this instead. False after an error. */
+bool qi_make_room(qn_context *ctx);
+
 /* A long chain of pending steps may have a small result hanging on each, such as a loop's unread
  * losses. Computing the chain would make orphans of all its steps at once. If the capture, which
  * has the present stamp, is such a chain, this computes those results in turn and is true. */

@@ -2,6 +2,7 @@
 #include "array/array.h"
 #include "runtime/launch.h"
 #include "runtime/timing.h"
+#include "schedule/orphans.h"
 #include "user_kernels/image.h"
 
 #include <float.h>
@@ -240,7 +241,7 @@ qn_array qn_image_to_array(qn_image image, qn_dtype dtype)
     static const channel_map SAME = {{0, 1, 2, 3}};
     qn_context *ctx = image.context;
     const qi_image *self = qi_handle_enter(__func__, QI_HANDLE(image), &qi_image_kind);
-    if (!self)
+    if (!self || !qi_make_room(ctx))
         return qi_no_array(ctx);
     pixels from = stored_pixels(self);
     dtype = dtype ? dtype : from.dtype;

@@ -223,6 +223,24 @@ def test_losses_that_are_kept_unread_do_not_keep_their_weights():
     same(quern.stack(losses[::100]), (2 - 0.99 ** np.arange(1, 601, 100)) ** 2)
 
 
+@pytest.mark.parametrize("source", ["jit", "file", "device"])
+def test_unread_sums_do_not_keep_arrays_that_no_evaluation_made(source, tmp_path):
+    host, sums = np.ones(100_000), []
+    np.save(tmp_path / "ones.npy", host)
+    with quern.Device.open() as device:
+        u, far = quern.asarray(host), quern.asarray(host, device=quern.Device.open())
+        following = {
+            "jit": quern.jit(abs),
+            "file": lambda _: quern.load(tmp_path / "ones.npy"),
+            "device": lambda _: far.to_device(device),
+        }[source]
+        for _ in range(60):
+            u = following(u)
+            sums.append(u.sum())
+        assert quern.stats().peak_bytes < 20 * host.nbytes
+        assert sums[7] == host.size
+
+
 def test_a_loop_that_keeps_an_element_of_each_state_needs_few_kernels():
     host = np.arange(65536.0)
     u, probes = quern.asarray(host), []
