@@ -39,9 +39,8 @@ qn_array qn_from_host(qn_context *ctx, qn_dtype dtype, qn_shape shape, const voi
     if (!qi_enter(ctx, __func__) || !check_host_data(ctx, dtype, &shape, data, bytes))
         return qi_no_array(ctx);
     /* In the body of a routine it becomes a constant, which no run may change. */
-    qi_buffer *buffer = qi_make_room(ctx)
-                            ? qi_buffer_create_lasting(ctx, bytes, ctx->place.operation)
-                            : NULL;
+    qi_buffer *buffer =
+        qi_make_room(ctx) ? qi_buffer_create_lasting(ctx, bytes, ctx->place.operation) : NULL;
     if (buffer && ctx->recording)
         buffer->frozen = true;
     if (buffer && dtype == QN_BOOL)

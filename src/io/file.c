@@ -202,7 +202,8 @@ static qn_array load(qi_loading *loading, const char *operation, const qn_load_o
     qi_compound call;
     if (!qi_begin(&call, ctx, operation))
         return result;
-    if (!qi_make_room(ctx) || !qi_read_options(ctx, &loading->options, sizeof loading->options, options) ||
+    if (!qi_make_room(ctx) ||
+        !qi_read_options(ctx, &loading->options, sizeof loading->options, options) ||
         !split_path(loading))
         return qi_end(&call, result);
     const qi_format *format =

@@ -199,7 +199,8 @@ static qn_status step(const char *operation, qn_routine handle, qi_stepping *s, 
 {
     qn_context *ctx = handle.context;
     qi_routine *routine = qi_handle_peek(QI_HANDLE(handle), &KIND);
-    if (qi_enter(ctx, operation) && qi_handle_get(ctx, QI_HANDLE(handle), &KIND) && qi_make_room(ctx))
+    if (qi_enter(ctx, operation) && qi_handle_get(ctx, QI_HANDLE(handle), &KIND) &&
+        qi_make_room(ctx))
         check_call(ctx, &routine->body, s, outputs);
     if (routine) {
         qi_routine_step(ctx, routine, s, outputs);
