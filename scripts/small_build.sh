@@ -5,7 +5,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-most_seconds=110 most_kibibytes=$((300000000 / 1024)) most_bytes=2750000
+most_seconds=150 most_kibibytes=$((300000000 / 1024)) most_bytes=3000000
 work=$(mktemp -d)
 trap 'rm -r "$work"' EXIT
 

@@ -5,8 +5,8 @@
 #include <quern/types.h>
 
 /* NumPy's einsum, such as "ij,jk->ik" or "...ii", of up to 32 arrays. They are multiplied two at a
- * time, in the order that takes the fewest operations; past ten arrays, the order is a guess. The
- * result is never a view. */
+ * time, in the order that takes the fewest operations; past ten arrays, the order is a guess. One
+ * array of which no axis is summed, as in "ii->i", gives a view. */
 QN_API qn_array qn_einsum(const char *subscripts, const qn_array *operands, size_t count);
 /* arrays[0] @ arrays[1] @ ..., with the order of the products chosen as for qn_einsum. The first
  * and the last array may be vectors. */

@@ -60,6 +60,14 @@ def test_like_numpy(q, formula):
     check(q, formula, floor=100, **ARRAYS)
 
 
+@pytest.mark.parametrize("subscripts", ["iij->ji", "ijk", "...k->k...", "ijk->ik"])
+def test_einsum_gives_a_view_unless_it_sums(q, subscripts):
+    a = np.arange(18, dtype=np.int32).reshape(3, 3, 2)
+    found = q(f"b = copy(a); v = einsum('{subscripts}', b); v[1:] += 100; b", a=a)
+    np.einsum(subscripts, a)[1:] += 100
+    np.testing.assert_array_equal(found, a)
+
+
 def test_einsum_avoids_a_large_intermediate(q):
     """From left to right, this would make a matrix of 10**10 elements."""
     before = q.stats().peak_bytes

@@ -134,6 +134,10 @@ qn_array qi_contract(qi_contraction *sum)
 {
     qi_term *terms = sum->terms;
     qn_context *ctx = terms[0].array.context;
+    if (sum->count == 1 && terms[0].rank && qi_labels_of(terms) == qi_labels_of(&sum->result)) {
+        simplify(sum, terms);
+        return ctx->status ? qi_no_array(ctx) : arranged(terms, &sum->result);
+    }
     qn_dtype dtype = qn_dtype_of(terms[0].array);
     for (int i = 1; i < sum->count && !ctx->status; i++)
         dtype = qi_fit(ctx, qi_promote(dtype, qn_dtype_of(terms[i].array)));
