@@ -9,8 +9,8 @@
 
 enum { NO_STENCIL = -1, MOST_REACH = 64 };
 
-/* Fetching a halo copies the array, which takes about as long as this many steps in tiles. */
-static const double STEPS_A_COPY = 3;
+/* An exchange of halos takes about as long as this many steps in tiles. */
+static const double STEPS_AN_EXCHANGE = 3;
 
 /* The split that all the sharded inputs have, or NULL. */
 static const qi_split *common_split(const qi_trace *trace)
@@ -96,16 +96,16 @@ bool qi_suits_halo(const qi_trace *trace, const qi_stepping *s)
     return true;
 }
 
-/* More steps mean fewer copies, and more work on rows that are dropped. The two balance near the
+/* More steps mean fewer exchanges, and more work on rows that are dropped. The two balance near the
  * square root of the rows. The steps are then shared evenly among the exchanges. */
-static int64_t steps_an_exchange(const qi_split *split, int64_t reach, int64_t steps)
+static int64_t block_length(const qi_split *split, int64_t reach, int64_t steps)
 {
     double rows = (double)split->length / split->count;
-    int64_t best = (int64_t)ceil(sqrt(STEPS_A_COPY * rows / (double)(2 * reach)));
+    int64_t best = (int64_t)ceil(sqrt(STEPS_AN_EXCHANGE * rows / (double)(2 * reach)));
     return qi_divide_up(steps, qi_divide_up(steps, best));
 }
 
-/* These two give references. */
+/* This, `cropped` and `renewed` give references. */
 static qi_node *widened(qn_context *ctx, qi_node *input, int64_t halo)
 {
     const qi_sharded a = qi_lowered(qi_wrap_as_it_is(ctx, qi_node_retain(input)));
@@ -126,6 +126,34 @@ static qi_node *cropped(qn_context *ctx, qi_node *output)
     return qi_node_sharded(qi_read(ctx, rows), qi_split_along(ctx, wide, 0));
 }
 
+/* The neighbours' rows on one side of this rank's, as an array that does not read `wide`. */
+static qn_array fetched(qn_context *ctx, qi_node *wide, bool is_after)
+{
+    qn_scope scope = qn_scope_begin(ctx);
+    const qi_sharded own = qi_lowered(qi_wrap_as_it_is(ctx, cropped(ctx, wide)));
+    qi_split *wanted = qi_split_along(ctx, qi_split_of(wide), 0);
+    for (qi_range *range = wanted->ranges; range < wanted->ranges + wanted->count; range++) {
+        qi_range all = qi_with_halo(*range, qi_split_of(wide)->halo);
+        *range =
+            is_after ? qi_range_from(range->end, all.end) : qi_range_from(all.first, range->first);
+    }
+    return qn_scope_return(scope, qn_eval(qn_copy(qi_part_for(&own, wanted))));
+}
+
+/* Takes over the reference to `wide`, so that its halo can be written in place. */
+static qi_node *renewed(qn_context *ctx, qi_node *wide)
+{
+    int64_t halo = qi_split_of(wide)->halo;
+    qi_split *split = qi_split_along(ctx, qi_split_of(wide), 0);
+    split->halo = halo;
+    qn_array before = fetched(ctx, wide, false), after = fetched(ctx, wide, true);
+    qn_array rows = qi_wrap_as_it_is(ctx, qi_node_retain(qi_local_node(wide)));
+    qi_node_release(wide);
+    qn_assign(qn_slice(rows, 0, 0, halo, 1), before);
+    qn_assign(qn_slice(rows, 0, -halo, QN_NONE, 1), after);
+    return qi_node_sharded(qi_read(ctx, rows), split);
+}
+
 static void replace(qn_context *ctx, qi_node **place, qi_node *node)
 {
     qi_node_release(*place);
@@ -134,49 +162,58 @@ static void replace(qn_context *ctx, qi_node **place, qi_node *node)
         qi_raise(ctx, QN_ERROR_MEMORY, "out of host memory");
 }
 
-/* One exchange, and `inner->most_steps` steps. The inputs become those of the step after them. */
-static void take_block(qn_context *ctx, qi_routine *routine, qi_stepping *s, qi_stepping *inner,
-                       int64_t halo)
+static void widen_inputs(qn_context *ctx, const qi_stepping *s, qi_node **inputs, int count,
+                         int64_t halo)
 {
-    const qi_body *body = &routine->body;
-    qn_scope scope = qn_scope_begin(ctx);
-    for (int i = 0; i < body->input_count && !ctx->status; i++)
+    for (int i = 0; i < count && !ctx->status; i++)
         if (qi_split_of(s->inputs[i]))
-            replace(ctx, &inner->inputs[i], widened(ctx, s->inputs[i], halo));
-        else if (s->inputs[i])
-            replace(ctx, &inner->inputs[i], qi_node_retain(s->inputs[i]));
-    qn_scope_reset(scope);
-    for (int i = 0; i < body->output_count; i++) {
-        qi_node_release(s->outputs[i]);
+            replace(ctx, &inputs[i], widened(ctx, s->inputs[i], halo));
+        else
+            inputs[i] = qi_node_retain(s->inputs[i]);
+}
+
+/* The outputs of a block become the inputs of the next. The other inputs keep their halos. */
+static void carry_outputs(qn_context *ctx, const qi_stepping *s, qi_node **inputs)
+{
+    for (int i = 0; i < s->carried && !ctx->status; i++) {
+        qi_node *output = s->outputs[i];
         s->outputs[i] = NULL;
+        replace(ctx, &inputs[i], output);
+        if (!qi_split_of(output))
+            continue;
+        inputs[i] = NULL;
+        replace(ctx, &inputs[i], renewed(ctx, output));
     }
-    if (!ctx->status)
-        qi_run_steps(ctx, routine, inner);
-    for (int i = 0; i < body->output_count && !ctx->status; i++) {
-        if (qi_split_of(s->outputs[i]))
-            replace(ctx, &s->outputs[i], cropped(ctx, s->outputs[i]));
-        if (i < s->carried && !ctx->status)
-            replace(ctx, &s->inputs[i], qi_node_retain(s->outputs[i]));
-    }
-    qn_scope_end(scope);
 }
 
 bool qi_step_with_halo(qn_context *ctx, qi_routine *routine, qi_stepping *s)
 {
     int64_t reach = routine->traces->reach;
-    int64_t block =
-        steps_an_exchange(common_split(routine->traces), reach, s->most_steps - s->steps);
-    int count = routine->body.input_count;
-    qi_node **inputs = calloc((size_t)count, sizeof(qi_node *));
+    int64_t block = block_length(common_split(routine->traces), reach, s->most_steps - s->steps);
+    const qi_body *body = &routine->body;
+    qi_node **inputs = calloc((size_t)body->input_count, sizeof(qi_node *));
     if (!inputs)
         return qi_fail_memory(ctx);
+    qn_scope scope = qn_scope_begin(ctx);
+    widen_inputs(ctx, s, inputs, body->input_count, block * reach);
     while (s->steps < s->most_steps && !ctx->status) {
+        qn_scope_reset(scope);
+        for (int i = 0; i < body->output_count; i++) {
+            qi_node_release(s->outputs[i]);
+            s->outputs[i] = NULL;
+        }
         qi_stepping inner = {inputs, s->handles, s->outputs, s->carried,
                              .most_steps = qi_min(block, s->most_steps - s->steps)};
-        take_block(ctx, routine, s, &inner, block * reach);
+        qi_run_steps(ctx, routine, &inner);
         s->steps += inner.most_steps;
+        if (s->steps < s->most_steps)
+            carry_outputs(ctx, s, inputs);
     }
-    for (int i = 0; i < count; i++)
+    for (int i = 0; i < body->output_count && !ctx->status; i++)
+        if (qi_split_of(s->outputs[i]))
+            replace(ctx, &s->outputs[i], cropped(ctx, s->outputs[i]));
+    qn_scope_end(scope);
+    for (int i = 0; i < body->input_count; i++)
         qi_node_release(inputs[i]);
     free(inputs);
     return !ctx->status;
