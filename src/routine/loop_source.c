@@ -6,15 +6,13 @@
 
 extern const char qi_cl_loop_tickets[];
 
-/* How a kernel is declared when it is a function. Its buffers change under it from step to step, so
- * the compiler must not take them to be constant. */
+/* How a kernel is declared when it is a function. */
 static const char AS_FUNCTION[] =
     "#define QI_KERNEL(size) static inline void\n"
     "#define QI_TASK const uint group_number, const uint group_count,\n"
     "#define QI_GROUP group_number\n"
     "#define QI_GROUPS group_count\n"
-    "#define QI_LOOPING\n"
-    "#define restrict\n\n";
+    "#define QI_LOOPING\n\n";
 
 /* The first command that has the same kernel, whose number that kernel's function bears. */
 static int unit_of(const qi_schedule *schedule, size_t command)
@@ -181,10 +179,14 @@ void qi_write_loop_kernel(const qn_context *ctx, const qi_trace *trace, qi_text 
 {
     const qi_schedule *schedule = trace->schedule;
     qi_text_put(source, AS_FUNCTION);
-    for (size_t i = 0; i < schedule->command_count; i++)
-        if (unit_of(schedule, i) == (int)i)
-            qi_add_unit(source, schedule->commands[i].kernel->unit, (int)i,
-                        ctx->flags & QN_CONTRACT);
+    for (size_t i = 0; i < schedule->command_count; i++) {
+        if (unit_of(schedule, i) != (int)i)
+            continue;
+        /* Buffers change from step to step, so the compiler must not take them to be constant. The
+         * unit before may have defined this too, and so have ended with its #undef. */
+        qi_text_line(source, "#define restrict");
+        qi_add_unit(source, schedule->commands[i].kernel->unit, (int)i, ctx->flags & QN_CONTRACT);
+    }
     if (trace->loop->draws_tickets)
         add_phase_starts(trace, source);
     add_parameters(trace, source);

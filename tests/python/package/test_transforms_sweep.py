@@ -329,3 +329,17 @@ def test_a_rule_of_ones_own():
 def test_bad_gradients_are_refused(function, x, words):
     with pytest.raises((TypeError, ValueError), match=words):
         quern.grad(function)(x)
+
+
+def test_a_product_and_the_sums_after_it_loop_in_one_kernel():
+    def step(w, b, x, xp):
+        h = xp.tanh(x @ w + b)
+        return w - 0.01 * (x.T @ h), b - 0.01 * xp.sum(h * h, axis=0)
+
+    rng = np.random.default_rng(3)
+    w, b, x = (rng.normal(size=shape).astype(np.float32) for shape in [(2, 4), 4, (48, 2)])
+    loop = quern.jit(lambda state, x: step(*state, x, quern))
+    found = loop.repeat(20, (quern.asarray(w), quern.asarray(b)), quern.asarray(x))
+    for _ in range(20):
+        w, b = step(w, b, x, np)
+    same(found[0], w, rtol=1e-4)
