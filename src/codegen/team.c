@@ -7,6 +7,8 @@ static void add_tree(qi_ir *ir, const qi_pass *pass, bool for_all)
 {
     bool columns = ir->plan->shaping.form == QI_FORM_COLUMNS;
     const qi_channels own = {"shared", "[item]"};
+    /* Without this one, PoCL 7.1 miscompiles a kernel that has a second tree. */
+    qi_ir_bare(ir, QI_BARRIER);
     qi_copy_channels(ir, pass, own, QI_TOTALS);
     qi_ir_for(ir, 0, "int reach = team / 2; reach > 0; reach /= 2");
     qi_ir_bare(ir, QI_BARRIER);
