@@ -106,12 +106,13 @@ bool qi_copy_graph(const qi_capture *capture, qi_node **copies)
     bool ok = table != NULL;
     for (size_t i = 0; ok && i < capture->count; i++) {
         const qi_node *node = capture->nodes[i];
-        for (int j = 0; j < qi_pending_inputs(node); j++)
-            table[places + (size_t)j] = copies[qi_node_input(node, j)->visit.index];
-        if (node->kind == QI_NODE_SCALAR)
+        if (node->kind == QI_NODE_SCALAR) {
             copies[i] = copy_scalar(node);
-        else if (node->kind != QI_NODE_DATA)
+        } else if (node->kind != QI_NODE_DATA) {
+            for (int j = 0; j < node->input_count; j++)
+                table[places + (size_t)j] = copies[qi_node_input(node, j)->visit.index];
             copies[i] = copy_pending(node, table + places, table, places - 1);
+        }
         ok = copies[i] != NULL;
         if (!ok)
             break;
