@@ -15,12 +15,14 @@ target_compile_definitions(fault_tour PRIVATE TOUR_DIR="${CMAKE_CURRENT_SOURCE_D
 target_include_directories(fault_tour PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(fault_tour PRIVATE failing_allocations)
 
+# scripts/sanitizers.sh visits every stop.
+set(stops open formulas routines writes clblast own-kernel numpy-files)
 find_path(QUERN_LAYER_INCLUDE CL/cl_layer.h HINTS ${QUERN_OPENCL_INCLUDE})
 if(QUERN_LAYER_INCLUDE AND EXISTS /etc/OpenCL/vendors/pocl.icd)
   # tests/layer puts a copy of CLBlast there that Quern accepts.
   quern_test(faults ${CMAKE_COMMAND} -E env LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/clblast
-             ${PROJECT_SOURCE_DIR}/scripts/emulate.sh plain pocl $<TARGET_FILE:fault_tour> memory opencl)
+             ${PROJECT_SOURCE_DIR}/scripts/emulate.sh plain pocl $<TARGET_FILE:fault_tour> memory opencl ${stops})
 else()
-  quern_test(faults.memory fault_tour memory)
+  quern_test(faults.memory fault_tour memory ${stops})
   quern_skipped_test(faults.opencl "it needs the loader layer, and PoCL")
 endif()

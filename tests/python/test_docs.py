@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import shutil
 import subprocess
 
 import pytest
@@ -30,6 +31,13 @@ COMMANDS = [
 ]
 
 
+def runner(text):
+    """Oclgrind compiles far faster than PoCL, so it takes the examples without large numbers."""
+    is_small = not re.search(r"\d{4}|<<|\de\d", text)
+    suits = is_small and "QUERN_DEVICE" not in os.environ and shutil.which("oclgrind")
+    return ["oclgrind"] if suits else []
+
+
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_program(name, tmp_path):
     source, library = tmp_path / "program.c", BUILD / "lib"
@@ -52,7 +60,7 @@ def test_program(name, tmp_path):
     subprocess.run([compiler, *flags, source, *libraries, "-o", tmp_path / "program"], check=True)
     alone = {"OMPI_MCA_ess_singleton_isolated": "1", "OMPI_MCA_btl": "self"}
     result = subprocess.run(
-        [tmp_path / "program"],
+        [*runner(PROGRAMS[name]), tmp_path / "program"],
         cwd=tmp_path,
         capture_output=True,
         text=True,
@@ -65,7 +73,8 @@ def test_program(name, tmp_path):
 
 @pytest.mark.parametrize("words", COMMANDS, ids=lambda words: " ".join(words)[:50])
 def test_command(words):
-    result = quern(*words)
+    command = [*runner(" ".join(words)), BUILD / "bin/quern", *words]
+    result = subprocess.run(command, capture_output=True, text=True)
     if "no device matches" in result.stderr:
         pytest.skip("the machine lacks the device")
     assert result.returncode == 0, result.stderr
