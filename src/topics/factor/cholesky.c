@@ -54,12 +54,13 @@ static void cholesky_body(qn_context *ctx, const void *parameters, const qn_arra
 {
     (void)ctx;
     const qi_factor_options *options = parameters;
-    qi_require_finite(qn_tril(inputs[0], 0));
     if (options->by_lapack) {
+        qi_require_finite(qn_tril(inputs[0], 0));
         outputs[0] = qi_lapack_cholesky(inputs[0]);
         return;
     }
     qi_block a = qi_block_copy(qn_tril(inputs[0], 0));
+    qi_require_finite(qi_block_array(a));
     qi_cholesky_in_place(a, false);
     outputs[0] = qn_tril(qi_block_array(a), 0);
 }
