@@ -9,11 +9,12 @@ import sys
 import numpy as np
 import pytest
 import quern
+from binding import ROOT
 from checks import same
+from models import in_litert
 
-litert = pytest.importorskip("ai_edge_litert.interpreter", reason="LiteRT is not installed")
-from binding import ROOT  # noqa: E402
-from model_writer import Writer, with_metadata  # noqa: E402
+# isort: split
+from model_writer import Writer, with_metadata  # without LiteRT, `models` has skipped by now
 
 
 def brightest_channel(dtype):
@@ -25,17 +26,6 @@ def brightest_channel(dtype):
     return writer
 
 
-def reference(contents, *inputs):
-    interpreter = litert.Interpreter(
-        model_content=contents, experimental_op_resolver_type=litert.OpResolverType.BUILTIN_REF
-    )
-    interpreter.allocate_tensors()
-    for tensor, values in zip(interpreter.get_input_details(), inputs, strict=True):
-        interpreter.set_tensor(tensor["index"], values)
-    interpreter.invoke()
-    return [interpreter.get_tensor(tensor["index"]) for tensor in interpreter.get_output_details()]
-
-
 def test_a_model_describes_itself_and_gives_litert_s_answer(tmp_path):
     writer = brightest_channel("uint8")
     (tmp_path / "m.tflite").write_bytes(with_metadata(writer, [127], [128], "red\r\ngreen\nblue\n"))
@@ -44,7 +34,7 @@ def test_a_model_describes_itself_and_gives_litert_s_answer(tmp_path):
     assert given == ("t0", (1, 4, 4, 3), np.uint8, 1 / 128, 128, None, (127,), (128,))
     assert model.labels == ["red", "green", "blue"]
     assert repr(model) == "<Model from uint8[1, 4, 4, 3] to uint8[1, 3]>"
-    (expected,) = reference(writer.contents(), *writer.inputs)
+    (expected,) = in_litert(writer.contents(), writer.inputs)
     same(pickle.loads(pickle.dumps(model))(*writer.inputs), expected)
     same(scores.dequantize(expected), (expected.astype("f4") - 128) / 128)
     same(given.quantize([-2, 0.1, 2]), np.uint8([0, 141, 255]))
@@ -55,7 +45,7 @@ def test_several_tensors_under_jit_and_on_another_device():
     a, b = writer.input(2, 3), writer.input(3)
     writer.add("RELU", [writer.add("ADD", [a, b], options="Add")])
     x, y = writer.inputs
-    expected = reference(writer.contents(), 2 * x, y)
+    expected = in_litert(writer.contents(), [2 * x, y])
     models = [quern.Model(bytearray(writer.contents()))]
     assert models[0].labels == []
     same(models[0](quern.asarray(2 * x, device=quern.Device.open()), y), expected)
