@@ -61,3 +61,10 @@ def oclgrind_reports():
     log.write_text("")
     yield
     assert not log.read_text(errors="replace").strip("\0")
+
+
+def pytest_sessionfinish(session, exitstatus):
+    """pytest fails if a whole module skips itself, where CTest is to report a skip."""
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    if exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED and reporter.stats.get("skipped"):
+        session.exitstatus = 77
