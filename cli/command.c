@@ -97,6 +97,16 @@ bool has_format(const char *path, const char *format, const char *wanted)
     return (dot || format) && strcasecmp(dot ? dot + 1 : name, wanted) == 0;
 }
 
+qn_format_options format_with_precision(long precision)
+{
+    qn_format_options options = {sizeof options};
+    if (precision == 0)
+        options.precision = -1;
+    else if (precision > 0)
+        options.precision = precision > 99 ? 99 : (int32_t)precision;
+    return options;
+}
+
 void *allocate_or_exit(size_t bytes)
 {
     void *memory = malloc(bytes);

@@ -63,6 +63,9 @@ int finish(qn_context *ctx, int status);
 
 /* Whether a file is to have a format such as "npz": by `format`, or if that is NULL by its name. */
 bool has_format(const char *path, const char *format, const char *wanted);
+/* How to print with --precision, which is negative if it was not given. */
+qn_format_options format_with_precision(long precision);
+
 /* malloc, but the program ends with a message where that fails. */
 void *allocate_or_exit(size_t bytes);
 /* Writes a file whole or not at all. After false, errno has the reason. */

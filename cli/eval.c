@@ -78,10 +78,7 @@ static void show(qn_context *ctx, const results *computed, const request *r)
         save(ctx, computed, r);
         return;
     }
-    qn_format_options options = {sizeof options, r->precision < 0    ? 0
-                                                 : r->precision == 0 ? -1
-                                                 : r->precision > 99 ? 99
-                                                                     : (int32_t)r->precision};
+    qn_format_options options = format_with_precision(r->precision);
     /* Nothing is printed unless all of it can be. */
     const char *texts[MOST_RESULTS];
     for (size_t i = 0; i < computed->count; i++)

@@ -6,6 +6,7 @@
 
 typedef struct request {
     const char *matrix, *right_side, *device, *output;
+    long precision;
     solve_flags flags;
     qn_solve_options options;
     values inputs; /* A, which the formulas of B and the guess may use */
@@ -51,7 +52,8 @@ static int solve(request *r)
     if (result.converged && r->output) {
         save_arg(x, r->output, &r->inputs);
     } else if (result.converged && !r->flags.json) {
-        const char *text = engine_format(x, NULL);
+        const qn_format_options format = format_with_precision(r->precision);
+        const char *text = engine_format(x, &format);
         if (qn_error(ctx) == QN_OK)
             puts(text);
     }
@@ -60,9 +62,10 @@ static int solve(request *r)
 
 static int run(const command *self, int argc, char **argv)
 {
-    request r = {.flags = SOLVE_FLAGS_START};
+    request r = {.precision = -1, .flags = SOLVE_FLAGS_START};
     const option options[] = {
         {"--output", "-o", .text = &r.output},
+        {"--precision", .count = &r.precision},
         {"--device", .text = &r.device},
         SOLVE_OPTIONS(&r.flags),
         FILE_OPTIONS(&r.inputs),
@@ -93,7 +96,8 @@ const command solve_command = {
     "--method, it factorises a dense or small matrix, iterates on any other, and says what it\n"
     "chose. A solve that fails says why, gives no x, and ends with status 1.\n"
     "\n"
-    "  -o, --output FILE    save x; the extension picks the format\n" SOLVE_HELP
+    "  -o, --output FILE    save x; the extension picks the format\n"
+    "  --precision N        print up to N digits after the point\n" SOLVE_HELP
     "  --device SELECTOR    an index, 'gpu', 'cpu' or part of a name\n"
     "\n"
     "Examples:\n"

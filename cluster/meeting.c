@@ -210,7 +210,7 @@ bool qc_tell(qn_cluster *cluster, int root, qc_word *words, int64_t count)
     return qc_combine(cluster, qc_step("tell", (uint64_t)root), &values);
 }
 
-MPI_Request *qc_requests_for(qn_cluster *cluster, const qn_message *messages, int count)
+MPI_Request *qc_requests_for(qn_cluster *cluster, const qn_rank_message *messages, int count)
 {
     int64_t requests = 0;
     for (int i = 0; i < count; i++)
@@ -218,10 +218,11 @@ MPI_Request *qc_requests_for(qn_cluster *cluster, const qn_message *messages, in
     return qc_allocate(cluster, requests, sizeof(MPI_Request));
 }
 
-void qc_transfer(qn_cluster *cluster, const qn_message *messages, int count, MPI_Request *requests)
+void qc_transfer(qn_cluster *cluster, const qn_rank_message *messages, int count,
+                 MPI_Request *requests)
 {
     int started = 0;
-    for (const qn_message *message = messages; message < messages + count; message++) {
+    for (const qn_rank_message *message = messages; message < messages + count; message++) {
         for (size_t done = 0; done < message->bytes; done += MOST_MESSAGE_BYTES) {
             char *data = (char *)message->data + done;
             int bytes = (int)qc_min((int64_t)(message->bytes - done), MOST_MESSAGE_BYTES);
@@ -237,7 +238,7 @@ void qc_transfer(qn_cluster *cluster, const qn_message *messages, int count, MPI
         MPI_Wait(&requests[i], MPI_STATUS_IGNORE);
 }
 
-bool qc_exchange(qn_cluster *cluster, uint64_t step, const qn_message *messages, int count)
+bool qc_exchange(qn_cluster *cluster, uint64_t step, const qn_rank_message *messages, int count)
 {
     MPI_Request *requests = qc_requests_for(cluster, messages, count);
     bool met = qc_meet(cluster, step);

@@ -32,10 +32,11 @@ bool qc_combine(qn_cluster *cluster, uint64_t step, qc_values *values);
 bool qc_tell(qn_cluster *cluster, int root, qc_word *words, int64_t count);
 
 /* Room for the requests of these messages. */
-MPI_Request *qc_requests_for(qn_cluster *cluster, const qn_message *messages, int count);
+MPI_Request *qc_requests_for(qn_cluster *cluster, const qn_rank_message *messages, int count);
 /* Sends and receives, with no meeting. Between two ranks, messages match in their order. */
-void qc_transfer(qn_cluster *cluster, const qn_message *messages, int count, MPI_Request *requests);
+void qc_transfer(qn_cluster *cluster, const qn_rank_message *messages, int count,
+                 MPI_Request *requests);
 /* Meets first. */
-bool qc_exchange(qn_cluster *cluster, uint64_t step, const qn_message *messages, int count);
+bool qc_exchange(qn_cluster *cluster, uint64_t step, const qn_rank_message *messages, int count);
 
 #endif

@@ -1,7 +1,7 @@
 /* Carries the core's messages, and has it move the rows of sharded arrays. */
 #include "move.h"
 
-static void exchange(uint64_t tag, const qn_message *messages, size_t count, void *user)
+static void exchange(uint64_t tag, const qn_rank_message *messages, size_t count, void *user)
 {
     qn_cluster *cluster = user;
     const qc_block *mark = cluster->blocks;
@@ -60,7 +60,7 @@ qn_array qc_fetch(qn_cluster *cluster, const qc_part *part, const qc_range *want
         bounds[2 * rank + 1] = wanted[rank].end;
     }
     qc_require_dense(cluster, part);
-    return qn_global_rows(qc_global(part), bounds);
+    return qn_global_fetch_rows(qc_global(part), bounds);
 }
 
 qn_array qc_fetch_range(qn_cluster *cluster, const qc_part *part, qc_range range)

@@ -3,7 +3,6 @@
 
 #include "meeting.h"
 
-#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -38,12 +37,7 @@ const qn_split *qc_split_at(qn_cluster *cluster, const int64_t *starts)
 const qn_split *qc_split_fair(qn_cluster *cluster, int64_t length)
 {
     int64_t *starts = qc_new_starts(cluster);
-    double before = 0;
-    for (int rank = 0; starts && rank < cluster->size; rank++) {
-        before += cluster->ranks[rank].share;
-        starts[rank + 1] =
-            rank + 1 < cluster->size ? qc_min(llround(before * (double)length), length) : length;
-    }
+    qn_global_starts(cluster->ctx, length, starts);
     return qc_split_at(cluster, starts);
 }
 

@@ -53,11 +53,11 @@ static bool is_there(const qc_checkpoint *checkpoint)
 }
 
 /* Rank 0 reads the rows of `rank`, and sends them into its `own`. */
-static bool deal_rows(const qc_checkpoint *checkpoint, int rank, qn_message own)
+static bool deal_rows(const qc_checkpoint *checkpoint, int rank, qn_rank_message own)
 {
     qn_cluster *cluster = checkpoint->cluster;
     const qc_block *mark = cluster->blocks;
-    qn_message messages[2];
+    qn_rank_message messages[2];
     int count = 0;
     if (cluster->rank == rank)
         messages[count++] = own;
@@ -75,7 +75,7 @@ static bool deal_rows(const qc_checkpoint *checkpoint, int rank, qn_message own)
                      checkpoint->path);
         qn_to_host(x, checkpoint->dtype, data, bytes);
         qn_free(x);
-        messages[count++] = (qn_message){rank, true, data, bytes};
+        messages[count++] = (qn_rank_message){rank, true, data, bytes};
     }
     uint64_t step = qc_step("resume", checkpoint->split->hash + checkpoint->dtype);
     bool dealt = qc_exchange(cluster, step, messages, count);
@@ -94,7 +94,7 @@ static void resume(const qc_checkpoint *checkpoint, qc_part *guess)
     const qc_block *mark = cluster->blocks;
     int64_t rows = qc_range_length(qc_range_of(checkpoint->split, cluster->rank));
     size_t size = qn_dtype_size(checkpoint->dtype);
-    qn_message own = {0, false, qc_allocate(cluster, rows, size), (size_t)rows * size};
+    qn_rank_message own = {0, false, qc_allocate(cluster, rows, size), (size_t)rows * size};
     for (int rank = 0; rank < cluster->size && deal_rows(checkpoint, rank, own);)
         rank++;
     *guess = (qc_part){

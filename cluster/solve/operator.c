@@ -19,10 +19,10 @@ void qc_lay_route(const qc_operator *op, qc_route *route, const int64_t *to, con
     for (int rank = 0; route->messages && rank < cluster->size; rank++) {
         if (from[rank])
             route->messages[route->count++] =
-                (qn_message){rank, false, in, (size_t)from[rank] * size};
+                (qn_rank_message){rank, false, in, (size_t)from[rank] * size};
         if (to[rank])
             route->messages[route->count++] =
-                (qn_message){rank, true, out, (size_t)to[rank] * size};
+                (qn_rank_message){rank, true, out, (size_t)to[rank] * size};
         in += (size_t)from[rank] * size;
         out += repeats ? 0 : (size_t)to[rank] * size;
     }

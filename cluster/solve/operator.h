@@ -7,7 +7,7 @@
 /* The messages of one product. They are laid out once, so that an iteration allocates nothing on
  * the host, and a rank with an error can still take part. */
 typedef struct qc_route {
-    qn_message *messages;
+    qn_rank_message *messages;
     MPI_Request *requests;
     int count;
     char *outgoing, *incoming;

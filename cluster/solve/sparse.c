@@ -177,7 +177,7 @@ static void make_routes(qc_operator *op, int32_t *needed, int64_t count)
 {
     qn_cluster *cluster = op->cluster;
     int64_t *from = qc_new_starts(cluster), *to = qc_new_starts(cluster), total = 0;
-    qn_message *messages = qc_allocate(cluster, 2 * cluster->size, sizeof *messages);
+    qn_rank_message *messages = qc_allocate(cluster, 2 * cluster->size, sizeof *messages);
     if (!qc_meet(cluster, qc_step("needs", 0)) || !needed || !from || !to || !messages)
         return;
     for (int64_t i = 0, owner = 0; i < count; i++) {
@@ -191,9 +191,9 @@ static void make_routes(qc_operator *op, int32_t *needed, int64_t count)
         total += to[rank];
     int32_t *sent = qc_allocate(cluster, total, sizeof *sent), *next = sent;
     for (int rank = 0; sent && rank < cluster->size; rank++) {
-        messages[2 * rank] = (qn_message){rank, false, next, (size_t)to[rank] * sizeof *sent};
+        messages[2 * rank] = (qn_rank_message){rank, false, next, (size_t)to[rank] * sizeof *sent};
         messages[2 * rank + 1] =
-            (qn_message){rank, true, needed, (size_t)from[rank] * sizeof *sent};
+            (qn_rank_message){rank, true, needed, (size_t)from[rank] * sizeof *sent};
         next += to[rank];
         needed += from[rank];
     }

@@ -75,7 +75,8 @@ typedef struct qn_sharded {
 /* The shape of the whole. */
 QN_API qn_shape qn_sharded_shape(qn_sharded a);
 
-/* This rank's share of that many rows: their count, and through `offset` the first. */
+/* Gives the number of rows that this rank gets of a new array with that many `rows`. `*offset` gets
+ * the index of the first of them, unless `offset` is NULL. */
 QN_API int64_t qn_cluster_share(qn_cluster *cluster, int64_t rows, int64_t *offset);
 
 /* This rank's share of an array, dense or sparse, that every rank has. Of a generator such as
@@ -162,11 +163,12 @@ QN_API qn_sharded qn_sharded_from_arg(qn_cluster *cluster, qn_arg arg);
 /* Collective. qn_formula over sharded arrays. Plain arrays and numbers among the arguments count as
  * replicated, and must be the same on all ranks. Work within a rank stays lazy and fused. A
  * function that is not distributed is refused by name. These formulas also know replicate(a), the
- * whole on every rank, and shard(a), its reverse. Loops, writes, grad and value_and_grad work as on
- * one device; a gradient does not pass from one call to the next. */
+ * whole on every rank, and shard(a), its reverse. Loops, writes through slices and masks, grad and
+ * value_and_grad work as on one device; a gradient does not pass from one call to the next. */
 QN_API qn_sharded qn_cluster_formula(qn_cluster *cluster, const char *formula,
                                      const char *const *names, const qn_arg *args, size_t count);
-/* Collective. The same for qn_formula_all_with. The options take no interceptor and no marks. */
+/* Collective. Like qn_cluster_formula, for a formula that gives a tuple: see qn_formula_all_with.
+ * The options take no interceptor and no marks. */
 QN_API size_t qn_cluster_formula_all(qn_cluster *cluster, const char *formula, const qn_arg *args,
                                      size_t count, const qn_formula_options *options,
                                      qn_sharded *results, size_t room);
@@ -186,7 +188,8 @@ QN_API qn_status qn_cluster_repeat(qn_cluster *cluster, qn_routine routine, int6
 QN_API qn_status qn_cluster_until(qn_cluster *cluster, qn_routine routine, int64_t most_steps,
                                   const qn_sharded *inputs, qn_sharded *outputs, int64_t *steps);
 
-/* QN_CLUSTER_EXPR(cluster, "norm(b - A @ x)", A, b, x) is QN_EXPR for those. */
+/* QN_CLUSTER_EXPR(cluster, "norm(b - A @ x)", A, b, x) is to qn_cluster_formula as QN_EXPR is to
+ * qn_formula. */
 #ifdef __cplusplus
 inline qn_arg qn_pack(const qn_sharded &value)
 {

@@ -95,8 +95,8 @@ QN_API qn_status qn_lstsq(qn_array a, qn_array b, double rtol, qn_array *x, qn_a
 /* The Moore-Penrose pseudoinverse. */
 QN_API qn_array qn_pinv(qn_array a, double rtol);
 QN_API qn_array qn_matrix_rank(qn_array a, double rtol);
-/* The same with a tolerance for each matrix: `rtols` broadcasts to the shape of the stack. A
- * negative one has no special meaning here. */
+/* Like qn_pinv and qn_matrix_rank, with a tolerance for each matrix: `rtols` is broadcast to the
+ * shape of the batch. A negative one has no special meaning here. */
 QN_API qn_array qn_pinv_each(qn_array a, qn_array rtols);
 QN_API qn_array qn_matrix_rank_each(qn_array a, qn_array rtols);
 

@@ -17,8 +17,8 @@ QN_API qn_array qn_cov_weighted(qn_array a, double ddof, qn_array frequencies,
 /* Pearson's correlation coefficients of the rows of `a`. A constant row gives NaN. */
 QN_API qn_array qn_corrcoef(qn_array a);
 
-/* A polynomial is a vector of coefficients, from the highest power down: [2, 0, 1] is 2 x**2 +
- * 1. */
+/* A polynomial is a vector of coefficients, from the highest power down. For example, the vector
+ * [2, 0, 1] is 2 x**2 + 1. */
 
 /* The polynomial at each `x`, by Horner's rule. It is lazy, and keeps its operands' type. */
 QN_API qn_array qn_polyval(qn_array coefficients, qn_array x);

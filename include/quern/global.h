@@ -10,15 +10,17 @@
 
 #include <quern/types.h>
 
-typedef struct qn_message {
-    int32_t rank;
-    bool outgoing;
+/* One send or receive between this rank and another. */
+typedef struct qn_rank_message {
+    int32_t rank;  /* the other one */
+    bool outgoing; /* true to send the bytes at `data`, and false to receive into them */
     void *data;
     size_t bytes;
-} qn_message;
+} qn_rank_message;
 
-/* The first four give NaN if any value is NaN. Complex values are ordered by real part first.
- * The last three are bitwise, and get only integers. */
+/* How an allreduce combines the ranks' values. SUM, PROD, MIN and MAX give NaN if any value is NaN,
+ * while NANMIN and NANMAX leave NaN out. Complex values are ordered by real part first. AND, OR and
+ * XOR are bitwise, and get only integers. */
 typedef enum qn_allreduce_op {
     QN_ALLREDUCE_SUM = 0,
     QN_ALLREDUCE_PROD = 1,
@@ -39,26 +41,35 @@ typedef enum qn_allreduce_op {
 typedef struct qn_communicator {
     size_t size;
     int32_t rank, rank_count;
-    const double *shares; /* of the rows of a new array, for each rank; they add up to 1 */
-    /* Sends and receives. Between two ranks, messages match in their order. */
-    void (*exchange)(uint64_t tag, const qn_message *messages, size_t count, void *user);
-    /* Replaces `count` values by their combination over the ranks that have values, with the same
-     * bits on each. The type is int64, uint64, float64 or complex128. */
+    const double *shares; /* each rank's fraction of a new array's rows; they add up to 1 */
+    /* Sends and receives all the messages, and returns when they are done. The nth message that
+     * one rank sends to another is the nth that the other receives from it. */
+    void (*exchange)(uint64_t tag, const qn_rank_message *messages, size_t count, void *user);
+    /* Replaces each of `count` values by its combination over the ranks, with the same bits on
+     * every rank. A rank whose `has_values` is false contributes nothing, but gets the result. The
+     * type is int64, uint64, float64 or complex128. */
     void (*allreduce)(uint64_t tag, qn_allreduce_op op, qn_dtype dtype, void *values, size_t count,
                       bool has_values, void *user);
     void *user;
 } qn_communicator;
 
-/* Call it once, before the functions below. It copies the struct and the shares. */
+/* Connects a context to the other ranks. Call it once, before the functions below. It copies the
+ * struct and the shares. */
 QN_API qn_status qn_context_set_communicator(qn_context *ctx, const qn_communicator *communicator);
 
-/* Collective. The global array of which rank r has the rows from starts[r] up to starts[r + 1] as
- * `local`, dense or sparse. If `starts` is NULL, every rank has all of it. */
+/* Below, `starts` is a list of rank_count + 1 numbers that says how an array is split: rank r has
+ * the rows from starts[r] up to but not including starts[r + 1]. */
+
+/* Fills `starts` with the split that the ranks' shares give a new array of that many rows. */
+QN_API qn_status qn_global_starts(qn_context *ctx, int64_t rows, int64_t *starts);
+
+/* Collective. Makes a global array from each rank's rows, `local`, which may be dense or sparse. If
+ * `starts` is NULL, the array is replicated, and `local` is all of it on every rank. */
 QN_API qn_array qn_global_from_local(qn_array local, const int64_t *starts);
 
-/* Collective. The reverse, for `count` arrays. Their messages are sent now, and the work within the
- * rank stays lazy. `starts` receives rank_count + 1 numbers for each, of which the first is -1 if
- * every rank has all of it. `locals` may be the list `arrays`.
+/* Collective. Stores this rank's rows of `count` global arrays in `locals`, which may be the list
+ * `arrays`. The messages that they need are sent now, and the work within the rank stays lazy.
+ * `starts` receives one split after another. That of a replicated array begins with -1.
  *
  * A view of an array from qn_global_from_local gives a view of its `local` if no row changes rank.
  * Otherwise it gives a copy, which qn_global_from_local brings up to date and qn_global_assign
@@ -67,10 +78,11 @@ QN_API qn_status qn_global_to_local(const qn_array *arrays, size_t count, qn_arr
                                     int64_t *starts);
 
 /* Collective. Gives rank r a copy of the rows from bounds[2 * r] up to bounds[2 * r + 1] of a dense
- * array. Rows outside the array are those at its other end. */
-QN_API qn_array qn_global_rows(qn_array a, const int64_t *bounds);
+ * array. The bounds may lie beyond the array, which then wraps round, as a periodic halo needs. */
+QN_API qn_array qn_global_fetch_rows(qn_array a, const int64_t *bounds);
 
-/* Collective. qn_assign to the array that `local` and `starts` make. */
+/* Collective. Like qn_assign, where the target is the global array that qn_global_from_local would
+ * make of `local` and `starts`. */
 QN_API qn_status qn_global_assign(qn_array local, const int64_t *starts, qn_array value);
 
 #endif

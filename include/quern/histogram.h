@@ -37,10 +37,10 @@ QN_API qn_array qn_histogram(qn_array a, int64_t bins, const qn_histogram_option
 QN_API qn_array qn_histogram_between(qn_array a, qn_array edges,
                                      const qn_histogram_options *options);
 
-/* NumPy's rules for the width of bins. */
+/* NumPy's rules for the width of bins. AUTO takes the narrower of the widths of FREEDMAN_DIACONIS
+ * and STURGES, after raising the former to at least half that of SQRT. */
 typedef enum qn_bin_rule {
-    QN_BINS_AUTO =
-        0, /* the narrower of the next two, where the first is at least half QN_BINS_SQRT */
+    QN_BINS_AUTO = 0,
     QN_BINS_FREEDMAN_DIACONIS = 1,
     QN_BINS_STURGES = 2,
     QN_BINS_SQRT = 3,
@@ -48,8 +48,8 @@ typedef enum qn_bin_rule {
     QN_BINS_SCOTT = 5
 } qn_bin_rule;
 
-/* The number of bins by that rule, for the values in the options' range; 0 after an error. There
- * can be no weights. It waits for the device. */
+/* The number of bins by that rule, for the values in the options' range; 0 after an error. The
+ * options must have no weights. It waits for the device. */
 QN_API int64_t qn_histogram_bin_count(qn_array a, qn_bin_rule rule,
                                       const qn_histogram_options *options);
 /* The edges that qn_histogram gives. Without a range, it waits for the extremes. */

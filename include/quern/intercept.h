@@ -43,10 +43,9 @@ typedef struct qn_formula_options {
     uint32_t flags; /* qn_formula_flags */
 } qn_formula_options;
 
-/* qn_formula with options. */
+/* Like qn_formula and qn_formula_all, with options. */
 QN_API qn_array qn_formula_with(qn_context *ctx, const char *formula, const qn_arg *args,
                                 size_t count, const qn_formula_options *options);
-/* qn_formula_all with options. */
 QN_API size_t qn_formula_all_with(qn_context *ctx, const char *formula, const qn_arg *args,
                                   size_t count, const qn_formula_options *options,
                                   qn_array *results, size_t room);

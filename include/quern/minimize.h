@@ -9,6 +9,7 @@ typedef enum qn_minimize_method {
     QN_MINIMIZE_ADAM = 1
 } qn_minimize_method;
 
+/* Why the minimiser stopped. SMALL_GRADIENT and SMALL_DECREASE mean that it converged. */
 typedef enum qn_minimize_reason {
     QN_MINIMIZE_FAILED = 0, /* there is an error on the context */
     QN_MINIMIZE_SMALL_GRADIENT = 1,
@@ -26,7 +27,7 @@ typedef struct qn_minimize_result {
     int64_t iterations;
     int64_t evaluations; /* of the loss with its gradient */
     double loss;
-    double gradient; /* the largest magnitude among the gradient's real and imaginary parts */
+    double max_gradient; /* the largest magnitude among the gradient's real and imaginary parts */
 } qn_minimize_result;
 
 /* Set `size` to sizeof(qn_minimize_options); any other field left at zero takes its default. */
@@ -35,14 +36,14 @@ typedef struct qn_minimize_options {
     qn_minimize_method method;
     int32_t history;        /* the steps that L-BFGS remembers; default 10, at most 100 */
     int64_t max_iterations; /* default 1000 */
-    /* It stops when the gradient has fallen to this fraction of the first one. The default is 1e-5
-     * in float32 and 1e-8 in float64. */
+    /* It stops when max_gradient has fallen to this fraction of its first value. The default is
+     * 1e-5 in float32 and 1e-8 in float64. */
     double tolerance;
-    /* L-BFGS also stops at a step that lowers the loss by no more than this part of it. The default
-     * is the type's epsilon. */
+    /* L-BFGS also stops at a step that lowers the loss by no more than this fraction of it. The
+     * default is the type's epsilon. */
     double loss_tolerance;
-    double rate;         /* Adam's step; default 0.001 */
-    double beta1, beta2; /* Adam's decays; default 0.9 and 0.999 */
+    double learning_rate; /* Adam's; default 0.001 */
+    double beta1, beta2;  /* Adam's decays; default 0.9 and 0.999 */
     /* Called after each iteration. Returns false to stop. */
     bool (*progress)(const qn_minimize_result *so_far, void *user);
     void *progress_user;

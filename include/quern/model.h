@@ -1,7 +1,8 @@
 /* TensorFlow Lite models (.tflite) as routines over arrays.
  *
  * Quantised results equal those of LiteRT's reference kernels bit for bit, except that a softmax
- * may be one step off. docs/models.md lists the operators and the limits. */
+ * may be one step off. docs/models.md lists the operators, the limits, and what differs on a device
+ * that rounds inexactly. */
 #ifndef QUERN_MODEL_H
 #define QUERN_MODEL_H
 
@@ -56,6 +57,7 @@ typedef struct qn_tensor_info {
     float mean[4], std[4];
 } qn_tensor_info;
 
+/* These describe the input or output at `index`, counting from 0. */
 QN_API qn_status qn_model_input_info(qn_model model, size_t index, qn_tensor_info *info);
 QN_API qn_status qn_model_output_info(qn_model model, size_t index, qn_tensor_info *info);
 

@@ -52,9 +52,10 @@ QN_API qn_array qn_integers(qn_context *ctx, qn_dtype dtype, qn_shape shape, int
 QN_API qn_array qn_random_bits(qn_context *ctx, qn_dtype dtype, qn_shape shape, qn_seed seed);
 
 /* The parameters of the next three are broadcast to `shape`, and cannot be negative. An array that
- * breaks a limit is an error at the next read. A rate or a number of trials is at most 1e15; 2e9 on
- * a device without int64, and 1e7 on one without float64. Rounding decides whether a try is
- * accepted, so devices may differ in a few draws, and in all if only one has float64. */
+ * breaks a limit is an error at the next read. A rate or a number of trials may be up to 1e15,
+ * but only 2e9 on a device without int64, and 1e7 on one without float64. They use rejection
+ * sampling, in which rounding can decide whether a sample is accepted. So two devices may differ in
+ * a few draws, or in all of them if only one has float64. */
 
 /* The gamma distribution with the shape parameter `a` and scale 1. QN_DEFAULT_DTYPE means float32.
  */

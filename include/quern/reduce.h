@@ -80,7 +80,9 @@ typedef struct qn_reduce_options {
     qn_array where;
 } qn_reduce_options;
 
-/* The general form, which is the `reduce` of NumPy's ufuncs. `options` may be NULL. */
+/* Reduces `axes` with the operator `op`, as the `reduce` of NumPy's ufuncs does: QN_COMBINE_XOR
+ * gives bitwise_xor.reduce. For an operator written in OpenCL C, see qn_reduce in quern/template.h.
+ * `options` may be NULL. */
 QN_API qn_array qn_reduce_axes(qn_array a, qn_combiner op, qn_axes axes,
                                const qn_reduce_options *options);
 /* The mean, variance and standard deviation of the elements at which `where` is not zero. It is
@@ -88,8 +90,8 @@ QN_API qn_array qn_reduce_axes(qn_array a, qn_combiner op, qn_axes axes,
 QN_API qn_array qn_mean_where(qn_array a, qn_axes axes, qn_array where);
 QN_API qn_array qn_var_where(qn_array a, qn_axes axes, double ddof, qn_array where);
 QN_API qn_array qn_std_where(qn_array a, qn_axes axes, double ddof, qn_array where);
-/* The same about a `mean` that is known, and is broadcast against `a`. For all elements, `where` is
- * a scalar that is true. */
+/* The variance and standard deviation about a `mean` that you already have, which is broadcast
+ * against `a`. To count every element, pass qn_scalar_bool(ctx, true) as `where`. */
 QN_API qn_array qn_var_about(qn_array a, qn_array mean, qn_axes axes, double ddof, qn_array where);
 QN_API qn_array qn_std_about(qn_array a, qn_array mean, qn_axes axes, double ddof, qn_array where);
 

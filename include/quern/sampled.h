@@ -33,7 +33,8 @@ QN_API qn_array qn_average_axes(qn_array a, qn_array weights, qn_axes axes);
 /* The broken line through the points (known_x, known_y) at each `x`, as float64 or complex128. The
  * two are vectors, and known_x must rise. Beyond the ends it keeps their values. */
 QN_API qn_array qn_interp(qn_array x, qn_array known_x, qn_array known_y);
-/* The same where x and x + period are one place. `known_x` may be in any order. */
+/* Like qn_interp for a periodic function, so that x and x + period give the same value. `known_x`
+ * may be in any order. */
 QN_API qn_array qn_interp_periodic(qn_array x, qn_array known_x, qn_array known_y, double period);
 
 #endif

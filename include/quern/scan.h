@@ -25,7 +25,8 @@ typedef enum qn_cumulative_flags {
     QN_CUMULATIVE_INITIAL = 1
 } qn_cumulative_flags;
 
-/* The array API's forms. QN_DEFAULT_DTYPE gives the type that qn_cumsum does. */
+/* The array API standard's forms of qn_cumsum_axis and qn_cumprod_axis. QN_DEFAULT_DTYPE gives the
+ * type that qn_cumsum does. */
 QN_API qn_array qn_cumulative_sum(qn_array a, int axis, qn_dtype dtype, uint32_t flags);
 QN_API qn_array qn_cumulative_prod(qn_array a, int axis, qn_dtype dtype, uint32_t flags);
 

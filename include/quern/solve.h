@@ -113,8 +113,8 @@ typedef struct qn_preconditioner {
 /* Set `size` to sizeof(qn_preconditioner_options). */
 typedef struct qn_preconditioner_options {
     size_t size;
-    /* For multigrid: a vector that A makes nearly zero. Default: ones. The vector 1 /
-     * sqrt(diagonal) takes its place where A makes that one smaller. */
+    /* For multigrid: a vector v for which A v is nearly zero. The default is all ones. If A makes
+     * 1 / sqrt(diagonal) smaller than it makes v, that vector is used instead. */
     qn_array near_null;
 } qn_preconditioner_options;
 
@@ -122,7 +122,9 @@ typedef struct qn_preconditioner_options {
 typedef struct qn_preconditioner_info {
     size_t size;
     qn_solve_flags kind;
-    int32_t levels;  /* of the hierarchy, or the stages of one substitution on this device */
+    /* For multigrid, the number of grids. For ILU and IC, the number of stages that a triangular
+     * solve takes on this device. */
+    int32_t levels;
     int64_t entries; /* in all its matrices */
     double shift;    /* IC factorised A with its diagonal times 1 + shift */
 } qn_preconditioner_info;
@@ -160,6 +162,7 @@ typedef struct qn_solve_options {
     qn_preconditioner preconditioner; /* in place of a flag or the callback */
 } qn_solve_options;
 
+/* Flags that say what the solver scaled before it began. */
 typedef enum qn_solve_scaling { QN_SCALED_ROWS = 1, QN_SCALED_COLUMNS = 2 } qn_solve_scaling;
 
 /* How a solve went. With several right-hand sides, it describes the one that went worst.

@@ -109,9 +109,10 @@ QN_API qn_array qn_quantile_axes(qn_array a, qn_array q, qn_axes axes, qn_quanti
 QN_API qn_array qn_nanquantile(qn_array a, double q);
 QN_API qn_array qn_nanquantile_axes(qn_array a, qn_array q, qn_axes axes,
                                     qn_quantile_method method);
-/* The least element at which the share of the weights reaches `q`, which is
- * QN_QUANTILE_INVERTED_CDF with weights. They have the shape of `a`, or the lengths of `axes` in
- * their order. The read reports weights that are negative, not finite or all zero. */
+/* Weighted quantiles, by QN_QUANTILE_INVERTED_CDF: the least element for which it and the smaller
+ * ones hold at least the fraction `q` of the total weight. `weights` has the shape of `a`, or the
+ * lengths of `axes` in their order. Weights that are negative, not finite or all zero are an error
+ * at the next read. */
 QN_API qn_array qn_quantile_weighted(qn_array a, qn_array q, qn_axes axes, qn_array weights);
 QN_API qn_array qn_nanquantile_weighted(qn_array a, qn_array q, qn_axes axes, qn_array weights);
 QN_API qn_array qn_median(qn_array a);

@@ -62,11 +62,13 @@ QN_API qn_array qn_sparse_values(qn_array a);
  * in the order of qn_sparse_values. Nothing passes through the host. */
 QN_API qn_array qn_sparse_with_values(qn_array a, qn_array values);
 
-/* qn_eye as a sparse matrix. */
+/* SciPy's eye_array: like qn_eye, but the result is a sparse matrix. */
 QN_API qn_array qn_eye_array(qn_context *ctx, qn_dtype dtype, int64_t rows, int64_t columns,
                              int64_t offset);
 
-/* The names that formulas have for some of the above. */
+/* Every function of formulas has a C function of the same name. These are the ones for sparse
+ * matrices, and each only calls the function beside it. qn_data is SciPy's a.data, and gives no
+ * address: for that, see qn_map. */
 QN_API qn_array qn_csr_array(qn_array a);                  /* qn_tosparse */
 QN_API bool qn_issparse(qn_array a);                       /* qn_is_sparse */
 QN_API int64_t qn_nnz(qn_array a);                         /* qn_sparse_count */

@@ -51,18 +51,18 @@ QN_API qn_array qn_ldexp(qn_array x, qn_array exponent);
 /* The fraction and the whole part, both with the sign of x. Either result may be NULL. */
 QN_API qn_status qn_modf(qn_array x, qn_array *fraction, qn_array *whole);
 
-/* The normal distribution function, its logarithm and its inverse; exp(x**2) * erfc(x); and the
- * inverse of erfc. Far into the tails too, the error is at most 8 units in the last place more than
- * that of the driver's erfc. */
+/* qn_ndtr is the normal distribution function, qn_log_ndtr its logarithm, and qn_ndtri its inverse.
+ * qn_erfcx is exp(x**2) * erfc(x), and qn_erfcinv is the inverse of erfc. Far into the tails too,
+ * the error is at most 8 units in the last place more than that of the driver's erfc. */
 QN_API qn_array qn_ndtr(qn_array x);
 QN_API qn_array qn_log_ndtr(qn_array x);
 QN_API qn_array qn_ndtri(qn_array p);
 QN_API qn_array qn_erfcx(qn_array x);
 QN_API qn_array qn_erfcinv(qn_array y);
 
-/* The terms of entropies, within a few units in the last place: x log(y) and x log1p(y), which are
- * 0 where x is; -x log(x), which is -inf below 0; and x log(x / y), which is inf where x or y is
- * negative. They take real numbers. */
+/* The terms of entropies, for real numbers, within a few units in the last place. qn_xlogy is
+ * x log(y) and qn_xlog1py is x log1p(y), and both are 0 where x is 0. qn_entr is -x log(x), or -inf
+ * for a negative x. qn_rel_entr is x log(x / y), or inf where x or y is negative. */
 QN_API qn_array qn_xlogy(qn_array x, qn_array y);
 QN_API qn_array qn_xlog1py(qn_array x, qn_array y);
 QN_API qn_array qn_entr(qn_array x);
@@ -77,16 +77,16 @@ QN_API qn_array qn_rel_entr(qn_array x, qn_array y);
 QN_API qn_array qn_beta(qn_array a, qn_array b);
 QN_API qn_array qn_betaln(qn_array a, qn_array b);
 
-/* The regularised incomplete gamma and beta functions, and 1 less each. They are NaN outside their
- * domains, and have gradients for `x` alone. Where a or b is below 1, the bound on the error of the
- * beta functions is divided by it. Their work grows with the parameters, and they give up with NaN
- * after 100,000 steps. */
+/* The regularised incomplete gamma and beta functions, and their complements, which are 1 minus
+ * them and end in an extra c. They are NaN outside their domains, and have gradients for `x` alone.
+ * Where a or b is below 1, the bound on the error of the beta functions is divided by it. Their
+ * work grows with the parameters, and they give up with NaN after 100,000 steps. */
 QN_API qn_array qn_gammainc(qn_array a, qn_array x);
 QN_API qn_array qn_gammaincc(qn_array a, qn_array x);
 QN_API qn_array qn_betainc(qn_array a, qn_array b, qn_array x);
 QN_API qn_array qn_betaincc(qn_array a, qn_array b, qn_array x);
-/* The distribution functions that are made of them, after their degrees of freedom: chi-square,
- * Student's t and F. Those that end in c give the upper tail. */
+/* The cumulative distribution functions of chi-square, Student's t and F. The degrees of freedom
+ * come first. Those that end in c give the upper tail. */
 QN_API qn_array qn_chdtr(qn_array freedom, qn_array x);
 QN_API qn_array qn_chdtrc(qn_array freedom, qn_array x);
 QN_API qn_array qn_stdtr(qn_array freedom, qn_array t);

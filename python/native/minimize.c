@@ -8,7 +8,7 @@ typedef struct observer {
 
 static PyObject *numbers_of(const qn_minimize_result *result)
 {
-    return Py_BuildValue("ddLL", result->loss, result->gradient, (long long)result->iterations,
+    return Py_BuildValue("ddLL", result->loss, result->max_gradient, (long long)result->iterations,
                          (long long)result->evaluations);
 }
 
@@ -27,7 +27,7 @@ static bool read_options(PyObject *tuple, qn_minimize_options *options)
     int method, history;
     long long most;
     if (!PyArg_ParseTuple(tuple, "iiLddddd", &method, &history, &most, &options->tolerance,
-                          &options->loss_tolerance, &options->rate, &options->beta1,
+                          &options->loss_tolerance, &options->learning_rate, &options->beta1,
                           &options->beta2))
         return false;
     options->method = (qn_minimize_method)method;

@@ -52,7 +52,7 @@ def minimize(
     ftol: float | None = None,
     maxiter: int = 1000,
     history: int = 10,
-    rate: float = 0.001,
+    learning_rate: float = 0.001,
     betas: tuple[float, float] = (0.9, 0.999),
     callback: Callable[[MinimizeProgress], object] | None = None,
 ) -> MinimizeResult:
@@ -62,12 +62,15 @@ def minimize(
     numbers is one array. It stops when the gradient has fallen to `tol` of the first one: by
     default 1e-5 in float32 and 1e-8 in float64. The `method` "lbfgs" remembers `history` steps, and
     also stops at one that lowers the loss by no more than the part `ftol` of it. "adam" takes a
-    `rate` and `betas`. `callback` runs after each iteration, and may raise StopIteration.
+    `learning_rate` and `betas`. `callback` runs after each iteration, and may raise StopIteration.
     """
     options = (
         *(chosen(_METHODS, method, "method"), positive(history, "history")),
         *(positive(maxiter, "maxiter"), positive(tol, "tol"), positive(ftol, "ftol")),
-        *(positive(rate, "rate"), *(positive(beta, "each of betas") for beta in betas)),
+        *(
+            positive(learning_rate, "learning_rate"),
+            *(positive(beta, "each of betas") for beta in betas),
+        ),
     )
     device = device_for(None, x0, args)
     if isinstance(x0, list) and all(type(item) in (int, float) for item in x0):

@@ -300,6 +300,7 @@ qn_array *qi_arrays_at(const qi_call *call, int index, size_t *count)
 qn_array qi_give_tuple(qi_call *call, const qn_array *arrays, int count)
 {
     call->tuple = qi_sequence_value(call->ctx, QI_VALUE_TUPLE, NULL, count);
+    call->tuple.text = (qi_span){call->function->name, (int)strlen(call->function->name)};
     for (int i = 0; i < call->tuple.count; i++)
         call->tuple.items[i] = qi_array_value(arrays[i]);
     return qi_no_array(call->ctx);

@@ -10,7 +10,8 @@ typedef struct qi_call qi_call;
 
 /* `parameters` is a Python signature, with ", " between its items. A default is a number, a quoted
  * string or a built-in name. `*rest` takes the remaining arguments as a tuple, and those after it,
- * or after a bare `*`, need their keywords. The last four fields are for `run` to use. */
+ * or after a bare `*`, need their keywords. The fields from `unary` to `variant` are for
+ * `run` to use. */
 typedef struct qi_function {
     const char *name;
     const char *parameters;
@@ -20,6 +21,9 @@ typedef struct qi_function {
     qn_array (*binary)(qn_array a, qn_array b);
     qn_array (*over_axes)(qn_array a, qn_axes axes);
     int variant;
+    /* It makes an array from sizes and numbers, or a sparse matrix from parts. In a formula over
+     * ranks, its result is shared out among them. */
+    bool is_generator;
 } qi_function;
 
 typedef struct qi_topic {

@@ -4,16 +4,11 @@
 
 #include "array/history.h"
 #include "array/sparse_hooks.h"
+#include "formula/intercept.h"
 #include "shard/lower.h"
 #include "shard/sparse.h"
 
 #include <string.h>
-
-/* The first are lazy. The last four build sparse matrices, which each rank does whole. */
-static const char *const GENERATORS[] = {
-    "zeros",    "ones",        "empty",    "full",   "arange",      "linspace",       "logspace",
-    "eye",      "identity",    "uniform",  "normal", "exponential", "standard_gamma", "poisson",
-    "binomial", "random_bits", "integers", "diags",  "eye_array",   "csr_array",      "kron"};
 
 static qi_sharded lowered(qn_array a)
 {
@@ -98,9 +93,8 @@ static void intercept(qn_call *call, void *user)
 {
     qn_context *ctx = user;
     const char *name = qn_call_name(call);
-    for (size_t i = 0; i < QI_COUNT(GENERATORS); i++)
-        if (strcmp(name, GENERATORS[i]) == 0)
-            generate(call);
+    if (qi_calls_generator(call))
+        generate(call);
     if (strcmp(name, "matmul") == 0 || strcmp(name, "dot") == 0)
         keep_product_whole(call);
     bool shards = strcmp(name, "shard") == 0;

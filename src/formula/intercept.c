@@ -113,6 +113,11 @@ void qi_intercept_write(qn_context *ctx, const qn_formula_options *options,
         run_write(ctx, operands, count);
 }
 
+bool qi_calls_generator(const qn_call *call)
+{
+    return call->bound && call->bound->function->is_generator;
+}
+
 const char *qn_call_name(const qn_call *call)
 {
     return call->name;

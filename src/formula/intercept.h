@@ -19,4 +19,7 @@ qi_value qi_intercept_subscript(qn_context *ctx, const qn_formula_options *optio
 void qi_intercept_write(qn_context *ctx, const qn_formula_options *options,
                         const qi_value *operands, int count);
 
+/* Whether the function's row has is_generator. */
+bool qi_calls_generator(const qn_call *call);
+
 #endif

@@ -10,6 +10,31 @@ static qn_dtype dtype_of(qn_context *ctx, const qi_value *object)
     return qn_dtype_of(qi_value_array(ctx, object, "what has a dtype"));
 }
 
+/* The item of a function's tuple that NumPy calls `name`, as in svd(a).S, or NULL. */
+static const qi_value *named_item(const qi_value *tuple, qi_span name)
+{
+    static const struct {
+        const char *function, *items[4];
+    } NAMED_TUPLES[] = {{"slogdet", {"sign", "logabsdet"}},
+                        {"qr", {"Q", "R"}},
+                        {"svd", {"U", "S", "Vh"}},
+                        {"eigh", {"eigenvalues", "eigenvectors"}},
+                        {"eig", {"eigenvalues", "eigenvectors"}},
+                        {"unique_counts", {"values", "counts"}},
+                        {"unique_inverse", {"values", "inverse_indices"}},
+                        {"unique_all", {"values", "indices", "inverse_indices", "counts"}}};
+    if (tuple->kind != QI_VALUE_TUPLE || !tuple->text.length)
+        return NULL;
+    for (size_t i = 0; i < QI_COUNT(NAMED_TUPLES); i++) {
+        if (!qi_span_is(tuple->text, NAMED_TUPLES[i].function))
+            continue;
+        for (int j = 0; j < tuple->count; j++)
+            if (qi_span_is(name, NAMED_TUPLES[i].items[j]))
+                return &tuple->items[j];
+    }
+    return NULL;
+}
+
 qi_value qi_attribute(qn_context *ctx, const qn_formula_options *options, qi_span name,
                       const qi_value *object)
 {
@@ -21,6 +46,9 @@ qi_value qi_attribute(qn_context *ctx, const qn_formula_options *options, qi_spa
                       {"imag", "imag"},    {"nnz", "nnz"},
                       {"data", "data"},    {"indices", "column_indices"},
                       {"indptr", "indptr"}};
+    const qi_value *item = named_item(object, name);
+    if (item)
+        return *item;
     for (size_t i = 0; i < QI_COUNT(ATTRIBUTES); i++)
         if (qi_span_is(name, ATTRIBUTES[i].name))
             return qi_intercept_unary(ctx, options, ATTRIBUTES[i].function, object);
@@ -34,7 +62,7 @@ qi_value qi_attribute(qn_context *ctx, const qn_formula_options *options, qi_spa
     }
     qi_raise(ctx, QN_ERROR_FORMULA,
              "unknown attribute '%.*s'; arrays have T, mT, shape, size, ndim, dtype, itemsize, "
-             "nbytes, real and imag",
+             "nbytes, real and imag, and results such as svd's have NumPy's names",
              (int)qi_min(name.length, 80), name.start);
     return (qi_value){QI_VALUE_NONE};
 }

@@ -23,7 +23,7 @@ typedef struct qi_value {
     bool temporary; /* nothing else has this handle */
     int count;
     struct qi_value *items;
-    qi_span text;
+    qi_span text;     /* of a string; for a function's tuple of results, the function's name */
     qi_span keyword;  /* set on a keyword argument */
     const void *mark; /* an interceptor's */
 } qi_value;

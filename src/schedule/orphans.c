@@ -8,12 +8,17 @@
 
 enum { SLACK_BYTES = 8 << 20, MOST_VISITED = 256, MOST_SHARED_ARRAYS = 4 };
 
-typedef struct node_list {
-    qi_node **nodes;
+typedef struct reader {
+    qi_node *node;
+    bool only_if_state; /* a step of a chain, which is computed only if it is a loop's state */
+} reader;
+
+typedef struct reader_list {
+    reader *items;
     size_t count, room;
     size_t visits_left;
     bool is_incomplete;
-} node_list;
+} reader_list;
 
 static bool relieve(qn_context *ctx)
 {
@@ -34,17 +39,17 @@ void qi_note_orphan(qn_context *ctx, qi_node *node)
     ctx->pool.relieve = relieve;
 }
 
-static void add(node_list *list, qi_node *node)
+static void add(reader_list *list, reader item)
 {
-    qi_node **nodes = qi_grow(list->nodes, &list->room, list->count + 1, sizeof(qi_node *));
-    list->is_incomplete |= !nodes;
-    if (nodes) {
-        list->nodes = nodes;
-        nodes[list->count++] = node;
+    reader *items = qi_grow(list->items, &list->room, list->count + 1, sizeof *items);
+    list->is_incomplete |= !items;
+    if (items) {
+        list->items = items;
+        items[list->count++] = item;
     }
 }
 
-static void climb(const qi_node *node, uint64_t stamp, node_list *readers)
+static void climb(const qi_node *node, uint64_t stamp, reader_list *readers)
 {
     for (const qi_edge *edge = node->users; edge; edge = edge->next) {
         qi_node *user = edge->user;
@@ -58,24 +63,57 @@ static void climb(const qi_node *node, uint64_t stamp, node_list *readers)
         }
         readers->visits_left--;
         if (user->references > user->user_count)
-            add(readers, user);
+            add(readers, (reader){user});
         else
             climb(user, stamp, readers);
     }
 }
 
+/* Whether the node needs the result of a call whose body is running, or lies too deep to tell. Such
+ * a call has handed its inputs to its body. */
+static bool may_await_a_body(qi_node *node, uint64_t stamp, size_t *visits_left)
+{
+    if (node->visit.stamp == stamp || !qi_node_is_pending(node))
+        return false;
+    node->visit.stamp = stamp;
+    bool is_running =
+        node->kind == QI_NODE_CALL && node->marks & QI_MARK_PREPARED && !node->input_count;
+    if (is_running || !*visits_left)
+        return true;
+    --*visits_left;
+    for (int i = 0; i < node->input_count; i++)
+        if (may_await_a_body(qi_node_input(node, i), stamp, visits_left))
+            return true;
+    return false;
+}
+
+/* A body that writes to its input may find readers of it that need the body's own result too. */
+static bool can_compute_now(qn_context *ctx, const reader_list *readers)
+{
+    if (!qi_is_evaluating(ctx))
+        return true;
+    uint64_t stamp = ++ctx->stamp;
+    size_t visits_left = MOST_VISITED;
+    for (size_t i = 0; i < readers->count; i++)
+        if (may_await_a_body(readers->items[i].node, stamp, &visits_left))
+            return false;
+    return true;
+}
+
 int qi_find_readers(qn_context *ctx, qi_node *data, const qi_node *except,
                     qi_node *readers[QI_MOST_READERS])
 {
-    node_list found = {.visits_left = MOST_VISITED};
+    reader_list found = {.visits_left = MOST_VISITED};
     uint64_t stamp = ++ctx->stamp;
     if (except)
         ((qi_node *)except)->visit.stamp = stamp;
     climb(data, stamp, &found);
-    int count = found.is_incomplete || found.count > QI_MOST_READERS ? -1 : (int)found.count;
+    bool are_usable =
+        !found.is_incomplete && found.count <= QI_MOST_READERS && can_compute_now(ctx, &found);
+    int count = are_usable ? (int)found.count : -1;
     for (int i = 0; i < count; i++)
-        readers[i] = found.nodes[i];
-    free(found.nodes);
+        readers[i] = found.items[i].node;
+    free(found.items);
     return count;
 }
 
@@ -112,20 +150,18 @@ static bool is_state(qn_context *ctx, qi_node *node)
     return node->kind != QI_NODE_VIEW && node->size <= node->visit.footprint;
 }
 
-/* One at a time, each is a schedule that has been seen before. `steps` lists those of the readers,
- * in their order, that are computed only if they are a loop's state. Frees the readers' list. */
-static void compute_each(qn_context *ctx, node_list *readers, const node_list *steps)
+/* One at a time, each is a schedule that has been seen before. Frees the list. */
+static void compute_each(qn_context *ctx, reader_list *readers)
 {
     for (size_t i = 0; i < readers->count; i++)
-        qi_node_retain(readers->nodes[i]);
-    for (size_t i = 0, step = 0; i < readers->count; i++) {
-        bool is_step = step < steps->count && steps->nodes[step] == readers->nodes[i];
-        step += is_step;
-        if (!is_step || is_state(ctx, readers->nodes[i]))
-            qi_evaluate(ctx, &readers->nodes[i], 1);
-        qi_node_release(readers->nodes[i]);
+        qi_node_retain(readers->items[i].node);
+    for (size_t i = 0; i < readers->count; i++) {
+        reader *item = &readers->items[i];
+        if (!item->only_if_state || is_state(ctx, item->node))
+            qi_evaluate(ctx, &item->node, 1);
+        qi_node_release(item->node);
     }
-    free(readers->nodes);
+    free(readers->items);
 }
 
 bool qi_free_orphans(qn_context *ctx, bool is_short)
@@ -134,7 +170,7 @@ bool qi_free_orphans(qn_context *ctx, bool is_short)
     if (ctx->recording ||
         (!is_short && ctx->orphans.new_bytes <= qi_max(slack_of(ctx), ctx->orphans.left_bytes)))
         return true;
-    node_list readers = {.visits_left = SIZE_MAX};
+    reader_list readers = {.visits_left = SIZE_MAX};
     uint64_t stamp = ++ctx->stamp;
     for (qi_node *node = ctx->orphans.first; node; node = node->next_orphan)
         if (node->references == node->user_count)
@@ -142,14 +178,14 @@ bool qi_free_orphans(qn_context *ctx, bool is_short)
     stamp = ++ctx->stamp;
     size_t count = 0;
     for (size_t i = 0; i < readers.count; i++) {
-        int64_t freed = orphans_below(readers.nodes[i], stamp),
-                taken = qi_node_bytes(readers.nodes[i]);
+        int64_t freed = orphans_below(readers.items[i].node, stamp),
+                taken = qi_node_bytes(readers.items[i].node);
         if (is_short ? taken < freed : taken <= freed / 2)
-            readers.nodes[count++] = readers.nodes[i];
+            readers.items[count++] = readers.items[i];
     }
     readers.count = count;
     ctx->orphans.new_bytes = 0;
-    compute_each(ctx, &readers, &(node_list){0});
+    compute_each(ctx, &readers);
     if (is_short)
         qi_forget_schedules(ctx);
     ctx->orphans.left_bytes = bytes_of_orphans(ctx);
@@ -177,7 +213,7 @@ bool qi_forestall_orphans(qn_context *ctx, const qi_capture *capture)
 {
     if (ctx->recording || capture->failed || !shares_much(ctx, capture))
         return false;
-    node_list readers = {.visits_left = SIZE_MAX}, steps = {0};
+    reader_list readers = {.visits_left = SIZE_MAX};
     for (size_t i = 0; i < capture->count; i++) {
         qi_node *step = capture->nodes[i];
         if (!(capture->marks[i] & QI_MARK_SHARED))
@@ -185,17 +221,14 @@ bool qi_forestall_orphans(qn_context *ctx, const qi_capture *capture)
         /* The step goes first. A result that looks at a part of it, such as one element, would
          * else compute that part from the chain's start, in a longer kernel at each step. */
         size_t first = readers.count;
-        add(&readers, step);
+        add(&readers, (reader){step, .only_if_state = true});
         size_t count = readers.count;
         climb(step, ctx->stamp, &readers);
         for (size_t j = count; j < readers.count; j++)
-            if (qi_node_bytes(readers.nodes[j]) <= qi_node_bytes(step) / 2)
-                readers.nodes[count++] = readers.nodes[j];
+            if (qi_node_bytes(readers.items[j].node) <= qi_node_bytes(step) / 2)
+                readers.items[count++] = readers.items[j];
         readers.count = count > first + 1 ? count : first;
-        if (readers.count > first)
-            add(&steps, step);
     }
-    compute_each(ctx, &readers, &steps);
-    free(steps.nodes);
+    compute_each(ctx, &readers);
     return readers.count > 0;
 }

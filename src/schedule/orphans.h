@@ -26,8 +26,8 @@ bool qi_forestall_orphans(qn_context *ctx, const qi_capture *capture);
 enum { QI_MOST_READERS = 31 };
 
 /* The pending nodes above `data` that are held by more than pending users. Computing them frees it
- * of its users, apart from `except`, which may be NULL. -1 if they are too many, or if that would
- * not. */
+ * of its users, apart from `except`, which may be NULL. -1 if they are too many, if that would not
+ * free it, or if one needs the result of a primitive whose body is running. */
 int qi_find_readers(qn_context *ctx, qi_node *data, const qi_node *except,
                     qi_node *readers[QI_MOST_READERS]);
 

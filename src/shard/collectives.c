@@ -170,15 +170,15 @@ static void exchange_body(qn_context *ctx, const void *parameters, const qn_arra
     size_t size = qi_types[dtype].size;
     char *sent = host_memory(ctx, qn_size(inputs[0]), dtype);
     char *received = host_memory(ctx, p->received, dtype);
-    qn_message *messages = qi_scope_own(ctx, calloc((size_t)p->count + 1, sizeof *messages));
+    qn_rank_message *messages = qi_scope_own(ctx, calloc((size_t)p->count + 1, sizeof *messages));
     if (!sent || !received || !messages ||
         qn_to_host(inputs[0], dtype, sent, (size_t)qn_size(inputs[0]) * size))
         return;
     for (int i = 0; i < p->count; i++) {
         const qi_transfer *transfer = &p->transfers[i];
         char *data = (transfer->is_outgoing ? sent : received) + (size_t)transfer->offset * size;
-        messages[i] = (qn_message){transfer->rank, transfer->is_outgoing, data,
-                                   (size_t)transfer->size * size};
+        messages[i] = (qn_rank_message){transfer->rank, transfer->is_outgoing, data,
+                                        (size_t)transfer->size * size};
     }
     const qn_communicator *ranks = qi_communicator(ctx);
     ranks->exchange(p->tag, messages, (size_t)p->count, ranks->user);

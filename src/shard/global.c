@@ -54,6 +54,28 @@ static bool begin(qi_compound *call, qn_context *ctx, const char *operation)
     return qi_begin(call, ctx, operation);
 }
 
+static void store_starts(const qi_split *split, int64_t *starts)
+{
+    starts[0] = 0;
+    for (int rank = 0; rank < split->count; rank++)
+        starts[rank + 1] = starts[rank] + qi_range_length(split->ranges[rank]);
+}
+
+qn_status qn_global_starts(qn_context *ctx, int64_t rows, int64_t *starts)
+{
+    qi_compound call;
+    if (!begin(&call, ctx, __func__))
+        return qi_status(ctx);
+    if (rows < 0)
+        qi_raise(ctx, QN_ERROR_SHAPE, "there cannot be %lld rows", (long long)rows);
+    else if (!starts)
+        qi_raise(ctx, QN_ERROR_ARGUMENT, "the list for the starts is NULL");
+    else
+        store_starts(qi_fair_split(ctx, 0, rows), starts);
+    qi_end(&call, qi_no_array(ctx));
+    return ctx->status;
+}
+
 static uint64_t hash_of(const qn_context *ctx, const int64_t *starts)
 {
     size_t count = starts && starts[0] >= 0 ? (size_t)qi_communicator(ctx)->rank_count + 1 : 0;
@@ -122,9 +144,7 @@ static qn_array by_rows(qi_sharded a, int64_t *starts)
     const qi_split *split = a.split;
     if (!split || split->axis != 0 || !qi_is_in_rank_order(split))
         split = qi_fair_split(ctx, 0, qi_whole_shape(&a).dims[0]);
-    starts[0] = 0;
-    for (int rank = 0; rank < split->count; rank++)
-        starts[rank + 1] = starts[rank] + qi_range_length(split->ranges[rank]);
+    store_starts(split, starts);
     return qi_sparse_hooks_of(a.local) ? qi_sparse_part_for(&a, split) : qi_part_for(&a, split);
 }
 
@@ -332,7 +352,7 @@ static qn_array rows_between(qn_context *ctx, qn_array whole, const int64_t *bou
     return qi_wrap(ctx, qi_read(ctx, qi_part_for(&a, wanted)));
 }
 
-qn_array qn_global_rows(qn_array a, const int64_t *bounds)
+qn_array qn_global_fetch_rows(qn_array a, const int64_t *bounds)
 {
     qn_context *ctx = a.context;
     qi_compound call;

@@ -72,3 +72,15 @@ def test_steps(q, formula):
 def test_refusals(q, formula, words):
     with pytest.raises(QuernError, match=words):
         q(formula, **VALUES)
+
+
+def test_results_have_numpys_names(q):
+    a = np.array([[2.0, 1], [1, -3]])
+    assert q("r = svd(a); r.U * r.S @ r.Vh", a=a) == pytest.approx(a)
+    assert q("qr(a).Q @ qr(a).R", a=a) == pytest.approx(a)
+    assert q("eigh(a).eigenvalues", a=a) == pytest.approx(np.linalg.eigvalsh(a))
+    assert q("slogdet(a).sign * exp(slogdet(a).logabsdet)", a=a) == pytest.approx(-7)
+    assert q("unique_all(a).counts", a=a).tolist() == [1, 2, 1]
+    for formula in ("svd(a).Q", "svd(a)[1:].U", "(a, a).S"):
+        with pytest.raises(QuernError, match="unknown attribute"):
+            q(formula, a=a)

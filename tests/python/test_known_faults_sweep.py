@@ -33,6 +33,13 @@ def test_nothing_has_no_greatest_element(q):
         q("max(a)", a=np.float32([]))
 
 
+def test_a_scatter_whose_result_meets_its_own_input(q):
+    """The reader of the old values cannot run first, since it needs the new ones too."""
+    x = np.arange(12.0).reshape(3, 4)
+    twice = np.array([[2], [1], [1]])
+    assert np.array_equal(q("grad(sum(insert(x, 1, x[0], 0)**2), x)", x=x), 2 * x * twice)
+
+
 def test_a_product_replaces_nan(q):
     target = q.upload(np.full((3, 2), NAN, np.float32))
     lib.qn_assign(q.lazy("c[1:]", c=target), q.lazy("a @ a", a=np.float32([[1, 2], [3, 4]])))

@@ -187,6 +187,7 @@ def test_the_command_says_what_it_chose():
     report = json.loads(run.stdout)
     assert run.returncode == 0 and report["condition"] > 1e12
     assert f"warning: {report['warning']}" in run.stderr and "condition number" in run.stderr
+    assert quern("solve", "[[3.]]", "[1.]", "--precision", 12).stdout == "[0.333333333333]\n"
     run = quern("solve", "ones((2, 2))", "[1., 2]")
     assert (run.returncode, run.stdout) == (1, "") and "singular matrix" in run.stderr
 

@@ -142,7 +142,7 @@ qn_array qi_adam(qi_minimizer *m, qi_point at)
         qn_assign(square, QN_EXPR("$3 * square + (1 - $3) * g * g", square, g, o->beta2));
         /* Both averages start from 0, and are scaled up to make good for that. */
         double t = (double)m->result.iterations + 1;
-        double rate = o->rate / (1 - pow(o->beta1, t)), weight = 1 - pow(o->beta2, t);
+        double rate = o->learning_rate / (1 - pow(o->beta1, t)), weight = 1 - pow(o->beta2, t);
         qi_point next =
             qi_minimizer_evaluate(m, QN_EXPR("$1 - rate * mean / (sqrt(square / weight) + 1e-8)",
                                              at.x, rate, mean, square, weight));

@@ -82,7 +82,7 @@ static bool goes_on(qi_minimizer *m, const qi_point *at)
 {
     qn_minimize_result *r = &m->result;
     r->loss = at->loss;
-    r->gradient = at->largest;
+    r->max_gradient = at->largest;
     if (!isfinite(at->loss) || !isfinite(at->largest))
         r->reason = QN_MINIMIZE_NOT_FINITE;
     else if (at->largest <= m->options.tolerance * m->first_gradient)
@@ -123,7 +123,7 @@ static bool read_options(qi_minimizer *m, const qn_minimize_options *given, bool
     o->max_iterations = o->max_iterations ? o->max_iterations : 1000;
     o->tolerance = or_default(o->tolerance, is_double ? 1e-8 : 1e-5);
     o->loss_tolerance = or_default(o->loss_tolerance, is_double ? DBL_EPSILON : FLT_EPSILON);
-    o->rate = or_default(o->rate, 0.001);
+    o->learning_rate = or_default(o->learning_rate, 0.001);
     o->beta1 = or_default(o->beta1, 0.9);
     o->beta2 = or_default(o->beta2, 0.999);
     if ((unsigned)o->method > QN_MINIMIZE_ADAM)
@@ -133,9 +133,10 @@ static bool read_options(qi_minimizer *m, const qn_minimize_options *given, bool
                        o->history);
     if (!(o->beta1 > 0 && o->beta1 < 1 && o->beta2 > 0 && o->beta2 < 1))
         return qi_fail(m->ctx, QN_ERROR_ARGUMENT, "beta1 and beta2 must be between 0 and 1");
-    return (o->max_iterations > 0 && o->tolerance > 0 && o->loss_tolerance > 0 && o->rate > 0) ||
+    return (o->max_iterations > 0 && o->tolerance > 0 && o->loss_tolerance > 0 &&
+            o->learning_rate > 0) ||
            qi_fail(m->ctx, QN_ERROR_ARGUMENT,
-                   "a tolerance, the rate or max_iterations is negative or NaN");
+                   "a tolerance, the learning rate or max_iterations is negative or NaN");
 }
 
 static void minimize(qi_minimizer *m, const qn_minimize_options *options, qn_array *solution)

@@ -261,7 +261,7 @@ def test_minimize_by_adam_over_a_dictionary_with_arguments():
 
     start = {"slope": quern.zeros(()), "offset": 0.0}
     args = B, 2, 2 * sparse.eye_array(N)
-    result = quern.minimize(loss, start, args, "adam", rate=0.2, callback=stop)
+    result = quern.minimize(loss, start, args, "adam", learning_rate=0.2, callback=stop)
     same((result.x["slope"], result.x["offset"], start["slope"]), (2.0, 1.0, 0.0), 1e-2)
     assert result.message == "stopped"
 
