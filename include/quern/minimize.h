@@ -36,8 +36,9 @@ typedef struct qn_minimize_options {
     qn_minimize_method method;
     int32_t history;        /* the steps that L-BFGS remembers; default 10, at most 100 */
     int64_t max_iterations; /* default 1000 */
-    /* It stops when max_gradient has fallen to this fraction of its first value. The default is
-     * 1e-5 in float32 and 1e-8 in float64. */
+    /* It stops when max_gradient is at most this, and also at most this fraction of its first
+     * value. The fraction is enough once no step lowers the loss. The default is 1e-5 in float32
+     * and 1e-8 in float64. */
     double tolerance;
     /* L-BFGS also stops at a step that lowers the loss by no more than this fraction of it. The
      * default is the type's epsilon. */

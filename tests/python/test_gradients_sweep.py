@@ -396,6 +396,16 @@ def test_checkpoints_bound_memory():
     q.close()
 
 
+@pytest.mark.parametrize(
+    ("text", "start"), [("exp(x - 3) - x", 20), ("1e-12 * (x - 3)**2", 9), ("1e12 * (x - 3)**4", 9)]
+)
+def test_the_scale_of_a_loss_does_not_stop_the_minimiser_early(q, text, start):
+    loss = compile_step(q, f"y = {text}", ["x"], ["y"])
+    values = (Array * 1)(q.upload(np.float32(start)))
+    q.check(lib.qn_minimize(loss.handle, values, 1, values, None, None))
+    assert q.download(values[0]) == pytest.approx(3, abs=1e-2)
+
+
 @pytest.mark.parametrize("method", [0, 1])
 def test_minimize(q, method):
     class Options(c.Structure):

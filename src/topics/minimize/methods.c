@@ -110,7 +110,9 @@ qn_array qi_lbfgs(qi_minimizer *m, qi_point at)
         qn_array direction = descent_direction(at.gradient, pairs, count);
         if (!search_line(m, &at, direction, count ? 1 : 1 / at.largest, &next)) {
             qn_scope_end(scope);
-            m->result.reason = QN_MINIMIZE_NO_DESCENT;
+            /* Rounding can keep the gradient of a large loss above the tolerance itself. */
+            bool has_fallen = at.largest <= m->options.tolerance * m->first_gradient;
+            m->result.reason = has_fallen ? QN_MINIMIZE_SMALL_GRADIENT : QN_MINIMIZE_NO_DESCENT;
             if (!count)
                 break;
             while (count)

@@ -78,6 +78,8 @@ qi_point qi_minimizer_evaluate(qi_minimizer *m, qn_array x)
     return at;
 }
 
+/* After a steep start, a small fraction of the first gradient can still be far from the minimum, so
+ * that alone does not stop it. */
 static bool goes_on(qi_minimizer *m, const qi_point *at)
 {
     qn_minimize_result *r = &m->result;
@@ -85,7 +87,7 @@ static bool goes_on(qi_minimizer *m, const qi_point *at)
     r->max_gradient = at->largest;
     if (!isfinite(at->loss) || !isfinite(at->largest))
         r->reason = QN_MINIMIZE_NOT_FINITE;
-    else if (at->largest <= m->options.tolerance * m->first_gradient)
+    else if (at->largest <= m->options.tolerance * fmin(m->first_gradient, 1))
         r->reason = QN_MINIMIZE_SMALL_GRADIENT;
     else if (r->iterations >= m->options.max_iterations)
         r->reason = QN_MINIMIZE_ITERATION_LIMIT;
@@ -145,6 +147,8 @@ static void minimize(qi_minimizer *m, const qn_minimize_options *options, qn_arr
     size_t port_count = (size_t)(1 + m->input_count - m->variable_count);
     qn_array x = packed(m);
     m->ports = qi_scope_own(ctx, calloc(port_count, sizeof *m->ports));
+    if (qn_size(x) == 0)
+        qi_raise(ctx, QN_ERROR_SHAPE, "the variables have no elements");
     if (ctx->status || !m->ports || !read_options(m, options, qn_dtype_of(x) == QN_F64))
         return;
     for (int i = m->variable_count; i < m->input_count; i++)
