@@ -125,6 +125,12 @@ static PyObject *is_sparse(qn_array a)
     return PyBool_FromLong(qn_is_sparse(a));
 }
 
+static PyObject *get_is_scalar(PyObject *self, void *Py_UNUSED(closure))
+{
+    qp_device *device = qp_device_of(self);
+    return qp_enter(device) ? qp_leave_with(device, PyBool_FromLong(qp_is_scalar(self))) : NULL;
+}
+
 static PyObject *get_used_at(PyObject *self, void *Py_UNUSED(closure))
 {
     return PyLong_FromUnsignedLongLong(((qp_array *)self)->used_at);
@@ -182,6 +188,7 @@ bool qp_add_arrays(PyObject *module)
         {"ndim", ask, NULL, "The number of axes.", ndim_of},
         {"size", ask, NULL, "The number of elements.", size_of},
         {"_used_at", get_used_at},
+        {"_is_scalar", get_is_scalar},
         {"_is_weak", ask, NULL, NULL, is_weak},
         {"_is_watched", ask, NULL, NULL, is_watched},
         {"_is_contiguous", ask, NULL, NULL, is_contiguous},

@@ -70,7 +70,7 @@ typedef struct qp_hooks {
     PyTypeObject *array_type;
     PyObject *dtypes;         /* NumPy's, in a tuple that qn_dtype indexes */
     PyObject *default_device; /* () -> Device */
-    PyObject *operand;        /* (object, device) -> Array or NotImplemented */
+    PyObject *operand;        /* (object, device[, target]) -> Array or NotImplemented */
     PyObject *argument;       /* (object, device) -> anything that a function takes */
     PyObject *subscript;      /* (array, key) -> (plain key, is_gathered) */
     PyObject *rule;           /* (number) -> (device, function, input count, output count) */
@@ -92,6 +92,7 @@ bool qp_add_arrays(PyObject *module);
 bool qp_add_host_copies(PyObject *module);
 bool qp_add_functions(PyObject *module);
 bool qp_add_routines(PyObject *module);
+bool qp_add_reach(PyObject *module);
 bool qp_add_gradients(PyObject *module);
 bool qp_add_interop(PyObject *module);
 bool qp_add_dlpack(PyObject *module);
@@ -137,6 +138,13 @@ static inline bool qp_is_array(PyObject *object)
 static inline qp_device *qp_device_of(PyObject *owner)
 {
     return ((qp_handle *)owner)->device;
+}
+
+/* Whether it is an Array that stands for one of NumPy's scalars. Its device has been entered. */
+static inline bool qp_is_scalar(PyObject *object)
+{
+    const qp_array *array = (qp_array *)object;
+    return qp_is_array(object) && !array->is_container && qn_ndim(array->base.handle) == 0;
 }
 
 /* An Array that takes over the handle; NULL if that is empty. */

@@ -1,12 +1,15 @@
 /* The functions of the library's table, called with Python's arguments. */
 #include "binding.h"
 
+/* What NumPy gives where the result has no axes. _table.py has the same list. */
+enum { GIVES_SCALAR, GIVES_CONTAINER, GIVES_AS_OPERAND };
+
 typedef struct function {
     PyObject ob_base;
     size_t index;
     PyObject *keywords;    /* a frozenset of those that the library knows */
     Py_ssize_t positional; /* the most arguments without keywords that it takes */
-    int makes_containers;
+    int gives;
 } function;
 
 /* What must last until a call has returned. */
@@ -19,6 +22,7 @@ typedef struct block {
 typedef struct call {
     qp_device *device;
     block *blocks;
+    bool makes_containers;
 } call;
 
 /* Takes over the reference to `kept`, which may be NULL. */
@@ -82,23 +86,37 @@ static bool read_value(call *c, PyObject *object, qn_value *value)
     if (PyTuple_Check(object) || PyList_Check(object))
         return read_items(c, PyList_Check(object) ? QN_TERM_LIST : QN_TERM_TUPLE,
                           PySequence_Tuple(object), value);
+    if (PySlice_Check(object))
+        return read_items(c, QN_TERM_SLICE,
+                          Py_BuildValue("NNN", PyObject_GetAttrString(object, "start"),
+                                        PyObject_GetAttrString(object, "stop"),
+                                        PyObject_GetAttrString(object, "step")),
+                          value);
     PyObject *plain = PyObject_CallFunctionObjArgs(qp_hook.argument, object, c->device, NULL);
     return plain && reserve(c, 0, plain) && read_value(c, plain, value);
 }
 
-static PyObject *object_of(const function *self, qp_device *device, const qn_value *value)
+/* A weak integer would let `maximum(100, 3) * pixels` wrap in 8 bits, where NumPy takes 64. */
+static qn_array with_integer_fixed(qn_array a)
+{
+    if (!qn_is_weak(a) || !strchr("iu", qn_dtype_kind(qn_dtype_of(a))))
+        return a;
+    return qn_astype(a, qn_dtype_of(a));
+}
+
+static PyObject *object_of(const call *c, const qn_value *value)
 {
     if (value->kind == QN_TERM_ARRAY) {
-        PyObject *array = qp_wrap(device, value->array);
+        PyObject *array = qp_wrap(c->device, with_integer_fixed(value->array));
         if (array)
-            ((qp_array *)array)->is_container = self->makes_containers;
+            ((qp_array *)array)->is_container = c->makes_containers;
         return array;
     }
     if (value->kind == QN_TERM_NONE)
         Py_RETURN_NONE;
     PyObject *list = PyList_New((Py_ssize_t)value->count);
     for (size_t i = 0; list && i < value->count; i++) {
-        PyObject *item = object_of(self, device, &value->items[i]);
+        PyObject *item = object_of(c, &value->items[i]);
         if (!item || PyList_SetItem(list, (Py_ssize_t)i, item) < 0)
             Py_CLEAR(list);
     }
@@ -125,7 +143,10 @@ static PyObject *read_and_call(const function *self, call *c, PyObject *args, Py
     }
     if (qn_function_call(c->device->ctx, self->index, values, (size_t)count, &result) != QN_OK)
         return NULL;
-    return object_of(self, c->device, &result);
+    c->makes_containers = self->gives == GIVES_AS_OPERAND
+                              ? !PyTuple_Size(args) || !qp_is_scalar(PyTuple_GetItem(args, 0))
+                              : self->gives == GIVES_CONTAINER;
+    return object_of(c, &result);
 }
 
 static PyObject *call_on(const function *self, qp_device *device, PyObject *args,
@@ -201,14 +222,12 @@ static PyObject *create(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSED(
 {
     Py_ssize_t index, positional;
     PyObject *names;
-    int makes_containers;
-    if (!PyArg_ParseTuple(args, "nO!np", &index, &PyFrozenSet_Type, &names, &positional,
-                          &makes_containers))
+    int gives;
+    if (!PyArg_ParseTuple(args, "nO!ni", &index, &PyFrozenSet_Type, &names, &positional, &gives))
         return NULL;
     function *self = (function *)PyType_GenericAlloc(type, 0);
     if (self)
-        *self = (function){self->ob_base, (size_t)index, Py_NewRef(names), positional,
-                           makes_containers};
+        *self = (function){self->ob_base, (size_t)index, Py_NewRef(names), positional, gives};
     return (PyObject *)self;
 }
 

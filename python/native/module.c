@@ -39,10 +39,10 @@ static PyModuleDef MODULE = {PyModuleDef_HEAD_INIT, "quern._core", NULL, -1, FUN
 PyMODINIT_FUNC PyInit__core(void)
 {
     static bool (*const PARTS[])(PyObject *) = {
-        qp_add_devices,   qp_add_handles,   qp_add_arrays,  qp_add_host_copies, qp_add_functions,
-        qp_add_routines,  qp_add_gradients, qp_add_interop, qp_add_dlpack,      qp_add_programs,
-        qp_add_launches,  qp_add_images,    qp_add_timing,  qp_add_properties,  qp_add_solvers,
-        qp_add_minimizer, qp_add_models,    qp_add_files,
+        qp_add_devices,  qp_add_handles,   qp_add_arrays,    qp_add_host_copies, qp_add_functions,
+        qp_add_routines, qp_add_reach,     qp_add_gradients, qp_add_interop,     qp_add_dlpack,
+        qp_add_programs, qp_add_launches,  qp_add_images,    qp_add_timing,      qp_add_properties,
+        qp_add_solvers,  qp_add_minimizer, qp_add_models,    qp_add_files,
     };
     PyObject *module = PyModule_Create(&MODULE);
     if (module && PyModule_AddStringConstant(module, "version", qn_version()) < 0)

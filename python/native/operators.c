@@ -104,11 +104,11 @@ static PyObject *operand_for(qp_device *device, PyObject *other)
 static bool counts_repeats(binary_function function, PyObject *array, PyObject *other)
 {
     const qp_array *self = (qp_array *)array;
-    if (function != qn_multiply || self->is_container ||
-        !(PyList_Check(other) || PyTuple_Check(other)) || !qp_enter(self->base.device))
+    if (function != qn_multiply || !(PyList_Check(other) || PyTuple_Check(other)) ||
+        !qp_enter(self->base.device))
         return false;
     const char kind = qn_dtype_kind(qn_dtype_of(self->base.handle));
-    const bool is_count = (kind == 'i' || kind == 'u') && qn_ndim(self->base.handle) == 0;
+    const bool is_count = (kind == 'i' || kind == 'u') && qp_is_scalar(array);
     return qp_leave(self->base.device) && is_count;
 }
 
@@ -146,7 +146,7 @@ static PyObject *update(qp_array *self, qn_array result, PyObject *other)
             base->handle = converted;
         }
     } else if (qn_is_weak(base->handle) || qn_is_sparse(base->handle) ||
-               (!self->is_container && qn_ndim(base->handle) == 0)) {
+               qp_is_scalar((PyObject *)self)) {
         return qp_wrap(base->device, result);
     } else {
         store(self, result);

@@ -114,6 +114,18 @@ static PyObject *get_item(PyObject *self, PyObject *key)
     return qp_leave_with(device, result);
 }
 
+/* A list takes the target's type, so that a number which does not fit that is an error. */
+static qn_array value_for(PyObject *target, PyObject *value)
+{
+    qp_device *device = qp_device_of(target);
+    if (!PyList_Check(value) && !PyTuple_Check(value))
+        return qp_operand(device, value);
+    PyObject *array = PyObject_CallFunctionObjArgs(qp_hook.operand, value, device, target, NULL);
+    const qn_array handle = array ? qp_operand(device, array) : (qn_array){device->ctx};
+    Py_XDECREF(array);
+    return handle;
+}
+
 static int set_item(PyObject *self, PyObject *key, PyObject *value)
 {
     qp_device *device = qp_device_of(self);
@@ -125,7 +137,7 @@ static int set_item(PyObject *self, PyObject *key, PyObject *value)
         return -1;
     subscript s;
     if (read_key(self, key, &s)) {
-        const qn_array given = qp_operand(device, value);
+        const qn_array given = value_for(self, value);
         if (given.generation)
             qn_assign_subscript(((qp_handle *)self)->handle, s.items, s.count, given);
         qn_free(given);

@@ -40,7 +40,7 @@ class Array(_core.Array):
     repeat, choose, nonzero = table.repeat, table.choose, table.nonzero
     argsort, argpartition, searchsorted = table.argsort, table.argpartition, table.searchsorted
     copy, todense, toarray = table.copy, table.todense, table.todense
-    astype, ravel, put = _numpy.astype, _numpy.ravel, _numpy.put
+    ravel, put = _numpy.ravel, _numpy.put
 
     @property
     def T(self) -> Array:
@@ -75,6 +75,10 @@ class Array(_core.Array):
         """The elements in row order, to read and write by one index."""
         return _numpy.Flat(self)
 
+    @flat.setter
+    def flat(self, value: Any) -> None:
+        self.flat[:] = value
+
     @property
     def itemsize(self) -> int:
         """The bytes of one element."""
@@ -106,6 +110,19 @@ class Array(_core.Array):
     def multiply(self) -> Callable[[Any], Array]:
         """multiply(other) gives a sparse matrix times another array, element by element."""
         return functools.partial(table.multiply, self._stored())
+
+    def astype(
+        self,
+        dtype: Any,
+        order: str = "K",
+        casting: str = "unsafe",
+        subok: bool = True,
+        copy: bool = True,
+        *,
+        device: DeviceLike = None,
+    ) -> Array:
+        """The array, converted. With copy=False it is the array itself if that has the type."""
+        return _numpy.astype(self, dtype, order, casting, copy=copy, device=device)
 
     def reshape(self, *shape: Any, order: str = "C", copy: bool | None = None) -> Array:
         """The same elements in another shape; a view where strides allow it."""
@@ -201,10 +218,10 @@ class Array(_core.Array):
         return math.trunc(self._number())
 
     def __divmod__(self, other: Any) -> tuple[Array, Array]:
-        return table.divmod(self, other)
+        return self // other, self % other
 
     def __rdivmod__(self, other: Any) -> tuple[Array, Array]:
-        return table.divmod(other, self)
+        return other // self, other % self
 
     def __len__(self) -> int:
         if not self.shape:
@@ -253,7 +270,8 @@ class Array(_core.Array):
 
     def __reduce__(self) -> tuple[Any, ...]:
         if not self._is_sparse:
-            return _restore, (asnumpy(self), self.device)
+            values = asnumpy(self)
+            return _restore, (values[()] if self._is_scalar else values, self.device)
         parts = table.data(self), table.column_indices(self), table.indptr(self)
         return table.csr_array, (parts, self.shape)
 
@@ -272,6 +290,7 @@ class Array(_core.Array):
     __array_function__ = _dispatch.array_function
 
 
-def _restore(values: np.ndarray[Any, Any], device: DeviceLike) -> Array:
+def _restore(values: np.ndarray[Any, Any] | np.generic, device: DeviceLike) -> Array:
     """Pickles name this function, so it keeps its name and its parameters."""
-    return asarray(values, device=device)
+    array = asarray(values, device=device)
+    return array[()] if isinstance(values, np.generic) else array

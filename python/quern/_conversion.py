@@ -87,7 +87,8 @@ def asarray(
         if obj.device is not place:
             check_keeps_history(obj)
         moved = obj if obj.device is place else _core.share(obj, place)
-        return table.astype(moved, obj.dtype if wanted is None else wanted)
+        made = table.astype(moved, obj.dtype if wanted is None else wanted)
+        return made[...] if made._is_scalar else made
     if copy is False:
         raise ValueError("data from the host must be copied to the device, and copy is False")
     if _core.device_in(obj) is not None:
@@ -132,11 +133,13 @@ def _holds_values(value: object) -> bool:
     return isinstance(value, kinds) or _is_scipy_sparse(value)
 
 
-def operand(value: object, device: Device) -> Array | types.NotImplementedType:
-    """What stands beside an array in an operator, or is written to one."""
+def operand(
+    value: object, device: Device, target: Array | None = None
+) -> Array | types.NotImplementedType:
+    """What stands beside an array in an operator, or is written to the target."""
     if not _holds_values(value) or isinstance(value, str | bytes):
         return NotImplemented
-    return asarray(value, device=device)
+    return asarray(value, None if target is None else target.dtype, device=device)
 
 
 def argument(value: Any, device: Device) -> Any:

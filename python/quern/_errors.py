@@ -45,6 +45,8 @@ _CLASSES: dict[int, type[Exception]] = {
 # Python tells some errors apart that have one status in C.
 _FINER: list[tuple[int, str, type[Exception]]] = [
     (2, r"axis -?\d+ is out of range", AxisError),
+    (2, r"is not square in its last two axes", LinAlgError),
+    (3, r"a tuple or list of one or more arrays$", ValueError),
     (3, r"(\d|inf) does not fit (a target of )?u?int", OverflowError),
     (3, r"nan does not fit (a target of )?u?int", ValueError),
     (12, r"No such file", FileNotFoundError),
@@ -59,6 +61,11 @@ def exception(status: int, message: str) -> Exception:
             f"{operation.partition(':')[0]}: this needs values on the host, which a function under"
             " jit does not have; return them, keep shapes independent of the data, and name the"
             " arguments that are sizes or axes in static_argnums"
+        )
+    if "cannot write to an input or to an array from outside" in message:
+        operation = (
+            "under jit, a function cannot write to an argument or to an array from outside; write"
+            " to a copy and return that, or declare a kernel's pointer const"
         )
     for its_status, pattern, kind in _FINER:
         if status == its_status and re.search(pattern, message):

@@ -31,7 +31,7 @@ def _watched(tree: Any, device: Device) -> tuple[Any, _tree.Structure, tuple[Any
 
 def _call_watched(
     function: Callable[..., Any], /, *args: Any, **keywords: Any
-) -> tuple[Any, set[_rules.Rule]]:
+) -> tuple[Any, set[object]]:
     """The function's result, and the rules that its gradient needs."""
     before = differentiating.set(True)
     try:

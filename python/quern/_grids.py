@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from ._devices import device_for
+from ._conversion import NUMBERS, asarray
+from ._devices import default_device, device_for
+from ._dtypes import fitted, result_type
 from ._table import table
 
 if TYPE_CHECKING:
@@ -48,6 +50,9 @@ class Joiner:
         items = key if isinstance(key, tuple) else (key,)
         with device_for(None, items):
             parts = [_steps(item) if isinstance(item, slice) else item for item in items]
+            parts = [part if type(part) in NUMBERS else asarray(part) for part in parts]
+            dtype = fitted(result_type(*parts), default_device())
+            parts = [asarray(part, dtype) for part in parts]
             if self.columns:
                 return table.column_stack(parts)
             return table.concatenate([table.atleast_1d(part) for part in parts])

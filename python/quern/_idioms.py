@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from . import _numpy
+from . import _core, _numpy
 from ._conversion import asarray, asnumpy
 from ._devices import DeviceLike, device_for
 from ._table import table
@@ -40,9 +40,12 @@ def vectorize(pyfunc: Callable[..., Any], *args: Any, **keywords: Any) -> Callab
     """numpy.vectorize: the function is called on the host for each element, which is slow."""
     on_host = np.vectorize(pyfunc, *args, **keywords)
 
-    def call(*operands: Any) -> Any:
-        result = on_host(*map(asnumpy, operands))
-        with device_for(None, operands):
+    def for_host(value: Any) -> Any:
+        return asnumpy(value) if isinstance(value, _core.Array) else value
+
+    def call(*operands: Any, **named: Any) -> Any:
+        result = on_host(*map(for_host, operands), **{k: for_host(v) for k, v in named.items()})
+        with device_for(None, operands, named):
             return tuple(map(asarray, result)) if isinstance(result, tuple) else asarray(result)
 
     return call
@@ -59,6 +62,45 @@ def place(arr: Array, mask: Any, vals: Any) -> None:
     """Writes the values in turn to the places where the mask holds, in place."""
     with arr.device:
         _numpy.put(arr, table.flatnonzero(table.reshape(mask, arr.shape)), vals)
+
+
+def piecewise(x: Any, condlist: Any, funclist: Any, *args: Any, **keywords: Any) -> Array:
+    """Where each condition holds, its number, or its function of those elements. One more function
+    than there are conditions serves where none holds."""
+    with device_for(None, x, condlist):
+        x, conditions = asarray(x), asarray(condlist, bool)
+        if conditions.ndim == 0 or (conditions.ndim == 1 and x.ndim):
+            conditions = conditions[None]
+        masks = list(conditions)
+        if len(funclist) == len(masks) + 1:
+            masks.append(~table.any(conditions, 0))
+        if len(funclist) != len(masks):
+            raise ValueError(f"there are {len(masks)} conditions and {len(funclist)} functions")
+        result = table.zeros_like(x)
+        for mask, piece in zip(masks, funclist, strict=True):
+            if not callable(piece):
+                result[mask] = piece
+            elif (chosen := x[mask]).size:
+                result[mask] = piece(chosen, *args, **keywords)
+        return result
+
+
+def roots(p: Any) -> Array:
+    """The roots of the polynomial with these coefficients, which start at the highest power.
+
+    They are real if all of them are, and their order may differ from NumPy's."""
+    given = table.atleast_1d(asarray(p))
+    if given.ndim != 1:
+        raise ValueError(f"the coefficients must be a vector, and have shape {given.shape}")
+    leading = table.trim_zeros(given * 1.0, "f")
+    kept = table.trim_zeros(leading, "b")
+    zeros = table.zeros_like(leading[len(kept) :])
+    if len(kept) < 2:
+        return zeros
+    companion = table.eye(len(kept) - 1, k=-1, dtype=kept.dtype, device=kept.device)
+    companion[0] = -kept[1:] / kept[0]
+    found = table.concatenate([table.eigvals(companion), zeros])
+    return found if table.any(found.imag) or kept.dtype.kind == "c" else found.real.copy()
 
 
 def diagflat(v: Any, k: int = 0) -> Array:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import functools
 import inspect
+import sys
 import types
 import weakref
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Generic, ParamSpec, TypeVar, overload
 
@@ -39,7 +40,7 @@ def _is_input(value: object) -> bool:
 class _Static:
     """An argument that is part of the trace. Its structure tells 1 from 1.0, even in a tuple."""
 
-    structure: _tree.Structure
+    __wrapped__: _tree.Structure  # by this name, the search for bindings looks into it
 
     @classmethod
     def of(cls, value: Any) -> _Static:
@@ -47,7 +48,7 @@ class _Static:
 
     @property
     def value(self) -> Any:
-        return _tree.unflatten(self.structure, iter(()))
+        return _tree.unflatten(self.__wrapped__, iter(()))
 
 
 class _TooManyOutputs(Exception):
@@ -61,16 +62,16 @@ class _Body:
         self.function, self.arguments, self.how, self.room = function, arguments, how, room
         self.result: _tree.Structure = None
         self.owner: weakref.ref[Any] | None = None
-        self.bindings: list[_reach.Binding] = []
-        self.rules: set[_rules.Rule] = set()
+        self.arrays: tuple[_reach.Binding, ...] = ()
+        self.bindings: tuple[_reach.Binding, ...] = ()  # of those arrays, and of constants
+        self.rules: set[object] = set()
 
     def _root(self) -> tuple[Any, ...]:
         return self.function, self.owner and self.owner(), self.arguments
 
-    def rebound(self) -> _reach.Binding | None:
-        """A name that holds another array now than the one which the trace has used."""
-        root = self._root()
-        return next((binding for binding in self.bindings if not binding.holds(root)), None)
+    def rebound(self, bindings: tuple[_reach.Binding, ...]) -> _reach.Binding | None:
+        """The first of the names that holds something else now."""
+        return _core.first_changed(self._root(), bindings)
 
     def __call__(self, inputs: tuple[Any, ...]) -> tuple[Any, ...]:
         args, keywords = _tree.unflatten(self.arguments, iter(inputs))
@@ -78,19 +79,22 @@ class _Body:
         keywords = {k: a.value if isinstance(a, _Static) else a for k, a in keywords.items()}
         if self.owner is not None:
             args.insert(0, self.owner())
-        within_reach, start = _reach.bindings(self._root()), _core.tick()
-        arrays = [binding.array() for binding in within_reach]
+        constants, within_reach = _reach.constants(self._root()), _reach.Arrays(self._root())
+        given = _identities((args, keywords))
         with device_for(None, inputs), _rules.collected() as self.rules:
             result = self.function(*args, **keywords)
         outputs = self._outputs(result) if self.how == "run" else self._next_state(result)
         for output in outputs:
             _core.mark_used(output)
-        self.bindings = [
-            binding
-            for binding, array in zip(within_reach, arrays, strict=True)
-            if array is not None and array._used_at >= start
-        ]
-        if (binding := self.rebound()) is not None:
+        if not outputs and _identities((args, keywords)) != given:
+            raise TraceError(
+                "under jit, a function has copies of its lists and dictionaries, so this change"
+                " would be lost; return them"
+            )
+        self.arrays = within_reach.used()
+        # What the function changes itself, such as a count of its traces, is not watched.
+        self.bindings = self.arrays + tuple(c for c in constants if not self.rebound((c,)))
+        if (binding := self.rebound(self.arrays)) is not None:
             raise TraceError(
                 f"under jit, a function cannot bind {binding.name} to another array; take that as"
                 " an argument, and return its next value"
@@ -115,6 +119,12 @@ class _Body:
         return [*_tree.leaves_like(self.result, result[0], "the next state"), result[1]]
 
 
+def _identities(tree: Any) -> list[int]:
+    arrays: list[Any] = []
+    _tree.flatten(tree, arrays, is_array)
+    return [id(array) for array in arrays]
+
+
 def _state_of(arguments: Any) -> _tree.Structure:
     positional = arguments[2][0]
     return positional[2][0]
@@ -129,6 +139,20 @@ def _check_holds_no_arrays(structure: _tree.Structure) -> None:
         raise TypeError(f"jit cannot give arrays in a {kind.__name__}; use a tuple or a dictionary")
     for child in children or ():
         _check_holds_no_arrays(child)
+
+
+def _check_static(
+    numbers: set[int], names: set[str], parameters: Mapping[str, inspect.Parameter]
+) -> None:
+    kinds = {parameter.kind for parameter in parameters.values()}
+    count = sys.maxsize if inspect.Parameter.VAR_POSITIONAL in kinds else len(parameters)
+    unknown: list[int | str] = [number for number in numbers if not 0 <= number < count]
+    if inspect.Parameter.VAR_KEYWORD not in kinds:
+        unknown += names - parameters.keys()
+    if unknown:
+        raise ValueError(
+            f"{unknown[0]!r} is to be static, but is none of ({', '.join(parameters)})"
+        )
 
 
 class _Method:
@@ -170,7 +194,8 @@ class Jitted(Generic[P, R]):
         self._function = function
         self._numbers, self._names = set(numbers), set(names)
         if self._numbers or self._names:
-            parameters = list(inspect.signature(function).parameters)
+            parameters = inspect.signature(function).parameters
+            _check_static(self._numbers, self._names, parameters)
             self._names |= {name for i, name in enumerate(parameters) if i in self._numbers}
             self._numbers |= {i for i, name in enumerate(parameters) if name in self._names}
         self._routines: dict[Any, tuple[_core.Routine, _Body]] = {}
@@ -232,7 +257,7 @@ class Jitted(Generic[P, R]):
             entry = self._routines.get(key)
         except TypeError as error:
             raise TypeError(f"an argument that is no array must be hashable: {error}") from None
-        if entry is None or (entry[1].bindings and entry[1].rebound()):
+        if entry is None or (entry[1].bindings and entry[1].rebound(entry[1].bindings)):
             entry = self._compile(key, device, self._body(how, structure, args, owner), len(inputs))
         routine, body = entry
         try:
@@ -241,10 +266,9 @@ class Jitted(Generic[P, R]):
             routine, _ = self._compile(key, device, body, len(inputs))
             outputs, steps = routine.run(tuple(inputs), steps, False)
         # What this routine has used, so has a trace or a gradient around it.
-        for binding in body.bindings:
-            _core.mark_used(binding.array())
-        if body.rules:
-            _rules.hold(body.rules)
+        for binding in body.arrays:
+            _core.mark_used(binding.held())
+        _rules.hold([body])
         return _tree.unflatten(body.result, iter(outputs)), steps
 
     def _body(self, how: str, structure: Any, args: tuple[Any, ...], owner: object) -> _Body:
@@ -271,7 +295,10 @@ class Jitted(Generic[P, R]):
     ) -> tuple[_core.Routine, _Body]:
         if key not in self._routines and len(self._routines) >= MOST_ROUTINES:
             self._routines.pop(next(iter(self._routines)), None)
-        entry = self._routines[key] = _core.Routine(device, body, input_count, body.room), body
+        # The garbage collector could not see the library's reference, nor free an object that has
+        # said self.step = jit(self._step).
+        routine = _core.Routine(device, weakref.proxy(body), input_count, body.room)
+        entry = self._routines[key] = routine, body
         return entry
 
 
@@ -302,7 +329,7 @@ def jit(
 
     The function cannot read values on the host, nor write to its arguments. It sees the present
     values of the Quern arrays that it reaches otherwise, and is traced again if a name that it used
-    holds another array. All else is fixed when it is traced.
+    holds another array, number, string or function.
     """
     numbers = [static_argnums] if isinstance(static_argnums, int) else static_argnums
     names = [static_argnames] if isinstance(static_argnames, str) else static_argnames

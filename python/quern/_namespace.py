@@ -71,12 +71,13 @@ SOURCES: dict[ModuleType, str] = {
     _gradients: "grad value_and_grad vjp with_gradient",
     _grids: "mgrid ogrid r_ c_",
     _idioms: """frombuffer fromiter ndenumerate vectorize putmask place diagflat diag_indices_from
-        tril_indices_from triu_indices_from matvec vecmat real_if_close""",
+        tril_indices_from triu_indices_from matvec vecmat real_if_close piecewise roots""",
     _inspection: "__array_namespace_info__",
     _jit: "jit Jitted eval",
     _numpy: """astype ascontiguousarray reshape ravel shape ndim size isscalar where put copyto
         put_along_axis fill_diagonal nan_to_num apply_along_axis fromfunction issparse nnz
-        permute_dims shares_memory unique_all unique_counts unique_inverse unique_values""",
+        permute_dims shares_memory unique_all unique_counts unique_inverse unique_values
+        unravel_index ravel_multi_index""",
     _arguments: "LocalMemory",
     _files: "Archive FileWarning file_parts load loadtxt save savetxt savez savez_compressed",
     _images: "Image Sampler",

@@ -3,6 +3,7 @@ values or named tuples, or choose between a view and a copy."""
 
 from __future__ import annotations
 
+import functools
 import operator
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -30,6 +31,7 @@ def astype(
     device: DeviceLike = None,
 ) -> Array:
     """x, converted. With copy=False it is x itself if that has the type."""
+    check_order(order)
     x = asarray(x, device=device)
     wanted = _dtypes.resolved(np.float64 if dtype is None else dtype, x.device)
     if casting != "unsafe":
@@ -43,9 +45,17 @@ def ascontiguousarray(a: Any, dtype: Any = None) -> Array:
     return array if array._is_contiguous else table.copy(array)
 
 
+def _is_by_columns(a: Any, order: str) -> bool:
+    """'A' and 'K' follow the storage, which is by columns in the transpose of a whole array."""
+    if order not in ("A", "K"):
+        return check_order(order)
+    array = asarray(a)
+    return not array._is_contiguous and array.T._is_contiguous
+
+
 def reshape(a: Any, /, shape: Any, order: str = "C", *, copy: bool | None = None) -> Array:
     """The same elements in another shape: a view where strides allow it, unless `copy` is true."""
-    if check_order(order):
+    if _is_by_columns(a, order):
         lengths = shape[::-1] if isinstance(shape, tuple | list) else shape
         return reshape(asarray(a).T, lengths, copy=copy).T
     result = table.reshape(a, shape)
@@ -56,7 +66,7 @@ def reshape(a: Any, /, shape: Any, order: str = "C", *, copy: bool | None = None
 
 def ravel(a: Any, order: str = "C") -> Array:
     """The elements along one axis; a view only if they lie in that order with no gaps."""
-    return table.ravel(ascontiguousarray(table.transpose(a) if check_order(order) else a))
+    return table.ravel(ascontiguousarray(table.transpose(a) if _is_by_columns(a, order) else a))
 
 
 def permute_dims(a: Any, /, axes: Any = None) -> Array:
@@ -80,14 +90,28 @@ def ndim(a: Any) -> int:
     return len(shape(a))
 
 
-def size(a: Any, axis: int | None = None) -> int:
-    """The number of elements, in all or along one axis."""
-    return int(np.prod(shape(a))) if axis is None else shape(a)[axis]
+def size(a: Any, axis: Any = None) -> int:
+    """The number of elements, in all or along the axes."""
+    return np.size(np.broadcast_to(0, shape(a)), axis)
 
 
 def isscalar(element: object) -> bool:
     """Whether it is one number. Quern's arrays without axes stand for NumPy's scalars."""
     return element.ndim == 0 if isinstance(element, _core.Array) else np.isscalar(element)
+
+
+def unravel_index(indices: Any, shape: Any, order: str = "C") -> tuple[Array, ...]:
+    """The index along each axis, for indices of the flattened array."""
+    if check_order(order) and ndim(shape):
+        return table.unravel_index(indices, shape[::-1])[::-1]
+    return table.unravel_index(indices, shape)
+
+
+def ravel_multi_index(multi_index: Any, dims: Any, mode: str = "raise", order: str = "C") -> Array:
+    """The indices of the flattened array, for an index along each axis."""
+    if check_order(order) and ndim(dims):
+        multi_index, dims = multi_index[::-1], dims[::-1]
+    return table.ravel_multi_index(multi_index, dims, mode)
 
 
 def where(condition: Any, x: Any = None, y: Any = None, /) -> Any:
@@ -207,7 +231,7 @@ class Flat:
         return self.base.size
 
     def __iter__(self) -> Iterator[Array]:
-        return iter(table.flatten(self.base))
+        return map(self.base.__getitem__, np.ndindex(self.base.shape))
 
     def __getitem__(self, key: Any) -> Array:
         return table.flatten(self.base)[key]
@@ -217,3 +241,11 @@ class Flat:
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
         return asnumpy(self.base, dtype).ravel()
+
+    def _compare(self, relation: Callable[..., Any], other: Any) -> Any:
+        return relation(self[:], other[:] if isinstance(other, Flat) else other)
+
+    __eq__, __ne__, __lt__, __le__, __gt__, __ge__ = map(
+        functools.partial(functools.partialmethod, _compare),
+        (operator.eq, operator.ne, operator.lt, operator.le, operator.gt, operator.ge),
+    )

@@ -1,4 +1,4 @@
-"""Keeps gradient rules for as long as a gradient may pass through them.
+"""Keeps gradient rules, and routines' bodies, for as long as a gradient may pass through them.
 
 The library knows a rule by a number, and never says when it has done with one. But only a gradient,
 a trace or a minimiser that was under way when the rule was applied can call it, so those hold it.
@@ -17,7 +17,7 @@ from ._errors import UnsupportedError
 _numbers = itertools.count(1)
 _alive: weakref.WeakValueDictionary[int, Rule] = weakref.WeakValueDictionary()
 # Those of all threads, since a function may have other threads work for it.
-_holders: dict[int, set[Rule]] = {}
+_holders: dict[int, set[object]] = {}
 
 
 class Rule:
@@ -36,16 +36,16 @@ def find(number: int) -> tuple[Any, ...]:
     return rule.parts
 
 
-def hold(rules: Iterable[Rule]) -> None:
+def hold(rules: Iterable[object]) -> None:
     """Gives the rules to all that is under way."""
     for holder in list(_holders.values()):
         holder.update(rules)
 
 
 @contextlib.contextmanager
-def collected() -> Iterator[set[Rule]]:
+def collected() -> Iterator[set[object]]:
     """The set of the rules that are applied in the block."""
-    rules: set[Rule] = set()
+    rules: set[object] = set()
     _holders[id(rules)] = rules
     try:
         yield rules

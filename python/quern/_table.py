@@ -12,24 +12,24 @@ from typing import Any
 
 import numpy as np
 
-from . import _core
+from . import _core, _folds
 from ._devices import device_for
+from ._dtypes import resolved
 from ._errors import UnsupportedError, check_casting, check_order
 
 Parameter = inspect.Parameter
 
-# Where NumPy gives an array even if it has no axes, and not a scalar.
-_CONTAINER_TOPICS = ("Making arrays", "Shapes and views")
-_UFUNC_TOPICS = ("Elementwise", "Special functions")
-_NOT_UFUNCS = ("where", "real", "imag", "angle", "sinc", "isreal", "iscomplex", "complex")
-# What `accumulate` calls, for the ufuncs that have it.
-_SCANS = {
-    "add": "cumsum",
-    "multiply": "cumprod",
-    "minimum": "cummin",
-    "maximum": "cummax",
+# Where the result has no axes, NumPy gives a scalar, an array, or whichever its operand is.
+_SCALAR, _CONTAINER, _AS_OPERAND = range(3)
+_GIVES = {
+    "Making arrays": _CONTAINER,
+    "Shapes and views": _AS_OPERAND,
+    "astype": _AS_OPERAND,
+    "copy": _AS_OPERAND,
 }
-_SCAN_OPERATIONS = {"bitwise_and": "and", "bitwise_or": "or", "bitwise_xor": "xor"}
+_UFUNC_TOPICS = ("Elementwise", "Special functions")
+_COMPARISONS = ("equal", "not_equal", "less", "less_equal", "greater", "greater_equal")
+_NOT_UFUNCS = ("where", "real", "imag", "angle", "sinc", "isreal", "iscomplex", "complex")
 
 # Beside the reductions, NumPy takes `out` after the last positional parameter of these.
 _ENDS_WITH_OUT = ("clip", "round", "dot", "outer", "cumsum", "cumprod", "concatenate", "stack")
@@ -60,8 +60,11 @@ def _signature(parameters: str) -> inspect.Signature:
     return inspect.Signature(found)
 
 
-def deliver(result: Any, out: Any, casting: str = "same_kind", where: Any = True) -> Any:
-    """Writes a result to NumPy's `out`, which is an array or a tuple of them, and gives that."""
+def deliver(
+    result: Any, out: Any, casting: str = "same_kind", where: Any = True, *, whole: bool = False
+) -> Any:
+    """Writes a result to NumPy's `out`, which is an array or a tuple of them, and gives that.
+    A `whole` result is not repeated to fill it."""
     if isinstance(result, tuple) and out is not None:
         if not isinstance(out, tuple) or len(out) != len(result):
             raise TypeError(f"out must be a tuple of {len(result)} arrays")
@@ -73,7 +76,7 @@ def deliver(result: Any, out: Any, casting: str = "same_kind", where: Any = True
     if not isinstance(out, _core.Array | np.ndarray):
         raise TypeError(f"out must be an array, not {type(out).__name__}")
     check_casting(result.dtype, out.dtype, casting)
-    if np.broadcast_shapes(result.shape, out.shape) != out.shape:
+    if (result.shape if whole else np.broadcast_shapes(result.shape, out.shape)) != out.shape:
         raise ValueError(f"a result of shape {result.shape} does not fit out, of {out.shape}")
     result = table.astype(result, out.dtype)
     out[...] = result if where is True else table.where(where, result, out)
@@ -92,7 +95,8 @@ class Function(_core.Function):
         starred = next((i for i, item in enumerate(items) if item.startswith("*")), len(items))
         has_rest = starred < len(items) and items[starred] != "*"
         positional = sys.maxsize if has_rest else starred
-        self = super().__new__(cls, index, names, positional, topic in _CONTAINER_TOPICS)
+        gives = _GIVES.get(name, _GIVES.get(topic, _SCALAR))
+        self = super().__new__(cls, index, names, positional, gives)
         self.__name__ = self.__qualname__ = name
         self.__module__ = "quern"
         self.__doc__ = f"Gives {summary}."
@@ -139,16 +143,15 @@ class Function(_core.Function):
             raise UnsupportedError(f"{self.__name__} has no order='F'; transpose its argument")
         for without_effect in ("like", "subok", "overwrite_input", "check_finite"):
             self._take(keywords, without_effect)
-        if dtype is not None:
-            args = self._converted(args, dtype, casting)
+        if dtype is not None or casting in ("no", "equiv", "safe"):
+            with device:
+                args = self._converted(
+                    args, None if dtype is None else resolved(dtype, device), casting
+                )
         if given and given.get("device") is not None:
             args = tuple(a.to_device(device) if hasattr(a, "_is_weak") else a for a in args)
         result = self._apply(device, args, keywords)
-        # Only elementwise work is repeated to fill its out.
-        if self.topic not in _UFUNC_TOPICS and hasattr(out, "shape") and hasattr(result, "shape"):
-            if out.shape != result.shape:
-                raise ValueError(f"the result has shape {result.shape}, and out has {out.shape}")
-        return deliver(result, out, casting)
+        return deliver(result, out, casting, whole=self.topic not in _UFUNC_TOPICS)
 
     def _name_numpys_positions(self, args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
         """In NumPy's reductions, `out` and then the keywords may be given by their positions."""
@@ -162,16 +165,28 @@ class Function(_core.Function):
 
     def _converted(self, args: tuple[Any, ...], dtype: Any, casting: str) -> tuple[Any, ...]:
         """The arguments for a function that computes in `dtype`, and has no such parameter."""
+        if dtype is None:
+            return args
+        if self.__name__ in ("matmul", "vecdot", "einsum"):
+            return tuple(a if isinstance(a, str) else _cast(a, dtype, casting) for a in args)
         if not args or not ("arrays" in self._names or "tup" in self._names):
             raise TypeError(f"{self.__name__} has no parameter 'dtype'; convert with astype")
         return [_cast(array, dtype, casting) for array in args[0]], *args[1:]
 
 
 def _cast(value: Any, dtype: Any, casting: str) -> Any:
-    if type(value) not in (bool, int, float, complex):
-        value = table.array(value)
-        check_casting(value.dtype, np.dtype(dtype), casting)
+    kind = _kind(value)
+    check_casting(np.result_type(kind(), dtype) if isinstance(kind, type) else kind, dtype, casting)
     return table.array(value, dtype)
+
+
+def _kind(value: Any) -> Any:
+    """An operand's type, for which Python's own int, float or complex says that it is weak."""
+    if isinstance(value, _core.Array) and value._is_weak:
+        value = value.dtype.type(0).item()
+    if type(value) in (int, float, complex):
+        return type(value)
+    return value.dtype if hasattr(value, "dtype") else table.array(value).dtype
 
 
 class ufunc(Function):
@@ -194,9 +209,20 @@ class ufunc(Function):
         return deliver(result, out, keywords.get("casting", "same_kind"), where)
 
     def _converted(self, args: tuple[Any, ...], dtype: Any, casting: str) -> tuple[Any, ...]:
-        if self(*args).dtype == np.dtype(dtype) == np.bool:
+        if len(args) != self.nin:
             return args
-        return tuple(_cast(value, dtype, casting) for value in args)
+        theirs = getattr(np, self.__name__, None)
+        if isinstance(theirs, np.ufunc):
+            # NumPy knows the operands' types for a result: abs may take a complex for a float.
+            given = (*map(_kind, args), *[None] * theirs.nout)
+            wanted: Any = (*[None] * self.nin, *[dtype] * theirs.nout)
+            kinds = theirs.resolve_dtypes(given, signature=wanted, casting=casting)  # type: ignore[arg-type]
+            if dtype is None or self.__name__ in _COMPARISONS:
+                return args
+            return tuple(map(table.array, args, kinds))
+        if dtype is not None and dtype.kind not in "fc":
+            raise TypeError(f"{self.__name__} cannot give {dtype}")
+        return args if dtype is None else tuple(_cast(value, dtype, casting) for value in args)
 
     def _check_binary(self, method: str) -> None:
         if self.nin != 2:
@@ -210,21 +236,32 @@ class ufunc(Function):
         return self(a[(..., *[None] * b.ndim)], b, **keywords)
 
     def reduce(
-        self, array: Any, axis: Any = 0, dtype: Any = None, out: Any = None, **keywords: Any
+        self,
+        array: Any,
+        axis: Any = 0,
+        dtype: Any = None,
+        out: Any = None,
+        keepdims: bool = False,
+        **keywords: Any,
     ) -> Any:
-        """Combines the elements along the axes. It takes keepdims, initial and where."""
+        """Combines the elements along the axes. It takes initial and where."""
         self._check_binary("reduce")
-        return table.reduce_axes(array, self.__name__, axis, dtype, out=out, **keywords)
+        return deliver(
+            _folds.reduce(self, array, axis, dtype, keepdims, **keywords), out, whole=True
+        )
 
     def accumulate(self, array: Any, axis: int = 0, dtype: Any = None, out: Any = None) -> Any:
         """The running result along an axis."""
-        name = self.__name__.replace("logical_", "bitwise_")
-        if name in _SCANS:
-            return named(_SCANS[name])(array, axis, dtype, out=out)
-        if name not in _SCAN_OPERATIONS:
-            raise UnsupportedError(f"{self.__name__} has no accumulate")
-        operand = array if name == self.__name__ else table.astype(array, "bool")
-        return table.scan(operand, _SCAN_OPERATIONS[name], axis, dtype or operand.dtype, out=out)
+        self._check_binary("accumulate")
+        return deliver(_folds.accumulate(self, array, axis, dtype), out, whole=True)
+
+    def reduceat(
+        self, array: Any, indices: Any, axis: int = 0, dtype: Any = None, out: Any = None
+    ) -> Any:
+        """Combines the elements from each index up to the next one, or else takes that element."""
+        self._check_binary("reduceat")
+        with device_for(None, array, indices):
+            return deliver(_folds.reduce_at(self, array, indices, axis, dtype), out, whole=True)
 
     def at(self, a: Any, indices: Any, b: Any, /) -> None:
         """a[indices] = f(a[indices], b) in place, once for each time that an index occurs."""

@@ -31,7 +31,8 @@ def unflatten(structure: Structure, leaves: Iterator[Any]) -> Any:
     items = [unflatten(child, leaves) for child in children]
     if value is not None:
         tree = kind()
-        tree.update(zip(value, items, strict=True))
+        for key, item in zip(value, items, strict=True):
+            tree[key] = item
         return tree
     return kind(items) if kind is tuple or kind is list else kind(*items)
 

@@ -6,19 +6,32 @@ fixed, so pass a seed as an argument there, and call quern.normal or quern.unifo
 
 from __future__ import annotations
 
-import itertools
 import operator
 import secrets
+import threading
 from typing import Any
 
 import numpy as np
 
+from . import _core
 from ._array import Array
 from ._conversion import asarray
 from ._devices import device_for
 from ._errors import TraceError
 from ._numpy import shape
 from ._table import Function, table
+
+_counting = threading.Lock()
+
+
+def _seed(seed: Any) -> int:
+    """The library's 64 bits for what NumPy takes: None, any natural number, or a list of them."""
+    if seed is None:
+        return secrets.randbits(63)
+    if not shape(seed) and 0 <= operator.index(seed) < 2**64:
+        return operator.index(seed)
+    entropy = [operator.index(item) for item in (seed if shape(seed) else [seed])]
+    return int(np.random.SeedSequence(entropy).generate_state(1, np.uint64)[0])
 
 
 def _shape(size: Any, *parameters: Any) -> Any:
@@ -36,9 +49,8 @@ def _positive(value: Any, name: str, may_be_zero: bool = False) -> Any:
 class Generator:
     """Draws other numbers at each call. The same seed gives the same ones on every device."""
 
-    def __init__(self, seed: int | None = None) -> None:
-        self._seed = secrets.randbits(63) if seed is None else operator.index(seed)
-        self._streams = itertools.count()
+    def __init__(self, seed: Any = None) -> None:
+        self._seed, self._calls = _seed(seed), 0
 
     def _draw(self, function: Function, *args: Any, **keywords: Any) -> Array:
         if device_for(None, args)._is_tracing:
@@ -46,7 +58,9 @@ class Generator:
                 "under jit, a generator would give the same numbers at each call; pass a seed as an"
                 f" argument, and call quern.{function.__name__} with it"
             )
-        return function(*args, **keywords, seed=self._seed, stream=next(self._streams))
+        with _counting:
+            stream, self._calls = self._calls, self._calls + 1
+        return function(*args, **keywords, seed=self._seed, stream=stream)
 
     def random(self, size: Any = None, dtype: Any = float) -> Array:
         """Floats from 0 up to and without 1."""
@@ -55,7 +69,7 @@ class Generator:
     def uniform(self, low: Any = 0.0, high: Any = 1.0, size: Any = None) -> Array:
         """Floats from low up to and without high."""
         if not shape(low) and not shape(high):
-            return self._draw(table.uniform, _shape(size), low, high)
+            return self._draw(table.uniform, _shape(size), low, high, dtype=float)
         with device_for(None, low, high):
             lengths = _shape(size, low, high)
             span = table.broadcast_to(table.subtract(high, low), lengths)
@@ -67,7 +81,7 @@ class Generator:
 
     def normal(self, loc: Any = 0.0, scale: Any = 1.0, size: Any = None) -> Array:
         """Normal floats with mean loc and deviation scale."""
-        return self._draw(table.normal, _shape(size, loc, scale), loc, scale)
+        return self._draw(table.normal, _shape(size, loc, scale), loc, scale, dtype=float)
 
     def lognormal(self, mean: Any = 0.0, sigma: Any = 1.0, size: Any = None) -> Array:
         """Floats whose logarithms are normal."""
@@ -75,7 +89,7 @@ class Generator:
 
     def exponential(self, scale: Any = 1.0, size: Any = None) -> Array:
         """Exponential floats with mean scale."""
-        return self._draw(table.exponential, _shape(size, scale), scale)
+        return self._draw(table.exponential, _shape(size, scale), scale, dtype=float)
 
     def standard_gamma(self, shape: Any, size: Any = None, dtype: Any = float) -> Array:
         """Floats of the gamma distribution with scale 1."""
@@ -140,12 +154,18 @@ class Generator:
         if high is None:
             low, high = 0, low
         lengths = _shape(size, low, high)
-        return self._draw(table.integers, lengths, low, high + endpoint, dtype=dtype)
+        if endpoint:
+            # In its own type, an end such as a uint8 of 255 would wrap.
+            high = asarray(high, int) + 1 if shape(high) else operator.index(high) + 1
+        return self._draw(table.integers, lengths, low, high, dtype=dtype)
 
     def choice(
         self, a: Any, size: Any = None, replace: bool = True, p: Any = None, axis: int = 0
-    ) -> Array:
-        """A sample of an array's slices, or of the integers below a number."""
+    ) -> Any:
+        """A sample of an array's slices, or of the integers below a number. A sample of strings or
+        other objects is NumPy's."""
+        if _core.device_in(a) is None and (host := np.asarray(a)).dtype.kind not in "biufc":
+            return host.take(self.choice(host.shape[axis], size, replace, p).get(), axis)
         return self._draw(table.choice, a, size, replace, p, axis)
 
     def permutation(self, x: Any, axis: int = 0) -> Array:
@@ -165,7 +185,7 @@ class RandomState(Generator):
 
     randint, random_sample = Generator.integers, Generator.random
 
-    def seed(self, seed: int | None = None) -> None:
+    def seed(self, seed: Any = None) -> None:
         """Starts the generator anew."""
         Generator.__init__(self, seed)
 
@@ -178,7 +198,7 @@ class RandomState(Generator):
         return self.standard_normal(shape)
 
 
-def default_rng(seed: int | Generator | None = None) -> Generator:
+def default_rng(seed: Any = None) -> Generator:
     """A generator; without a seed, one that differs from run to run."""
     return seed if isinstance(seed, Generator) else Generator(seed)
 

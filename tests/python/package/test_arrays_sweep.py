@@ -65,6 +65,17 @@ STATEMENTS = [
     "xp.add.at(a, ([0, 0, 1], [1, 1, 2]), 1)",
     "xp.maximum.at(a, [0, 0], xp.array([[2.0], [1.0]]))",
     "xp.multiply.at(a, (slice(None), [1, 1]), 2)",
+    "t = a.max().copy(); u = t; t += 1; a[0] = u",
+    "t = a[0, 1].astype(int); u = t; t /= 2; a[0, :2] = t, u",
+    "t = copy.deepcopy(a.argmax()); t /= 2; a[0] = t",
+    "t = pickle.loads(pickle.dumps(a.argmax())); t /= 2; a[0] = t",
+    "t = xp.array(a.max()); u = t; t += 1; a[0] = u",
+    "t = xp.zeros(()).astype(int); u = t; t += 1; a[0] = u",
+    "t = a[:1, :1].squeeze(); t += 1",
+    "t = xp.zeros(2, int); t[:] = [2**62 + 1, 0.5]; a[0, :2] = t % 2",
+    "a.flat = [1, 2]",
+    "a.flat[a.flat > 4] = 0; a.flat[a.flat == a.T.flat] = 9",
+    "for x in a.flat: a[2] += x",
     "a[0] = 1 / a[0]; xp.nan_to_num(a, copy=False, posinf=4)",
 ]
 
@@ -74,7 +85,7 @@ def test_writes(statement):
     def program(xp):
         a = matrix(xp)
         with np.errstate(all="ignore"):
-            exec(statement, {"a": a, "xp": xp, "np": np, "copy": copy})
+            exec(statement, {"a": a, "xp": xp, "np": np, "copy": copy, "pickle": pickle})
         return a
 
     as_numpy_does(program)
@@ -116,6 +127,22 @@ EXPRESSIONS = [
     "xp.fromfunction(lambda y, x: y * x, (2, 3))",
     "np.sum(a), np.sin(a), np.add.reduce(a), np.concatenate([a, a]), np.linalg.norm(a)",
     "np.fft.rfft(a), np.where(a > 2, a, -a), np.ones(4) * a",
+    "xp.maximum(100, 3) * i.astype('u1'), xp.clip(300, 0, 255) + i.astype('u1')",
+    "xp.r_[0, a[0].astype('f4'), 0.1], xp.r_[i[0], 0.5], a.astype(dtype=int, subok=False)",
+    "a.T.ravel('K'), a.T.flatten('A'), a.T.reshape(-1, order='A'), a[:, :2].ravel('K')",
+    "xp.unravel_index(i, (3, 4), 'F'), xp.ravel_multi_index((i % 3, i % 4), (3, 4), order='F')",
+    "xp.delete(a, np.s_[::2], 1), xp.insert(a[0], slice(1, 3), 9), xp.asarray(xp.size(a, (0, 1)))",
+    "xp.add(i.astype('u1'), 300, dtype='i4'), xp.power(i + 1, -1, dtype=float)",
+    "xp.abs(a * 1j, dtype=float), xp.subtract(a > 1, a > 5, dtype='i1')",
+    "xp.less(i, 0.5, dtype=bool), xp.negative(i.astype('u1'), dtype='i2')",
+    "xp.matmul(i.astype('u1'), i.T.astype('u1'), dtype='i4'), xp.einsum('ij->', i, dtype='f8')",
+    "xp.gcd.reduce(i * 6, None), xp.lcm.reduce(i + 1, 1), xp.hypot.reduce(i[:0])",
+    "xp.subtract.reduce(a, 1, initial=2), xp.fmax.reduce(a, (0, 1), None, None, True)",
+    "xp.fmin.accumulate(xp.where(i % 3, -a, xp.nan).ravel()), xp.subtract.accumulate(a, 1)",
+    "xp.add.reduceat(a, [0, 3, 1, 2, 2], 1), xp.logical_and.reduceat(i, [0, 1])",
+    "xp.piecewise(a, [a < 3, a > 8], [lambda x: -x, 5, xp.sqrt]), xp.piecewise(i, [i > 4], [1.5])",
+    "xp.sort(xp.roots([0, 1, -3, 2, 0])), xp.sort(xp.roots([1, 0, 4]).imag), xp.roots([2])",
+    "xp.vectorize(lambda x, by: x * by)(i, by=a)",
     "xp.linalg.solve(a[:, :3] + xp.eye(3), a[:, 3])",
 ]
 
@@ -145,6 +172,17 @@ ERRORS = [
     "xp.add(a, 1, out=i)",
     "i.astype(xp.int8) + 300",
     "i.astype(xp.uint8)[0] = -1",
+    "i.astype(xp.uint8)[0] = [1, 2, 3, 300]",
+    "xp.add(i, 1.5, dtype=int)",
+    "xp.divide(i, 2, dtype=int)",
+    "xp.add(i, a, casting='no')",
+    "xp.add.reduceat(a, [3])",
+    "xp.subtract.reduce(a, None)",
+    "xp.fmax.reduce(a[:0])",
+    "xp.piecewise(a, [a > 0], [1, 2, 3])",
+    "xp.vstack([])",
+    "xp.linalg.inv(a)",
+    "xp.random.default_rng(-1)",
     "i + 2**70",
     "a.sum(axis=2)",
     "a.sum(axes=1)",
@@ -217,7 +255,7 @@ def test_numpy_arrays_can_be_the_out():
 
 def test_a_function_that_only_numpy_has_is_refused_and_not_run_on_the_host():
     with pytest.raises(TypeError, match="no implementation"):
-        np.piecewise(matrix(quern), [True], [1])
+        np.histogramdd(matrix(quern))
 
 
 def test_every_function_of_the_table_is_there_with_its_signature():
@@ -298,6 +336,15 @@ def test_a_loop_that_reads_a_part_of_each_state_stops_compiling(part):
             quern.reset_stats()
         assert next(ours) == pytest.approx(next(theirs))
     assert quern.stats().compiles == 0
+
+
+def test_generators_give_numpys_types_and_take_its_seeds():
+    ours, theirs = quern.random.default_rng([1, 2**70]), np.random.default_rng()
+    for name in "uniform", "normal", "lognormal", "exponential", "random":
+        assert getattr(ours, name)(size=2).dtype == getattr(theirs, name)(size=2).dtype
+    assert ours.integers(255, np.uint8(255), endpoint=True) == 255
+    assert ours.choice(["heads", "tails"], p=[0, 1]) == "tails"
+    same(copy.deepcopy(ours).random(2), ours.random(2).get())
 
 
 def test_generators_take_arrays_and_lists():

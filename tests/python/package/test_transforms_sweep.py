@@ -49,6 +49,8 @@ def test_static_arguments():
     assert [scale(np.ones(1, int), [by]).dtype.kind for by in (1, 1.0)] == ["i", "f"]
     with pytest.raises(quern.TraceError, match="static_argnums"):
         quern.jit(lambda x, axis: x.sum(axis))(X, 0)
+    with pytest.raises(ValueError, match="axes"):
+        quern.jit(lambda x, axis: x.sum(axis), static_argnames="axes")
     with pytest.raises(TypeError, match="hashable"):
         quern.jit(lambda x, options: x)(X, {1, 2})
 
@@ -99,6 +101,66 @@ def test_a_rebound_name_is_seen_though_its_old_array_lives():
     assert quern.stats().traces == traces
     with pytest.raises(quern.TraceError, match="cannot bind 'last'"):
         model.learn(1.0)
+
+
+class Settings:
+    power = 1
+
+    def __init__(self):
+        self.best = self.weights = {"w": quern.ones(3)}
+        self.rate, self.terms, self.bias, self.steps = 1.0, [1], None, 0
+        self.table, self.function = np.ones(3), quern.sin
+
+    def formula(self, x):
+        y = self.function(x) * self.weights["w"] * self.table * self.rate + sum(self.terms)
+        return y**self.power if self.bias is None else y + self.bias
+
+    def count(self):
+        self.steps += 1
+
+
+def test_what_a_function_reaches_is_never_stale():
+    settings, x = Settings(), quern.asarray(X)
+    closure = quern.jit(lambda x: settings.formula(x))
+    static = quern.jit(Settings.formula, static_argnums=0)
+    for change in [
+        "",
+        "s.weights = {'w': s.best['w'] + 1}",
+        "s.rate = 2.0",
+        "s.power = 2",
+        "s.terms.append(3)",
+        "s.terms[0] = 5",
+        "s.table = s.table * 2",
+        "s.function = lambda x: x",
+        "s.bias = s.best['w']",
+    ]:
+        exec(change, {"s": settings})
+        same((closure(x), static(settings, x)), [settings.formula(x).get()] * 2)
+    traces = quern.stats().traces
+    settings.count()
+    settings.rate = settings.rate * 1
+    closure(x), static(settings, x)
+    assert quern.stats().traces == traces
+
+
+def test_an_object_that_holds_its_own_jit_is_freed():
+    model = Model()
+    model.step = quern.jit(model.weights)
+    same(model.step(), np.ones(3))
+    alive = weakref.ref(model)
+    del model
+    gc.collect()
+    assert alive() is None
+
+
+def test_a_gradient_passes_through_a_jit_that_is_gone():
+    def loss(x):
+        y = quern.jit(lambda x: quern.jit(quern.square)(x) * x).repeat(2, x)
+        gc.collect()
+        return y.sum()
+
+    _, pull_back = quern.vjp(loss, X)
+    same((pull_back(1.0)[0], quern.grad(loss)(X), quern.jit(quern.grad(loss))(X)), [9 * X**8] * 3)
 
 
 def test_a_method_repeats_and_goes_with_its_object():
@@ -173,6 +235,15 @@ def test_misuse_under_jit_is_an_exception_and_leaves_nothing_behind(body, kind, 
         with pytest.raises(kind, match=words):
             quern.jit(body)(x)
     same(quern.jit(lambda x: x + 1)(x), X + 1)
+
+
+def test_a_change_to_an_argument_is_not_lost_in_silence():
+    def update(state):
+        state["x"] = state["x"] + 1
+
+    with pytest.raises(quern.TraceError, match="lost"):
+        quern.jit(update)({"x": X})
+    same(quern.jit(lambda state: update(state) or state)(collections.Counter(x=X))["x"], X + 1)
 
 
 def test_a_trace_goes_on_after_an_error_that_the_function_catches():
