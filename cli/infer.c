@@ -229,6 +229,8 @@ static const char *find_misuse(const infer_request *r)
     for (int i = 0; i < r->std_count; i++)
         if (r->std[i] == 0)
             return "--std cannot be 0";
+    if (!r->top || !r->frames)
+        return "--top and --frames take 1 or more";
     if (r->repeat < 1 || r->repeat > 1000000)
         return "--repeat takes 1 to 1000000";
     if (has_arrays && (r->mean_count || r->std_count))
@@ -237,14 +239,14 @@ static const char *find_misuse(const infer_request *r)
         return "an array is no picture to draw on; -o takes a .npz or .npy file";
     if (is_video(r) && (saves_arrays || r->stats))
         return "--stats and an output of arrays are for a single picture, not for a video";
-    if (!is_video(r) && (r->live || r->frames))
+    if (!is_video(r) && (r->live || r->frames > 0))
         return "--live and --frames are for videos and cameras";
     return NULL;
 }
 
 static int run(const command *self, int argc, char **argv)
 {
-    infer_request r = {.repeat = 1};
+    infer_request r = {.top = -1, .frames = -1, .repeat = 1};
     const char *mean = NULL, *std = NULL, *threshold = "0.5";
     const option options[] = {
         {"--output", "-o", .text = &r.output},

@@ -10,8 +10,8 @@ enum { MOST_PORTS = 256, MOST_CHANNELS = 4 };
 
 typedef struct infer_request {
     const char *model, *input, *output, *device, *labels, *video_format;
-    long top; /* 0 if it was not given */
-    long frames, repeat;
+    long top, frames; /* -1 if they were not given */
+    long repeat;
     double threshold;
     int mean_count, std_count; /* 0 if they were not given */
     float mean[MOST_CHANNELS], std[MOST_CHANNELS];

@@ -153,7 +153,7 @@ void gather_findings(inference *self)
     GATHER[self->task](self);
     if (self->finding_count)
         qsort(self->findings, self->finding_count, sizeof *self->findings, compare_findings);
-    size_t top = (size_t)self->request->top;
+    size_t top = self->request->top > 0 ? (size_t)self->request->top : 0;
     if (!top && self->task == TASK_CLASSIFY)
         top = DEFAULT_TOP;
     if (top && self->finding_count > top)

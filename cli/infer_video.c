@@ -100,7 +100,7 @@ static void take_frames(inference *self, playback *play, video_reader *reader)
     long most = self->request->frames;
     plugin_error error = {""};
     video_frame frame;
-    while (qn_error(self->ctx) == QN_OK && !is_interrupted && (!most || play->done < most) &&
+    while (qn_error(self->ctx) == QN_OK && !is_interrupted && (most < 0 || play->done < most) &&
            play->plugin->read(reader, &frame, &error)) {
         take_frame(self, play, &frame);
         report_progress(play);
@@ -129,7 +129,7 @@ void infer_video(inference *self)
         qn_error_raise(ctx, QN_ERROR_FILE, error.message);
         return;
     }
-    if (request->frames && request->frames < play.facts.count && !play.facts.is_live)
+    if (request->frames > 0 && request->frames < play.facts.count && !play.facts.is_live)
         play.facts.count = request->frames;
     catch_interrupts();
     play.start_ms = now_ms();

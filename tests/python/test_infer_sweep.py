@@ -187,6 +187,7 @@ def test_arrays_go_in_as_they_are(tmp_path):
     [
         ("colours.tflite", 2, "a model and one input"),
         ("colours.tflite orange.png --std 0", 2, "cannot be 0"),
+        ("colours.tflite orange.png --top 0", 2, "take 1 or more"),
         ("colours.tflite orange.png --mean 1,,2", 2, "take a number"),
         ("colours.tflite orange.png --mean 1,2", 1, "takes 3 channels"),
         ("colours.tflite orange.png --live", 2, "for videos"),
