@@ -32,7 +32,9 @@ typedef struct qn_filter_options {
     qn_axes axes; /* default: all. Pass QN_AXES(0, 1) to filter each channel of a picture. */
     qn_extend_mode mode;
     qn_extend_mode modes[QN_MAX_RANK]; /* for each axis; default: `mode` */
-    double cval; /* the constant k; a minimum, maximum or median clips it to the array's type */
+    /* The constant k. A minimum, maximum or median of integers drops its fraction, and clips it to
+     * the array's type. */
+    double cval;
     /* For filters with a window: how far it is shifted towards the start of the axis. The window
      * must still contain the element that it is for. */
     int64_t origin[QN_MAX_RANK];

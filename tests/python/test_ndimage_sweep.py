@@ -158,6 +158,15 @@ def test_the_constant_is_held_within_the_type(q):
         np.testing.assert_array_equal(found, judge(a, 3, mode="constant", cval=255))
 
 
+@pytest.mark.parametrize("name", ["minimum", "maximum", "median"])
+def test_a_constant_among_integers_loses_its_fraction(q, name):
+    a = integers("int8", 4, 5) // 32
+    for window in "2", "footprint=[[1, 0], [1, 1]]":
+        for cval in -1.5, -0.6, 2.7:
+            check(q, f"{name}_filter(a, {window}, mode='constant', cval={cval})", a=a)
+        check(q, f"{name}_filter(a > 0, {window}, mode='constant', cval=0.6)", a=a)
+
+
 PILLOW = {"nearest": 0, "lanczos": 1, "linear": 2, "cubic": 3}
 
 

@@ -259,7 +259,15 @@ static qn_array select_at_once(qn_array a, const filtering *work, qi_statistic s
     return qi_select_in_windows(extended(a, work), &selection, &footprint);
 }
 
-static qn_array select_in_windows(qn_array a, const filtering *work, qi_statistic statistic)
+/* SciPy drops the fraction of a constant that stands among integers or bools. */
+static void truncate_constant(filtering *work)
+{
+    work->options.cval = trunc(work->options.cval);
+    for (int i = 0; i < work->count; i++)
+        work->lines[i].cval = work->options.cval;
+}
+
+static qn_array select_in_windows(qn_array a, filtering *work, qi_statistic statistic)
 {
     qn_dtype dtype = qn_dtype_of(a);
     if (qi_is_complex(dtype)) {
@@ -267,6 +275,8 @@ static qn_array select_in_windows(qn_array a, const filtering *work, qi_statisti
                  qn_dtype_name(dtype));
         return qi_no_array(a.context);
     }
+    if (!qi_is_float(dtype))
+        truncate_constant(work);
     a = qn_astype(a, dtype == QN_BOOL ? QN_U8 : qi_computed_as(dtype));
     if (statistic == QI_WINDOW_MEDIAN || work->footprint)
         return qn_astype(select_at_once(a, work, statistic), dtype);
