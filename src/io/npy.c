@@ -3,6 +3,7 @@
 
 #include "schedule/evaluate.h"
 
+#include <errno.h>
 #include <math.h>
 #include <quern/view.h>
 
@@ -100,10 +101,18 @@ qn_array qi_npy_load(qi_loading *loading)
     return qi_npy_read(loading, &source);
 }
 
-/* A failed write is reported when the file is committed. */
-static bool write_piece(void *piece, size_t bytes, void *stream)
+typedef struct destination {
+    FILE *stream;
+    int failure; /* the errno of a write that failed */
+} destination;
+
+static bool write_piece(void *piece, size_t bytes, void *user)
 {
-    return fwrite(piece, 1, bytes, stream) == bytes;
+    destination *to = user;
+    bool is_written = fwrite(piece, 1, bytes, to->stream) == bytes;
+    if (!is_written)
+        to->failure = errno;
+    return is_written;
 }
 
 void qi_npy_save(qn_array a, FILE *stream, const char *path)
@@ -112,6 +121,7 @@ void qi_npy_save(qn_array a, FILE *stream, const char *path)
     qi_node *node = qi_read(ctx, a);
     int64_t offset;
     qi_buffer *buffer = node ? qi_computed(ctx, node, &offset) : NULL;
+    destination to = {stream};
     (void)path;
     if (buffer) {
         qi_text header = {0};
@@ -119,11 +129,15 @@ void qi_npy_save(qn_array a, FILE *stream, const char *path)
         qi_npy_write_header(&header, node->dtype, &node->layout.shape);
         if (header.failed)
             (void)qi_fail_memory(ctx);
-        else if (write_piece(header.data, header.length, stream))
+        else if (write_piece(header.data, header.length, &to))
             qi_download_stream(ctx, buffer, (size_t)offset * size, (size_t)node->size * size,
-                               write_piece, stream);
+                               write_piece, &to);
         qi_text_free(&header);
     }
     qi_buffer_release(buffer);
     qi_node_release(node);
+    /* A failed write is reported, from errno, when the file is committed. Intel's CPU runtime has
+     * cleared errno by now. */
+    if (to.failure)
+        errno = to.failure;
 }

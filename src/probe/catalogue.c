@@ -48,10 +48,12 @@ static const qi_constants INTEL_SHARING = {
      "CL_UNIFIED_SHARED_MEMORY_CONCURRENT_ATOMIC_ACCESS_INTEL"}};
 static const qi_constants CACHES = {0, {"CL_NONE", "CL_READ_ONLY_CACHE", "CL_READ_WRITE_CACHE"}};
 static const qi_constants PLACES = {0, {"CL_NONE", "CL_LOCAL", "CL_GLOBAL"}};
+static const qi_constants INTEL_PARTITIONS = {0x4052, {"CL_DEVICE_PARTITION_BY_NAMES_INTEL"}};
 static const qi_constants PARTITIONS = {0x1086,
                                         {"CL_DEVICE_PARTITION_EQUALLY",
                                          "CL_DEVICE_PARTITION_BY_COUNTS",
-                                         "CL_DEVICE_PARTITION_BY_AFFINITY_DOMAIN"}};
+                                         "CL_DEVICE_PARTITION_BY_AFFINITY_DOMAIN"},
+                                        &INTEL_PARTITIONS};
 static const qi_constants MEMORY_HANDLES = {
     0x2060,
     {"CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_FD_KHR", "CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_WIN32_KHR",

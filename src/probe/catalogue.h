@@ -28,6 +28,7 @@ typedef enum qi_property_form {
 typedef struct qi_constants {
     uint64_t first;
     const char *names[20];
+    const struct qi_constants *more; /* another run of constants, or NULL */
 } qi_constants;
 
 /* A row with only a name starts a topic, and one without a name ends the table. */

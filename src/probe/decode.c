@@ -40,6 +40,8 @@ static void add_constant(qi_text *text, const qi_constants *constants, uint64_t 
     uint64_t index = key - constants->first;
     if (index < QI_COUNT(constants->names) && constants->names[index])
         qi_text_put(text, constants->names[index]);
+    else if (constants->more)
+        add_constant(text, constants->more, key, value);
     else
         qi_text_add(text, "0x%" PRIx64, value);
 }

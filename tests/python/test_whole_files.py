@@ -31,8 +31,10 @@ def test_a_disk_that_fills_at_any_point(q, path):
     length, array = path.stat().st_size, q.upload(NOISE)
     path.write_bytes(OLD)
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    # Python ignores this signal, but a driver's compiler may have set a handler since.
+    signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
     for room in 0, 10, 5000, length // 2, length - 30, length - 1:
-        # Python ignores SIGXFSZ, so a write past this limit fails as it does on a full disk.
+        # A write past this limit fails as it does on a full disk.
         resource.setrlimit(resource.RLIMIT_FSIZE, (room, limits[1]))
         lib.qn_save(array, os.fsencode(path))
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)

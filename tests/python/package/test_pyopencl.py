@@ -19,7 +19,8 @@ HOST = np.arange(24, dtype="f4").reshape(4, 6)
 @pytest.fixture(scope="module")
 def queue():
     own = quern.to_pyopencl(quern.default_device())
-    return cl.CommandQueue(cl.Context([own.device]))
+    context = cl.Context([own.device])  # on Intel's CPU runtime, a queue does not keep it valid
+    yield cl.CommandQueue(context)
 
 
 def overwrite(theirs, value):
