@@ -59,10 +59,13 @@ def minimize(
     """Minimises the real scalar fun(x, *args), which is traced once, as under jit.
 
     `x0` is a float or complex array, or tuples and dictionaries of them. As in SciPy, a list of
-    numbers is one array. It stops when the gradient has fallen to `tol` of the first one: by
-    default 1e-5 in float32 and 1e-8 in float64. The `method` "lbfgs" remembers `history` steps, and
-    also stops at one that lowers the loss by no more than the part `ftol` of it. "adam" takes a
-    `learning_rate` and `betas`. `callback` runs after each iteration, and may raise StopIteration.
+    numbers is one array. It stops when the gradient's largest element is at most `tol`, and also at
+    most that fraction of its first value. The fraction is enough once no step lowers the loss. The
+    default is 1e-5 in float32 and 1e-8 in float64.
+
+    The `method` "lbfgs" remembers `history` steps, and also stops at one that lowers the loss by no
+    more than the part `ftol` of it. "adam" takes a `learning_rate` and `betas`. `callback` runs
+    after each iteration, and may raise StopIteration.
     """
     options = (
         *(chosen(_METHODS, method, "method"), positive(history, "history")),
