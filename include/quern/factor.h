@@ -69,6 +69,11 @@ QN_API qn_array qn_matrix_power(qn_array a, int64_t power);
 /* Factorises a = q @ r, with orthonormal columns in q and an upper triangular r whose diagonal is
  * real. Takes the flag FULL. Passing NULL for `q` saves about half of the work. */
 QN_API qn_status qn_qr(qn_array a, uint32_t flags, qn_array *q, qn_array *r);
+/* The same factors in LAPACK's packed form, as NumPy's mode 'raw' gives them. `h` has the shape of
+ * the transpose of `a`. Its own transpose holds r on and above the diagonal, and below it the
+ * vectors v, whose element on the diagonal is 1 and is not stored. q is the product of the
+ * reflections I - tau[j] * v @ adjoint(v), one for each column j. There is no gradient. */
+QN_API qn_status qn_qr_raw(qn_array a, qn_array *h, qn_array *tau);
 /* Factorises a = u @ diag(s) @ vh, with the singular values s real and descending. Takes the flag
  * FULL: the factors are thin without it, unlike NumPy's. qn_svdvals gives only s. */
 QN_API qn_status qn_svd(qn_array a, uint32_t flags, qn_array *u, qn_array *s, qn_array *vh);
@@ -101,7 +106,7 @@ QN_API qn_array qn_pinv_each(qn_array a, qn_array rtols);
 QN_API qn_array qn_matrix_rank_each(qn_array a, qn_array rtols);
 
 /* NumPy's orders of a matrix norm. */
-typedef enum qn_matrix_order {
+typedef enum qn_norm_order {
     QN_NORM_2 = 0,         /* the largest singular value */
     QN_NORM_FROBENIUS = 1, /* the root of the sum of squares */
     QN_NORM_NUCLEAR = 2,   /* the sum of the singular values */
@@ -110,11 +115,11 @@ typedef enum qn_matrix_order {
     QN_NORM_MINUS_2 = 5,   /* these three have the smallest in place of the largest */
     QN_NORM_MINUS_1 = 6,
     QN_NORM_MINUS_INF = 7
-} qn_matrix_order;
+} qn_norm_order;
 
-QN_API qn_array qn_matrix_norm(qn_array a, qn_matrix_order order);
+QN_API qn_array qn_matrix_norm(qn_array a, qn_norm_order order);
 /* The condition number: the norm of `a` times that of its inverse, or infinity for a singular
  * matrix. `a` must be square, except for QN_NORM_2 and QN_NORM_MINUS_2. */
-QN_API qn_array qn_cond(qn_array a, qn_matrix_order order);
+QN_API qn_array qn_cond(qn_array a, qn_norm_order order);
 
 #endif

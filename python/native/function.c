@@ -74,8 +74,10 @@ static bool read_value(call *c, PyObject *object, qn_value *value)
         value->array = is_array ? qp_unwrap(c->device, object) : qp_number(c->device, object);
         return value->array.generation;
     }
-    if (object == Py_None)
+    if (object == Py_None || object == Py_Ellipsis) {
+        value->kind = object == Py_None ? QN_TERM_NONE : QN_TERM_ELLIPSIS;
         return true;
+    }
     if (PyUnicode_Check(object)) {
         Py_ssize_t length;
         *value = (qn_value){QN_TERM_STRING, .text = PyUnicode_AsUTF8AndSize(object, &length)};

@@ -226,11 +226,28 @@ static PyObject *in_place_power(PyObject *self, PyObject *right, PyObject *Py_UN
     return in_place(qn_power, self, right);
 }
 
+/* As in NumPy, each element differs from None and from a string. As in SciPy, a sparse matrix
+ * differs as a whole. */
+static PyObject *compare_with_no_number(PyObject *self, int relation)
+{
+    qp_device *device = qp_device_of(self);
+    if (!qp_enter(device))
+        return NULL;
+    const qn_array a = ((qp_handle *)self)->handle;
+    if (qn_is_sparse(a))
+        return qp_leave_with(device, Py_NewRef(Py_NotImplemented));
+    const qn_array answers = qn_full(device->ctx, QN_BOOL, qn_shape_of(a), relation == Py_NE);
+    return qp_leave_with(device, qp_wrap(device, answers));
+}
+
 static PyObject *compare(PyObject *self, PyObject *other, int relation)
 {
     static const binary_function FUNCTIONS[] = {
         [Py_LT] = qn_less,      [Py_LE] = qn_less_equal, [Py_EQ] = qn_equal,
         [Py_NE] = qn_not_equal, [Py_GT] = qn_greater,    [Py_GE] = qn_greater_equal};
+    const bool is_no_number = other == Py_None || PyUnicode_Check(other) || PyBytes_Check(other);
+    if (is_no_number && (relation == Py_EQ || relation == Py_NE))
+        return compare_with_no_number(self, relation);
     return binary(FUNCTIONS[relation], self, other);
 }
 

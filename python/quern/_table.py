@@ -167,6 +167,11 @@ class Function(_core.Function):
         """The arguments for a function that computes in `dtype`, and has no such parameter."""
         if dtype is None:
             return args
+        if self.__name__ == "einsum" and args and not isinstance(args[0], str):
+            operands = range(0, len(args) - 1, 2)  # each is followed by a list of labels
+            return tuple(
+                _cast(a, dtype, casting) if i in operands else a for i, a in enumerate(args)
+            )
         if self.__name__ in ("matmul", "vecdot", "einsum"):
             return tuple(a if isinstance(a, str) else _cast(a, dtype, casting) for a in args)
         if not args or not ("arrays" in self._names or "tup" in self._names):

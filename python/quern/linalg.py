@@ -39,6 +39,11 @@ class SVDResult(NamedTuple):
     Vh: Array
 
 
+def _qr_result(first: Array, second: Array) -> tuple[Array, Array]:
+    """The mode 'raw' gives a plain pair, whose second array has one axis fewer."""
+    return (first, second) if second.ndim < first.ndim else QRResult(first, second)
+
+
 def _checked(function: Function, named: Callable[..., Any] | None = None) -> Callable[..., Any]:
     @functools.wraps(function, updated=())
     def factorise(*args: Any, **keywords: Any) -> Any:
@@ -62,7 +67,7 @@ lu, lu_factor = _checked(table.lu), _checked(table.lu_factor)
 eig, eigvals = _checked(table.eig, EigResult), _checked(table.eigvals)
 eigh, eigvalsh = _checked(table.eigh, EigResult), _checked(table.eigvalsh)
 svd, svdvals = _checked(table.svd, SVDResult), _checked(table.svdvals)
-qr, slogdet = _checked(table.qr, QRResult), _checked(table.slogdet, SlogdetResult)
+qr, slogdet = _checked(table.qr, _qr_result), _checked(table.slogdet, SlogdetResult)
 matrix_power = _checked(table.matrix_power)
 
 det, cond, matrix_rank = table.det, table.cond, table.matrix_rank

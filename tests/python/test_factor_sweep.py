@@ -72,6 +72,17 @@ def test_oblong(either, shape):
 
 
 @pytest.mark.parametrize(
+    ("shape", "dtype"), [((2, 5, 3), "f"), ((2, 4), "F"), ((19, 18), "f"), ((0, 3), "f")]
+)
+def test_raw_qr(either, shape, dtype):
+    a = (f.random(np.random.default_rng(0), shape, dtype) * 3.0 ** np.arange(shape[-1])).astype(
+        dtype
+    )
+    for part in "01":
+        check(either, f"qr(a, 'raw')[{part}]", 1e-3, floor=0.01, a=a)
+
+
+@pytest.mark.parametrize(
     "formula",
     [
         "solve(a, r[0])",
@@ -189,6 +200,9 @@ def test_eig(q, name):
         ("solve_triangular(a / 0, r[0])", "NaN or infinity.*matrix 0 of"),
         ("det(a / float32([[[1]], [[0]]]))", "NaN or infinity.*matrix 1 of"),
         ("qr(r / 0)[1]", "NaN or infinity"),
+        ("qr(r / 0, 'raw')[1]", "NaN or infinity"),
+        ("qr(r[0], 'raw')[1]", "axes"),
+        ("grad(sum(qr(r, 'raw')[0]), r)", "qr_raw has no gradient"),
         ("svd(a / 0)[0]", "NaN or infinity.*matrix 0 of"),
         ("eigvalsh(a / 0)", "NaN or infinity.*matrix 0 of"),
         ("cholesky(a / 0)", "NaN or infinity.*matrix 0 of"),

@@ -76,6 +76,8 @@ void qi_cholesky_in_place(qi_block a, bool is_quiet);
 /* For columns whose largest magnitudes are about 1 or less. Those below the square of epsilon count
  * as 0. `q_columns` is 0, the shorter side or the rows; r has as many rows, or the shorter side. */
 void qi_householder_qr(qn_array a, int64_t q_columns, qn_array *q, qn_array *r);
+/* The same as LAPACK packs it: R, with the reflectors below it. `taus` has two axes. */
+qn_array qi_householder_packed(qn_array a, qn_array *taus);
 /* Multiplies `target` by the product of the reflections I - taus[j] v v^H, where v is column j of
  * `vectors`, and is 0 above row j. */
 void qi_apply_reflections(qi_block vectors, qi_block taus, qi_block target);

@@ -101,11 +101,14 @@ static qn_array run_matrix_power(qi_call *call)
 
 static qn_array run_qr(qi_call *call)
 {
-    enum { REDUCED, COMPLETE, R_ALONE };
-    int mode = qi_choice_at(call, 1, "reduced|complete|r");
+    enum { REDUCED, COMPLETE, R_ALONE, RAW };
+    int mode = qi_choice_at(call, 1, "reduced|complete|r|raw");
     qn_array results[2];
-    qn_qr(qi_array_at(call, 0), flag_if(mode == COMPLETE, QN_MATRIX_FULL),
-          mode == R_ALONE ? NULL : &results[0], &results[1]);
+    if (mode == RAW)
+        qn_qr_raw(qi_array_at(call, 0), &results[0], &results[1]);
+    else
+        qn_qr(qi_array_at(call, 0), flag_if(mode == COMPLETE, QN_MATRIX_FULL),
+              mode == R_ALONE ? NULL : &results[0], &results[1]);
     return mode == R_ALONE ? results[1] : qi_give_tuple(call, results, 2);
 }
 
@@ -209,11 +212,11 @@ static qn_array run_matrix_rank(qi_call *call)
     return qn_count_nonzero_axes(counts, QN_AXES(-1));
 }
 
-static qn_matrix_order order_at(const qi_call *call, int index)
+static qn_norm_order order_at(const qi_call *call, int index)
 {
     static const struct {
         double number;
-        qn_matrix_order order;
+        qn_norm_order order;
     } ORDERS[] = {{2, QN_NORM_2},        {1, QN_NORM_1},        {INFINITY, QN_NORM_INF},
                   {-2, QN_NORM_MINUS_2}, {-1, QN_NORM_MINUS_1}, {-INFINITY, QN_NORM_MINUS_INF}};
     if (call->arguments[index].kind == QI_VALUE_STRING)
@@ -234,7 +237,7 @@ static qn_array run_cond(qi_call *call)
 }
 
 /* The matrices lie along the two `axes`, or the only two. */
-static qn_array matrix_norm_over(qn_array a, qn_axes axes, qn_matrix_order order)
+static qn_array matrix_norm_over(qn_array a, qn_axes axes, qn_norm_order order)
 {
     uint32_t mask;
     qn_shape shape = qn_shape_of(a);

@@ -101,9 +101,9 @@ static void factor_columns(qi_block a, const reflections *all, int64_t first, in
         reflect(all, first, end, true, qi_block_part(a, first, a.rows, end, reach));
 }
 
-static void qr_blocked(qn_array matrices, int64_t q_columns, qn_array *q, qn_array *r)
+/* Leaves R in the upper triangle of `a`. */
+static reflections triangulate(qi_block a)
 {
-    qi_block a = qi_block_copy(matrices);
     qn_context *ctx = a.ctx;
     int64_t steps = qi_min(a.rows, a.columns);
     const reflections all = {
@@ -111,6 +111,25 @@ static void qr_blocked(qn_array matrices, int64_t q_columns, qn_array *q, qn_arr
         qi_block_new(ctx, a.dtype, a.count, steps, 1)};
     for (int64_t first = 0; first < steps && !ctx->status; first += BLOCK)
         factor_columns(a, &all, first, qi_min(first + BLOCK, steps), a.columns);
+    return all;
+}
+
+qn_array qi_householder_packed(qn_array matrices, qn_array *taus)
+{
+    qi_block a = qi_block_copy(matrices);
+    const reflections all = triangulate(a);
+    *taus = qn_index(qi_block_array(all.taus), 2, 0);
+    const int64_t widths[] = {0, 0, 0, 0, 0, a.columns - all.vectors.columns};
+    qn_array vectors = qn_pad(qi_block_array(all.vectors), widths, QI_COUNT(widths), QN_PAD_ZERO);
+    return qn_add(qn_triu(qi_block_array(a), 0), qn_tril(vectors, -1));
+}
+
+static void qr_blocked(qn_array matrices, int64_t q_columns, qn_array *q, qn_array *r)
+{
+    qi_block a = qi_block_copy(matrices);
+    qn_context *ctx = a.ctx;
+    int64_t steps = qi_min(a.rows, a.columns);
+    const reflections all = triangulate(a);
     *r = qn_triu(qi_block_array(qi_block_part(a, 0, qi_max(steps, q_columns), 0, a.columns)), 0);
     if (!q_columns)
         return;

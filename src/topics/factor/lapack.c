@@ -117,7 +117,8 @@ static int invoke_orgqr(const qi_lapack_call *call, qi_lapack_function function,
     return ((orgqr)function)(BY_COLUMNS, call->m, call->n, call->k, at[0], call->m, at[1]);
 }
 
-void qi_lapack_qr(qn_array a, int64_t q_columns, qn_array *q, qn_array *r)
+/* Its operands are then the transposes of the packed factors, and the taus. */
+static qi_lapack_call run_geqrf(qn_array a)
 {
     int m = (int)qn_dim(a, 1), n = (int)qn_dim(a, 2), steps = (int)qi_min(m, n);
     qi_lapack_call call = {QI_GEQRF,
@@ -128,6 +129,20 @@ void qi_lapack_qr(qn_array a, int64_t q_columns, qn_array *q, qn_array *r)
                            .operand_count = 2,
                            .operands = {qi_transposed(a), room_for(a, qn_dtype_of(a), 1, steps)}};
     qi_lapack_run(&call);
+    return call;
+}
+
+qn_array qi_lapack_packed_qr(qn_array a, qn_array *taus)
+{
+    qi_lapack_call call = run_geqrf(a);
+    *taus = qn_index(call.operands[1], 1, 0);
+    return qi_transposed(call.operands[0]);
+}
+
+void qi_lapack_qr(qn_array a, int64_t q_columns, qn_array *q, qn_array *r)
+{
+    qi_lapack_call call = run_geqrf(a);
+    int steps = call.k;
     qn_array packed = call.operands[0];
     *r = qn_triu(qn_slice(qi_transposed(packed), 1, 0, qi_max(steps, q_columns), 1), 0);
     if (!q_columns)

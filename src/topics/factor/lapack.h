@@ -13,7 +13,8 @@ void qi_lapack_lu(qn_array a, qn_array *lu, qn_array *pivots);
 qn_array qi_lapack_solve(qn_array a, qn_array b, qn_array *lu);
 qn_array qi_lapack_solve_triangle(qn_array a, qn_array b, uint32_t flags);
 qn_array qi_lapack_cholesky(qn_array a);
-/* As qi_householder_qr. */
+/* As qi_householder_packed and qi_householder_qr. */
+qn_array qi_lapack_packed_qr(qn_array a, qn_array *taus);
 void qi_lapack_qr(qn_array a, int64_t q_columns, qn_array *q, qn_array *r);
 
 /* The values come first in `results`, and then any vectors: u and vh, or the eigenvectors. */

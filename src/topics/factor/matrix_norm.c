@@ -11,7 +11,7 @@ static qn_array extreme(qn_array sizes, bool is_largest)
     return (qn_dim(sizes, -1) ? qn_max_axes : qn_sum_axes)(sizes, QN_AXES(-1));
 }
 
-static qn_array norm_of(qn_array a, qn_matrix_order order)
+static qn_array norm_of(qn_array a, qn_norm_order order)
 {
     switch (order) {
     case QN_NORM_FROBENIUS:
@@ -28,11 +28,11 @@ static qn_array norm_of(qn_array a, qn_matrix_order order)
     case QN_NORM_MINUS_INF:
         return extreme(qn_norm_axes(a, QN_AXES(-1), 1), order == QN_NORM_INF);
     }
-    qi_raise(a.context, QN_ERROR_ARGUMENT, "%d is no qn_matrix_order", (int)order);
+    qi_raise(a.context, QN_ERROR_ARGUMENT, "%d is no qn_norm_order", (int)order);
     return qi_no_array(a.context);
 }
 
-qn_array qn_matrix_norm(qn_array a, qn_matrix_order order)
+qn_array qn_matrix_norm(qn_array a, qn_norm_order order)
 {
     qn_context *ctx = a.context;
     qi_compound call;
@@ -43,7 +43,7 @@ qn_array qn_matrix_norm(qn_array a, qn_matrix_order order)
     return qi_end(&call, norm_of(a, order));
 }
 
-static qn_array ratio_of_singular_values(qn_array a, qn_matrix_order order)
+static qn_array ratio_of_singular_values(qn_array a, qn_norm_order order)
 {
     qn_context *ctx = a.context;
     qn_array s = qn_svdvals(a);
@@ -54,7 +54,7 @@ static qn_array ratio_of_singular_values(qn_array a, qn_matrix_order order)
 }
 
 /* The identity stands in for the factors of a singular matrix, so that the solve reports none. */
-static qn_array product_of_norms(qn_array a, qn_matrix_order order)
+static qn_array product_of_norms(qn_array a, qn_norm_order order)
 {
     qn_context *ctx = a.context;
     qn_array lu, pivots, identities = qi_identities(a, qn_dim(a, 1), qn_dim(a, 1));
@@ -69,7 +69,7 @@ static qn_array product_of_norms(qn_array a, qn_matrix_order order)
     return qn_where(is_regular, product, qn_scalar(ctx, INFINITY));
 }
 
-qn_array qn_cond(qn_array a, qn_matrix_order order)
+qn_array qn_cond(qn_array a, qn_norm_order order)
 {
     bool is_spectral = order == QN_NORM_2 || order == QN_NORM_MINUS_2;
     qi_matrix_call call;

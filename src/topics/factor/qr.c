@@ -116,3 +116,37 @@ qn_status qn_qr(qn_array a, uint32_t flags, qn_array *q, qn_array *r)
     results[1] = qi_unstack(&call, results[1]);
     return qi_end_several(call.ctx, &call.compound, results, targets, 2);
 }
+
+static void raw_body(qn_context *ctx, const void *parameters, const qn_array *inputs,
+                     qn_array *outputs)
+{
+    (void)ctx;
+    const qi_factor_options *options = parameters;
+    /* The scales of the columns pass into R, and leave the reflectors as they are. */
+    qn_array scales = qi_scales(inputs[0], QN_AXES(1));
+    qi_require_finite(scales);
+    qn_array scaled = qn_multiply(inputs[0], qn_reciprocal(scales));
+    qn_array packed =
+        (options->by_lapack ? qi_lapack_packed_qr : qi_householder_packed)(scaled, &outputs[1]);
+    qn_array r = qn_multiply(qn_triu(packed, 0), scales);
+    outputs[0] = qi_transposed(qn_add(r, qn_tril(packed, -1)));
+}
+
+qn_status qn_qr_raw(qn_array a, qn_array *h, qn_array *tau)
+{
+    static const qi_primitive RAW[] = QI_FACTORISATION(
+        "qr_raw", raw_body, .no_vjp = "it gives reflectors; use the mode 'reduced' of qr");
+    qn_array *const targets[] = {h, tau};
+    qi_matrix_call call;
+    if (!qi_begin_matrices(&call, __func__, a, QI_ANY_SHAPE))
+        return qi_end_several(a.context, NULL, NULL, targets, 2);
+    int64_t count = qn_dim(call.a, 0), rows = qn_dim(call.a, 1), columns = qn_dim(call.a, 2);
+    const qi_factor_options options = qi_factor_options_for(call.a, 0);
+    const qi_spec specs[] = {{qn_dtype_of(call.a), QN_SHAPE(count, columns, rows)},
+                             {qn_dtype_of(call.a), QN_SHAPE(count, qi_min(rows, columns))}};
+    qn_array results[2];
+    qi_factorise(RAW, &options, &call.a, 1, specs, results, 2);
+    for (int i = 0; i < 2; i++)
+        results[i] = qi_unstack(&call, results[i]);
+    return qi_end_several(call.ctx, &call.compound, results, targets, 2);
+}

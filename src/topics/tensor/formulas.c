@@ -3,16 +3,58 @@
 
 #include <quern/tensor.h>
 #include <quern/view.h>
+#include <stdlib.h>
+
+/* Spells a list of labels as subscripts. The letters are NumPy's, and sort as the labels do. */
+static void spell_labels(qn_context *ctx, const qi_value *given, qi_text *text)
+{
+    static const char LETTERS[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
+    const int highest = (int)sizeof LETTERS - 2;
+    const qi_value labels = qi_as_sequence(ctx, given);
+    if (!qi_is_sequence(&labels))
+        qi_raise(ctx, QN_ERROR_TYPE, "the labels must be a list such as [0, 1], not %s",
+                 qi_value_noun(given));
+    for (int i = 0; !ctx->status && i < labels.count; i++) {
+        if (labels.items[i].kind == QI_VALUE_ELLIPSIS) {
+            qi_text_put(text, "...");
+            continue;
+        }
+        int64_t label = qi_value_int(ctx, &labels.items[i], "each label");
+        if (label < 0 || label > highest)
+            qi_raise(ctx, QN_ERROR_ARGUMENT, "a label is from 0 to %d, not %lld", highest,
+                     (long long)label);
+        else
+            qi_text_append(text, &LETTERS[label], 1);
+    }
+}
+
+/* The form einsum(a, [0, 1], b, [1, 2], [0, 2]), where the result's list may be left out. */
+static qn_array einsum_of_lists(qi_call *call)
+{
+    qn_context *ctx = call->ctx;
+    const qi_value *rest = &call->arguments[1];
+    size_t count = ((size_t)rest->count + 1) / 2;
+    qn_array *operands = qi_scope_own(ctx, calloc(count, sizeof *operands));
+    qi_text text = {0};
+    for (size_t i = 0; operands && i < count; i++) {
+        const qi_value *operand = i ? &rest->items[2 * i - 1] : &call->arguments[0];
+        operands[i] = qi_value_array(ctx, operand, "each operand");
+        qi_text_put(&text, i ? "," : "");
+        spell_labels(ctx, &rest->items[2 * i], &text);
+    }
+    if (rest->count % 2 == 0) {
+        qi_text_put(&text, "->");
+        spell_labels(ctx, &rest->items[rest->count - 1], &text);
+    }
+    const char *subscripts = qi_scope_own_text(ctx, &text);
+    return ctx->status ? qi_no_array(ctx) : qn_einsum(subscripts, operands, count);
+}
 
 static qn_array run_einsum(qi_call *call)
 {
     const qi_value *subscripts = &call->arguments[0];
-    if (subscripts->kind != QI_VALUE_STRING) {
-        qi_raise(call->ctx, QN_ERROR_ARGUMENT,
-                 "the subscripts must be a string such as 'ij,jk->ik', not %s",
-                 qi_value_noun(subscripts));
-        return qi_no_array(call->ctx);
-    }
+    if (subscripts->kind != QI_VALUE_STRING)
+        return einsum_of_lists(call);
     qi_text text = {0};
     qi_text_append(&text, subscripts->text.start, (size_t)subscripts->text.length);
     const char *string = qi_scope_own_text(call->ctx, &text);

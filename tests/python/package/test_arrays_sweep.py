@@ -242,6 +242,31 @@ def test_text_is_numpys_and_reads_only_what_it_shows(shape):
     assert quern.stats().downloaded_bytes < 500
 
 
+@pytest.mark.parametrize("other", [None, "text", b"bytes"])
+def test_each_element_differs_from_what_is_no_number(other):
+    for host in np.arange(6.0).reshape(2, 3), np.array(1):
+        a = quern.asarray(host)
+        same((a == other, other != a), (host == other, other != host))
+        with pytest.raises(TypeError):
+            _ = a < other
+
+
+def test_einsum_takes_lists_of_labels():
+    host = np.arange(12, dtype=np.int32).reshape(2, 2, 3)
+    for rest in ([..., 1], host[0].T, [1, 2], [2, ...]), ([0, 0, np.int64(1)],):
+        same(quern.einsum(host, *rest), np.einsum(host, *rest))
+        same(
+            np.einsum(quern.asarray(host), *rest, dtype=float), np.einsum(host, *rest, dtype=float)
+        )
+
+
+def test_raw_qr_is_a_plain_pair():
+    host = np.array([[1, 2], [3, 5], [4, 4]])
+    found = quern.linalg.qr(host, mode="raw")
+    assert type(found) is tuple
+    same(found, np.linalg.qr(host, mode="raw"))
+
+
 def test_a_mask_is_not_dropped():
     with pytest.raises(TypeError, match="masked"):
         matrix(quern) + np.ma.masked_less(np.arange(4), 2)

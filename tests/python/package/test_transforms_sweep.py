@@ -356,6 +356,23 @@ def test_a_complex_gradient_is_the_steepest_ascent():
     same(quern.grad(lambda z: abs(z) ** 2)(3 + 4j), 6 + 8j)
 
 
+def test_bits_seen_as_integers_are_constants():
+    x = np.float32([1, 2, 3])
+    same(quern.grad(lambda x: (x * x.view(np.int32).view(np.float32)).sum())(x), x)
+    with pytest.raises(quern.UnsupportedError, match="view has no gradient"):
+        quern.grad(lambda x: x.view(np.float16).sum())(x)
+
+
+@pytest.mark.parametrize("draw", ["normal(p, 2, 5)", "normal(1, p, 5)", "exponential(p, 5)"])
+def test_gradients_of_draws_match_differences_for_one_seed(draw):
+    def loss(p):
+        return quern.sin(eval(f"rng.{draw}", {"rng": quern.random.default_rng(1), "p": p})).sum()
+
+    p, step = quern.asarray(1.5), 1e-3
+    difference = float(loss(p + step) - loss(p - step)) / (2 * step)
+    assert float(quern.grad(loss)(p)) == pytest.approx(difference, rel=1e-2)
+
+
 def test_a_loss_that_reads_values_keeps_its_history():
     same(quern.grad(lambda x: (x * x).sum() if (x * x).sum() > 0 else 0.0)(X), 2 * X)
     same(quern.grad(lambda x: 1.0)(X), 0 * X)
