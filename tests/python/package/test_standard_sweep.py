@@ -163,6 +163,9 @@ def results(calls, names):
     for call in calls:
         if call == "xp.round(x)" and names["x"].dtype == bool:
             continue  # NumPy makes it float16, though it leaves integers as they are
+        if call == "xp.reciprocal(x)" and names["x"].dtype.kind in "biu":
+            # NumPy's result for an integer 0 depends on the host.
+            call = "xp.where(x == 0, x, xp.reciprocal(x))"
         for oracle in oracles:
             try:
                 with np.errstate(all="ignore"):
@@ -194,9 +197,6 @@ def test_values(group, names):
     assert triples
     quern.eval([found for _, found, _ in triples])
     for call, found, expected in triples:
-        if call == "xp.reciprocal(x)" and expected.dtype.kind in "iu":
-            # NumPy's result for an integer 0 depends on the host.
-            expected = np.where(names["x"] == 0, np.asarray(found), expected)
         try:
             same(found, expected, rtol=2e-3 if expected.dtype == np.float16 else 2e-5)
         except AssertionError as error:
