@@ -1,4 +1,5 @@
 /* The matrix product as a primitive, whose body turns arrays into batches of strided matrices. */
+#include "array/elementwise.h"
 #include "array/primitive.h"
 #include "graph/promote.h"
 #include "schedule/evaluate.h"
@@ -167,16 +168,11 @@ static const qi_primitive CLBLAST_PRODUCT = {"matmul",
                                              .flags = QI_PRIMITIVE_WAITS,
                                              .shard = qi_product_shard};
 
-static qn_array as_type(qn_array a, qn_dtype dtype)
-{
-    return qn_dtype_of(a) == dtype ? a : qn_astype(a, dtype);
-}
-
 static qn_array multiply(qn_array a, qn_array b, qn_dtype dtype)
 {
     qn_context *ctx = a.context;
     qn_dtype working = dtype == QN_F16 ? dtype : qi_product_type(dtype);
-    qn_array factors[2] = {as_type(a, working), as_type(b, working)}, result;
+    qn_array factors[2] = {qi_converted(a, working), qi_converted(b, working)}, result;
     if (ctx->status)
         return qi_no_array(ctx);
     qn_shape batch;
@@ -185,10 +181,10 @@ static qn_array multiply(qn_array a, qn_array b, qn_dtype dtype)
     spec.dtype = gemm.dtype;
     bool uses_clblast = qi_clblast_suits(ctx, &gemm);
     for (int i = 0; uses_clblast && i < 2; i++)
-        factors[i] = as_type(factors[i], gemm.dtype);
+        factors[i] = qi_converted(factors[i], gemm.dtype);
     qi_apply_primitive(ctx, uses_clblast ? &CLBLAST_PRODUCT : &PRODUCT, NULL, 0, factors, 2, &spec,
                        &result, 1);
-    return as_type(result, dtype);
+    return qi_converted(result, dtype);
 }
 
 static bool shape_of_dot(qn_context *ctx, const qn_shape *a, const qn_shape *b, qn_shape *shape)

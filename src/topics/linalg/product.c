@@ -1,6 +1,6 @@
 /* Products that are sums over a broadcast, and so fuse like any reduction. */
 #include "topics/sparse/product.h"
-#include "array/array.h"
+#include "array/elementwise.h"
 #include "graph/promote.h"
 #include "graph/shards.h"
 #include "topics/linalg/gemm.h"
@@ -22,7 +22,7 @@ static qn_array contract(qn_array a, qn_array b, int axis)
     qn_dtype dtype = qi_fit(ctx, qi_promote(left, right));
     qn_array terms = qn_multiply(dtype == QN_F16 ? qn_astype(a, QN_F32) : a, b);
     qn_array total = (dtype == QN_BOOL ? qn_any_axes : qn_sum_axes)(terms, QN_AXES(axis));
-    return qn_dtype_of(total) == dtype ? total : qn_astype(total, dtype);
+    return qi_converted(total, dtype);
 }
 
 static bool check_inner(qn_context *ctx, const qn_shape *a, const qn_shape *b)

@@ -108,14 +108,15 @@ static qn_array fold_taps(qn_array index, qn_array last, int64_t length, qn_exte
 /* Finds the taps along one axis, and gives whether each point has a place on it. */
 static qn_array find_taps(sampling *self, int axis, qn_array x, int64_t length, int64_t stride)
 {
+    static const qi_op WITHIN = {"within", 2, QI_RULE_COMPARE, .result = QI_RESULT_BOOL,
+                                 .real = "($0 >= K(0.0)) & ($0 <= $1)"};
     qn_context *ctx = x.context;
     qn_extend_mode mode = self->work->options.mode;
     int order = self->work->order;
     x = fold_coordinates(x, length, mode, order);
     qn_array has_place;
     if (mode == QN_EXTEND_CONSTANT)
-        has_place = qn_logical_and(qn_greater_equal(x, constant(ctx, 0)),
-                                   qn_less_equal(x, qn_scalar(ctx, (double)(length - 1))));
+        has_place = qi_elementwise(NULL, &WITHIN, (qn_array[]){x, qn_scalar(ctx, (double)(length - 1))});
     else
         has_place = qn_equal(x, x);
 
@@ -123,9 +124,10 @@ static qn_array find_taps(sampling *self, int axis, qn_array x, int64_t length, 
     if (order % 2 == 0)
         x = qn_add(x, constant(ctx, 0.5));
     qn_array piece = qn_floor(x);
-    qn_array fraction = order > 0 ? qn_astype(qn_subtract(x, piece), self->dtype) : x;
+    qn_array fraction = order > 0 ? qi_converted(qn_subtract(x, piece), self->dtype) : x;
     qn_array centre = qn_astype(piece, self->index_type);
-    qn_array last = qn_scalar_int(ctx, length - 1), step = qn_scalar_int(ctx, stride);
+    qn_array last = qn_scalar_int(ctx, length - 1);
+    qn_array step = stride > 1 ? qn_scalar_int(ctx, stride) : qi_no_array(ctx);
     axis_taps *taps = &self->taps[axis];
     for (int tap = 0; tap <= order; tap++) {
         int shift = tap - order / 2;
@@ -145,7 +147,7 @@ static qn_array elements_at(const sampling *self, qn_array positions)
     qn_context *ctx = self->elements.context;
     qi_node *source = qi_read(ctx, self->elements);
     qn_array values = qi_wrap(ctx, qi_node_gather(source, qi_read(ctx, positions)));
-    return qn_dtype_of(values) == self->dtype ? values : qn_astype(values, self->dtype);
+    return qi_converted(values, self->dtype);
 }
 
 /* The interpolation along the axes from `axis` on. `base` is what the others add to the position,

@@ -1,4 +1,6 @@
 /* Resizes an axis at a time, as a gather and a weighted sum with tables that the host computes. */
+#include "array/elementwise.h"
+#include "topics/common/tables.h"
 #include "topics/index/places.h"
 #include "topics/ndimage/common.h"
 
@@ -6,7 +8,6 @@
 #include <quern/elementwise.h>
 #include <quern/reduce.h>
 #include <quern/view.h>
-#include <stdlib.h>
 
 enum {
     LONGEST_AXIS =
@@ -43,28 +44,93 @@ static double kernel_at(qn_resize_method method, double x)
     return x < 1 ? (1.5 * x - 2.5) * x * x + 1 : ((2.5 - 0.5 * x) * x - 4) * x + 2;
 }
 
-static qn_array upload_places(qn_context *ctx, qn_shape shape, const int32_t *places)
+/* What an axis's tables depend on, beside its new length. */
+typedef union axis_change {
+    struct {
+        int32_t old;
+        uint16_t method, antialiases;
+    };
+    uint64_t variant;
+} axis_change;
+
+/* How many old elements a unit of the kernel spans. */
+static double width_of(axis_change change, int64_t length)
 {
-    return qn_from_host(ctx, QN_I32, shape, places, (size_t)qi_shape_size(&shape) * sizeof *places);
+    return change.antialiases ? fmax(change.old / (double)length, 1) : 1;
 }
 
-static qn_array pick_nearest(qn_array a, int axis, int64_t length)
+static int64_t count_taps(axis_change change, int64_t length)
 {
-    qn_context *ctx = a.context;
-    int64_t old = qn_dim(a, axis);
-    int32_t *places = qi_scope_own(ctx, calloc((size_t)length, sizeof *places));
-    if (!places)
-        return qi_no_array(ctx);
-    for (int64_t i = 0; i < length; i++)
-        places[i] = (int32_t)((2 * i + 1) * old / (2 * length));
-    return qi_take_trusted(a, upload_places(ctx, QN_SHAPE(length), places), axis);
+    return qi_min((int64_t)ceil(2 * support_of(change.method) * width_of(change, length)),
+                  change.old);
+}
+
+/* The old elements that one result reads. Those that would fall outside are left out. */
+typedef struct footprint {
+    double centre;
+    int64_t first, last;
+} footprint;
+
+static footprint footprint_of(axis_change change, int64_t length, int64_t result)
+{
+    double centre = ((double)result + 0.5) * (change.old / (double)length) - 0.5;
+    double reach = support_of(change.method) * width_of(change, length);
+    return (footprint){centre, qi_max((int64_t)floor(centre - reach) + 1, 0),
+                       qi_min((int64_t)ceil(centre + reach) - 1, change.old - 1)};
+}
+
+static void fill_nearest(char *at, const qi_table_key *key)
+{
+    const axis_change change = {.variant = key->variant};
+    int32_t *places = (int32_t *)(void *)at;
+    for (int64_t i = 0; i < key->length; i++)
+        places[i] = (int32_t)((2 * i + 1) * change.old / (2 * key->length));
+}
+
+/* A result with taps to spare reads its last element again, with a weight of 0. */
+static void fill_places(char *at, const qi_table_key *key)
+{
+    const axis_change change = {.variant = key->variant};
+    int32_t *places = (int32_t *)(void *)at;
+    int64_t taps = count_taps(change, key->length);
+    for (int64_t i = 0; i < key->length; i++) {
+        footprint read = footprint_of(change, key->length, i);
+        for (int64_t tap = 0; tap < taps; tap++)
+            places[tap * key->length + i] = (int32_t)qi_min(read.first + tap, read.last);
+    }
+}
+
+/* Each result's weights are scaled to a sum of 1. */
+static void fill_weights(char *at, const qi_table_key *key)
+{
+    const axis_change change = {.variant = key->variant};
+    double width = width_of(change, key->length);
+    int64_t taps = count_taps(change, key->length);
+    for (int64_t i = 0; i < key->length; i++) {
+        footprint read = footprint_of(change, key->length, i);
+        int64_t count = qi_min(taps, read.last - read.first + 1);
+        double start = (double)read.first - read.centre, total = 0;
+        for (int64_t tap = 0; tap < count; tap++)
+            total += kernel_at(change.method, fabs(start + (double)tap) / width);
+        for (int64_t tap = 0; tap < count; tap++) {
+            double weight = kernel_at(change.method, fabs(start + (double)tap) / width) / total;
+            qi_scalar_store(qi_scalar_cast(qi_scalar_real(weight), key->dtype),
+                            at + (tap * key->length + i) * qi_types[key->dtype].size);
+        }
+    }
+}
+
+static qn_array table_of(qn_context *ctx, qi_table_key key, qn_shape shape)
+{
+    uint64_t bytes = (uint64_t)qi_shape_size(&shape) * qi_types[key.dtype].size;
+    return qi_wrap_buffer(ctx, key.dtype, &shape, qi_kept_table(ctx, key, bytes));
 }
 
 static qn_array weighted(qn_array a, int axis, qn_array places, qn_array factors)
 {
     qn_array values = qi_take_trusted(a, places, axis);
     if (!qi_is_complex(qn_dtype_of(a)))
-        values = qn_astype(values, qn_dtype_of(factors));
+        values = qi_converted(values, qn_dtype_of(factors));
     for (int after = axis + 1; after < qn_ndim(a); after++)
         factors = qn_expand_dims(factors, -1);
     return qn_multiply(values, factors);
@@ -84,38 +150,19 @@ static qn_array sum_taps(qn_array a, int axis, qn_array places, qn_array factors
     return sum;
 }
 
-static qn_array resample(qn_array a, int axis, int64_t length, const qn_resize_options *options)
+static qn_array resize_axis(qn_array a, int axis, int64_t length, const qn_resize_options *options)
 {
     qn_context *ctx = a.context;
-    qn_dtype dtype = qi_summing_type(ctx, qn_dtype_of(a));
-    int64_t old = qn_dim(a, axis);
-    double scale = (double)old / (double)length;
-    double width = options->flags & QN_RESIZE_NO_ANTIALIAS ? 1 : fmax(scale, 1);
-    double reach = support_of(options->method) * width;
-    int64_t taps = qi_min((int64_t)ceil(2 * reach), old);
-    int32_t *places = qi_scope_own(ctx, calloc((size_t)(taps * length), sizeof *places));
-    double *weights = qi_scope_own(ctx, calloc((size_t)(taps * length), sizeof *weights));
-    if (!places || !weights || ctx->status)
-        return qi_no_array(ctx);
-
-    /* The taps that fall outside are left out, and the others scaled to a sum of 1. A result with
-     * taps to spare reads its last element again, with a weight of 0. */
-    for (int64_t i = 0; i < length; i++) {
-        double centre = ((double)i + 0.5) * scale - 0.5, total = 0;
-        int64_t first = qi_max((int64_t)floor(centre - reach) + 1, 0);
-        int64_t last = qi_min((int64_t)ceil(centre + reach) - 1, old - 1);
-        for (int64_t tap = 0; tap < taps; tap++) {
-            int64_t place = first + tap, at = tap * length + i;
-            places[at] = (int32_t)qi_min(place, last);
-            if (place <= last)
-                weights[at] = kernel_at(options->method, fabs((double)place - centre) / width);
-            total += weights[at];
-        }
-        for (int64_t tap = 0; tap < taps; tap++)
-            weights[tap * length + i] /= total;
-    }
-    qn_array factors = qi_upload_reals(ctx, dtype, QN_SHAPE(taps, length), weights);
-    return sum_taps(a, axis, upload_places(ctx, QN_SHAPE(taps, length), places), factors);
+    const axis_change change = {{(int32_t)qn_dim(a, axis), (uint16_t)options->method,
+                                 !(options->flags & QN_RESIZE_NO_ANTIALIAS)}};
+    qi_table_key places = {fill_nearest, QN_I32, length, change.variant};
+    if (options->method == QN_RESIZE_NEAREST)
+        return qi_take_trusted(a, table_of(ctx, places, QN_SHAPE(length)), axis);
+    places.fill = fill_places;
+    qi_table_key weights = {fill_weights, qi_summing_type(ctx, qn_dtype_of(a)), length,
+                            change.variant};
+    qn_shape shape = QN_SHAPE(count_taps(change, length), length);
+    return sum_taps(a, axis, table_of(ctx, places, shape), table_of(ctx, weights, shape));
 }
 
 /* The axis that shrinks most goes first, which leaves the least work for the others. */
@@ -186,8 +233,8 @@ static qn_array resize(qn_array a, const qn_shape *lengths, const qn_resize_opti
 
     for (int i = next_axis(&work, &shape); i >= 0 && !ctx->status; i = next_axis(&work, &shape)) {
         int axis = work.axes[i];
-        int64_t length = shape.dims[axis] = work.lengths[i];
-        a = is_nearest ? pick_nearest(a, axis, length) : resample(a, axis, length, &work.options);
+        shape.dims[axis] = work.lengths[i];
+        a = resize_axis(a, axis, work.lengths[i], &work.options);
     }
     return is_nearest ? a : qi_from_sums(a, dtype);
 }

@@ -1,4 +1,5 @@
 /* The public warps: their checks, and the coordinates of an affine map. */
+#include "array/elementwise.h"
 #include "topics/ndimage/interpolate.h"
 #include "topics/ndimage/spline.h"
 
@@ -35,7 +36,7 @@ static qn_array as_coordinates(qn_array values, const char *noun)
     if (qi_is_complex(dtype))
         qi_raise(ctx, QN_ERROR_TYPE, "%s must be real, not %s", noun, qn_dtype_name(dtype));
     if (qi_is_float(dtype))
-        return qn_astype(values, qi_computed_as(dtype));
+        return qi_converted(values, qi_computed_as(dtype));
     return qn_astype(values, qi_dtype_fit(QN_F64, ctx->device.info.features));
 }
 
@@ -69,7 +70,8 @@ static qn_array warp(qn_array a, qi_interpolation *work, const qn_shape *points)
         qn_array x = work->coordinates[axis];
         for (int i = 0; i < channel_axes; i++)
             x = qn_expand_dims(x, -1);
-        work->coordinates[axis] = qn_broadcast_to(x, shape);
+        qn_shape own = qn_shape_of(x);
+        work->coordinates[axis] = qi_shape_equal(&own, &shape) ? x : qn_broadcast_to(x, shape);
     }
     return qi_interpolate(a, work);
 }
@@ -170,7 +172,7 @@ static qn_array by_matrix(qn_array a, qn_array matrix, qn_array offset, qi_inter
     const qn_shape *points = &work->options.output_shape;
     matrix = as_coordinates(matrix, "the matrix");
     qn_dtype dtype = qn_dtype_of(matrix);
-    offset = qn_astype(as_coordinates(offset, "the offset"), dtype);
+    offset = qi_converted(as_coordinates(offset, "the offset"), dtype);
     qn_array steps[QN_MAX_RANK] = {{0}};
     for (int axis = 0; axis < work->count; axis++) {
         steps[axis] = qn_astype(qn_arange_int(ctx, QN_I32, 0, points->dims[axis], 1), dtype);
