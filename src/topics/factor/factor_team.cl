@@ -210,6 +210,39 @@ INLINE void stage_identity(SPACE number *to, int rows, int columns)
     EACH_COLUMN(j, 0, columns) EACH_ROW(i, 0, rows) STAGED(to, rows, i, j) = i == j ? ONE : ZERO;
 }
 
+#if TEAM > 1
+typedef struct candidate {
+    real size;
+    int place;
+} candidate;
+
+INLINE candidate larger_of(candidate a, candidate b)
+{
+    const bool is_larger = (b.size > a.size) | ((b.size == a.size) & (b.place < a.place));
+    return (candidate){is_larger ? b.size : a.size, is_larger ? b.place : a.place};
+}
+
+/* Of every `step`-th candidate from `first`. Each batch is a tournament, whose comparisons overlap
+ * where those of a chain would wait for each other. */
+INLINE candidate largest_of(const local real *sizes, const local int *places, int first, int step,
+                            int count)
+{
+    candidate best = {sizes[first], places[first]};
+    for (int done = 0; done < count; done += BATCH) {
+        candidate batch[BATCH];
+        BATCHED(k)
+        {
+            const int at = first + min(done + k, count - 1) * step;
+            batch[k] = (candidate){sizes[at < TEAM ? at : first], places[at < TEAM ? at : first]};
+        }
+        BATCHED(k) if (k < BATCH / 2) batch[k] = larger_of(batch[k], batch[k + BATCH / 2]);
+        BATCHED(k) if (k < BATCH / 4) batch[k] = larger_of(batch[k], batch[k + BATCH / 4]);
+        best = larger_of(best, larger_of(batch[0], batch[1]));
+    }
+    return best;
+}
+#endif
+
 /* The `place` that came with the team's largest `size`, and the lowest among equals. Synchronise
  * before `exchange` is written again. */
 INLINE int place_of_largest(NEAR number *exchange, real size, int place)
@@ -222,22 +255,12 @@ INLINE int place_of_largest(NEAR number *exchange, real size, int place)
     places[MEMBER] = place;
     SYNC();
     if (MEMBER < FAN) {
-        for (int other = MEMBER + FAN; other < TEAM; other += FAN) {
-            bool is_better = sizes[other] > size || (sizes[other] == size && places[other] < place);
-            size = is_better ? sizes[other] : size;
-            place = is_better ? places[other] : place;
-        }
-        sizes[MEMBER] = size;
-        places[MEMBER] = place;
+        const candidate best = largest_of(sizes, places, MEMBER, FAN, (TEAM + FAN - 1) / FAN);
+        sizes[MEMBER] = best.size;
+        places[MEMBER] = best.place;
     }
     SYNC();
-    size = sizes[0];
-    place = places[0];
-    for (int other = 1; other < FAN; other++) {
-        bool is_better = sizes[other] > size || (sizes[other] == size && places[other] < place);
-        size = is_better ? sizes[other] : size;
-        place = is_better ? places[other] : place;
-    }
+    place = largest_of(sizes, places, 0, 1, FAN).place;
 #endif
     return place;
 }
