@@ -112,7 +112,7 @@ def launches(q, formula, **shapes):
     "formula",
     [
         "a @ b + a @ b",
-        "unused = a @ a.T; a @ b",
+        "unused = a @ a.mT; a @ b",
         "tanh(a @ b / 8 + bias)",
         "astype(a @ b > bias, int8)",
         "exp(a / 4) @ b",
@@ -122,7 +122,9 @@ def launches(q, formula, **shapes):
 )
 def test_one_launch(shaped, formula):
     columns = 16 if "exp" not in formula else 4
-    assert launches(shaped, formula, a=(16, 16), b=(16, columns), bias=(columns,)) == 1
+    # Fewer matrices would be cut into tiles to fill the device, and each tile reads the factors.
+    count = shaped.device().facts[1]
+    assert launches(shaped, formula, a=(count, 16, 16), b=(count, 16, columns), bias=(columns,)) == 1
 
 
 def test_softmax_is_finished_before_a_product_reads_it(shaped):
