@@ -29,17 +29,31 @@ static qi_node *unlink_last_input(qi_node *node)
     return edge->node;
 }
 
+void qi_node_list(qi_node *node, qi_node **place)
+{
+    node->next_listed = *place;
+    node->listed_at = place;
+    if (node->next_listed)
+        node->next_listed->listed_at = &node->next_listed;
+    *place = node;
+}
+
+void qi_node_unlist(qi_node *node)
+{
+    *node->listed_at = node->next_listed;
+    if (node->next_listed)
+        node->next_listed->listed_at = node->listed_at;
+    node->listed_at = NULL;
+}
+
 /* Drops one reference, and adds the node to the list of the dead if that was the last. */
 static void let_go(qi_node *node, qi_node **dead)
 {
     if (!node || --node->references > 0)
         return;
-    if (node->orphan_back) {
-        *node->orphan_back = node->next_orphan;
-        if (node->next_orphan)
-            node->next_orphan->orphan_back = node->orphan_back;
-    }
-    node->next_orphan = *dead;
+    if (node->listed_at)
+        qi_node_unlist(node);
+    node->next_listed = *dead;
     *dead = node;
 }
 
@@ -50,7 +64,7 @@ void qi_node_release(qi_node *node)
     let_go(node, &dead);
     while (dead) {
         node = dead;
-        dead = node->next_orphan;
+        dead = node->next_listed;
         while (node->input_count)
             let_go(unlink_last_input(node), &dead);
         qi_counted_release(node->data);

@@ -115,12 +115,12 @@ struct qi_node {
     qi_counted *attachment; /* what a call's parameters point to */
     qi_scalar value;
     qi_counted *data;
-    const char *origin; /* the operation that made it, for messages */
-    const char *reason; /* why a schedule stores it */
-    int source;         /* of a copy, the index of its original plus 1 */
-    int weight;         /* of a copy, about the length of its pending work's code */
-    qi_node *next_orphan, **orphan_back; /* see schedule/orphans.h */
-    qi_node *next_unwatched;             /* see graph/history.c */
+    const char *origin;                /* the operation that made it, for messages */
+    const char *reason;                /* why a schedule stores it */
+    int source;                        /* of a copy, the index of its original plus 1 */
+    int weight;                        /* of a copy, about the length of its pending work's code */
+    qi_node *next_listed, **listed_at; /* see qi_node_list */
+    qi_node *next_unwatched;           /* see graph/history.c */
     qi_visit visit;
     qi_layout layout; /* the shape of any node; offset and strides of a view */
     qi_edge inputs[];
@@ -134,6 +134,11 @@ static inline qi_node *qi_node_retain(qi_node *node)
 }
 
 void qi_node_release(qi_node *node);
+
+/* Puts a node into a list, before *place. It can be in one list, which holds no reference: the node
+ * leaves when it dies. Data is listed as an orphan, and a copy while it waits to be planned. */
+void qi_node_list(qi_node *node, qi_node **place);
+void qi_node_unlist(qi_node *node);
 
 static inline qi_node *qi_node_input(const qi_node *node, int index)
 {

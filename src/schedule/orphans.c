@@ -27,14 +27,10 @@ static bool relieve(qn_context *ctx)
 
 void qi_note_orphan(qn_context *ctx, qi_node *node)
 {
-    if (node->kind != QI_NODE_DATA || !node->users || node->orphan_back ||
+    if (node->kind != QI_NODE_DATA || !node->users || node->listed_at ||
         !qi_buffer_of(node)->memory)
         return;
-    node->next_orphan = ctx->orphans.first;
-    node->orphan_back = &ctx->orphans.first;
-    if (node->next_orphan)
-        node->next_orphan->orphan_back = &node->next_orphan;
-    ctx->orphans.first = node;
+    qi_node_list(node, &ctx->orphans.first);
     ctx->orphans.new_bytes += qi_node_bytes(node);
     ctx->pool.relieve = relieve;
 }
@@ -124,7 +120,7 @@ static int64_t orphans_below(qi_node *node, uint64_t stamp)
         return 0;
     node->visit.stamp = stamp;
     int64_t bytes =
-        node->orphan_back && node->references == node->user_count ? qi_node_bytes(node) : 0;
+        node->listed_at && node->references == node->user_count ? qi_node_bytes(node) : 0;
     for (int i = 0; i < qi_pending_inputs(node); i++)
         bytes += orphans_below(qi_node_input(node, i), stamp);
     return bytes;
@@ -133,7 +129,7 @@ static int64_t orphans_below(qi_node *node, uint64_t stamp)
 static int64_t bytes_of_orphans(const qn_context *ctx)
 {
     int64_t bytes = 0;
-    for (const qi_node *node = ctx->orphans.first; node; node = node->next_orphan)
+    for (const qi_node *node = ctx->orphans.first; node; node = node->next_listed)
         bytes += qi_node_bytes(node);
     return bytes;
 }
@@ -172,7 +168,7 @@ bool qi_free_orphans(qn_context *ctx, bool is_short)
         return true;
     reader_list readers = {.visits_left = SIZE_MAX};
     uint64_t stamp = ++ctx->stamp;
-    for (qi_node *node = ctx->orphans.first; node; node = node->next_orphan)
+    for (qi_node *node = ctx->orphans.first; node; node = node->next_listed)
         if (node->references == node->user_count)
             climb(node, stamp, &readers);
     stamp = ++ctx->stamp;

@@ -30,10 +30,10 @@ static qi_node *copy_data(qn_context *ctx, const qi_node *node)
 /* The copy of a graph. Each list has room for every node. */
 typedef struct graph {
     qi_node **held;   /* references that stand for the handles and users outside */
-    qi_node **order;  /* the pending nodes, borrowed */
     qi_node **wanted; /* borrowed */
-    size_t held_count, order_count, wanted_count;
-    int *sources; /* for each original, the first that has the same copy */
+    size_t held_count, wanted_count;
+    qi_node *order; /* the list of pending nodes */
+    int *sources;   /* for each original, the first that has the same copy */
 } graph;
 
 /* Leaves only the references that the originals have too, so that copies die when those will. */
@@ -47,11 +47,14 @@ static bool copy(qn_context *ctx, const qi_capture *capture, graph *g)
         g->held_count = capture->count;
         return qi_fail_memory(ctx);
     }
+    qi_node **end = &g->order;
     for (size_t i = 0; i < capture->count; i++) {
         qi_node *node = copies[i];
         g->sources[i] = node->source - 1;
-        if (g->sources[i] == (int)i && qi_node_is_pending(node))
-            g->order[g->order_count++] = node;
+        if (g->sources[i] == (int)i && qi_node_is_pending(node)) {
+            qi_node_list(node, end);
+            end = &node->next_listed;
+        }
         if (g->sources[i] == (int)i && node->marks & QI_MARK_WANTED)
             g->wanted[g->wanted_count++] = node;
         if (capture->marks[i])
@@ -106,7 +109,7 @@ static void plan(qn_context *ctx, const qi_capture *capture, graph *g, int *slot
 {
     for (size_t i = 0; i < capture->count; i++)
         slots[i] = -1;
-    if (!copy(ctx, capture, g) || !qi_plan_ahead(ctx, g->order, g->order_count) ||
+    if (!copy(ctx, capture, g) || !qi_plan_ahead(ctx, &g->order) ||
         !qi_plan_nodes(ctx, g->wanted, g->wanted_count))
         return;
     store_spent(ctx, g);
@@ -137,17 +140,19 @@ bool qi_plan_capture(qn_context *ctx, const qi_capture *capture, qi_planned *pla
 {
     size_t count = capture->count;
     qi_planner *planner = qi_planner_of(ctx);
-    qi_node **lists = calloc(count, 3 * sizeof(qi_node *) + sizeof(int));
+    qi_node **lists = calloc(count, 2 * sizeof(qi_node *) + sizeof(int));
     *planned = (qi_planned){.result_slots = malloc(count * sizeof(int))};
     if (planner && ((lists && planned->result_slots) || qi_fail_memory(ctx)) &&
         qi_record_begin(ctx)) {
-        graph g = {lists, lists + count, lists + 2 * count, .sources = (int *)(lists + 3 * count)};
+        graph g = {lists, lists + count, .sources = (int *)(lists + 2 * count)};
         const char *note = ctx->note;
         ctx->note = NULL;
         planner->is_planning = true;
         plan(ctx, capture, &g, planned->result_slots);
         planner->is_planning = false;
         ctx->note = note;
+        while (g.order)
+            qi_node_unlist(g.order);
         while (g.held_count)
             qi_node_release(g.held[--g.held_count]);
         planned->schedule = qi_record_end(ctx);

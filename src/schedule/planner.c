@@ -484,12 +484,13 @@ static bool limit_weight(qn_context *ctx, const qi_planner *p, qi_node *node)
     return ok;
 }
 
-bool qi_plan_ahead(qn_context *ctx, qi_node *const *nodes, size_t count)
+bool qi_plan_ahead(qn_context *ctx, qi_node **list)
 {
     qi_planner *p = qi_planner_of(ctx);
     p->costs = qi_costs_of(&ctx->device, ctx->pool.memory_limit);
-    for (size_t i = 0; i < count && !ctx->status; i++) {
-        qi_node *node = nodes[i];
+    while (*list && !ctx->status) {
+        qi_node *node = *list;
+        qi_node_unlist(node);
         bool is_whole = node->kind != QI_NODE_CALL || node->output == 1;
         if (is_whole && node->size == 0)
             core_of(ctx, node);

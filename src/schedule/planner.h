@@ -27,8 +27,9 @@ typedef struct qi_planner {
 qi_planner *qi_planner_of(qn_context *ctx);
 
 /* Goes through a copied graph from its inputs up. It records the opaque calls, and cuts work that
- * would make too long a kernel. */
-bool qi_plan_ahead(qn_context *ctx, qi_node *const *nodes, size_t count);
+ * would make too long a kernel. A call may compute later nodes before it writes, and those that
+ * die of that leave the list by themselves. */
+bool qi_plan_ahead(qn_context *ctx, qi_node **list);
 /* Records the commands that turn copies into data. */
 bool qi_plan_nodes(qn_context *ctx, qi_node *const *nodes, size_t count);
 

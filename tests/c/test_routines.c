@@ -49,6 +49,24 @@ static void traces_once_for_each_shape_and_type(void **state)
     assert_int_equal(stats_of(ctx).traces, 2);
 }
 
+static void read_and_scatter(qn_context *ctx, const qn_array *in, qn_array *out, void *user)
+{
+    (void)user;
+    qn_array a = in[0], t = out[0] = QN_EXPR("a + 1", a);
+    out[1] = QN_EXPR("2 * t[1:] + 1", t);
+    qn_put(out[0], in[1], qn_scalar(ctx, 9));
+}
+
+/* The reader runs ahead of its turn to save the scatter a copy, and the nodes inside it die. */
+static void a_scatter_goes_after_a_reader_of_its_target(void **state)
+{
+    qn_context *ctx = *state;
+    qn_array in[] = {FLOATS(ctx, 1, 2, 3), qn_arange_int(ctx, QN_I32, 0, 2, 1)}, out[2];
+    qn_routine_run(qn_compile(ctx, read_and_scatter, 2, 2, NULL), in, out);
+    assert_values(out[0], 9, 9, 4);
+    assert_values(out[1], 7, 9);
+}
+
 static void replays_without_planning_or_allocating(void **state)
 {
     qn_context *ctx = *state;
@@ -316,6 +334,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         CONTEXT_TEST(traces_once_for_each_shape_and_type),
+        CONTEXT_TEST(a_scatter_goes_after_a_reader_of_its_target),
         CONTEXT_TEST(replays_without_planning_or_allocating),
         CONTEXT_TEST(a_scalar_out_of_range_is_refused_as_in_a_call),
         CONTEXT_TEST(a_routine_made_after_an_error_gives_empty_outputs),

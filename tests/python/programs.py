@@ -1,10 +1,15 @@
 """Random programs: statements with views, writes, reads and loops, which NumPy can run too."""
 
+import ctypes as c
 import os
 
 import numpy as np
-from binding import lib
+from binding import Array, declare, lib
 from routines import Routine
+
+scatter_add = declare(
+    "qn_scatter_add", c.c_int, Array, c.c_void_p, c.c_size_t, Array, c.c_int, c.c_uint32
+)
 
 UNARY = ["-{}", "abs({})", "tanh({})", "{} * 0.5", "{} + w", "maximum({}, 0.25)", "{}**2 / 4"]
 BINARY = [
@@ -54,6 +59,8 @@ WRITES = [
     ("[::-1]", ""),
     ("[0, 1:2]", "[-1, :1]"),
 ]
+# Rows of the target, some of them twice, to which the value's first three rows are added.
+SCATTERED_ROWS = "arange(3) // 2 * 4"
 SHAPES = [(6, 7), (9, 16), (5, 36), (34, 3), (18, 20)]
 
 
@@ -78,11 +85,13 @@ class Program:
 
     def add(self, chance, reductions):
         own = self.names[3:]
-        if own and chance < 0.25:
+        if own and chance < 0.1:
+            self.statements.append(("scatter", self.pick(own), f"{self.pick(self.names)}[:3] / 4"))
+        elif own and chance < 0.3:
             target, source = self.pick(WRITES)
             value = self.pick(UNARY + ["{}"]).format(self.pick(self.names) + source)
             self.statements.append(("write", self.pick(own) + target, value))
-        elif own and chance < 0.4:
+        elif own and chance < 0.45:
             self.statements.append((self.pick(["read", "free"]), self.pick(own), None))
             if self.statements[-1][0] == "free":
                 self.names.remove(self.statements[-1][1])
@@ -104,6 +113,8 @@ class Program:
             for kind, target, value in self.statements:
                 if kind == "read":
                     reads.append(scope[target].copy())
+                elif kind == "scatter":
+                    exec(f"add.at({target}, {SCATTERED_ROWS}, {value})", scope)
                 elif kind != "free":
                     whole = "[...]" if kind == "write" and "[" not in target else ""
                     exec(f"{target}{whole} = {value}", scope)
@@ -119,6 +130,9 @@ class Program:
                 lib.qn_free(values.pop(target))
             elif kind == "bind":
                 values[target] = q.lazy(value, **values, **self.sizes())
+            elif kind == "scatter":
+                rows, added = q.lazy(SCATTERED_ROWS), q.lazy(value, **values)
+                q.check(scatter_add(values[target], c.byref(rows), 1, added, 0, 0))
             else:
                 q.check(lib.qn_assign(q.lazy(target, **values), q.lazy(value, **values)))
         return [q.lazy(text, **values) for text in self.results]

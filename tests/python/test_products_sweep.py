@@ -117,14 +117,16 @@ def launches(q, formula, **shapes):
         "astype(a @ b > bias, int8)",
         "exp(a / 4) @ b",
         "(a + 1) @ (b * 2) - bias",
-        "(a.T * 2).T @ b",
+        "(a.mT * 2).mT @ b",
     ],
 )
 def test_one_launch(shaped, formula):
     columns = 16 if "exp" not in formula else 4
     # Fewer matrices would be cut into tiles to fill the device, and each tile reads the factors.
     count = shaped.device().facts[1]
-    assert launches(shaped, formula, a=(count, 16, 16), b=(count, 16, columns), bias=(columns,)) == 1
+    assert (
+        launches(shaped, formula, a=(count, 16, 16), b=(count, 16, columns), bias=(columns,)) == 1
+    )
 
 
 def test_softmax_is_finished_before_a_product_reads_it(shaped):

@@ -65,12 +65,14 @@ qi_buffer *qi_roots(qn_context *ctx, qn_dtype dtype, int64_t length)
 {
     int64_t count =
         length <= QI_FINE_ROOTS ? length : QI_FINE_ROOTS + qi_divide_up(length, QI_FINE_ROOTS);
-    return qi_kept_table(ctx, (qi_table_key){fill_roots, dtype, length}, (uint64_t)count * qi_types[dtype].size);
+    return qi_kept_table(ctx, (qi_table_key){fill_roots, dtype, length},
+                         (uint64_t)count * qi_types[dtype].size);
 }
 
 qi_buffer *qi_chirp(qn_context *ctx, qn_dtype dtype, int64_t length, bool inverse)
 {
-    return qi_kept_table(ctx, (qi_table_key){fill_chirp, dtype, length, inverse}, (uint64_t)length * qi_types[dtype].size);
+    return qi_kept_table(ctx, (qi_table_key){fill_chirp, dtype, length, inverse},
+                         (uint64_t)length * qi_types[dtype].size);
 }
 
 qi_buffer *qi_stage_table(qn_context *ctx, const qi_tiling *tiling)

@@ -116,7 +116,8 @@ static qn_array find_taps(sampling *self, int axis, qn_array x, int64_t length, 
     x = fold_coordinates(x, length, mode, order);
     qn_array has_place;
     if (mode == QN_EXTEND_CONSTANT)
-        has_place = qi_elementwise(NULL, &WITHIN, (qn_array[]){x, qn_scalar(ctx, (double)(length - 1))});
+        has_place =
+            qi_elementwise(NULL, &WITHIN, (qn_array[]){x, qn_scalar(ctx, (double)(length - 1))});
     else
         has_place = qn_equal(x, x);
 
