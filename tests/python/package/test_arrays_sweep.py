@@ -229,7 +229,7 @@ def test_python_values():
     assert (int(a[1, 1]), float(a.max()), complex(a[0, 1] * 1j), a.item(5)) == (5, 11.0, 1j, 5.0)
     assert [0, 1, 2][quern.asarray(1)] == 1 and f"{a.mean():.2f}" == "5.50"
     assert a.tolist() == matrix(np).tolist() and 7 in a and 70 not in a
-    assert (a == None) is False  # noqa: E711
+    assert None not in a and (a == object()) is False
 
 
 @pytest.mark.parametrize("shape", [(), (3,), (40, 50), (2, 2000)])
