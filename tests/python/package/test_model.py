@@ -5,6 +5,7 @@ import pickle
 import re
 import runpy
 import sys
+import weakref
 
 import numpy as np
 import pytest
@@ -46,12 +47,13 @@ def test_several_tensors_under_jit_and_on_another_device():
     writer.add("RELU", [writer.add("ADD", [a, b], options="Add")])
     x, y = writer.inputs
     expected = in_litert(writer.contents(), [2 * x, y])
-    models = [quern.Model(bytearray(writer.contents()))]
-    assert models[0].labels == []
-    same(models[0](quern.asarray(2 * x, device=quern.Device.open()), y), expected)
-    around = quern.jit(lambda x, y: [out + 1 for out in models[0](2 * x, y)])
+    model = quern.Model(bytearray(writer.contents()))
+    assert model.labels == []
+    same(model(quern.asarray(2 * x, device=quern.Device.open()), y), expected)
+    weak = weakref.ref(model)  # jit would trace again if a name that it reaches were unbound
+    around = quern.jit(lambda x, y: [out + 1 for out in weak()(2 * x, y)])
     around(x, y)
-    models.clear()
+    del model
     gc.collect()
     quern.reset_stats()
     same(around(x, y), [out + 1 for out in expected])
