@@ -190,8 +190,22 @@ static void print_ticket(qi_writer *writer, const qi_statement *s)
     line(writer, "}");
 }
 
+/* The most partly unrolled loops that nest in the block that *at opens, which counts too. It leaves
+ * *at on the block's end. */
+static int unrolled_nesting(const qi_statement **at)
+{
+    int own = (*at)->kind == QI_FOR && (*at)->number > 1, inside = 0;
+    while ((++*at)->kind != QI_END)
+        if ((*at)->kind < QI_ELSE)
+            inside = (int)qi_max(inside, unrolled_nesting(at));
+    return own + inside;
+}
+
+/* Each unrolled loop multiplies the code inside it, and four of them kept a compiler busy for
+ * minutes. So only the innermost two are unrolled. */
 static void print_loop(qi_writer *writer, const qi_statement *s)
 {
+    const qi_statement *end = s;
     if (s->number == QI_UNROLLED_IF_LOOPING) {
         line(writer, "#ifdef QI_LOOPING");
         line(writer, "#pragma unroll 8");
@@ -200,7 +214,7 @@ static void print_loop(qi_writer *writer, const qi_statement *s)
     if (s->number == -1)
         line(writer, "#pragma unroll");
     else if (s->number > 0)
-        line(writer, "#pragma unroll %d", s->number);
+        line(writer, "#pragma unroll %d", unrolled_nesting(&end) > 2 ? 1 : s->number);
     line(writer, "for (%s) {", s->text);
 }
 
