@@ -272,6 +272,9 @@ static T2 catanh_T(T2 z)
         return (T2)(z.x == 0 ? z.x : NAN, NAN);
     if (cis_large_T(z))
         return (T2)(cdivide_T((T2)(1, 0), z).x, copysign(T_PI / 2, z.y));
+    /* Beside a pole, the square of the distance may underflow. */
+    if (x == 1 && z.y != 0 && fabs(z.y) < T_EPSILON)
+        return (T2)(copysign((log((T)2) - log(fabs(z.y))) / 2, z.x), copysign(T_PI / 4, z.y));
     return (T2)(copysign(log1p(4 * x / ((1 - x) * (1 - x) + z.y * z.y)) / 4, z.x),
                 atan2(2 * z.y, (1 - x) * (1 + x) - z.y * z.y) / 2);
 }

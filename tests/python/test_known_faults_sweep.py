@@ -33,6 +33,13 @@ def test_nothing_has_no_greatest_element(q):
         q("max(a)", a=np.float32([]))
 
 
+@pytest.mark.parametrize(("dtype", "gap"), [("complex64", 1e-25), ("complex128", 1e-200)])
+def test_beside_the_poles_of_inverse_tangents(q, dtype, gap):
+    z = np.array([1 + gap * 1j, -1 + gap * 1j, 1 - gap * 1j], dtype)
+    np.testing.assert_allclose(q("arctanh(z)", z=z), np.arctanh(z), rtol=1e-6)
+    np.testing.assert_allclose(q("arctan(z)", z=z * 1j), np.arctan(z * 1j), rtol=1e-6)
+
+
 def test_a_scatter_whose_result_meets_its_own_input(q):
     """The reader of the old values cannot run first, since it needs the new ones too."""
     x = np.arange(12.0).reshape(3, 4)
