@@ -32,11 +32,6 @@ static const struct {
     {">=", "greater_equal", COMPARISON},
 };
 
-bool qi_span_is(qi_span span, const char *word)
-{
-    return strncmp(word, span.start, (size_t)span.length) == 0 && !word[span.length];
-}
-
 bool qi_advance(qi_parser *p)
 {
     return qi_next_token(&p->lexer, &p->token, p->error);

@@ -5,6 +5,8 @@
 #include "base/error.h"
 #include "base/scalar.h"
 
+#include <string.h>
+
 enum { QI_FORMULA_MAX_LENGTH = 1 << 20, QI_FORMULA_MAX_NESTING = 200 };
 
 typedef enum qi_syntax_kind {
@@ -61,6 +63,11 @@ typedef struct qi_parsed {
  * `offset` is the place of the fault. */
 bool qi_parse(const char *formula, qi_parsed *parsed, qi_error *error, int *offset);
 
-bool qi_span_is(qi_span span, const char *word);
+static inline bool qi_span_is(qi_span span, const char *word)
+{
+    /* Most words are told apart by their first letter, which saves a call. */
+    return (!span.length || *span.start == *word) &&
+           strncmp(word, span.start, (size_t)span.length) == 0 && !word[span.length];
+}
 
 #endif

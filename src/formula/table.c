@@ -118,29 +118,24 @@ static qi_function function_of(int id)
     return (qi_function){op->name, PARAMETERS[op->arity], op->help, run_operation, .variant = id};
 }
 
-static bool is_named(qi_span name, const char *word)
-{
-    return *name.start == *word && qi_span_is(name, word);
-}
-
 const char *qi_find_function(qi_span name, qi_function *found)
 {
     for (int id = 0; id < QI_OP_END; id++) {
-        if (qi_ops[id].help && is_named(name, qi_ops[id].name)) {
+        if (qi_ops[id].help && qi_span_is(name, qi_ops[id].name)) {
             *found = function_of(id);
             return qi_topic_elementwise.name;
         }
     }
     for (size_t topic = 0; topic < QI_COUNT(TOPICS); topic++) {
         for (size_t i = 0; i < TOPICS[topic]->count; i++) {
-            if (is_named(name, TOPICS[topic]->functions[i].name)) {
+            if (qi_span_is(name, TOPICS[topic]->functions[i].name)) {
                 *found = TOPICS[topic]->functions[i];
                 return TOPICS[topic]->name;
             }
         }
     }
     for (size_t i = 0; i < QI_COUNT(ALIASES); i++)
-        if (is_named(name, ALIASES[i].alias))
+        if (qi_span_is(name, ALIASES[i].alias))
             return qi_find_function((qi_span){ALIASES[i].name, (int)strlen(ALIASES[i].name)},
                                     found);
     return NULL;
