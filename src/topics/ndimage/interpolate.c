@@ -3,11 +3,13 @@
 #include "topics/ndimage/interpolate.h"
 
 #include "array/elementwise.h"
+#include "gradient/rules.h"
 #include "topics/common/kernels.h"
 #include "topics/ndimage/spline.h"
 
 #include <quern/elementwise.h>
 #include <quern/view.h>
+#include <string.h>
 
 /* For the modes whose prefilter has no closed form, SciPy extends the array by this much. */
 enum { PREFILTER_MARGIN = 12 };
@@ -222,8 +224,43 @@ static qn_array interpolate_real(qn_array a, double cval, const void *settings)
     return qn_where(has_place, sum_taps(&self, 0, channel), self.fill);
 }
 
-qn_array qi_interpolate(qn_array a, const qi_interpolation *work)
+/* The inputs are the array, and then the coordinates along each axis. */
+typedef struct parameters {
+    double cval;
+    int32_t mode, order, count;
+    uint32_t flags;
+} parameters;
+
+static qn_array by_taps(const void *given, const qn_array *inputs)
 {
-    qn_array result = qi_map_parts(interpolate_real, a, work->options.cval, work);
-    return work->order > 0 ? qi_from_sums(result, qn_dtype_of(a)) : result;
+    const parameters *p = given;
+    qi_interpolation work = {
+        {.mode = (qn_extend_mode)p->mode, .flags = p->flags}, p->order, p->count};
+    memcpy(work.coordinates, inputs + 1, (size_t)p->count * sizeof *inputs);
+    qn_array result = qi_map_parts(interpolate_real, inputs[0], p->cval, &work);
+    return p->order > 0 ? qi_from_sums(result, qn_dtype_of(inputs[0])) : result;
+}
+
+static void expand(qn_context *ctx, const void *given, const qn_array *inputs, qn_array *outputs)
+{
+    (void)ctx;
+    outputs[0] = by_taps(given, inputs);
+}
+
+static void interpolate_vjp(qn_context *ctx, const qi_vjp *call)
+{
+    qi_vjp_through(ctx, call, by_taps);
+}
+
+/* As a primitive, its dozens of nodes are built when a schedule is planned, and not at each call.
+ */
+qn_array qi_interpolate(qn_array a, const qi_interpolation *work, qi_spec result)
+{
+    static const qi_primitive INTERPOLATE = {"interpolate", QI_FUSION_OPAQUE, .body = expand,
+                                             .vjp = interpolate_vjp};
+    const parameters p = {work->options.cval, (int32_t)work->options.mode, work->order, work->count,
+                          work->options.flags};
+    qn_array inputs[QN_MAX_RANK + 1] = {a};
+    memcpy(inputs + 1, work->coordinates, (size_t)work->count * sizeof *inputs);
+    return qi_apply_for_one(&INTERPOLATE, &p, sizeof p, inputs, work->count + 1, result);
 }

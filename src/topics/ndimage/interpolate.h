@@ -2,6 +2,7 @@
 #ifndef QI_NDIMAGE_INTERPOLATE_H
 #define QI_NDIMAGE_INTERPOLATE_H
 
+#include "array/primitive.h"
 #include "topics/ndimage/common.h"
 
 typedef struct qi_interpolation {
@@ -12,6 +13,6 @@ typedef struct qi_interpolation {
     qn_array coordinates[QN_MAX_RANK];
 } qi_interpolation;
 
-qn_array qi_interpolate(qn_array a, const qi_interpolation *work);
+qn_array qi_interpolate(qn_array a, const qi_interpolation *work, qi_spec result);
 
 #endif

@@ -73,7 +73,7 @@ static qn_array warp(qn_array a, qi_interpolation *work, const qn_shape *points)
         qn_shape own = qn_shape_of(x);
         work->coordinates[axis] = qi_shape_equal(&own, &shape) ? x : qn_broadcast_to(x, shape);
     }
-    return qi_interpolate(a, work);
+    return qi_interpolate(a, work, (qi_spec){dtype, shape});
 }
 
 static qn_array at_coordinates(qn_array a, qn_array coordinates, qi_interpolation *work)
