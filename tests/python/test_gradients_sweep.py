@@ -226,6 +226,7 @@ def test_random_programs_against_differences(q, seed):
 def test_random_programs_against_jax(q, seed):
     jax = pytest.importorskip("jax")
     jax.config.update("jax_enable_x64", True)
+    jax.config.update("jax_platforms", "cpu")  # on a GPU it would take most of the memory
     loss, x, z = random_case(np.random.default_rng(seed))
     function = eval(f"lambda x, z: {loss}", vars(jax.numpy).copy())
     for name, expected in zip("xz", jax.jit(jax.grad(function, (0, 1)))(x, z)):

@@ -236,6 +236,9 @@ def test_a_trace_is_json_in_order(folder):
 
 def test_a_trace_keeps_a_name_outside_ascii(folder):
     (folder / "k.cl").write_text("kernel void größe(global int *v) { *v = 1; }", encoding="utf-8")
-    run("k.cl v=0 --global 1", QUERN_TRACE="trace.json")
+    done = quern("run", "k.cl", "v=0", "--global", 1, QUERN_TRACE="trace.json")
+    if "Symbol name with unsupported characters" in done.stderr:
+        pytest.skip("NVIDIA's compiler takes only ASCII names")
+    assert done.returncode == 0, done.stderr
     events = json.loads((folder / "trace.json").read_bytes())["traceEvents"]
     assert "größe" in [event["name"] for event in events]

@@ -17,14 +17,16 @@ from checks import same
 # Queues some seconds of work in launches of a few milliseconds each, without waiting.
 BUSY = """
 import signal, threading, time, quern
-step = quern.jit(lambda u: quern.sin(u))
-u = step(quern.linspace(0, 1, 1 << 20))
-quern.finish()
-start = time.perf_counter()
-float(step(u)[0])
-count = min(4000, int(1.5 / (time.perf_counter() - start)) + 2)
-for _ in range(count):
-    u = step(u)
+step = quern.jit(lambda u, v: quern.mean(quern.sin(u[:, None] * v), axis=1))
+u, width, seconds = quern.linspace(0, 1, 1 << 20), 1, 0
+while seconds < 0.005:  # until the device takes far longer over a step than the host does
+    v = quern.asarray([1.0] * width)
+    float(step(u, v)[0])
+    start = time.perf_counter()
+    float(step(u, v)[0])
+    seconds, width = time.perf_counter() - start, 16 * width
+for _ in range(int(1.5 / seconds) + 2):
+    u = step(u, v)
 """
 
 
